@@ -102,7 +102,7 @@ func predictiveCoding[T tensor.Float](n *Node[T]) conduct[T] {
 	if n.part.Node.Hidden() {
 		c.stepper = newMotion[T](n.settings, true)
 	}
-	if n.settings.nudged() {
+	if isNudged(n.settings) {
 		if c.learner = (perNudge[T]{}); n.part.Node.Output() {
 			c.term = &nudgedTerm[T]{}
 		}

@@ -10,15 +10,15 @@ func augmentedLagrangian[T tensor.Float](n *Node[T]) conduct[T] {
 	c := conduct[T]{term: lossTerm[T]{}, pace: inTurns[T](n.settings)}
 	if w := n.part.Node.LossWeight; n.part.Node.Hidden() {
 		// λ stiffens the node as half its rate of further loss weight would.
-		m := &multiplier[T]{value: newGlidingDescent[T](n.settings, T(w/(w+n.settings.DualRate/2)))}
+		m := &multiplier[T]{value: newGlidingDescent[T](n.settings, T(w/(w+n.settings.Own["inference.dual_rate"]/2)))}
 		c.term, c.stepper = m, m
 	}
 	return c
 }
 
 func checkAugmentedLagrangian(_ *netbuild.Graph, s *Settings) error {
-	if !(s.DualRate >= 0 && s.DualRate < 1e30) {
-		return refuse("inference.dual_rate", "%v is out of range; use a number from 0 up", s.DualRate)
+	if !(s.Own["inference.dual_rate"] >= 0 && s.Own["inference.dual_rate"] < 1e30) {
+		return refuse("inference.dual_rate", "%v is out of range; use a number from 0 up", s.Own["inference.dual_rate"])
 	}
 	return nil
 }
@@ -56,7 +56,7 @@ func (m *multiplier[T]) Move(n *Node[T], rows tensor.Rows) {
 	m.value.Move(n, rows)
 	for _, r := range rows {
 		if n.steps < n.limit {
-			m.due[r] = T(n.settings.DualRate)
+			m.due[r] = T(n.settings.Own["inference.dual_rate"])
 		}
 	}
 }

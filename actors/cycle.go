@@ -162,7 +162,7 @@ func (n *Node[T]) step() tensor.Rows {
 	if n.blind { // Any other row stood still under the same gradient.
 		moving = n.stale.gradient.take()
 	}
-	n.staged = len(n.heard) > 0 && !n.settings.lossy
+	n.staged = len(n.heard) > 0 && !n.settings.Lossy
 	n.forker.start(stepping, moving)
 	n.complete()
 	changed := n.changed[:0]

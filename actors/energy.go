@@ -42,7 +42,7 @@ func (l *leaky[T]) Begin(n *Node[T]) {
 		l.pull.Resize(n.batch, n.part.Units, n.loss)
 		l.pull.Prediction.Slope.Data = filled(l.pull.Prediction.Slope.Data, n.batch*n.part.Units, 1)
 	}
-	if n.blind = l.hard() && n.settings.plain() && n.settings.Temperature == 0; !n.blind {
+	if n.blind = l.hard() && isPlain(n.settings) && n.settings.Temperature == 0; !n.blind {
 		l.descent.Begin(n)
 	}
 }

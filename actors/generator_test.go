@@ -137,7 +137,8 @@ func randomBatch(rng *rand.Rand, g *netbuild.Graph, rows int) []sample {
 func defaults() actors.Settings {
 	return actors.Settings{
 		Algorithm: "pc", Rate: actors.Auto, Momentum: actors.Auto, Tolerance: actors.Auto, Steps: 1000,
-		Init: actors.InitForward, ErrorRate: 0.5, Beta: 1, Optimizer: "sgd", LearningRate: 0.01,
+		Init: actors.InitForward, Beta: 1, Optimizer: "sgd", LearningRate: 0.01,
+		Own: map[string]float64{"inference.error_rate": 0.5, "inference.dual_rate": 0},
 	}
 }
 

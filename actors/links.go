@@ -228,7 +228,7 @@ func (n *Node[T]) sendFeedback(port int, seq uint32) {
 	s.Answers, s.Round, s.Curvature = l.answered, l.round, n.curvature.share(int(inlet.Parent))
 	switch feedback := &n.feedback[inlet.Parent]; {
 	case !n.choose(s, port, &n.feedbacks, int(inlet.Units)):
-	case int(inlet.Units) == feedback.Cols && !n.settings.lossy: // Nobody will need these rows again.
+	case int(inlet.Units) == feedback.Cols && !n.settings.Lossy: // Nobody will need these rows again.
 		*feedback, s.Block = s.Block, *feedback
 	default:
 		units := feedback.Columns(int(inlet.From), int(inlet.Units))
@@ -280,7 +280,7 @@ func (n *Node[T]) signal(port int, kind messages.Kind) *messages.Signal[T] {
 // or overtaken, they are all that have changed since the last version that it has seen.
 func (n *Node[T]) choose(s *messages.Signal[T], port int, h *history, units int) (some bool) {
 	known := n.links[port].sent
-	if n.settings.lossy {
+	if n.settings.Lossy {
 		known = n.links[port].acked
 	}
 	s.Rows = h.since(known, s.Rows)

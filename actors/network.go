@@ -61,9 +61,9 @@ type Network[T tensor.Float] struct {
 // ErrClosed is the error of a network that has been closed.
 var ErrClosed = errors.New("the network is closed")
 
-// Start builds and starts the actors of a graph. Settings that cannot work give a [*SettingError] or a [*netbuild.Error].
+// Start builds and starts the actors of a graph. Settings that cannot work give a [*setting.Error] or a [*netbuild.Error].
 func Start[T tensor.Float](g *netbuild.Graph, s Settings, h Hosting) (*Network[T], error) {
-	err := s.prepare(g, h.Simulation)
+	err := prepare(&s, g, h.Simulation)
 	if err != nil {
 		return nil, err
 	}
@@ -86,22 +86,22 @@ func Start[T tensor.Float](g *netbuild.Graph, s Settings, h Hosting) (*Network[T
 
 // Check returns the error that [Start] would give for these settings, and starts nothing. The simulation may be nil.
 func Check(g *netbuild.Graph, s Settings, simulation *Simulation) error {
-	return s.prepare(g, simulation)
+	return prepare(&s, g, simulation)
 }
 
-func (s *Settings) prepare(g *netbuild.Graph, simulation *Simulation) error {
-	if err := s.resolve(g); err != nil || simulation == nil {
+func prepare(s *Settings, g *netbuild.Graph, simulation *Simulation) error {
+	if err := resolve(s, g); err != nil || simulation == nil {
 		return err
 	}
 	return simulation.check(g)
 }
 
 // resolve checks s, and fills in what follows from g.
-func (s *Settings) resolve(g *netbuild.Graph) error {
+func resolve(s *Settings, g *netbuild.Graph) error {
 	if err := check(g, *s); err != nil {
 		return err
 	}
-	s.Init, s.cyclic = s.Start(g), g.Cycle() != ""
+	s.Init, s.Cyclic = DefaultInit(s, g), g.Cycle() != ""
 	if s.Temperature > 0 {
 		s.Tolerance = 0
 	}

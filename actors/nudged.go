@@ -9,10 +9,10 @@ import (
 
 // Nudged pc first finds the outputs' free values z, then clamps them to z + β(y − z), and divides the gradient by β.
 
-func (s *Settings) nudged() bool { return s.Beta != 1 || s.Centered }
+func isNudged(s *Settings) bool { return s.Beta != 1 || s.Centered }
 
 func nudgedPhases(s *Settings, beta float64, phases []messages.Plan) []messages.Plan {
-	if !s.nudged() {
+	if !isNudged(s) {
 		return append(phases, messages.Plan{Steps: s.Steps})
 	}
 	return append(phases, messages.Plan{Mode: messages.Predict, Steps: s.Steps}, messages.Plan{Steps: s.Steps, Beta: beta})
@@ -20,7 +20,7 @@ func nudgedPhases(s *Settings, beta float64, phases []messages.Plan) []messages.
 
 func checkNudged(g *netbuild.Graph, s *Settings) error {
 	for i := range g.Nodes {
-		if n := &g.Nodes[i]; s.nudged() && n.Output() && !n.NeedsData() {
+		if n := &g.Nodes[i]; isNudged(s) && n.Output() && !n.NeedsData() {
 			return refuse("inference.beta", "%q has the likelihood loss, and so no target to be nudged toward; remove the nudge", n.Name)
 		}
 	}

@@ -16,7 +16,7 @@ func scheduled[T tensor.Float](s *Settings) pace[T] {
 	if s.Sync {
 		return &lockStep[T]{}
 	}
-	return asynchronous[T]{takesTurns: s.bold()}
+	return asynchronous[T]{takesTurns: isBold(s)}
 }
 
 // inTurns is scheduled, but with turns wherever they can be taken. Otherwise a childless node that never rests would
@@ -25,7 +25,7 @@ func inTurns[T tensor.Float](s *Settings) pace[T] {
 	if s.Sync {
 		return &lockStep[T]{}
 	}
-	return asynchronous[T]{takesTurns: s.Staleness == 0 && !s.cyclic}
+	return asynchronous[T]{takesTurns: s.Staleness == 0 && !s.Cyclic}
 }
 
 // asynchronous steps whenever the node is unsettled and its children have answered enough of its values. It answers

@@ -23,8 +23,8 @@ func errorValues[T tensor.Float](n *Node[T]) conduct[T] {
 }
 
 func checkErrorValues(g *netbuild.Graph, s *Settings) error {
-	if !(s.ErrorRate > 0 && s.ErrorRate < 2) {
-		return refuse("inference.error_rate", "error values cannot settle at %v; use a rate between 0 and 2", s.ErrorRate)
+	if !(s.Own["inference.error_rate"] > 0 && s.Own["inference.error_rate"] < 2) {
+		return refuse("inference.error_rate", "error values cannot settle at %v; use a rate between 0 and 2", s.Own["inference.error_rate"])
 	}
 	for _, n := range g.Nodes {
 		if n.Hidden() && n.Loss != loss.Squared {
@@ -54,7 +54,7 @@ func (e *errorValue[T]) Begin(n *Node[T]) {
 	if n.settings.Init != InitCarry {
 		clear(e.eps.Data)
 	}
-	e.rate, e.none = filled(e.rate, rows, T(n.settings.ErrorRate)), filled(e.none, rows, 0)
+	e.rate, e.none = filled(e.rate, rows, T(n.settings.Own["inference.error_rate"])), filled(e.none, rows, 0)
 	if e.value != nil {
 		e.value.Begin(n)
 	}

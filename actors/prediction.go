@@ -12,7 +12,7 @@ func prediction[T tensor.Float](n *Node[T]) conduct[T] {
 	switch {
 	case n.part.Node.Energy:
 		return energyNode(n, newDescent[T](n.settings, false))
-	case !n.settings.cyclic:
+	case !n.settings.Cyclic:
 		return conduct[T]{term: idleTerm[T]{}, pace: sweep[T]{}}
 	case n.part.Node.Output() && n.part.Children == 0:
 		return conduct[T]{term: idleTerm[T]{}, pace: scheduled[T](n.settings)}

@@ -330,7 +330,7 @@ func (r *reference) settle() {
 					}
 					velocity[j][u] = r.Momentum*velocity[j][u] + g[j][u]
 					r.values[row][j][u] -= r.Rate * velocity[j][u]
-					r.errors[row][j][u] += r.ErrorRate * lag[j][u]
+					r.errors[row][j][u] += r.Own["inference.error_rate"] * lag[j][u]
 				}
 			}
 		}

@@ -2,66 +2,27 @@ package actors
 
 import (
 	"cmp"
-	"fmt"
 	"math"
 	"slices"
 
+	"github.com/settle-sim/settle/actors/node"
+	"github.com/settle-sim/settle/internal/setting"
 	"github.com/settle-sim/settle/internal/suggest"
 	"github.com/settle-sim/settle/netbuild"
 )
 
-// Auto leaves a rate, a momentum or a tolerance to each node.
-const Auto = -1
+// The settings, and their special values.
+type Settings = node.Settings
 
-// Unbounded is the staleness under which a node never waits for its children.
-const Unbounded = math.MaxInt32
-
-// The starts of an inference phase.
 const (
-	InitForward = "forward"
-	InitZero    = "zero"
-	InitCarry   = "carry"
+	Auto        = node.Auto
+	Unbounded   = node.Unbounded
+	InitForward = node.InitForward
+	InitZero    = node.InitZero
+	InitCarry   = node.InitCarry
 )
 
-// Settings are the same for every node, and never change during a run.
-type Settings struct {
-	Seed      uint64
-	Algorithm string
-
-	Sync      bool // lock-step rather than asynchronous
-	Staleness int  // how many of a node's values a child may leave unanswered when it steps
-	// Rate, Momentum and Tolerance may be Auto. Auto momentum is 0 under a numeric rate.
-	Rate, Momentum, Tolerance float64
-	Steps                     int
-	Init                      string // default: forward, or zero with cycles and in an energy network
-	ErrorRate, DualRate       float64
-	Temperature               float64 // above 0, an Auto tolerance is 0
-
-	// Beta is how strongly outputs are nudged, for at most NudgedSteps. Centered draws its sign for each batch.
-	Beta        float64
-	NudgedSteps int
-	Centered    bool
-
-	Optimizer                 string
-	LearningRate, WeightDecay float64
-
-	// lossy says that signals can be lost or overtaken. The host sets it.
-	lossy bool
-	// cyclic says that the graph has a cycle.
-	cyclic bool
-}
-
-// SettingError is a setting that does not go with the others, or with the graph.
-type SettingError struct {
-	Key     string // as users spell it
-	Message string // what is wrong, and the fix
-}
-
-func (e *SettingError) Error() string { return e.Key + ": " + e.Message }
-
-func refuse(key, format string, args ...any) error {
-	return &SettingError{key, fmt.Sprintf(format, args...)}
-}
+var refuse = setting.Refuse
 
 // check reports whether g can run under s.
 func check(g *netbuild.Graph, s Settings) error {
@@ -70,7 +31,7 @@ func check(g *netbuild.Graph, s Settings) error {
 		known     []string
 	}{
 		{"algorithm", s.Algorithm, Algorithms()},
-		{"inference.init", s.Start(g), []string{InitForward, InitZero, InitCarry}},
+		{"inference.init", DefaultInit(&s, g), []string{InitForward, InitZero, InitCarry}},
 		{"learning.optimizer", s.Optimizer, optimizers},
 	} {
 		if !slices.Contains(choice.known, choice.name) {
@@ -92,7 +53,7 @@ func check(g *netbuild.Graph, s Settings) error {
 		return refuse("algorithm", "%s needs a graph without cycles, and this one has %.300s; remove one of those edges, or use pc", a.name, cycle)
 	case cycle != "" && s.Init == InitForward:
 		return refuse("inference.init", "a forward start needs a graph without cycles, and this one has %.300s; use zero or carry", cycle)
-	case a.forward && s.Start(g) != InitForward:
+	case a.forward && DefaultInit(&s, g) != InitForward:
 		return refuse("inference.init", "%s works from the forward pass; remove this key", a.name)
 	case a.rounds && !s.Sync:
 		return refuse("inference.schedule", "%s is defined by rounds in which all nodes take part, so it cannot be asynchronous; use sync", a.name)
@@ -104,8 +65,8 @@ func check(g *netbuild.Graph, s Settings) error {
 	return checkTemperature(&s, &a)
 }
 
-// Start returns Init, or its default on g.
-func (s *Settings) Start(g *netbuild.Graph) string {
+// DefaultInit returns Init, or its default on g.
+func DefaultInit(s *Settings, g *netbuild.Graph) string {
 	switch {
 	case s.Init != "":
 		return s.Init

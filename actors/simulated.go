@@ -79,7 +79,7 @@ func startSimulated[T tensor.Float](layout *netbuild.Layout, s *Settings, c *Coo
 			peer := layout.Parts[end.Part].Node.Name
 			f := faultsBetween(part.Node.Name, peer)
 			n.faults, n.roundTrip = append(n.faults, f), max(n.roundTrip, 2*(f.Delay+f.Jitter+sim.ticks(peer)))
-			h.loses, s.lossy = h.loses || f.Drop > 0, s.lossy || f.Drop > 0 || f.Jitter > 0
+			h.loses, s.Lossy = h.loses || f.Drop > 0, s.Lossy || f.Drop > 0 || f.Jitter > 0
 		}
 	}
 	for i := range h.nodes {

@@ -30,7 +30,7 @@ type subject struct {
 
 var subjects = []subject{
 	{algorithm: "pc", share: 6, cycles: true},
-	{algorithm: "pc-e", share: 3, cycles: true, adjust: func(rng *rand.Rand, s *actors.Settings) { s.ErrorRate = pick(rng, 0.2, 0.5, 1) }},
+	{algorithm: "pc-e", share: 3, cycles: true, adjust: func(rng *rand.Rand, s *actors.Settings) { s.Own["inference.error_rate"] = pick(rng, 0.2, 0.5, 1) }},
 	{algorithm: "bp", share: 1},
 	{algorithm: "eqprop", share: 2, cycles: true, adjust: drawNudge},
 	{algorithm: "stdp", share: 1, cycles: true, adjust: drawNudge},

@@ -23,24 +23,24 @@ func newMotion[T tensor.Float](s *Settings, summed bool) stepper[T] {
 // gradient is just Own plus the feedback.
 func newDescent[T tensor.Float](s *Settings, summed bool) stepper[T] {
 	switch {
-	case s.bold():
+	case isBold(s):
 		return &adaptive[T]{share: 1, tune: secant[T]}
 	case s.Sync && s.Rate == Auto && s.Momentum == Auto:
 		return &adaptive[T]{share: 1, tune: restart[T]}
 	case s.Staleness == 0 && s.Rate == Auto && s.Momentum == Auto:
 		return &adaptive[T]{share: 1, tune: restartGently[T]}
-	case summed && s.plain():
+	case summed && isPlain(s):
 		return plain[T]{}
 	}
 	return newGlidingDescent[T](s, 1)
 }
 
 // plain reports whether every step is just the rate times the gradient, and no row rests.
-func (s *Settings) plain() bool { return s.Rate != Auto && s.Momentum <= 0 && s.Tolerance == 0 }
+func isPlain(s *Settings) bool { return s.Rate != Auto && s.Momentum <= 0 && s.Tolerance == 0 }
 
 // bold reports whether nodes may go beyond the safe rate. For that, every answer must show the child's reaction.
-func (s *Settings) bold() bool {
-	return s.Rate == Auto && s.Momentum == Auto && !s.Sync && s.Staleness == 0 && !s.cyclic
+func isBold(s *Settings) bool {
+	return s.Rate == Auto && s.Momentum == Auto && !s.Sync && s.Staleness == 0 && !s.Cyclic
 }
 
 // newGlidingDescent is newDescent with at most a share of the safe rate, and no momentum unless the settings give one.

@@ -57,7 +57,7 @@ func (n *Node[T]) acknowledge(state activity) {
 		}
 		n.waker = asleep
 	}
-	if state != resting && !n.settings.lossy {
+	if state != resting && !n.settings.Lossy {
 		return
 	}
 	for port := range n.links {

@@ -52,7 +52,9 @@ func (r *reference) train(batch []sample) parameters {
 	for step := range r.Steps {
 		for row, velocity := range velocities {
 			if r.Algorithm == "pc-alm" && step > 0 {
-				r.eachError(row, func(j, u int, mu float64) { r.multipliers[row][j][u] += r.DualRate * (r.values[row][j][u] - mu) })
+				r.eachError(row, func(j, u int, mu float64) {
+					r.multipliers[row][j][u] += r.Own["inference.dual_rate"] * (r.values[row][j][u] - mu)
+				})
 			}
 			g, _ := r.gradients(row, r.theta.zeros())
 			r.eachError(row, func(j, u int, _ float64) { velocity[j][u] = r.Momentum*velocity[j][u] + g[j][u] })
@@ -90,7 +92,7 @@ func (p parameters) add(change parameters) {
 func forwardInRounds(s *actors.Settings) { s.Init, s.Sync, s.Staleness = actors.InitForward, true, 0 }
 
 func drawFixedSteps(rng *rand.Rand, s *actors.Settings) {
-	s.Tolerance, s.Steps, s.DualRate = 0, pick(rng, 0, 1, 2, 7), pick(rng, 0.3, 1)
+	s.Tolerance, s.Steps, s.Own["inference.dual_rate"] = 0, pick(rng, 0, 1, 2, 7), pick(rng, 0.3, 1)
 	if s.Init == actors.InitCarry { // A new reference would not know the last batch's values.
 		s.Init = actors.InitZero
 	}
@@ -160,7 +162,7 @@ func TestLaterAlgorithmsEqualReference(t *testing.T) {
 			eachSeed(t, serial(40), func(t *testing.T, rng *rand.Rand) {
 				s := randomSettings(rng, algorithm)
 				s.Sync, s.Staleness, s.Steps, s.Tolerance = true, 0, pick(rng, 1, 2, 6), 0
-				s.Rate, s.Momentum, s.DualRate = 0.02, pick(rng, 0, 0.6), pick(rng, 0, 0.4, 1)
+				s.Rate, s.Momentum, s.Own["inference.dual_rate"] = 0.02, pick(rng, 0, 0.6), pick(rng, 0, 0.4, 1)
 				s.Optimizer, s.WeightDecay = pick(rng, "sgd", "sgd", "adam", "adamw"), pick(rng, 0, 0.1)
 				g := withTargets(t, randomGraph(t, rng, family{smooth: true}))
 				switch {

@@ -240,5 +240,5 @@ func (t *tenant) graph() (*netbuild.Graph, error) {
 	if len(t.Placement) != g.Actors() {
 		return nil, wire.ErrMalformed
 	}
-	return g, t.Settings.resolve(g)
+	return g, resolve(&t.Settings, g)
 }

@@ -109,8 +109,9 @@ func (e *Experiment) actorSettings() actors.Settings {
 	return actors.Settings{
 		Seed: e.Seed, Algorithm: e.Algorithm, Sync: in.Schedule == "sync", Staleness: int(in.Staleness),
 		Rate: float64(in.Rate), Momentum: float64(in.Momentum), Tolerance: float64(in.Tolerance),
-		Steps: in.Steps, Init: in.Init, ErrorRate: in.ErrorRate, Temperature: in.Temperature,
-		DualRate: in.dualRate(), Beta: in.beta(), NudgedSteps: in.nudgedSteps(), Centered: in.Nudge == "centered",
+		Steps: in.Steps, Init: in.Init, Temperature: in.Temperature,
+		Own:  map[string]float64{"inference.error_rate": in.ErrorRate, "inference.dual_rate": in.dualRate()},
+		Beta: in.beta(), NudgedSteps: in.nudgedSteps(), Centered: in.Nudge == "centered",
 		Optimizer: learn.Optimizer, LearningRate: learn.Rate, WeightDecay: learn.WeightDecay,
 	}
 }

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/settle-sim/settle/actors"
+	"github.com/settle-sim/settle/internal/setting"
 	"github.com/settle-sim/settle/internal/suggest"
 	"github.com/settle-sim/settle/netbuild"
 )
@@ -231,7 +231,7 @@ func (e *Experiment) place(err error) error {
 		}
 		return e.refuse(e.nodeKey(fault.Node, fault.Key), "%s", fault.Message)
 	}
-	if fault, ok := errors.AsType[*actors.SettingError](err); ok {
+	if fault, ok := errors.AsType[*setting.Error](err); ok {
 		return e.refuse(fault.Key, "%s", fault.Message)
 	}
 	return err

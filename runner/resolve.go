@@ -9,6 +9,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"github.com/settle-sim/settle/actors"
 	"github.com/settle-sim/settle/internal/dataset"
 	"github.com/settle-sim/settle/internal/runfolder"
 	"github.com/settle-sim/settle/netbuild"
@@ -32,7 +33,7 @@ func (n *Network) resolved() ([]byte, error) {
 			e.Data.Task = file.Task
 		}
 	}
-	e.Inference.Init = new(e.actorSettings()).Start(n.graph)
+	e.Inference.Init = actors.DefaultInit(new(e.actorSettings()), n.graph)
 	if len(e.Network.Nodes) == 0 {
 		e.Network.Hidden = append([]int{}, e.Network.Hidden...) // nil would be left out, and so mean the default
 		e.Network.Loss = cmp.Or(e.Network.Loss, n.source.defaultLoss(outputName))

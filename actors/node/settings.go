@@ -1,0 +1,44 @@
+package node
+
+import "math"
+
+// Auto leaves a rate, a momentum or a tolerance to each node.
+const Auto = -1
+
+// Unbounded is the staleness under which a node never waits for its children.
+const Unbounded = math.MaxInt32
+
+// The starts of an inference phase.
+const (
+	InitForward = "forward"
+	InitZero    = "zero"
+	InitCarry   = "carry"
+)
+
+// Settings are the same for every node, and never change during a run. Their ranges have been checked.
+type Settings struct {
+	Seed      uint64
+	Algorithm string
+
+	Sync      bool // lock-step rather than asynchronous
+	Staleness int  // how many of a node's values a child may leave unanswered when it steps
+	// Rate, Momentum and Tolerance may be Auto. Auto momentum is 0 under a numeric rate.
+	Rate, Momentum, Tolerance float64
+	Steps                     int
+	Init                      string
+	Temperature               float64 // above 0, an Auto tolerance is 0
+
+	// Beta is how strongly outputs are nudged, for at most NudgedSteps. Centered draws its sign for each batch.
+	Beta        float64
+	NudgedSteps int
+	Centered    bool
+
+	Optimizer                 string
+	LearningRate, WeightDecay float64
+
+	// Own holds the values of the algorithm's own keys, by their full names.
+	Own map[string]float64
+
+	// Lossy says that signals can be lost or overtaken, and Cyclic that the graph has a cycle. The host sets both.
+	Lossy, Cyclic bool
+}
