@@ -11,6 +11,7 @@ import (
 	"github.com/settle-sim/settle/netbuild/activation"
 	"github.com/settle-sim/settle/netbuild/loss"
 	"github.com/settle-sim/settle/netbuild/loss/properties"
+	"github.com/settle-sim/settle/tensor"
 )
 
 // The forms of a dense node.
@@ -76,7 +77,7 @@ func (n *Node) resolve() error {
 		return n.fault("bias", "there are %d numbers for %d channels; give one per channel", len(n.Bias), n.Channels)
 	case n.Bias != nil && n.Function != Conv && len(n.Bias) != n.Size:
 		return n.fault("bias", "there are %d numbers for %d units; give one per unit", len(n.Bias), n.Size)
-	case !finite(n.Bias):
+	case !tensor.AllFinite(n.Bias):
 		return n.fault("bias", "there is a NaN or an infinity; use finite numbers")
 	}
 	return cmp.Or(n.checkEnergy(), n.checkLoss(), n.resolveSkips())
@@ -153,13 +154,9 @@ func (n *Node) checkWeights(parent *Node) error {
 			return n.fault("weights", "row %d of those from %q has %d numbers; give %d × %d, %s",
 				u+1, parent.Name, len(row), rows, cols, layout)
 		}
-		if !finite(row) {
+		if !tensor.AllFinite(row) {
 			return n.fault("weights", "row %d of those from %q has a NaN or an infinity; use finite numbers", u+1, parent.Name)
 		}
 	}
 	return nil
-}
-
-func finite(numbers []float64) bool {
-	return !slices.ContainsFunc(numbers, func(x float64) bool { return math.IsNaN(x) || math.IsInf(x, 0) })
 }

@@ -65,7 +65,7 @@ func ArraysOf(definition function.Definition, size int, parents []int) (arrays [
 			return nil, fmt.Errorf("array %s has the shape %v; give one or more extents, for 1 to %d elements", a.Name, a.Shape, int64(MaxParameters))
 		case separable && a.Shape[0] != size:
 			return nil, fmt.Errorf("array %s has the shape %v, but a separable function needs a row for each of the %d units", a.Name, a.Shape, size)
-		case !finite([]float64{a.Mean, a.Spread}):
+		case !tensor.AllFinite([]float64{a.Mean, a.Spread}):
 			return nil, fmt.Errorf("array %s starts from a NaN or an infinity; use a finite Mean and Spread", a.Name)
 		}
 		named[a.Name] = true

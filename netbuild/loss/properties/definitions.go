@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/settle-sim/settle/netbuild/loss"
+	"github.com/settle-sim/settle/tensor"
 )
 
 // Each check in this file returns a counterexample, or "" if it finds none.
@@ -44,7 +45,7 @@ func spokes(anchors []float64) iter.Seq[ray] {
 func noise(l loss.Pointwise, p point, value float64) float64 {
 	size := 1 + math.Abs(value)
 	for _, term := range []float64{l.Loss(p.a, 0), l.Loss(0, p.b)} {
-		if finite(term) {
+		if tensor.Finite(term) {
 			size += math.Abs(term)
 		}
 	}
@@ -56,10 +57,10 @@ func undefined(l loss.Pointwise) string {
 		for _, t := range distances {
 			value := r.loss(l, t)
 			// A pole has finite values just beyond it, and an overflow has none.
-			if math.IsNaN(value) && t <= overflowFrom || math.IsInf(value, 0) && finite(r.loss(l, t+1e-3)) {
+			if math.IsNaN(value) && t <= overflowFrom || math.IsInf(value, 0) && tensor.Finite(r.loss(l, t+1e-3)) {
 				return show(l, r.at(t))
 			}
-			if !finite(value) && t > 0 {
+			if !tensor.Finite(value) && t > 0 {
 				break
 			}
 		}
@@ -92,7 +93,7 @@ func kink(l loss.Pointwise) string {
 			}
 			left, right := slope(from-1e-9), slope(from+1e-9)
 			jump := math.Abs(right - left)
-			if finite(jump) && jump > 1e-6*(1+math.Abs(left)) && jump > 0.9*math.Abs(slope(from+1e-7)-slope(from-1e-7)) {
+			if tensor.Finite(jump) && jump > 1e-6*(1+math.Abs(left)) && jump > 0.9*math.Abs(slope(from+1e-7)-slope(from-1e-7)) {
 				p := r.at(math.Round(from*1e6) / 1e6)
 				return fmt.Sprintf("at (%.6g, %.6g) a partial derivative jumps between %.4g and %.4g", p.a, p.b, left, right)
 			}
@@ -107,7 +108,7 @@ func dip(l loss.Pointwise) string {
 		var top, bottom, highest, deepest float64
 		for _, t := range distances {
 			value := r.loss(l, t)
-			if !finite(value) || deepest > 0 && t > 2*bottom+1 {
+			if !tensor.Finite(value) || deepest > 0 && t > 2*bottom+1 {
 				break
 			}
 			if value >= r.loss(l, highest) {
@@ -158,7 +159,7 @@ func shifted(l loss.Pointwise) string {
 			for _, gap := range anchors[1:] {
 				p, q := point{b + gap, b}, point{b + gap + shift, b + shift}
 				here, there := l.Loss(p.a, p.b), l.Loss(q.a, q.b)
-				if finite(here) && finite(there) && math.Abs(here-there) > noise(l, p, here)+noise(l, q, there) {
+				if tensor.Finite(here) && tensor.Finite(there) && math.Abs(here-there) > noise(l, p, here)+noise(l, q, there) {
 					return show(l, p) + ", but " + show(l, q)
 				}
 			}

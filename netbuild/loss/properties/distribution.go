@@ -7,6 +7,7 @@ import (
 	"gonum.org/v1/gonum/integrate/quad"
 
 	"github.com/settle-sim/settle/netbuild/loss"
+	"github.com/settle-sim/settle/tensor"
 )
 
 // Distribution is that of a node's value given its prediction (Eq. 29): exp(−ℓ(a, b)) over its integral in a.
@@ -42,13 +43,13 @@ func NewDistribution(l loss.Pointwise, prediction float64) (*Distribution, error
 		}
 		moments = [3]float64{moments[0] + half[0], moments[1] + side*half[1], moments[2] + half[2]}
 	}
-	if !finite(moments[0]) || moments[0] == 0 {
+	if !tensor.Finite(moments[0]) || moments[0] == 0 {
 		return nil, fmt.Errorf("at the prediction %g, the integral of exp(−ℓ) over all values is infinite", prediction)
 	}
 	d := &Distribution{Prediction: prediction, LogNormaliser: math.Log(moments[0]) - least, loss: l}
-	if offset := moments[1] / moments[0]; finite(offset) {
+	if offset := moments[1] / moments[0]; tensor.Finite(offset) {
 		d.Mean = new(peak.a + offset)
-		if spread := math.Sqrt(moments[2]/moments[0] - offset*offset); finite(spread) {
+		if spread := math.Sqrt(moments[2]/moments[0] - offset*offset); tensor.Finite(spread) {
 			d.Spread = &spread
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/settle-sim/settle/netbuild/loss"
+	"github.com/settle-sim/settle/tensor"
 )
 
 type point struct{ a, b float64 }
@@ -15,8 +16,6 @@ type point struct{ a, b float64 }
 func show(l loss.Pointwise, p point) string {
 	return fmt.Sprintf("ℓ(%.15g, %.15g) = %.6g", p.a, p.b, l.Loss(p.a, p.b)+0)
 }
-
-func finite(x float64) bool { return !math.IsNaN(x) && !math.IsInf(x, 0) }
 
 // ray is the path from + t·along.
 type ray struct{ from, along point }
@@ -47,7 +46,7 @@ func Unbounded(l loss.Pointwise) (reason string) {
 	for _, from := range []point{{0, 0}, {1, 1}, {1, 0}, {0, 1}, {-1, -1}, {0.5, 0.5}, {-1, 0}, {2, 1}} {
 		for _, along := range []point{{1, 0}, {0, 1}, {1, 1}, {1, -1}, {2, 1}, {1, 2}, {2, -1}, {1, -2}} {
 			for _, r := range []ray{{from, along}, {from, point{-along.a, -along.b}}} {
-				if reason = r.fall(l, outward, 2); reason == "" && !finite(l.Loss(from.a, from.b)) {
+				if reason = r.fall(l, outward, 2); reason == "" && !tensor.Finite(l.Loss(from.a, from.b)) {
 					reason = r.fall(l, inward, 1)
 				}
 				if reason != "" {
@@ -73,7 +72,7 @@ func (r ray) fall(l loss.Pointwise, steps []float64, perDecade int) string {
 	for i := end - (decades-1)*perDecade; i <= end; i += perDecade {
 		here := r.loss(l, steps[i])
 		next := r.loss(l, steps[i-perDecade]) - here
-		if !finite(next) || next <= 1e-9*math.Abs(here) || next < 0.99*drop {
+		if !tensor.Finite(next) || next <= 1e-9*math.Abs(here) || next < 0.99*drop {
 			return ""
 		}
 		// Rounding error jumps about under a nudge that leaves a true fall alone.
