@@ -133,6 +133,17 @@ func TestArrayMatchesByPosition(t *testing.T) {
 	near(t, append(x.Data, y.Data...), 8, 9, 1)
 }
 
+func TestHalfPrecisionKeepsItsSmallestNumbers(t *testing.T) {
+	folder := t.TempDir()
+	d := load(t, Spec{
+		Train: write(t, folder, "t.npy", arrayFile("<f2", "2, 2", "\x01\x00\x00\x82\x00\x00\x00\x3c")),
+		Test:  write(t, folder, "t.csv", "1,1\n"), Normalize: None,
+	})
+	if x, _ := whole(d, d.Train); x.Data[0] != 0x1p-24 || x.Data[1] != -0x1p-15 {
+		t.Errorf("2⁻²⁴ and −2⁻¹⁵ were read as %v", x.Data)
+	}
+}
+
 func TestGapsAndCategoriesFollowTrainingRows(t *testing.T) {
 	folder := t.TempDir()
 	test := write(t, folder, "test.csv", "Y;COLOUR;A\np;green;100,5\nq;NA;\nq;Blue;-\n")

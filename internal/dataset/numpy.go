@@ -18,7 +18,7 @@ import (
 	"unicode/utf8"
 
 	"codeberg.org/sbinet/npyio/npy"
-	"codeberg.org/sbinet/npyio/npy/float16"
+	"github.com/x448/float16"
 )
 
 const maxArrayHeader = 1 << 16
@@ -147,7 +147,7 @@ func (a *array) format(cell, element []byte) []byte {
 	case a.kind != 'f':
 		return strconv.AppendUint(cell, bits, 10)
 	case a.size == 2:
-		return strconv.AppendFloat(cell, float64(float16.Float16Frombits(uint16(bits)).Float32()), 'g', -1, 64)
+		return strconv.AppendFloat(cell, float64(float16.Frombits(uint16(bits)).Float32()), 'g', -1, 64)
 	case a.size == 4:
 		return strconv.AppendFloat(cell, float64(math.Float32frombits(uint32(bits))), 'g', -1, 64)
 	}
