@@ -33,7 +33,7 @@ func (n *Network) adopt(saved *savedModel) error {
 			fitted := &file.Preprocessing.Nodes[i]
 			stored := saved.preprocessing.Of(fitted.Node)
 			if stored == nil {
-				return e.refuse("network.load", "%s was trained without data for node %s; give the network the nodes of the saved model",
+				return e.Refuse("network.load", "%s was trained without data for node %s; give the network the nodes of the saved model",
 					saved.path, fitted.Node)
 			}
 			if stored.Width() != fitted.Width() && saved.mismatch == nil {
@@ -42,7 +42,7 @@ func (n *Network) adopt(saved *savedModel) error {
 				continue
 			}
 			if err := sameLayout(stored, fitted); err != nil {
-				return e.refuse("network.load", "in %s, %v", saved.path, err)
+				return e.Refuse("network.load", "in %s, %v", saved.path, err)
 			}
 			*fitted = *stored
 		}

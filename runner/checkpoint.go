@@ -49,7 +49,7 @@ func (t *training) checkpointAfter(age time.Duration) error {
 
 // checkpoint copies the state, where a folder or a recovery could use it.
 func (t *training) checkpoint() error {
-	recovers := t.experiment.distributed()
+	recovers := t.experiment.Distributed()
 	if t.record.folder == nil && !recovers {
 		return nil
 	}
@@ -76,7 +76,7 @@ func (t *training) goBack() error {
 			return err
 		}
 	}
-	if !t.experiment.distributed() {
+	if !t.experiment.Distributed() {
 		t.last.kinds = nil
 	}
 	if t.record.folder == nil {

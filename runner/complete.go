@@ -87,7 +87,7 @@ func (n *Network) completeSet(ctx context.Context, s set) (*Completion, error) {
 // completer returns n, or a copy that settles as pc does by default.
 func (n *Network) completer(ctx context.Context) (*Network, error) {
 	e := *n.experiment
-	if !e.completesAsPC() {
+	if !e.CompletesAsPC() {
 		return n, nil
 	}
 	e.Algorithm, e.Inference, e.Workers = "pc", NewExperiment().Inference, Workers{}

@@ -32,7 +32,7 @@ func (t *training) sumUp(r *Result) {
 	w := &t.Total
 	r.Epochs, r.Test, r.Validation = t.Epochs, t.Test, t.Validation
 	r.Samples, r.TrainSeconds, r.NodeSteps, r.Messages = w.Samples, w.Seconds, w.NodeSteps, w.Messages
-	r.EquilibriumShare, r.MeanSteps, r.Ticks = w.perBatch(w.Settled), w.perBatch(w.Steps), t.experiment.ticks(w.Ticks)
+	r.EquilibriumShare, r.MeanSteps, r.Ticks = w.perBatch(w.Settled), w.perBatch(w.Steps), t.experiment.Ticks(w.Ticks)
 	if w.Seconds > 0 {
 		r.SamplesPerSecond = float64(w.Samples) / w.Seconds
 	}
@@ -40,12 +40,12 @@ func (t *training) sumUp(r *Result) {
 
 func (t *training) warnings() (warnings []string) {
 	in, w := &t.experiment.Inference, &t.Total
-	if w.Settled < w.Batches && in.detects() {
+	if w.Settled < w.Batches && in.Detects() {
 		warnings = append(warnings, fmt.Sprintf("%d of %d batches hit the step limit, and learned before equilibrium; "+
 			"raise inference.steps from %d, loosen inference.tolerance, or use a smooth activation",
 			w.Batches-w.Settled, w.Batches, in.Steps))
 	}
-	if test := t.result.Test; test != nil && test.EquilibriumShare < 1 && in.detects() {
+	if test := t.result.Test; test != nil && test.EquilibriumShare < 1 && in.Detects() {
 		warnings = append(warnings, fmt.Sprintf("%.1f%% of the test batches hit the step limit, and were scored before equilibrium; "+
 			"raise inference.steps from %d", 100*(1-test.EquilibriumShare), in.Steps))
 	}

@@ -11,6 +11,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/settle-sim/settle/internal/config"
 	"github.com/settle-sim/settle/internal/dataset"
 	"github.com/settle-sim/settle/internal/suggest"
 	"github.com/settle-sim/settle/netbuild"
@@ -35,28 +36,28 @@ type source struct {
 	task   string         // may be empty for inline rows
 }
 
-func (e *Experiment) openData(ctx context.Context) (*source, error) {
+func openData(ctx context.Context, e *config.Resolved) (*source, error) {
 	d := &e.Data
-	nodes, err := e.declared()
+	nodes, err := declaredNodes(e)
 	if err != nil {
 		return nil, err
 	}
-	bindings, err := e.bindings(nodes)
+	bindings, err := bindingsOf(e, nodes)
 	if err != nil {
 		return nil, err
 	}
 	if d.Train == "" {
 		if len(d.Keep)+len(d.Categories) > 0 || d.Separator+d.Decimal != "" || d.Header != nil {
-			return nil, e.refuse("data.inline", "is used as given; remove data.keep, categories, separator, decimal and header")
+			return nil, e.Refuse("data.inline", "is used as given; remove data.keep, categories, separator, decimal and header")
 		}
 		s := &source{inline: d.Inline, widths: map[string]int{}, task: d.Task}
-		if len(e.Network.Nodes) == 0 && nodes[1].isDensity() {
+		if len(e.Network.Nodes) == 0 && isDensity(&nodes[1]) {
 			s.task = cmp.Or(s.task, dataset.Density)
 		}
 		for _, name := range slices.Sorted(maps.Keys(d.Inline)) {
 			rows := d.Inline[name]
 			if len(rows) == 0 || len(rows[0]) == 0 {
-				return nil, e.refuse("data.inline."+name, "has no values; give a row per sample, as in [[1, 2], [3, 4]]")
+				return nil, e.Refuse("data.inline."+name, "has no values; give a row per sample, as in [[1, 2], [3, 4]]")
 			}
 			s.widths[name] = len(rows[0])
 		}
@@ -69,7 +70,7 @@ func (e *Experiment) openData(ctx context.Context) (*source, error) {
 		Bindings: bindings,
 	}, d.Notify)
 	if fault, ok := errors.AsType[*dataset.Error](err); ok {
-		return nil, e.refuse(fault.Key, "%s", fault.Message)
+		return nil, e.Refuse(fault.Key, "%s", fault.Message)
 	} else if err != nil {
 		return nil, err
 	}
@@ -141,7 +142,7 @@ func (n *Network) memorySet(key string, byName map[string]Rows, needed func(*net
 	}
 	for _, name := range slices.Sorted(maps.Keys(byName)) {
 		if i, ok := n.graph.Index(name); !ok || n.graph.Nodes[i].Hidden() && !needed(&n.graph.Nodes[i]) {
-			return s, n.experiment.refuse(key+"."+name, "no clamped node has this name; %s", suggest.Fix(name, names))
+			return s, n.experiment.Refuse(key+"."+name, "no clamped node has this name; %s", suggest.Fix(name, names))
 		}
 	}
 	for _, name := range names {
@@ -153,7 +154,7 @@ func (n *Network) memorySet(key string, byName map[string]Rows, needed func(*net
 		s.gaps = s.gaps || gaps && slices.ContainsFunc(rows, hasGap)
 		first, s.len, s.memory[i] = cmp.Or(first, name), cmp.Or(s.len, len(rows)), rows
 		if len(rows) != s.len {
-			return s, n.experiment.refuse(key+"."+name, "has %d rows and %s has %d; give each node a row per sample",
+			return s, n.experiment.Refuse(key+"."+name, "has %d rows and %s has %d; give each node a row per sample",
 				len(rows), first, s.len)
 		}
 	}
@@ -167,14 +168,14 @@ func (n *Network) checkRows(key string, rows Rows, width int, gaps bool) error {
 		largest = math.MaxFloat32
 	}
 	if len(rows) == 0 {
-		return e.refuse(key, "has no rows; give at least one, of %d values", width)
+		return e.Refuse(key, "has no rows; give at least one, of %d values", width)
 	}
 	for r, row := range rows {
 		if len(row) != width {
-			return e.refuse(key, "row %d has %d values; give %d in every row", r+1, len(row), width)
+			return e.Refuse(key, "row %d has %d values; give %d in every row", r+1, len(row), width)
 		}
 		if c := slices.IndexFunc(row, func(v float64) bool { return math.Abs(v) > largest || math.IsNaN(v) && !gaps }); c >= 0 {
-			return e.refuse(key, "row %d, column %d is %v; use a number that is finite in %s", r+1, c+1, row[c], e.Precision)
+			return e.Refuse(key, "row %d, column %d is %v; use a number that is finite in %s", r+1, c+1, row[c], e.Precision)
 		}
 	}
 	return nil

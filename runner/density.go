@@ -4,6 +4,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/settle-sim/settle/internal/config"
 	"github.com/settle-sim/settle/internal/dataset"
 	"github.com/settle-sim/settle/netbuild"
 )
@@ -24,11 +25,11 @@ func (n *Network) defaultDensity() error {
 		return nil
 	}
 	net := &e.Network
-	if !e.origins.Has("network.hidden") && slices.Equal(net.Hidden, NewExperiment().Network.Hidden) {
+	if !e.Origins().Has("network.hidden") && slices.Equal(net.Hidden, NewExperiment().Network.Hidden) {
 		net.Hidden = Sizes{}
 	}
 	if n.source.widths[inputName] == 0 {
-		return e.refuse("data.inline", "has no rows for x, whose density a chain fits; add them")
+		return e.Refuse("data.inline", "has no rows for x, whose density a chain fits; add them")
 	}
 	return nil
 }
@@ -58,9 +59,9 @@ func (n *Network) paceDensity() error {
 		return nil
 	}
 	e, learn, usual := n.experiment, &n.experiment.Learning, NewExperiment().Learning
-	replaceDefault(e, "learning.rate", &learn.Rate, usual.Rate, densityRate)
-	replaceDefault(e, "learning.schedule", &learn.Schedule, usual.Schedule, "cosine")
-	replaceDefault(e, "learning.epochs", &learn.Epochs, usual.Epochs, min(max(densityUpdates*n.batch/n.train.len, usual.Epochs), mostDensityEpochs))
+	config.ReplaceDefault(e, "learning.rate", &learn.Rate, usual.Rate, densityRate)
+	config.ReplaceDefault(e, "learning.schedule", &learn.Schedule, usual.Schedule, "cosine")
+	config.ReplaceDefault(e, "learning.epochs", &learn.Epochs, usual.Epochs, min(max(densityUpdates*n.batch/n.train.len, usual.Epochs), mostDensityEpochs))
 	return nil
 }
 

@@ -3,6 +3,7 @@ package runner
 import (
 	"context"
 
+	"github.com/settle-sim/settle/internal/config"
 	"github.com/settle-sim/settle/internal/dataset"
 )
 
@@ -21,19 +22,19 @@ type Description struct {
 type ColumnReport = dataset.Report
 
 // Describe reads e's data as [Build] would, and starts nothing.
-func Describe(ctx context.Context, e *Experiment) (*Description, error) {
+func Describe(ctx context.Context, experiment *Experiment) (*Description, error) {
+	e := new(config.Resolved(*experiment))
 	if e.Data.Train == "" {
-		return nil, e.refuse("data.train", "no file to describe; name one")
+		return nil, e.Refuse("data.train", "no file to describe; name one")
 	}
 	d := &Description{Columns: []ColumnReport{}, Notes: []string{}}
-	e = new(*e)
 	notify := e.Data.Notify
 	e.Data.Notify = func(note string) {
 		if d.Notes = append(d.Notes, note); notify != nil {
 			notify(note)
 		}
 	}
-	s, err := e.openData(ctx)
+	s, err := openData(ctx, e)
 	if err != nil {
 		return nil, err
 	}

@@ -5,6 +5,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/settle-sim/settle/internal/config"
 	"github.com/settle-sim/settle/tensor"
 )
 
@@ -23,21 +24,21 @@ func (n *Network) checkTask() error {
 		len(e.Network.Nodes) > 0 || e.Network.Loss+e.Network.Adjust[outputName].Loss+e.Data.Task != "" {
 		return nil
 	}
-	return e.refuse("data.inline."+outputName, "is all null, which does not tell classes from numbers; set data.task or network.loss")
+	return e.Refuse("data.inline."+outputName, "is all null, which does not tell classes from numbers; set data.task or network.loss")
 }
 
 // checkLearnsFromGaps refuses to learn from free cells under any rule but plain pc's.
-func (e *Experiment) checkLearnsFromGaps() error {
+func checkLearnsFromGaps(e *config.Resolved) error {
 	const fix = "; fill the null cells, or "
 	switch in := &e.Inference; {
-	case e.energy():
-		return e.refuse("data.inline", "an energy network learns by nudging whole targets from whole inputs"+fix+"use a predictive network")
+	case e.Energy():
+		return e.Refuse("data.inline", "an energy network learns by nudging whole targets from whole inputs"+fix+"use a predictive network")
 	case e.Algorithm != "pc":
-		return e.refuse("data.inline", "free cells settle by pc's dynamics, so the update would not be %s's"+fix+"set algorithm=pc", e.Algorithm)
-	case in.beta() != 1 || in.Nudge == "centered":
-		return e.refuse("data.inline", "a nudge starts from a forward pass on whole inputs"+fix+"remove inference.beta and inference.nudge")
+		return e.Refuse("data.inline", "free cells settle by pc's dynamics, so the update would not be %s's"+fix+"set algorithm=pc", e.Algorithm)
+	case in.BetaOrDefault() != 1 || in.Nudge == "centered":
+		return e.Refuse("data.inline", "a nudge starts from a forward pass on whole inputs"+fix+"remove inference.beta and inference.nudge")
 	case in.Temperature > 0:
-		return e.refuse("data.inline", "free cells settle without noise"+fix+"remove inference.temperature")
+		return e.Refuse("data.inline", "free cells settle without noise"+fix+"remove inference.temperature")
 	}
 	return nil
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/settle-sim/settle/internal/config"
 	"github.com/settle-sim/settle/internal/setting"
 	"github.com/settle-sim/settle/internal/suggest"
 	"github.com/settle-sim/settle/netbuild"
@@ -16,36 +17,36 @@ import (
 const nodesKey, adjustKey = "network.nodes.", "network.adjust."
 
 // buildGraph returns the checked graph of e's network section, with the nodes that have data clamped.
-func (e *Experiment) buildGraph(data *source) (*netbuild.Graph, error) {
+func buildGraph(e *config.Resolved, data *source) (*netbuild.Graph, error) {
 	nodes := e.Network.Nodes
 	if len(nodes) == 0 {
 		var err error
-		if nodes, err = e.chain(data); err != nil {
+		if nodes, err = chainNodes(e, data); err != nil {
 			return nil, err
 		}
 	}
-	if err := e.checkClamped(nodes, data); err != nil {
+	if err := checkClamped(e, nodes, data); err != nil {
 		return nil, err
 	}
 	described := make([]netbuild.Node, len(nodes))
 	for i, node := range nodes {
 		var err error
-		if described[i], err = e.describe(node, data); err != nil {
+		if described[i], err = describeNode(e, node, data); err != nil {
 			return nil, err
 		}
 	}
-	if err := e.deepen(described); err != nil {
+	if err := deepen(e, described); err != nil {
 		return nil, err
 	}
 	graph, err := netbuild.Build(described)
 	if err == nil {
-		graph, err = e.level(graph)
+		graph, err = e.Level(graph)
 	}
-	return graph, e.place(err)
+	return graph, placeError(e, err)
 }
 
 // checkClamped refuses data for a node that does not exist.
-func (e *Experiment) checkClamped(nodes []Node, data *source) error {
+func checkClamped(e *config.Resolved, nodes []Node, data *source) error {
 	names, exists := make([]string, len(nodes)), map[string]bool{}
 	for i, node := range nodes {
 		names[i], exists[node.Name] = node.Name, true
@@ -54,21 +55,21 @@ func (e *Experiment) checkClamped(nodes []Node, data *source) error {
 		switch {
 		case exists[name]:
 		case data.file != nil:
-			return e.refuse("network.nodes", "no node is named %q; with a data file, name the input x and the output y, or give each its columns", name)
+			return e.Refuse("network.nodes", "no node is named %q; with a data file, name the input x and the output y, or give each its columns", name)
 		default:
-			return e.refuse("data.inline."+name, "no node has this name; %s", suggest.Fix(name, names))
+			return e.Refuse("data.inline."+name, "no node has this name; %s", suggest.Fix(name, names))
 		}
 	}
 	return nil
 }
 
-func (e *Experiment) describe(node Node, data *source) (netbuild.Node, error) {
+func describeNode(e *config.Resolved, node Node, data *source) (netbuild.Node, error) {
 	width, clamped := data.widths[node.Name]
 	out := netbuild.Node{
 		Name: node.Name, Size: cmp.Or(node.Size, width), Parents: slices.Clone(node.Parents), Clamped: clamped,
 		Function: node.Function, Activation: node.Activation, Form: node.Form, Loss: node.Loss, LossWeight: node.LossWeight,
 		Bias: node.Bias.Values, NoBias: node.Bias.Off, LearningRate: node.LearningRate, Split: cmp.Or(node.Split, e.Network.Split),
-		Phi: node.Phi, Psi: node.Psi, Components: node.Components, Feedback: e.Network.Feedback, Energy: e.energy(),
+		Phi: node.Phi, Psi: node.Psi, Components: node.Components, Feedback: e.Network.Feedback, Energy: e.Energy(),
 		Skips: node.Skip, Shape: node.Shape, Channels: node.Channels, Kernel: node.Kernel, Stride: node.Stride, Padding: node.Padding, Pool: node.Pool,
 		Worker: node.Worker,
 	}
@@ -76,7 +77,7 @@ func (e *Experiment) describe(node Node, data *source) (netbuild.Node, error) {
 		out.Shape = data.shapeOf(node.Name)
 	}
 	if node.Worker < 0 {
-		return out, e.within(e.nodeKey(node.Name, "worker"), node.Worker, false, "a worker's number, from 1")
+		return out, e.Within(nodeKey(e, node.Name, "worker"), node.Worker, false, "a worker's number, from 1")
 	}
 	if node.Function == netbuild.GaussianMixture {
 		out.Size = cmp.Or(out.Size, 1)
@@ -85,8 +86,8 @@ func (e *Experiment) describe(node Node, data *source) (netbuild.Node, error) {
 	}
 	if !out.Input() {
 		out.LossWeight = cmp.Or(out.LossWeight, 1)
-	} else if key := node.predictionKey(); key != "" && clamped {
-		return out, e.refuse(e.nodeKey(node.Name, key), "has no effect on an input, which predicts nothing; remove it")
+	} else if key := predictionKey(&node); key != "" && clamped {
+		return out, e.Refuse(nodeKey(e, node.Name, key), "has no effect on an input, which predicts nothing; remove it")
 	}
 	if node.Weights != nil {
 		out.Weights = map[string][][]float64{}
@@ -94,15 +95,15 @@ func (e *Experiment) describe(node Node, data *source) (netbuild.Node, error) {
 			out.Weights[parent] = rows
 		}
 	}
-	if out.NeedsData() && !node.isDensity() && out.Size != width {
-		return out, e.refuse(e.nodeKey(node.Name, "size"), "is %d, but the data has %d values per row for %s; "+
+	if out.NeedsData() && !isDensity(&node) && out.Size != width {
+		return out, e.Refuse(nodeKey(e, node.Name, "size"), "is %d, but the data has %d values per row for %s; "+
 			"set it to %[2]d or remove it", out.Size, width, node.Name)
 	}
-	return out, e.checkZeros(nodesKey, node.Name, node)
+	return out, checkZeros(e, nodesKey, node.Name, node)
 }
 
 // predictionKey names a changed setting that needs parents, of those that netbuild would let pass on an input.
-func (n *Node) predictionKey() string {
+func predictionKey(n *Node) string {
 	switch {
 	case cmp.Or(n.LossWeight, 1) != 1:
 		return "loss_weight"
@@ -123,20 +124,20 @@ func (n *Node) predictionKey() string {
 }
 
 // checkZeros refuses a 0 that was written out, which would otherwise pass for an absent key.
-func (e *Experiment) checkZeros(prefix, name string, node Node) error {
+func checkZeros(e *config.Resolved, prefix, name string, node Node) error {
 	for i, v := range []float64{float64(node.Size), node.LossWeight, node.LearningRate, float64(node.Split), float64(node.Components), float64(node.Worker),
 		float64(node.Kernel), float64(node.Stride)} {
-		if key := prefix + name + []string{".size", ".loss_weight", ".learning_rate", ".split", ".components", ".worker", ".kernel", ".stride"}[i]; v == 0 && e.origins.Has(key) {
-			return e.within(key, v, false, "a number above 0")
+		if key := prefix + name + []string{".size", ".loss_weight", ".learning_rate", ".split", ".components", ".worker", ".kernel", ".stride"}[i]; v == 0 && e.Origins().Has(key) {
+			return e.Within(key, v, false, "a number above 0")
 		}
 	}
 	return nil
 }
 
-// chain writes out the shorthand as nodes.
-func (e *Experiment) chain(data *source) ([]Node, error) {
+// chainNodes writes out the shorthand as nodes.
+func chainNodes(e *config.Resolved, data *source) ([]Node, error) {
 	net := &e.Network
-	err := e.within("network.hidden_loss_weight", net.HiddenLossWeight, positive(net.HiddenLossWeight), "a number above 0")
+	err := e.Within("network.hidden_loss_weight", net.HiddenLossWeight, net.HiddenLossWeight > 0 && finite(net.HiddenLossWeight), "a number above 0")
 	if err != nil {
 		return nil, err
 	}
@@ -163,20 +164,20 @@ func (e *Experiment) chain(data *source) ([]Node, error) {
 	for _, name := range slices.Sorted(maps.Keys(net.Adjust)) {
 		i, change := slices.Index(names, name), net.Adjust[name]
 		if i < 0 {
-			return nil, e.refuse(e.origins.Inside(adjustKey+name), "the chain has no node %q; %s", name, suggest.Fix(name, names))
+			return nil, e.Refuse(e.Origins().Inside(adjustKey+name), "the chain has no node %q; %s", name, suggest.Fix(name, names))
 		}
 		if change.Name != "" {
-			return nil, e.refuse(adjustKey+name+".name", "a chain's nodes keep their names; write the graph in network.nodes")
+			return nil, e.Refuse(adjustKey+name+".name", "a chain's nodes keep their names; write the graph in network.nodes")
 		}
-		if err := e.checkZeros(adjustKey, name, change); err != nil {
+		if err := checkZeros(e, adjustKey, name, change); err != nil {
 			return nil, err
 		}
-		nodes[i].adjust(change)
+		adjustNode(&nodes[i], change)
 	}
 	return nodes, nil
 }
 
-func (n *Node) adjust(to Node) {
+func adjustNode(n *Node, to Node) {
 	n.Size, n.Function = cmp.Or(to.Size, n.Size), cmp.Or(to.Function, n.Function)
 	n.Activation, n.Form = cmp.Or(to.Activation, n.Activation), cmp.Or(to.Form, n.Form)
 	n.Loss, n.LossWeight = cmp.Or(to.Loss, n.Loss), cmp.Or(to.LossWeight, n.LossWeight)
@@ -192,7 +193,7 @@ func (n *Node) adjust(to Node) {
 }
 
 // nodeKey returns the key at which the user set a node's setting, or would. Both name and setting may be empty.
-func (e *Experiment) nodeKey(name, setting string) string {
+func nodeKey(e *config.Resolved, name, setting string) string {
 	suffix := name
 	if setting != "" {
 		suffix += "." + setting
@@ -204,7 +205,7 @@ func (e *Experiment) nodeKey(name, setting string) string {
 		return nodesKey + suffix
 	case name == "":
 		return "network.hidden"
-	case e.origins.Has(adjustKey + suffix):
+	case e.Origins().Has(adjustKey + suffix):
 		return adjustKey + suffix
 	}
 	keys := map[string]string{"activation": "activation", "form": "form", "loss": "loss"}
@@ -220,19 +221,19 @@ func (e *Experiment) nodeKey(name, setting string) string {
 	return adjustKey + suffix
 }
 
-// place turns a refusal by the packages below into an [InputError] at its key. Other errors pass through.
-func (e *Experiment) place(err error) error {
+// placeError turns a refusal by the packages below into an [InputError] at its key. Other errors pass through.
+func placeError(e *config.Resolved, err error) error {
 	if fault, ok := errors.AsType[*netbuild.Error](err); ok {
 		if fault.TooFine && e.Network.Split != 0 {
-			return e.refuse("network.split", "%s", fault.Message)
+			return e.Refuse("network.split", "%s", fault.Message)
 		}
 		if fault.Key == "feedback" {
-			return e.refuse("network.feedback", "%s", fault.Message)
+			return e.Refuse("network.feedback", "%s", fault.Message)
 		}
-		return e.refuse(e.nodeKey(fault.Node, fault.Key), "%s", fault.Message)
+		return e.Refuse(nodeKey(e, fault.Node, fault.Key), "%s", fault.Message)
 	}
 	if fault, ok := errors.AsType[*setting.Error](err); ok {
-		return e.refuse(fault.Key, "%s", fault.Message)
+		return e.Refuse(fault.Key, "%s", fault.Message)
 	}
 	return err
 }

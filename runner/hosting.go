@@ -13,7 +13,7 @@ type coresKey struct{}
 func (n *Network) start(ctx context.Context) (err error) {
 	e, hosting := n.experiment, actors.Hosting{Log: n.log.Logger}
 	hosting.Cores, _ = ctx.Value(coresKey{}).(int)
-	if hosting.Simulation, err = e.simulation(); err != nil {
+	if hosting.Simulation, err = e.Faults(); err != nil {
 		return err
 	}
 	var started engine
@@ -28,12 +28,12 @@ func (n *Network) start(ctx context.Context) (err error) {
 	if err == nil {
 		n.engine = started
 	}
-	return e.place(err)
+	return placeError(e, err)
 }
 
 func (n *Network) startAt(hosting actors.Hosting) (engine, error) {
 	if n.experiment.Precision == "float64" {
-		return startEngine[float64](n.graph, n.experiment.actorSettings(), hosting)
+		return startEngine[float64](n.graph, actorSettings(n.experiment), hosting)
 	}
-	return startEngine[float32](n.graph, n.experiment.actorSettings(), hosting)
+	return startEngine[float32](n.graph, actorSettings(n.experiment), hosting)
 }

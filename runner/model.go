@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/settle-sim/settle/internal/config"
 	"github.com/settle-sim/settle/internal/dataset"
 	"github.com/settle-sim/settle/internal/runfolder"
 	"github.com/settle-sim/settle/netbuild"
@@ -82,10 +83,11 @@ func OpenModel(ctx context.Context, dir string) (*Model, error) {
 
 // describeSaved returns the network of a run's settings, without data and not yet started.
 func describeSaved(file string, preprocessing *dataset.Preprocessing) (*Network, error) {
-	e, err := Load(file)
+	read, err := Load(file)
 	if err != nil {
 		return nil, err
 	}
+	e := (*config.Resolved)(read)
 	data := &source{task: e.Data.Task, widths: map[string]int{}}
 	var inline map[string]inlineNode
 	if preprocessing != nil {
@@ -103,13 +105,13 @@ func describeSaved(file string, preprocessing *dataset.Preprocessing) (*Network,
 
 	e.Data, e.Network.Load = Data{Train: file}, "" // which is never read
 	e.Runtime, e.Simulation, e.Workers = "live", Simulation{}, Workers{}
-	e.defaultEnergy()
-	if err := e.check(); err != nil {
+	e.DefaultEnergy()
+	if err := e.Check(); err != nil {
 		return nil, err
 	}
 	e.Learning.Batch = min(e.Learning.Batch, rowsPerEvaluation)
 	n := &Network{experiment: e, log: runfolder.NewLog(), source: data, train: set{len: rowsPerEvaluation}}
-	if n.graph, err = e.buildGraph(data); err != nil {
+	if n.graph, err = buildGraph(e, data); err != nil {
 		return nil, err
 	}
 	if err := cmp.Or(n.findOutputs(), n.sizeBatches()); err != nil {
@@ -215,7 +217,7 @@ func (m *Model) predictChunk(ctx context.Context, chunk *dataset.Chunk, table st
 // chunkSet takes rows that follow done others of the named table.
 func (m *Model) chunkSet(chunk *dataset.Chunk, table string, done int) (set, error) {
 	n := m.network
-	s, largest := set{len: chunk.Rows, memory: make([]Rows, len(n.graph.Nodes))}, n.experiment.largest()
+	s, largest := set{len: chunk.Rows, memory: make([]Rows, len(n.graph.Nodes))}, largestNumber(n.experiment)
 	for k, encoding := range m.preprocessing.Nodes {
 		if values := chunk.Nodes[k]; values.Rows > 0 {
 			if at := slices.IndexFunc(values.Data, func(v float64) bool { return math.Abs(v) > largest }); at >= 0 {
@@ -232,11 +234,11 @@ func (m *Model) chunkSet(chunk *dataset.Chunk, table string, done int) (set, err
 // Warnings says what casts doubt on the predictions so far.
 func (m *Model) Warnings() []string {
 	n := m.network
-	if in := &n.experiment.Inference; n.unsettled > 0 && in.detects() {
+	if in := &n.experiment.Inference; n.unsettled > 0 && in.Detects() {
 		return []string{fmt.Sprintf("%d of %d batches hit the step limit, and were predicted before equilibrium; "+
 			"raise inference.steps from %d in the run's experiment.yaml", n.unsettled, n.predicted, in.Steps)}
 	}
-	if m.incomplete > 0 && n.experiment.completesAsPC() {
+	if m.incomplete > 0 && n.experiment.CompletesAsPC() {
 		return []string{fmt.Sprintf("%d of %d batches hit the step limit, and were completed before equilibrium; after %s, that limit is pc's default of %d",
 			m.incomplete, n.predicted, n.experiment.Algorithm, NewExperiment().Inference.Steps)}
 	}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/pbnjay/memory"
 
+	"github.com/settle-sim/settle/internal/config"
 	"github.com/settle-sim/settle/internal/runfolder"
 	"github.com/settle-sim/settle/netbuild"
 	"github.com/settle-sim/settle/tensor"
@@ -15,7 +16,7 @@ import (
 
 // Network is an experiment's running actors, with its data. Use it from one goroutine at a time, and close it.
 type Network struct {
-	experiment *Experiment
+	experiment *config.Resolved
 	graph      *netbuild.Graph
 	engine     engine
 	log        *runfolder.Log
@@ -42,37 +43,37 @@ type Network struct {
 func Build(ctx context.Context, e *Experiment) (*Network, error) {
 	open := func(n *Network, saved *savedModel) error { return n.open(ctx, saved) }
 	var built *Network
-	err := plan(new(*e), open, func(n *Network, saved *savedModel) error {
+	err := plan(new(config.Resolved(*e)), open, func(n *Network, saved *savedModel) error {
 		built = n
 		return n.persist(ctx, &n.restarts, e.Data.Notify, func(bool) error { return n.startFrom(ctx, saved) })
 	})
 	if err != nil {
 		return nil, err
 	}
-	built.experiment.origins = e.origins.Without(nodesKey) // They are checked now, and in a large graph they are a tenth of the memory.
+	built.experiment.Forget(nodesKey) // They are checked now, and in a large graph they are a tenth of the memory.
 	return built, nil
 }
 
 // open loads the data, scaled as the saved model expects, if there is one.
 func (n *Network) open(ctx context.Context, saved *savedModel) (err error) {
-	if n.source, err = n.experiment.openData(ctx); err != nil {
+	if n.source, err = openData(ctx, n.experiment); err != nil {
 		return err
 	}
 	return n.adopt(saved)
 }
 
 // plan resolves and checks e, gets its data from open, and lets use have a network that lacks only its actors.
-func plan(e *Experiment, open, use func(*Network, *savedModel) error) error {
+func plan(e *config.Resolved, open, use func(*Network, *savedModel) error) error {
 	if err := tensor.CheckEnvironment(); err != nil {
 		return &InputError{Message: err.Error()}
 	}
-	e.defaultEnergy()
-	e.defaultAlgorithm()
-	if err := e.check(); err != nil {
+	e.DefaultEnergy()
+	e.DefaultAlgorithm()
+	if err := e.Check(); err != nil {
 		return err
 	}
 	n := &Network{experiment: e, log: runfolder.NewLog()}
-	saved, err := e.openSaved()
+	saved, err := openSaved(e)
 	if err != nil {
 		return err
 	}
@@ -83,7 +84,7 @@ func plan(e *Experiment, open, use func(*Network, *savedModel) error) error {
 	if err := n.defaultDensity(); err != nil {
 		return err
 	}
-	if n.graph, err = e.buildGraph(n.source); err != nil {
+	if n.graph, err = buildGraph(e, n.source); err != nil {
 		return err
 	}
 	for _, prepare := range []func() error{n.bindData, n.checkTask, n.findOutputs, n.sizeBatches, n.paceDensity} {
@@ -122,7 +123,7 @@ func (n *Network) sizeBatches() error {
 			largest = node
 		}
 	}
-	if err := n.checkMemory(n.experiment.nodeKey(largest.Name, "size"), 1); err != nil {
+	if err := n.checkMemory(nodeKey(n.experiment, largest.Name, "size"), 1); err != nil {
 		return err
 	}
 	return n.checkMemory("learning.batch", n.batch)
@@ -141,7 +142,7 @@ func (n *Network) checkMemory(key string, rows int) error {
 	if have == 0 || need <= have { // 0 is unknown
 		return nil
 	}
-	return n.experiment.refuse(key, "the network needs about %.3g GB at a batch of %d, and this machine has %.3g GB; "+
+	return n.experiment.Refuse(key, "the network needs about %.3g GB at a batch of %d, and this machine has %.3g GB; "+
 		"make it smaller", need/1e9, rows, have/1e9)
 }
 
@@ -187,7 +188,7 @@ func (n *Network) String() string {
 	if algorithm != "bp" {
 		algorithm += ", " + e.Inference.Schedule
 	}
-	if e.simulated() {
+	if e.Simulated() {
 		algorithm += ", simulated"
 	}
 	fmt.Fprintf(&text, "network: %d actors, %d parameters; %s, %s, %v kernels\n",

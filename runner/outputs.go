@@ -86,10 +86,10 @@ func (n *Network) findOutputs() error {
 		classes, densities = classes || out.kind == oneHot || out.kind == flags, densities || !node.NeedsData()
 	}
 	if n.experiment.Data.Task == dataset.Density && !densities {
-		return n.experiment.refuse("data.task", "no node has the likelihood loss; add one with function: gaussian-mixture, or remove this key")
+		return n.experiment.Refuse("data.task", "no node has the likelihood loss; add one with function: gaussian-mixture, or remove this key")
 	}
 	if n.experiment.Data.Task == dataset.Classification && !classes {
-		return n.experiment.refuse("data.task", "no output has classes; give its rows as 0s and 1s, or remove this key")
+		return n.experiment.Refuse("data.task", "no output has classes; give its rows as 0s and 1s, or remove this key")
 	}
 	return nil
 }

@@ -42,7 +42,7 @@ func (n *Network) predictSet(ctx context.Context, s *set) (map[string]Rows, erro
 	return predictions, nil
 }
 
-func (n *Network) settlesToPredict() bool { return n.graph.Cycle() != "" || n.experiment.energy() }
+func (n *Network) settlesToPredict() bool { return n.graph.Cycle() != "" || n.experiment.Energy() }
 
 // Evaluate scores the network on its test rows. The score is nil if there are none.
 // If a node diverges, the error is a [*Divergence].

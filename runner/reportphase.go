@@ -92,7 +92,7 @@ func (n *Network) startReplay(d *report.Drawing) *report.Replay {
 		return nil
 	}
 	unit := "µs"
-	if n.experiment.simulated() {
+	if n.experiment.Simulated() {
 		unit = "ticks"
 	}
 	replay := report.NewReplay(d, unit)

@@ -22,7 +22,7 @@ const mostInlineValues = 200_000
 // In a run's folder, network.load names the folder's own copy, which outlasts the file that was loaded.
 func (n *Network) resolved() ([]byte, error) {
 	e := *n.experiment
-	if err := e.anchorPaths("."); err != nil {
+	if err := e.AnchorPaths("."); err != nil {
 		return nil, err
 	}
 	if n.loaded != nil {
@@ -33,7 +33,7 @@ func (n *Network) resolved() ([]byte, error) {
 			e.Data.Task = file.Task
 		}
 	}
-	e.Inference.Init = actors.DefaultInit(new(e.actorSettings()), n.graph)
+	e.Inference.Init = actors.DefaultInit(new(actorSettings(&e)), n.graph)
 	if len(e.Network.Nodes) == 0 {
 		e.Network.Hidden = append([]int{}, e.Network.Hidden...) // nil would be left out, and so mean the default
 		e.Network.Loss = cmp.Or(e.Network.Loss, n.source.defaultLoss(outputName))
@@ -49,7 +49,7 @@ func (n *Network) resolved() ([]byte, error) {
 		for i := range e.Network.Nodes {
 			node := &e.Network.Nodes[i]
 			implied := node.Columns != nil && node.Loss == ""
-			if node.resolve(&n.graph.Nodes[i]); implied { // written out, the loss could change how the columns are read
+			if resolveNode(node, &n.graph.Nodes[i]); implied { // written out, the loss could change how the columns are read
 				node.Loss = ""
 			}
 		}
@@ -66,7 +66,7 @@ func (n *Network) resolved() ([]byte, error) {
 	return text.Bytes(), err
 }
 
-func (n *Node) resolve(built *netbuild.Node) {
+func resolveNode(n *Node, built *netbuild.Node) {
 	if n.Size = built.Size; !built.Input() {
 		n.Function, n.Activation, n.Form = built.Function, built.Activation, built.Form
 		n.Loss, n.LossWeight, n.Components = built.Loss, built.LossWeight, built.Components

@@ -17,6 +17,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/settle-sim/settle/actors"
+	"github.com/settle-sim/settle/internal/config"
 	"github.com/settle-sim/settle/internal/runfolder"
 )
 
@@ -82,9 +83,9 @@ func (t *training) readCheckpoint(r *record) error {
 		if err != nil {
 			return &InputError{Message: err.Error()}
 		}
-		return t.experiment.checkSameRun(before, r.settings)
+		return checkSameRun(t.experiment, before, r.settings)
 	}
-	if err := t.experiment.checkSameRun(stored.Experiment, r.settings); err != nil {
+	if err := checkSameRun(t.experiment, stored.Experiment, r.settings); err != nil {
 		return err
 	}
 	t.last = checkpoint{kinds: stored.Kinds}
@@ -131,7 +132,7 @@ func (n *Network) described() ([]byte, error) {
 }
 
 // checkSameRun refuses e, described by now, unless it computes what the run described by before did.
-func (e *Experiment) checkSameRun(before, now []byte) error {
+func checkSameRun(e *config.Resolved, before, now []byte) error {
 	was, epochs, err := mathematics(before)
 	if err != nil {
 		return err
@@ -144,21 +145,21 @@ func (e *Experiment) checkSameRun(before, now []byte) error {
 	for _, keys := range []map[string]string{is, was} {
 		for _, key := range slices.Sorted(maps.Keys(keys)) {
 			if was[key] != is[key] {
-				return e.refuse(key, "the run began with another value, and this one would change its mathematics; "+
+				return e.Refuse(key, "the run began with another value, and this one would change its mathematics; "+
 					"resume with other workers or more learning.epochs only, or start a new run")
 			}
 		}
 	}
 	if began := hash(before); began != "" && began != hash(now) {
-		return e.refuse("data", "the data has changed since the run began: its hash was %s, and is %s; "+
+		return e.Refuse("data", "the data has changed since the run began: its hash was %s, and is %s; "+
 			"restore it, or start a new run", began, hash(now))
 	}
 	if noted(before, loadNote) != noted(now, loadNote) {
-		return e.refuse("network.load", "the run began with other parameters; resume with the folder's own %s, or start a new run",
+		return e.Refuse("network.load", "the run began with other parameters; resume with the folder's own %s, or start a new run",
 			runfolder.StartFile)
 	}
 	if e.Learning.Epochs < epochs {
-		return e.refuse("learning.epochs", "a resumed run cannot be shortened; use at least %d", epochs)
+		return e.Refuse("learning.epochs", "a resumed run cannot be shortened; use at least %d", epochs)
 	}
 	return nil
 }
@@ -245,5 +246,3 @@ func (n *Network) restart(ctx context.Context) error {
 	old.handOver(n.engine)
 	return nil
 }
-
-func (e *Experiment) distributed() bool { return e.Workers.count() > 0 }

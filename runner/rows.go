@@ -1,53 +1,11 @@
 package runner
 
 import (
-	"encoding/json"
+	"math"
 	"slices"
 
 	"github.com/settle-sim/settle/tensor"
 )
-
-// Rows is a matrix: a row per sample for values, and a row per unit for weights.
-type Rows [][]float64
-
-// Vector is a list of numbers.
-type Vector []float64
-
-// MarshalJSON writes non-finite numbers as null.
-func (r Rows) MarshalJSON() ([]byte, error) {
-	vectors := make([]Vector, len(r))
-	for i, row := range r {
-		vectors[i] = row
-	}
-	return json.Marshal(vectors)
-}
-
-// MarshalYAML writes non-finite numbers as null.
-func (r Rows) MarshalYAML() (any, error) {
-	rows := make([][]*float64, len(r))
-	for i, row := range r {
-		rows[i] = Vector(row).nullable()
-	}
-	return rows, nil
-}
-
-// MarshalJSON writes non-finite numbers as null.
-func (v Vector) MarshalJSON() ([]byte, error) { return json.Marshal(v.nullable()) }
-
-func (v Vector) nullable() []*float64 {
-	numbers := make([]*float64, len(v))
-	for i := range v {
-		numbers[i] = orNull(&v[i])
-	}
-	return numbers
-}
-
-func orNull(v *float64) *float64 {
-	if finite(*v) {
-		return v
-	}
-	return nil
-}
 
 // rowsOf shares m's storage.
 func rowsOf(m tensor.Matrix[float64]) Rows {
@@ -70,4 +28,13 @@ func indices(n int) []int {
 		rows[i] = i
 	}
 	return rows
+}
+
+func finite(v float64) bool { return math.Abs(v) <= math.MaxFloat64 }
+
+func orNull(v *float64) *float64 {
+	if finite(*v) {
+		return v
+	}
+	return nil
 }

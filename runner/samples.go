@@ -28,17 +28,17 @@ func (n *Network) CheckSamples() error {
 		}
 	}
 	steps := e.Inference.Steps
-	if e.energy() {
-		steps += e.Inference.nudgedSteps()
+	if e.Energy() {
+		steps += e.Inference.NudgedStepsOrDefault()
 	}
 	// The garbage collector lets the heap grow to twice what is kept.
 	switch need, have := 2*perRow*float64(n.batch)*float64(steps), float64(memory.TotalMemory()); {
 	case e.Algorithm == "bp":
-		return e.refuse("algorithm", "bp takes no steps, so there are no samples to save; use another algorithm")
+		return e.Refuse("algorithm", "bp takes no steps, so there are no samples to save; use another algorithm")
 	case perRow == 0:
 		return &InputError{Message: "no node moves, so there are no samples to save; add a hidden node"}
 	case have > 0 && need > have:
-		return e.refuse("inference.steps", "the samples of %d steps at a batch of %d need about %.3g GB, and this machine has %.3g GB; "+
+		return e.Refuse("inference.steps", "the samples of %d steps at a batch of %d need about %.3g GB, and this machine has %.3g GB; "+
 			"lower this or learning.batch", steps, n.batch, need/1e9, have/1e9)
 	}
 	return nil

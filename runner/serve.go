@@ -10,6 +10,7 @@ import (
 
 	"github.com/settle-sim/settle/actors"
 	"github.com/settle-sim/settle/actors/mesh"
+	"github.com/settle-sim/settle/internal/config"
 	"github.com/settle-sim/settle/tensor"
 )
 
@@ -31,7 +32,7 @@ func ServeWorker(ctx context.Context, o WorkerOptions) error {
 	if err := tensor.CheckEnvironment(); err != nil {
 		return &InputError{Message: err.Error()}
 	}
-	if _, ok := portOf(o.Listen); !ok && o.Listen != "" {
+	if _, ok := config.PortOf(o.Listen); !ok && o.Listen != "" {
 		return &InputError{Message: fmt.Sprintf("%.80q is not an address to listen at; write HOST:PORT, as in 127.0.0.1:7000", o.Listen)}
 	}
 	credentials, err := mesh.LoadCredentials(o.Credentials)

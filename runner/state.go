@@ -105,7 +105,7 @@ func (n *Network) replacement(key, name string, rows Rows, present []messages.Pa
 		if names[i] = one.Name; one.Name == name {
 			like := arrayRows(one)
 			one.Data = slices.Concat(rows...)
-			return one, cmp.Or(n.experiment.within(key+" rows", len(rows), len(rows) == len(like), strconv.Itoa(len(like))),
+			return one, cmp.Or(n.experiment.Within(key+" rows", len(rows), len(rows) == len(like), strconv.Itoa(len(like))),
 				n.checkRows(key, rows, len(like[0]), false))
 		}
 	}

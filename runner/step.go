@@ -124,7 +124,7 @@ func (n *Network) Learn() error {
 func (n *Network) settle(ctx context.Context, s *set, rows int) (*Phase, error) {
 	want := messages.WantValues | messages.WantUpdates
 	if n.unlearnable = nil; s.gaps {
-		n.unlearnable = n.experiment.checkLearnsFromGaps()
+		n.unlearnable = checkLearnsFromGaps(n.experiment)
 	}
 	if n.unlearnable != nil {
 		want = messages.WantValues
@@ -138,7 +138,7 @@ func (n *Network) settle(ctx context.Context, s *set, rows int) (*Phase, error) 
 	phase := &Phase{
 		Status: Status(outcome.Status.String()), Residual: outcome.Residual, Energy: outcome.Energy, Steps: outcome.Steps,
 		NodeSteps: outcome.NodeSteps, Messages: outcome.Messages, Actors: n.graph.Actors(), Nodes: make(map[string]NodeState, len(n.graph.Nodes)),
-		Ticks: n.experiment.ticks(outcome.Ticks),
+		Ticks: n.experiment.Ticks(outcome.Ticks),
 	}
 	if n.experiment.Inference.Schedule == "async" {
 		phase.MaxStaleness = new(outcome.MaxStaleness)

@@ -70,7 +70,7 @@ func (x traceNumber) MarshalJSON() ([]byte, error) {
 // observer. A tick of a simulated run is shown as a millisecond.
 func (n *Network) Trace(w io.Writer) *Trace {
 	t := &Trace{network: n, out: bufio.NewWriter(w), scale: 1, named: map[int]bool{}}
-	if t.encoder = json.NewEncoder(t.out); n.experiment.simulated() {
+	if t.encoder = json.NewEncoder(t.out); n.experiment.Simulated() {
 		t.scale = tickMicroseconds
 	}
 	_, t.err = t.out.WriteString(`{"traceEvents":[` + "\n")

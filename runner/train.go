@@ -42,7 +42,7 @@ func Run(ctx context.Context, e *Experiment, options Options) (*Result, error) {
 // ctx are no errors: they are the result's Status. If a run fails once it has begun, there is a result beside the error.
 func (n *Network) Train(ctx context.Context, options Options) (_ *Result, err error) {
 	if n.train.gaps {
-		if err := n.experiment.checkLearnsFromGaps(); err != nil {
+		if err := checkLearnsFromGaps(n.experiment); err != nil {
 			return nil, err
 		}
 	}

@@ -9,18 +9,18 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"reflect"
 	"slices"
 	"sync"
 
 	"go.yaml.in/yaml/v3"
 
 	"github.com/settle-sim/settle/actors"
+	"github.com/settle-sim/settle/internal/config"
 )
 
 // Trial is a checked experiment, to be run or stepped once by [RunTrials]. Package sweep builds on it.
 type Trial struct {
-	experiment *Experiment // with the defaults that its data decided
+	experiment *config.Resolved // with the defaults that its data decided
 	step       bool
 	seed       uint64
 	dataKey    string
@@ -38,58 +38,13 @@ func (t Trial) WithSeed(seed uint64) Trial {
 // ID is equal for trials with the same settings, seed and data, wherever their files lie.
 func (t Trial) ID() string { return fmt.Sprintf("%s-%d", t.digest, t.seed) }
 
-// Vary returns a copy of e with the overrides applied, and leaves e as it is.
-func (e *Experiment) Vary(assignments ...string) (*Experiment, error) {
-	varied := new(*e)
-	unshare(reflect.ValueOf(varied).Elem())
-	return varied, varied.Override(assignments...)
-}
-
-// unshare gives v its own copy of all that an override can reach into. Rows are only ever replaced whole.
-func unshare(v reflect.Value) {
-	own := func(part reflect.Value) reflect.Value {
-		copied := reflect.New(part.Type()).Elem()
-		copied.Set(part)
-		unshare(copied)
-		return copied
-	}
-	switch kind := v.Kind(); {
-	case !v.CanSet() || v.IsZero():
-	case kind == reflect.Struct:
-		for i := range v.NumField() {
-			unshare(v.Field(i))
-		}
-	case kind == reflect.Pointer:
-		v.Set(own(v.Elem()).Addr())
-	case kind == reflect.Map:
-		copied := reflect.MakeMap(v.Type())
-		for key, value := range v.Seq2() {
-			copied.SetMapIndex(key, own(value))
-		}
-		v.Set(copied)
-	case kind == reflect.Slice && v.Type().Elem().Kind() == reflect.Struct:
-		v.Set(reflect.AppendSlice(reflect.MakeSlice(v.Type(), 0, v.Len()), v))
-		for i := range v.Len() {
-			unshare(v.Index(i))
-		}
-	}
-}
-
-// HoldOut sets data.validation_fraction, unless it was given or the data is inline. It reports whether it did.
-func (e *Experiment) HoldOut(fraction float64) bool {
-	if e.Data.Train == "" || e.Data.ValidationFraction != 0 || e.origins.Has("data.validation_fraction") {
-		return false
-	}
-	e.Data.ValidationFraction = fraction
-	return true
-}
-
 // PrepareTrials checks each experiment against its data, without starting actors, and gives it a trial or an error.
 // Those with the same data section share one copy of the data. With step, a trial is one phase and not a run.
 func PrepareTrials(ctx context.Context, experiments []*Experiment, step bool) ([]Trial, []error) {
 	trials, errs, shared := make([]Trial, len(experiments)), make([]error, len(experiments)), new(shelf)
-	for i, e := range experiments {
-		trials[i] = Trial{experiment: e, step: step, seed: e.Seed, dataKey: e.dataKey(), shelf: shared}
+	for i := range experiments {
+		e := (*config.Resolved)(experiments[i])
+		trials[i] = Trial{experiment: e, step: step, seed: e.Seed, dataKey: dataKeyOf(e), shelf: shared}
 	}
 	for _, i := range byData(trials) {
 		t := &trials[i]
@@ -135,9 +90,9 @@ func (t *Trial) plan(ctx context.Context, use func(*Network, *savedModel) error)
 // weigh refuses what the actors would, and finds the trial's memory and its digest.
 func (t *Trial) weigh(n *Network) error {
 	e := n.experiment
-	simulation, err := e.simulation()
+	simulation, err := e.Faults()
 	if err == nil {
-		err = e.place(actors.Check(n.graph, e.actorSettings(), simulation))
+		err = placeError(e, actors.Check(n.graph, actorSettings(e), simulation))
 	}
 	if err != nil {
 		return err
@@ -148,7 +103,7 @@ func (t *Trial) weigh(n *Network) error {
 }
 
 // portable is e without what only this machine can make sense of.
-func (e *Experiment) portable() *Experiment {
+func portable(e *config.Resolved) *config.Resolved {
 	p := new(*e)
 	p.Data.Train, p.Data.Test, p.Network.Load, p.Credentials = "", "", "", ""
 	p.Network.Hidden = append(Sizes{}, p.Network.Hidden...) // nil would be left out, and so mean the default
@@ -156,7 +111,7 @@ func (e *Experiment) portable() *Experiment {
 }
 
 func (n *Network) trialDigest(step bool) (string, error) {
-	p := n.experiment.portable()
+	p := portable(n.experiment)
 	p.Seed, p.Data.Inline = 0, nil // The source's hash covers those rows.
 	text, err := yaml.Marshal(p)
 	if err != nil {
@@ -171,22 +126,22 @@ func (n *Network) trialDigest(step bool) (string, error) {
 			_, err = io.Copy(h, file)
 		}
 		if err != nil {
-			return "", n.experiment.refuse("network.load", "%v; name a safetensors file that can be read", err)
+			return "", n.experiment.Refuse("network.load", "%v; name a safetensors file that can be read", err)
 		}
 	}
 	return fmt.Sprintf("%x", h.Sum(nil)[:12]), nil
 }
 
-// dataKey is equal for experiments whose files load alike. It is empty for inline rows, which need no loading.
-func (e *Experiment) dataKey() string {
+// dataKeyOf is equal for experiments whose files load alike. It is empty for inline rows, which need no loading.
+func dataKeyOf(e *config.Resolved) string {
 	if e.Data.Train == "" {
 		return ""
 	}
-	nodes, err := e.declared()
+	nodes, err := declaredNodes(e)
 	if err != nil {
 		return "" // Loading reports it.
 	}
-	bindings, err := e.bindings(nodes)
+	bindings, err := bindingsOf(e, nodes)
 	section, sectionErr := yaml.Marshal(e.Data)
 	bound, boundErr := json.Marshal(bindings)
 	if cmp.Or(err, sectionErr, boundErr) != nil {

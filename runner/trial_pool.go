@@ -41,7 +41,7 @@ func RunTrials(ctx context.Context, trials []Trial, o TrialOptions, ended func(t
 	if o.Notify == nil {
 		o.Notify = func(string) {}
 	}
-	spread := slices.IndexFunc(trials, func(t Trial) bool { return t.experiment.Workers.count() > 0 })
+	spread := slices.IndexFunc(trials, func(t Trial) bool { return t.experiment.Workers.Count() > 0 })
 	if len(o.On) == 0 {
 		if spread >= 0 { // Such a trial has its workers' cores to itself.
 			o.Jobs = cmp.Or(o.Jobs, 1)
@@ -52,7 +52,7 @@ func RunTrials(ctx context.Context, trials []Trial, o TrialOptions, ended func(t
 		return deal(ctx, trials, slices.Repeat([]slot{local}, jobs), o.Notify, ended)
 	}
 	if spread >= 0 {
-		return trials[spread].experiment.refuse("workers", "a trial that is sent to a worker runs there whole; remove this, or --on")
+		return trials[spread].experiment.Refuse("workers", "a trial that is sent to a worker runs there whole; remove this, or --on")
 	}
 	slots, hangUp, err := dialTrialWorkers(ctx, o, len(trials))
 	if err != nil {

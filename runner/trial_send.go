@@ -17,6 +17,7 @@ import (
 
 	"github.com/settle-sim/settle/actors"
 	"github.com/settle-sim/settle/actors/mesh"
+	"github.com/settle-sim/settle/internal/config"
 	"github.com/settle-sim/settle/internal/dataset"
 )
 
@@ -128,7 +129,7 @@ func checkTrialWorkers(addresses []string) error {
 		return &InputError{Where: "--on", Message: fmt.Sprintf("%d workers are more than the limit of %d; list fewer", len(addresses), actors.MaxWorkers)}
 	}
 	for i, address := range addresses {
-		if port, ok := portOf(address); !ok || port == 0 {
+		if port, ok := config.PortOf(address); !ok || port == 0 {
 			return &InputError{Where: "--on", Message: fmt.Sprintf("%.80q is not an address; write HOST:PORT as its worker printed it", address)}
 		}
 		if slices.Contains(addresses[:i], address) {
@@ -181,7 +182,7 @@ func (w *trialWorker) run(ctx context.Context, t Trial, cores int) (Outcome, err
 }
 
 func (w *trialWorker) order(ctx context.Context, t Trial, cores int, answer chan Outcome) error {
-	e := t.experiment.portable()
+	e := portable(t.experiment)
 	e.Seed = t.seed
 	text, err := yaml.Marshal(e)
 	if err != nil {

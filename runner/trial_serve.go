@@ -16,6 +16,7 @@ import (
 
 	"github.com/settle-sim/settle/actors"
 	"github.com/settle-sim/settle/actors/mesh"
+	"github.com/settle-sim/settle/internal/config"
 	"github.com/settle-sim/settle/internal/dataset"
 )
 
@@ -139,7 +140,7 @@ func (g *guest) admit(order *trialOrder, text []byte) (Trial, error) {
 	if err != nil {
 		return Trial{}, err
 	}
-	if cmp.Or(e.Data.Train, e.Data.Test, e.Network.Load, e.Credentials) != "" || e.Workers.count() > 0 || order.Load.Bundle == 0 && order.Load.Name != "" {
+	if cmp.Or(e.Data.Train, e.Data.Test, e.Network.Load, e.Credentials) != "" || e.Workers.Count() > 0 || order.Load.Bundle == 0 && order.Load.Name != "" {
 		return Trial{}, errors.New("a trial may not name files or workers")
 	}
 	for into, p := range map[*string]parcel{&e.Data.Train: order.Train, &e.Data.Test: order.Test, &e.Network.Load: order.Load} {
@@ -147,5 +148,5 @@ func (g *guest) admit(order *trialOrder, text []byte) (Trial, error) {
 			return Trial{}, err
 		}
 	}
-	return Trial{experiment: e, step: order.Step, seed: e.Seed, dataKey: e.dataKey(), digest: order.Digest, shelf: &g.shelf}, nil
+	return Trial{experiment: (*config.Resolved)(e), step: order.Step, seed: e.Seed, dataKey: dataKeyOf((*config.Resolved)(e)), digest: order.Digest, shelf: &g.shelf}, nil
 }

@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/settle-sim/settle/internal/config"
 	"github.com/settle-sim/settle/internal/dataset"
 	"github.com/settle-sim/settle/internal/runfolder"
 	"github.com/settle-sim/settle/messages"
@@ -29,13 +30,13 @@ type savedModel struct {
 type loaded struct{ content []byte }
 
 // openSaved opens network.load. It returns nil if there is none.
-func (e *Experiment) openSaved() (*savedModel, error) {
+func openSaved(e *config.Resolved) (*savedModel, error) {
 	if e.Network.Load == "" {
 		return nil, nil
 	}
 	saved, err := openModelFile(e.Network.Load)
 	if err != nil {
-		return nil, e.refuse("network.load", "%v", err)
+		return nil, e.Refuse("network.load", "%v", err)
 	}
 	return saved, nil
 }
@@ -78,7 +79,7 @@ func (n *Network) startFrom(ctx context.Context, saved *savedModel) error {
 	if err := n.start(ctx); err != nil || saved == nil {
 		return err
 	}
-	model, err := n.assign(saved, func(err error) error { return n.experiment.refuse("network.load", "%v", err) })
+	model, err := n.assign(saved, func(err error) error { return n.experiment.Refuse("network.load", "%v", err) })
 	if err == nil {
 		n.loaded = new(loaded)
 		n.loaded.content, err = model.Encode()
@@ -100,7 +101,7 @@ func (n *Network) assign(saved *savedModel, refuse func(error) error) (*runfolde
 	if err = errors.Join(err, saved.mismatch); err != nil {
 		return nil, refuse(err)
 	}
-	precision, largest := n.experiment.Precision, n.experiment.largest()
+	precision, largest := n.experiment.Precision, largestNumber(n.experiment)
 	model := &runfolder.Model{Float64: precision == "float64", Tensors: map[string]runfolder.Tensor{}, Preprocessing: saved.Preprocessing}
 	for i := range states {
 		for k := range states[i].Parameters {
@@ -164,8 +165,8 @@ func (n *Network) matchTensors(saved *savedModel, parameters func(node int) []me
 	return sources, missing
 }
 
-// largest is the greatest number of the experiment's precision.
-func (e *Experiment) largest() float64 {
+// largestNumber is the greatest number of the experiment's precision.
+func largestNumber(e *config.Resolved) float64 {
 	if e.Precision == "float32" {
 		return math.MaxFloat32
 	}

@@ -10,6 +10,7 @@ import (
 
 	"gonum.org/v1/gonum/stat"
 
+	"github.com/settle-sim/settle/internal/config"
 	"github.com/settle-sim/settle/internal/dataset"
 	"github.com/settle-sim/settle/tensor"
 )
@@ -37,7 +38,7 @@ func TestWildFiles(t *testing.T) {
 			if os.Getenv("SETTLE_TRAIN_WILD") == "" && file.Rows > 200 {
 				return
 			}
-			data := must(e.openData(t.Context())).file
+			data := must(openData(t.Context(), (*config.Resolved)(e))).file
 			y, rows := data.Preprocessing.Of(outputName), make([]int, data.Test.Len())
 			for r := range rows {
 				rows[r] = r

@@ -1,4 +1,4 @@
-package runner
+package config
 
 import (
 	"encoding/json"
@@ -11,9 +11,8 @@ import (
 
 // A key is a field with a yaml tag and a comment, above or beside it. The comment may end in "Default: …", where
 // NewExperiment's value does not tell. A choices tag lists names, registries such as @algorithms, and @files or
-// @formulas for a key that takes those too. A jsonschema tag gives a number's range. After a change:
-//
-//go:generate go test ../docs -run TestReference -update
+// @formulas for a key that takes those too. A jsonschema tag gives a number's range. After a change, run
+// go generate ./runner.
 
 // Schema returns the JSON Schema of an experiment file, with the names that have been registered so far. It checks
 // each key alone; [Build] also checks how they fit together.

@@ -1,4 +1,4 @@
-package runner
+package config
 
 import (
 	"fmt"
@@ -26,7 +26,7 @@ func Load(file string) (*Experiment, error) {
 	if err != nil {
 		return nil, err
 	}
-	return e, e.anchorPaths(filepath.Dir(file))
+	return e, (*Resolved)(e).AnchorPaths(filepath.Dir(file))
 }
 
 func readStart(file string, limit int64) ([]byte, error) {
@@ -38,8 +38,8 @@ func readStart(file string, limit int64) ([]byte, error) {
 	return io.ReadAll(io.LimitReader(f, limit))
 }
 
-// anchorPaths makes e's paths absolute, taking relative ones from dir.
-func (e *Experiment) anchorPaths(dir string) (err error) {
+// AnchorPaths makes e's paths absolute, taking relative ones from dir.
+func (e *Resolved) AnchorPaths(dir string) (err error) {
 	for _, path := range []*string{&e.Data.Train, &e.Data.Test, &e.Credentials, &e.Network.Load} {
 		if *path != "" && (path == &e.Credentials || path == &e.Network.Load || !dataset.Builtin(*path)) && !filepath.IsAbs(*path) {
 			if *path, err = filepath.Abs(filepath.Join(dir, *path)); err != nil {
@@ -84,6 +84,6 @@ func (e *Experiment) Override(assignments ...string) error {
 	return nil
 }
 
-func (e *Experiment) refuse(key, format string, args ...any) error {
+func (e *Resolved) Refuse(key, format string, args ...any) error {
 	return e.origins.Refuse(key, format, args...)
 }

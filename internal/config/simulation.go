@@ -1,4 +1,4 @@
-package runner
+package config
 
 import (
 	"cmp"
@@ -38,18 +38,18 @@ type Edge struct {
 	Duplicate *float64 `yaml:"duplicate,omitempty"`
 }
 
-func (e *Experiment) simulated() bool { return e.Runtime == "simulated" }
+func (e *Resolved) Simulated() bool { return e.Runtime == "simulated" }
 
-// simulation returns nil for a live run.
-func (e *Experiment) simulation() (*actors.Simulation, error) {
-	if !e.simulated() {
+// Faults returns nil for a live run.
+func (e *Resolved) Faults() (*actors.Simulation, error) {
+	if !e.Simulated() {
 		return nil, nil
 	}
 	s := &e.Simulation
 	out := &actors.Simulation{Faults: actors.Faults{Delay: s.Delay, Jitter: s.Jitter, Drop: s.Drop, Duplicate: s.Duplicate}, Slow: s.Slow}
 	for i, edge := range s.Edges {
 		if len(edge.Between) != 2 {
-			return nil, e.refuse(fmt.Sprintf("simulation.edges.%d.between", i+1), "name the edge's two nodes, as in [h1, h2]")
+			return nil, e.Refuse(fmt.Sprintf("simulation.edges.%d.between", i+1), "name the edge's two nodes, as in [h1, h2]")
 		}
 		out.Edges = append(out.Edges, actors.Edge{Between: [2]string(edge.Between), Faults: actors.Faults{
 			Delay: *cmp.Or(edge.Delay, &s.Delay), Jitter: *cmp.Or(edge.Jitter, &s.Jitter),
@@ -59,9 +59,9 @@ func (e *Experiment) simulation() (*actors.Simulation, error) {
 	return out, nil
 }
 
-// ticks returns nil for a live run.
-func (e *Experiment) ticks(count float64) *float64 {
-	if e.simulated() {
+// Ticks returns nil for a live run.
+func (e *Resolved) Ticks(count float64) *float64 {
+	if e.Simulated() {
 		return &count
 	}
 	return nil

@@ -1,0 +1,45 @@
+package config
+
+import "encoding/json"
+
+// Rows is a matrix: a row per sample for values, and a row per unit for weights.
+type Rows [][]float64
+
+// Vector is a list of numbers.
+type Vector []float64
+
+// MarshalJSON writes non-finite numbers as null.
+func (r Rows) MarshalJSON() ([]byte, error) {
+	vectors := make([]Vector, len(r))
+	for i, row := range r {
+		vectors[i] = row
+	}
+	return json.Marshal(vectors)
+}
+
+// MarshalYAML writes non-finite numbers as null.
+func (r Rows) MarshalYAML() (any, error) {
+	rows := make([][]*float64, len(r))
+	for i, row := range r {
+		rows[i] = Vector(row).nullable()
+	}
+	return rows, nil
+}
+
+// MarshalJSON writes non-finite numbers as null.
+func (v Vector) MarshalJSON() ([]byte, error) { return json.Marshal(v.nullable()) }
+
+func (v Vector) nullable() []*float64 {
+	numbers := make([]*float64, len(v))
+	for i := range v {
+		numbers[i] = orNull(&v[i])
+	}
+	return numbers
+}
+
+func orNull(v *float64) *float64 {
+	if finite(*v) {
+		return v
+	}
+	return nil
+}

@@ -1,0 +1,72 @@
+package config
+
+import (
+	"errors"
+	"fmt"
+	"net"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/settle-sim/settle/actors"
+)
+
+// Workers says where the nodes run: on Local processes that the network starts, or on the workers at Addresses
+// (HOST:PORT). The zero value is this process.
+type Workers struct {
+	Local     int
+	Addresses []string
+}
+
+// MaxLocalWorkers is the most processes that a network starts.
+const MaxLocalWorkers = 64
+
+// MarshalYAML writes the list or the number.
+func (w Workers) MarshalYAML() (any, error) {
+	if len(w.Addresses) > 0 {
+		return w.Addresses, nil
+	}
+	return w.Local, nil
+}
+
+// UnmarshalYAML reads a number or a list.
+func (w *Workers) UnmarshalYAML(decode func(any) error) error {
+	if *w = (Workers{}); decode(&w.Local) != nil && decode(&w.Addresses) != nil {
+		return errors.New("a number of local processes, or a list of addresses such as [node1:7000, node2:7000]")
+	}
+	return nil
+}
+
+func (w Workers) Count() int { return w.Local + len(w.Addresses) }
+
+func (e *Resolved) checkWorkers() error {
+	w := e.Workers
+	switch {
+	case w.Local < 0 || w.Local > MaxLocalWorkers:
+		return e.Within("workers", w.Local, false, fmt.Sprintf("0 to %d local processes, or a list of addresses", MaxLocalWorkers))
+	case w.Local > 0 && len(w.Addresses) > 0:
+		return e.Refuse("workers", "there is both a number and a list; give one of the two")
+	case len(w.Addresses) > actors.MaxWorkers:
+		return e.Refuse("workers", "%d workers are more than the limit of %d; list fewer", len(w.Addresses), actors.MaxWorkers)
+	}
+	for i, address := range w.Addresses {
+		if port, ok := PortOf(address); !ok || port == 0 {
+			return e.Refuse("workers", "%.80q is not an address; write HOST:PORT as its worker printed it, or a number of local processes", address)
+		}
+		if slices.Contains(w.Addresses[:i], address) {
+			return e.Refuse("workers", "%.80q is listed twice; remove one", address)
+		}
+	}
+	return nil
+}
+
+func PortOf(address string) (port uint64, ok bool) {
+	host, digits, err := net.SplitHostPort(address)
+	if err == nil {
+		port, err = strconv.ParseUint(digits, 10, 16)
+	}
+	return port, err == nil && !strings.ContainsAny(host, " /")
+}
+
+// Distributed reports whether the nodes run on workers.
+func (e *Resolved) Distributed() bool { return e.Workers.Count() > 0 }
