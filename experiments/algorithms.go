@@ -20,43 +20,40 @@ func init() {
 	})
 }
 
-// contender is an algorithm at its defaults, but for the overrides.
-type contender struct {
+// variant is an algorithm at its defaults, but for the overrides.
+type variant struct {
 	name      string
 	overrides []string
-	// onlyUnit says that it has no hidden weight but 1.
-	onlyUnit bool
+	// onlyWeightOne says that it has no hidden weight but 1.
+	onlyWeightOne bool
 }
 
-var contenders = []contender{
+var variants = []variant{
 	{name: "bp", overrides: []string{"algorithm=bp"}},
 	{name: "pc"},
 	{name: "pc-e", overrides: []string{"algorithm=pc-e"}},
 	{name: "nudged pc", overrides: []string{"inference.beta=0.1"}},
 	{name: "ipc", overrides: []string{"algorithm=ipc"}},
-	{name: "z-il", overrides: []string{"algorithm=z-il"}, onlyUnit: true},
+	{name: "z-il", overrides: []string{"algorithm=z-il"}, onlyWeightOne: true},
 	{name: "fixed-prediction", overrides: []string{"algorithm=fixed-prediction"}},
 	{name: "pc-alm", overrides: []string{"algorithm=pc-alm"}},
 	{name: "epc", overrides: []string{"algorithm=epc"}},
-	{name: "eqprop", overrides: []string{"network.kind=energy", "algorithm=eqprop"}, onlyUnit: true},
-	{name: "stdp", overrides: []string{"network.kind=energy", "algorithm=stdp"}, onlyUnit: true},
+	{name: "eqprop", overrides: []string{"network.kind=energy", "algorithm=eqprop"}, onlyWeightOne: true},
+	{name: "stdp", overrides: []string{"network.kind=energy", "algorithm=stdp"}, onlyWeightOne: true},
 }
 
-// showing is how one contender did at one hidden weight.
-type showing struct{ accuracy, steps, messages, seconds, angle float64 }
+// measurement is how one variant performed at one hidden weight.
+type measurement struct{ accuracy, steps, messages, seconds, angle float64 }
 
-func (c contender) experiment(weight float64, more ...string) (*runner.Experiment, error) {
-	e, err := Load("digits")
-	if err != nil {
-		return nil, err
-	}
+func (c variant) experiment(weight float64, more ...string) (*runner.Experiment, error) {
+	e := builtin("digits")
 	common := []string{"network.hidden=[32,32]", "learning.epochs=4", "inference.schedule=sync", fmt.Sprint("network.hidden_loss_weight=", weight)}
 	return e, e.Override(slices.Concat(common, c.overrides, more)...)
 }
 
 // firstUpdate lists the change of all weights on the first batch, under plain SGD. An energy network,
 // which has no forward pass to backpropagate through, gives nil.
-func (c contender) firstUpdate(ctx context.Context, weight float64) (all []float64, err error) {
+func (c variant) firstUpdate(ctx context.Context, weight float64) (all []float64, err error) {
 	e, err := c.experiment(weight, "precision=float64", "learning.optimizer=sgd")
 	if err != nil || e.Network.Kind == "energy" {
 		return nil, err
@@ -72,23 +69,20 @@ func (c contender) firstUpdate(ctx context.Context, weight float64) (all []float
 	return all, nil
 }
 
-func (c contender) show(ctx context.Context, weight float64, backpropagated []float64) (showing, error) {
+func (c variant) measure(ctx context.Context, weight float64, backpropagated []float64) (measurement, error) {
 	update, err := c.firstUpdate(ctx, weight)
 	if err != nil {
-		return showing{}, err
+		return measurement{}, err
 	}
 	e, err := c.experiment(weight)
 	if err != nil {
-		return showing{}, err
+		return measurement{}, err
 	}
-	result, err := runner.Run(ctx, e, runner.Options{})
+	result, err := finished(runner.Run(ctx, e, runner.Options{}))
 	if err != nil {
-		return showing{}, err
+		return measurement{}, fmt.Errorf("%s at hidden weight %g: %w", c.name, weight, err)
 	}
-	if result.Status != runner.Finished {
-		return showing{}, fmt.Errorf("%s at hidden weight %g ended as %s", c.name, weight, result.Status)
-	}
-	s := showing{100 * result.Test.Accuracy, result.MeanSteps, float64(result.Messages), result.TrainSeconds, math.NaN()}
+	s := measurement{100 * result.Test.Accuracy, result.MeanSteps, float64(result.Messages), result.TrainSeconds, math.NaN()}
 	if update != nil {
 		s.angle = degreesApart(update, backpropagated)
 	}
@@ -102,21 +96,21 @@ func degreesApart(a, b []float64) float64 {
 }
 
 func compareAlgorithms(ctx context.Context, r *study.Report) error {
-	backpropagated, err := contenders[0].firstUpdate(ctx, 1)
+	backpropagated, err := variants[0].firstUpdate(ctx, 1)
 	if err != nil {
 		return err
 	}
-	light, heavy := map[string]showing{}, map[string]showing{}
-	for _, c := range contenders {
-		if light[c.name], err = c.show(ctx, 1, backpropagated); err == nil && !c.onlyUnit {
-			heavy[c.name], err = c.show(ctx, 100, backpropagated)
+	light, heavy := map[string]measurement{}, map[string]measurement{}
+	for _, c := range variants {
+		if light[c.name], err = c.measure(ctx, 1, backpropagated); err == nil && !c.onlyWeightOne {
+			heavy[c.name], err = c.measure(ctx, 100, backpropagated)
 		}
 		if err != nil {
 			return err
 		}
 	}
 	lowest, widest := 100.0, 0.0
-	for _, c := range contenders {
+	for _, c := range variants {
 		lowest = min(lowest, max(light[c.name].accuracy, heavy[c.name].accuracy))
 	}
 	for _, name := range []string{"pc", "pc-e", "epc"} {
@@ -132,21 +126,21 @@ func compareAlgorithms(ctx context.Context, r *study.Report) error {
 		max(math.Abs(light["pc-e"].angle-light["pc"].angle), math.Abs(light["epc"].angle-light["pc"].angle)), 0.5)
 	r.AtMost("at weight 1, pc-alm's multipliers bring it nearer to bp than pc (ratio of angles)", light["pc-alm"].angle/light["pc"].angle, 0.5)
 	r.Near("pc at weight 100 is as accurate as bp (%)", heavy["pc"].accuracy, heavy["bp"].accuracy, 1.5)
-	drawShowings(r, light, heavy)
+	drawMeasurements(r, light, heavy)
 	return nil
 }
 
-func drawShowings(r *study.Report, light, heavy map[string]showing) {
+func drawMeasurements(r *study.Report, light, heavy map[string]measurement) {
 	var names []string
-	for _, c := range slices.Backward(contenders) {
+	for _, c := range slices.Backward(variants) {
 		names = append(names, c.name)
 	}
-	panel := func(title, unit string, measure func(showing) float64) *study.Panel {
+	panel := func(title, unit string, measure func(measurement) float64) *study.Panel {
 		p := study.NewPanel(title, unit, "").NamesY(names...)
-		for i, showings := range []map[string]showing{light, heavy} {
+		for i, measured := range []map[string]measurement{light, heavy} {
 			var x, y []float64
 			for row, name := range names {
-				if s, ok := showings[name]; ok {
+				if s, ok := measured[name]; ok {
 					x, y = append(x, measure(s)), append(y, float64(row)+0.12-0.24*float64(i))
 				}
 			}
@@ -155,9 +149,9 @@ func drawShowings(r *study.Report, light, heavy map[string]showing) {
 		return p
 	}
 	r.Figure("algorithms",
-		panel("Test accuracy", "%", func(s showing) float64 { return s.accuracy }),
-		panel("Angle to bp's update", "degrees (less is drawn at 0.001)", func(s showing) float64 { return max(s.angle, 1e-3) }).LogX(),
-		panel("Steps", "per batch", func(s showing) float64 { return s.steps }).LogX(),
-		panel("Messages", "in the run", func(s showing) float64 { return s.messages }).LogX(),
-		panel("Time", "seconds of training", func(s showing) float64 { return s.seconds }).LogX())
+		panel("Test accuracy", "%", func(s measurement) float64 { return s.accuracy }),
+		panel("Angle to bp's update", "degrees (less is drawn at 0.001)", func(s measurement) float64 { return max(s.angle, 1e-3) }).LogX(),
+		panel("Steps", "per batch", func(s measurement) float64 { return s.steps }).LogX(),
+		panel("Messages", "in the run", func(s measurement) float64 { return s.messages }).LogX(),
+		panel("Time", "seconds of training", func(s measurement) float64 { return s.seconds }).LogX())
 }

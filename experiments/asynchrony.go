@@ -2,7 +2,6 @@ package experiments
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"math"
 	"slices"
@@ -18,9 +17,7 @@ func init() {
 	register(study.Study{
 		Name:    "asynchrony",
 		Summary: "Compare lock-step with asynchronous inference, and measure what delay, loss and a slow node cost",
-		Script: func(ctx context.Context, r *study.Report) error {
-			return errors.Join(sameEquilibrium(ctx, r), costOfFaults(ctx, r), trainingUnderFaults(ctx, r))
-		},
+		Script:  inTurn(sameEquilibrium, costOfFaults, trainingUnderFaults),
 	})
 }
 
@@ -60,7 +57,7 @@ func sameEquilibrium(ctx context.Context, r *study.Report) error {
 		for column, gain := range gains {
 			count := 0
 			for seed := range uint64(networks) {
-				e := drawnChain(seed, kind.activation, gain)
+				e := randomChain(seed, kind.activation, gain)
 				e.Inference.Init = kind.init
 				gap, err := scheduleGap(ctx, e)
 				if err != nil {
@@ -112,7 +109,7 @@ func costOfFaults(ctx context.Context, r *study.Report) error {
 		c := phaseCosts{make([]float64, count), make([]float64, count), make([]float64, count)}
 		for i, level := range sweep.levels {
 			for seed := range uint64(networks) {
-				e := drawnChain(seed, "tanh", 1)
+				e := randomChain(seed, "tanh", 1)
 				e.Simulation = sweep.faults(level)
 				phase, err := runner.Step(ctx, e)
 				if err != nil {
@@ -166,18 +163,12 @@ func trainingUnderFaults(ctx context.Context, r *study.Report) error {
 	for seed := range uint64(seeds) {
 		var x, accuracy, ticks []float64
 		for i, c := range conditions {
-			e, err := Load("digits")
-			if err != nil {
-				return err
-			}
+			e := builtin("digits")
 			e.Seed, e.Network.Hidden, e.Learning.Epochs = seed, []int{32, 32}, 5
 			e.Runtime, e.Inference.Schedule, e.Simulation = "simulated", c.schedule, c.faults
-			result, err := runner.Run(ctx, e, runner.Options{})
+			result, err := finished(runner.Run(ctx, e, runner.Options{}))
 			if err != nil {
-				return err
-			}
-			if result.Status != runner.Finished {
-				return fmt.Errorf("training (%s, seed %d) ended as %s", c.name, seed, result.Status)
+				return fmt.Errorf("%s, seed %d: %w", c.name, seed, err)
 			}
 			x, accuracy, ticks = append(x, float64(i)+0.15*(float64(seed)-1)), append(accuracy, 100*result.Test.Accuracy), append(ticks, *result.Ticks)
 			lowest, widest = min(lowest, accuracy[i]), max(widest, math.Abs(accuracy[i]-accuracy[0]))

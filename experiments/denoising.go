@@ -94,7 +94,7 @@ func denoiserScore(ctx context.Context, r *study.Report) error {
 	if err != nil {
 		return err
 	}
-	if _, err := trainToEnd(ctx, n, nil); err != nil {
+	if _, err := finished(n.Train(ctx, runner.Options{})); err != nil {
 		return err
 	}
 	learned, score, err := denoisingFields(ctx, n, fresh)

@@ -19,12 +19,7 @@ func init() {
 	register(study.Study{
 		Name:    "density",
 		Summary: "Fit densities with the likelihood loss: one Gaussian against its closed form, and a mixture over its data",
-		Script: func(ctx context.Context, r *study.Report) error {
-			if err := densityOfOne(ctx, r); err != nil {
-				return err
-			}
-			return densityOfThree(ctx, r)
-		},
+		Script:  inTurn(densityOfOne, densityOfThree),
 	})
 }
 
@@ -51,29 +46,17 @@ func fitDensity(ctx context.Context, train, test []float64, components int) (fit
 		return fit, err
 	}
 	defer n.Close()
-	_, err = trainToEnd(ctx, n, func(p runner.Progress) {
+	_, err = finished(n.Train(ctx, runner.Options{Progress: func(p runner.Progress) {
 		if p.Ended != nil {
 			fit.epochs, fit.losses = append(fit.epochs, float64(p.Ended.Number)), append(fit.losses, p.Ended.Test.Loss)
 		}
-	})
+	}}))
 	if err != nil {
 		return fit, err
 	}
 	predicted, err := n.Predict(ctx, map[string]runner.Rows{"x": columnOf(densityGrid)})
 	fit.curve = slices.Concat(predicted["y"]...)
 	return fit, err
-}
-
-// trainToEnd makes an error of a run that does not finish.
-func trainToEnd(ctx context.Context, n *runner.Network, progress func(runner.Progress)) (*runner.Result, error) {
-	result, err := n.Train(ctx, runner.Options{Progress: progress})
-	switch {
-	case err != nil:
-		return nil, err
-	case result.Divergence != nil:
-		return nil, result.Divergence
-	}
-	return result, ctx.Err()
 }
 
 func valuesOf(f func(float64) float64, at []float64) []float64 {

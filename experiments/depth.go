@@ -16,17 +16,7 @@ func init() {
 	register(study.Study{
 		Name:    "depth",
 		Summary: "Train 4 to 64 layers on two steps a layer: where plain pc fails, and what μPC, pc-alm and epc change",
-		Script: func(ctx context.Context, r *study.Report) error {
-			if data := os.Getenv(fashionVariable); data != "" {
-				if err := publishedDepth(ctx, r, data); err != nil {
-					return err
-				}
-			}
-			if err := deepTraining(ctx, r); err != nil {
-				return err
-			}
-			return deepSignal(ctx, r)
-		},
+		Script:  inTurn(publishedDepth, deepTraining, deepSignal),
 	})
 }
 
@@ -72,12 +62,9 @@ func (d deepNet) experiment(depth float64) *runner.Experiment {
 
 // percentRight is the test accuracy after training.
 func percentRight(ctx context.Context, e *runner.Experiment) (float64, error) {
-	result, err := runner.Run(ctx, e, runner.Options{})
+	result, err := finished(runner.Run(ctx, e, runner.Options{}))
 	if err != nil {
-		return 0, err
-	}
-	if result.Status != runner.Finished {
-		return 0, fmt.Errorf("%s on %d layers ended as %s", e.Algorithm, len(e.Network.Hidden)+1, result.Status)
+		return 0, fmt.Errorf("%s on %d layers: %w", e.Algorithm, len(e.Network.Hidden)+1, err)
 	}
 	return 100 * result.Test.Accuracy, nil
 }
@@ -169,8 +156,13 @@ func deepSignal(ctx context.Context, r *study.Report) error {
 	return nil
 }
 
-// publishedDepth repeats the cell of Seely and Gould (2026) with 32 layers of 32, on their settings.
-func publishedDepth(ctx context.Context, r *study.Report, data string) error {
+// publishedDepth repeats the cell of Seely and Gould (2026) with 32 layers of 32, on their settings, if
+// fashionVariable is set.
+func publishedDepth(ctx context.Context, r *study.Report) error {
+	data := os.Getenv(fashionVariable)
+	if data == "" {
+		return nil
+	}
 	for _, cell := range []struct {
 		deepNet
 		published float64

@@ -29,7 +29,7 @@ func init() {
 	})
 }
 
-func middleOf(values []float64) float64 {
+func median(values []float64) float64 {
 	return stat.Quantile(0.5, stat.Empirical, slices.Sorted(slices.Values(values)), nil)
 }
 
@@ -37,7 +37,7 @@ func matchingEquilibria(ctx context.Context, r *study.Report) ([]*study.Panel, e
 	const graphs = 100
 	var seeds, values, errs, updates, quick, slow, factors []float64
 	for seed := range uint64(graphs) {
-		e := drawnGraph(seed, "squared", 1)
+		e := randomGraph(seed, "squared", 1)
 		direct, err := equilibrium(ctx, e)
 		if err != nil {
 			return nil, err
@@ -50,7 +50,7 @@ func matchingEquilibria(ctx context.Context, r *study.Report) ([]*study.Panel, e
 		var valueGap, errorGap float64
 		at := firstRows(relaxed)
 		for _, node := range e.Network.Nodes[1:] {
-			difference := floats.SubTo(make([]float64, drawnSize), at[node.Name], drawnPrediction(node, at))
+			difference := floats.SubTo(make([]float64, randomNodeSize), at[node.Name], referencePrediction(node, at))
 			valueGap = max(valueGap, floats.Distance(at[node.Name], direct.Nodes[node.Name].Value[0], math.Inf(1)))
 			errorGap = max(errorGap, floats.Distance(relaxed.Nodes[node.Name].Error[0], difference, math.Inf(1)))
 		}
@@ -62,7 +62,7 @@ func matchingEquilibria(ctx context.Context, r *study.Report) ([]*study.Panel, e
 	r.AtMost("Theorem 1: pc and pc-e settle at the same values on 100 graphs (largest difference)", slices.Max(values), 1e-7)
 	r.AtMost("Theorem 1: there each error value is v − f (largest difference)", slices.Max(errs), 1e-7)
 	r.AtMost("Corollary 1: the updates are the same (largest difference)", slices.Max(updates), 1e-7)
-	r.AtLeast("under rate: auto, pc-e takes more steps than pc (median factor)", middleOf(factors), 1.2)
+	r.AtLeast("under rate: auto, pc-e takes more steps than pc (median factor)", median(factors), 1.2)
 	diagonal := []float64{slices.Min(quick), slices.Max(quick)}
 	return []*study.Panel{
 		study.NewPanel("pc against pc-e, settled to 1e-9", "graph", "largest difference").LogY().
@@ -82,7 +82,7 @@ func stepsByRate(ctx context.Context, r *study.Report) (*study.Panel, error) {
 		for i, rate := range rates {
 			steps := slices.Repeat([]float64{math.Inf(1)}, graphs)
 			for seed := range uint64(graphs) {
-				e := drawnGraph(seed, "squared", 1)
+				e := randomGraph(seed, "squared", 1)
 				e.Inference.Rate, e.Inference.Steps = runner.Number(rate), limit
 				if errorRate > 0 {
 					name, e.Algorithm, e.Inference.ErrorRate = fmt.Sprint("pc-e, error rate ", errorRate), "pc-e", errorRate
@@ -95,7 +95,7 @@ func stepsByRate(ctx context.Context, r *study.Report) (*study.Panel, error) {
 					steps[seed] = float64(phase.Steps)
 				}
 			}
-			if medians[i] = middleOf(steps); math.IsInf(medians[i], 1) {
+			if medians[i] = median(steps); math.IsInf(medians[i], 1) {
 				medians = medians[:i] // higher rates would only run to the limit too
 				break
 			}

@@ -18,10 +18,7 @@ func init() {
 
 // exampleAfter runs the worked example for that many steps in lock-step, or to equilibrium if steps is 0.
 func exampleAfter(ctx context.Context, algorithm string, steps int) (h, y runner.NodeState, err error) {
-	e, err := Load("thesis")
-	if err != nil {
-		return h, y, err
-	}
+	e := builtin("thesis")
 	e.Algorithm, e.Inference.Schedule, e.Inference.Tolerance, e.Inference.Steps = algorithm, "sync", 1e-12, 10000
 	if algorithm == "pc-e" {
 		e.Inference.ErrorRate = 0.1

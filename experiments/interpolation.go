@@ -2,7 +2,6 @@ package experiments
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"math"
 	"slices"
@@ -17,9 +16,7 @@ func init() {
 	register(study.Study{
 		Name:    "interpolation",
 		Summary: "Check Theorem 4: pc and bp share their minimisers if the data can be fitted exactly, and otherwise not",
-		Script: func(ctx context.Context, r *study.Report) error {
-			return errors.Join(oneParameter(ctx, r), fitOfRandomGraphs(ctx, r))
-		},
+		Script:  inTurn(oneParameter, fitOfRandomGraphs),
 	})
 }
 
@@ -30,10 +27,7 @@ type landscape struct {
 }
 
 func (l landscape) at(ctx context.Context, theta float64) (loss, update float64, err error) {
-	e, err := Load("thesis")
-	if err != nil {
-		return 0, 0, err
-	}
+	e := builtin("thesis")
 	e.Algorithm, e.Runtime, e.Learning.Batch = l.algorithm, "simulated", len(l.x)
 	e.Data.Inline = map[string]runner.Rows{"x": l.x, "y": l.y}
 	e.Inference.Schedule, e.Inference.Rate, e.Inference.Init, e.Inference.Steps = "sync", runner.Auto, "forward", 100000
@@ -112,10 +106,10 @@ func fitOfRandomGraphs(ctx context.Context, r *study.Report) error {
 	panel := study.NewPanel("Learning by pc, on random graphs", "pc's dataset loss", "bp's dataset loss").LogX().LogY()
 	var worst float64
 	for seed := range uint64(graphs) {
-		e, teacher := drawnGraph(seed, "squared", 1), drawnGraph(seed+graphs, "squared", 1)
+		e, teacher := randomGraph(seed, "squared", 1), randomGraph(seed+graphs, "squared", 1)
 		values := map[string][]float64{"x": e.Data.Inline["x"][0]}
 		for _, node := range teacher.Network.Nodes[1:] {
-			values[node.Name] = drawnPrediction(node, values)
+			values[node.Name] = referencePrediction(node, values)
 		}
 		e.Data.Inline["y"], e.Learning.Rate = runner.Rows{values["y"]}, 0.2
 		energies, losses, err := learningPath(ctx, e, rounds)

@@ -61,14 +61,14 @@ func sampledPairs() []sampledPair {
 	}}
 }
 
-// pairLaw is a distribution of two units, as points with weights that are nil if equal.
-type pairLaw struct {
+// pairDistribution is a distribution of two units, as points with weights that are nil if equal.
+type pairDistribution struct {
 	at      [2][]float64
 	weights []float64
 }
 
 // quadrature is exp(−E/T) by the midpoint rule.
-func (p sampledPair) quadrature(temperature float64) (law pairLaw) {
+func (p sampledPair) quadrature(temperature float64) (law pairDistribution) {
 	const cells = sampledBins * cellsPerBin
 	const edge = sampledReach * (1 - 1.0/cells)
 	grid := floats.Span(make([]float64, cells), -edge, edge)
@@ -82,7 +82,7 @@ func (p sampledPair) quadrature(temperature float64) (law pairLaw) {
 }
 
 // shares is the histogram of one unit. The outer bins take what lies beyond them.
-func (l pairLaw) shares(unit int) []float64 {
+func (l pairDistribution) shares(unit int) []float64 {
 	shares := make([]float64, sampledBins)
 	for i, v := range l.at[unit] {
 		weight := 1.0
@@ -96,12 +96,12 @@ func (l pairLaw) shares(unit int) []float64 {
 }
 
 // distance is the larger total variation between the two units' histograms.
-func (l pairLaw) distance(other pairLaw) float64 {
+func (l pairDistribution) distance(other pairDistribution) float64 {
 	return max(floats.Distance(l.shares(0), other.shares(0), 1), floats.Distance(l.shares(1), other.shares(1), 1)) / 2
 }
 
 // moments lists both means, both deviations and the correlation.
-func (l pairLaw) moments() []float64 {
+func (l pairDistribution) moments() []float64 {
 	meanU, deviationU := stat.PopMeanStdDev(l.at[0], l.weights)
 	meanV, deviationV := stat.PopMeanStdDev(l.at[1], l.weights)
 	return []float64{meanU, meanV, deviationU, deviationV, stat.Correlation(l.at[0], l.at[1], l.weights)}
@@ -110,7 +110,7 @@ func (l pairLaw) moments() []float64 {
 func langevinSamples(ctx context.Context, r *study.Report) error {
 	const width = 2 * sampledReach / sampledBins
 	centres := floats.Span(make([]float64, sampledBins), width/2-sampledReach, sampledReach-width/2)
-	density := func(l pairLaw, unit int) []float64 {
+	density := func(l pairDistribution, unit int) []float64 {
 		return valuesOf(func(share float64) float64 { return share / width }, l.shares(unit))
 	}
 	var panels []*study.Panel
@@ -129,7 +129,7 @@ func langevinSamples(ctx context.Context, r *study.Report) error {
 			if err != nil {
 				return err
 			}
-			drawn := pairLaw{at: [2][]float64{slices.Concat(values[p.free[0]]...), slices.Concat(values[p.free[1]]...)}}
+			drawn := pairDistribution{at: [2][]float64{slices.Concat(values[p.free[0]]...), slices.Concat(values[p.free[1]]...)}}
 			errors, name := floats.SubTo(make([]float64, len(order)), drawn.moments(), exact.moments()), p.title+", "+schedule
 			// The limits allow for the error of a few thousand independent samples, and for the bias of a finite rate.
 			r.AtMost(name+": the histograms are those of exp(−E/T) (total variation)", drawn.distance(exact), 0.03)

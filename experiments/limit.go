@@ -19,14 +19,14 @@ func init() {
 	})
 }
 
-// recursionUpdates is Def. 3 for a drawnGraph: backpropagation's recursion at the given values, ordered as flatUpdates.
+// recursionUpdates is Def. 3 for a randomGraph: backpropagation's recursion at the given values, ordered as flatUpdates.
 func recursionUpdates(e *runner.Experiment, values map[string][]float64) (all []float64) {
 	lambda := map[string][]float64{}
 	for name := range values {
-		lambda[name] = make([]float64, drawnSize)
+		lambda[name] = make([]float64, randomNodeSize)
 	}
 	for _, node := range slices.Backward(e.Network.Nodes[1:]) {
-		prediction := drawnPrediction(node, values)
+		prediction := referencePrediction(node, values)
 		if node.Name == "y" {
 			floats.SubTo(lambda["y"], prediction, values["y"])
 		}
@@ -35,7 +35,7 @@ func recursionUpdates(e *runner.Experiment, values map[string][]float64) (all []
 			for u, mu := range prediction {
 				delta := lambda[node.Name][u] * (1 - mu*mu)
 				floats.AddScaled(lambda[parent], delta, node.Weights[parent][u])
-				own = append(own, floats.ScaleTo(make([]float64, drawnSize), -delta, values[parent])...)
+				own = append(own, floats.ScaleTo(make([]float64, randomNodeSize), -delta, values[parent])...)
 			}
 		}
 		all = append(own, all...)
@@ -51,14 +51,14 @@ func measureLimit(ctx context.Context, hiddenLoss string, weights []float64) (li
 	const graphs = 5
 	g := limitGaps{make([]float64, len(weights)), make([]float64, len(weights)), make([]float64, len(weights))}
 	for seed := range uint64(graphs) {
-		reference := drawnGraph(seed, "squared", 1)
+		reference := randomGraph(seed, "squared", 1)
 		reference.Algorithm = "bp"
 		bp, err := runner.Step(ctx, reference)
 		if err != nil {
 			return g, err
 		}
 		for i, w := range weights {
-			e := drawnGraph(seed, hiddenLoss, w)
+			e := randomGraph(seed, hiddenLoss, w)
 			e.Inference.Tolerance = 1e-8
 			pc, err := equilibrium(ctx, e)
 			if err != nil {

@@ -16,14 +16,7 @@ func init() {
 	register(study.Study{
 		Name:    "losses",
 		Summary: "Train regression with outliers, classification and a mixed task under several output and hidden losses, beside bp",
-		Script: func(ctx context.Context, r *study.Report) error {
-			for _, part := range []func(context.Context, *study.Report) error{lossesOnOutliers, lossesOnClasses, lossesOnBoth} {
-				if err := part(ctx, r); err != nil {
-					return err
-				}
-			}
-			return nil
-		},
+		Script:  inTurn(lossesOnOutliers, lossesOnClasses, lossesOnBoth),
 	})
 }
 
@@ -54,12 +47,8 @@ func compareLosses(ctx context.Context, data runner.Data, epochs int, outputs []
 			}
 			e.Network.Nodes = append([]runner.Node{{Name: "x"}, hidden}, outputs...)
 			e.Network.Nodes[2].Loss = outputLoss
-			n, err := runner.Build(ctx, e)
+			result, err := finished(runner.Run(ctx, e, runner.Options{}))
 			if err != nil {
-				return table, err
-			}
-			result, err := trainToEnd(ctx, n, nil)
-			if n.Close(); err != nil {
 				return table, err
 			}
 			table.scores[i] = append(table.scores[i], result.Test)

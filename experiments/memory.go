@@ -49,8 +49,8 @@ func picturesOf(s *dataset.Set) pictures {
 	return pictures{read(0, pictureSide*pictureSide), read(1, digitClasses)}
 }
 
-// painter trains a chain from causes to images.
-func painter(ctx context.Context, causes, images runner.Rows, overrides ...string) (*runner.Network, error) {
+// trainGenerator trains a chain from causes to images.
+func trainGenerator(ctx context.Context, causes, images runner.Rows, overrides ...string) (*runner.Network, error) {
 	e := runner.NewExperiment()
 	e.Data.Inline, e.Data.Task = map[string]runner.Rows{"x": causes, "y": images}, dataset.Regression
 	e.Network.Activation, e.Inference.Schedule, e.Learning.Schedule = "tanh", "sync", "cosine"
@@ -61,7 +61,7 @@ func painter(ctx context.Context, causes, images runner.Rows, overrides ...strin
 	if err != nil {
 		return nil, err
 	}
-	if _, err := trainToEnd(ctx, n, nil); err != nil {
+	if _, err := finished(n.Train(ctx, runner.Options{})); err != nil {
 		n.Close()
 		return nil, err
 	}
@@ -83,8 +83,8 @@ func erased(images runner.Rows, lost func(pixel int) bool) (damaged runner.Rows)
 	return damaged
 }
 
-// lostError is the RMSE of the guesses over the erased pixels.
-func lostError(images, damaged, guesses runner.Rows) float64 {
+// erasedError is the RMSE of the guesses over the erased pixels.
+func erasedError(images, damaged, guesses runner.Rows) float64 {
 	var squares, count float64
 	for i, image := range images {
 		for p, v := range image {
@@ -134,7 +134,7 @@ func gallery(title string, names []string, rows ...runner.Rows) *study.Panel {
 // recall stores pictures under one constant cause, so that only their own pixels can tell them apart.
 func recall(ctx context.Context, r *study.Report, stored, unseen runner.Rows) error {
 	cause := slices.Repeat(runner.Rows{{1}}, len(stored))
-	n, err := painter(ctx, cause, stored, "network.hidden=[32]", "network.hidden_loss_weight=0.01", "learning.rate=0.01", "learning.epochs=1000")
+	n, err := trainGenerator(ctx, cause, stored, "network.hidden=[32]", "network.hidden_loss_weight=0.01", "learning.rate=0.01", "learning.epochs=1000")
 	if err != nil {
 		return err
 	}
@@ -149,12 +149,12 @@ func recall(ctx context.Context, r *study.Report, stored, unseen runner.Rows) er
 		if err != nil {
 			return err
 		}
-		recalled, misses = append(recalled, c.Values["y"]), append(misses, lostError(originals[i], images, c.Values["y"]))
+		recalled, misses = append(recalled, c.Values["y"]), append(misses, erasedError(originals[i], images, c.Values["y"]))
 	}
 	mean := slices.Repeat(runner.Rows{meanPicture(stored)}, len(stored))
 	r.All("a recalled picture is nearest to its own original", nearestOwn(recalled[0], stored)+nearestOwn(recalled[1], stored), 2*len(stored))
-	r.AtMost("a lost lower half comes back (error over the mean picture's)", misses[0]/lostError(stored, damaged[0], mean), 0.5)
-	r.AtMost("a random half of the pixels comes back (error over the mean picture's)", misses[1]/lostError(stored, damaged[1], mean), 0.5)
+	r.AtMost("a lost lower half comes back (error over the mean picture's)", misses[0]/erasedError(stored, damaged[0], mean), 0.5)
+	r.AtMost("a random half of the pixels comes back (error over the mean picture's)", misses[1]/erasedError(stored, damaged[1], mean), 0.5)
 	r.AtLeast("it is memory: pictures that were never stored come back worse (factor)", misses[2]/misses[0], 2)
 	r.Figure("recall", gallery("Recall of stored digits", []string{"stored", "top half", "recalled", "random half", "recalled"},
 		stored, damaged[0], recalled[0], damaged[1], recalled[1]))
@@ -163,7 +163,7 @@ func recall(ctx context.Context, r *study.Report, stored, unseen runner.Rows) er
 
 // generate trains from labels to pictures, and then clamps either end, or part of one.
 func generate(ctx context.Context, r *study.Report, train, test pictures) error {
-	n, err := painter(ctx, train.labels, train.images, "network.hidden=[32]", "network.hidden_loss_weight=1", "learning.rate=0.01",
+	n, err := trainGenerator(ctx, train.labels, train.images, "network.hidden=[32]", "network.hidden_loss_weight=1", "learning.rate=0.01",
 		"learning.epochs=10", "learning.batch=64")
 	if err != nil {
 		return err
@@ -197,7 +197,7 @@ func generate(ctx context.Context, r *study.Report, train, test pictures) error 
 	r.All("the picture that a label generates is nearest to its class's mean", nearestOwn(generated, means), digitClasses)
 	r.AtLeast("with the label free, the same network classifies held-out pictures (accuracy)", float64(right)/float64(len(guessed)), 0.8)
 	r.AtMost("given label and top half, it completes them better than the class's mean does (ratio of errors)",
-		lostError(test.images, damaged, completed)/lostError(test.images, damaged, ownMeans), 1)
+		erasedError(test.images, damaged, completed)/erasedError(test.images, damaged, ownMeans), 1)
 	r.Figure("generation", gallery("One network, clamped at either end", []string{"class mean", "from a label", "held out", "top half", "completed"},
 		means, generated, test.images, damaged, completed))
 	return nil

@@ -21,25 +21,23 @@ func init() {
 	register(study.Study{
 		Name:    "minimum",
 		Summary: "Check Theorems 2 and 3 against gonum's BFGS, and follow an improper loss whose energy has no minimum",
-		Script: func(ctx context.Context, r *study.Report) error {
-			return errors.Join(properMinima(ctx, r), missingMinimum(ctx, r))
-		},
+		Script:  inTurn(properMinima, missingMinimum),
 	})
 }
 
 // properButNoDifference is the thesis's example of a loss that meets Def. 1 and not Def. 4.
 const properButNoDifference = "(a-b)^2*(a^2+b^2)"
 
-// drawnEnergy is Eq. 13 for a drawnGraph, as a function of its hidden values.
-func drawnEnergy(e *runner.Experiment, hidden loss.Pointwise) func([]float64) float64 {
+// referenceEnergy is Eq. 13 for a randomGraph, as a function of its hidden values.
+func referenceEnergy(e *runner.Experiment, hidden loss.Pointwise) func([]float64) float64 {
 	values := map[string][]float64{"x": e.Data.Inline["x"][0], "y": e.Data.Inline["y"][0]}
 	return func(flat []float64) (energy float64) {
 		for i, node := range e.Network.Nodes[1:] {
 			l := loss.Find(loss.Squared).Pointwise
 			if node.Name != "y" {
-				l, values[node.Name] = hidden, flat[i*drawnSize:(i+1)*drawnSize]
+				l, values[node.Name] = hidden, flat[i*randomNodeSize:(i+1)*randomNodeSize]
 			}
-			for u, prediction := range drawnPrediction(node, values) {
+			for u, prediction := range referencePrediction(node, values) {
 				energy += l.Loss(values[node.Name][u], prediction)
 			}
 		}
@@ -54,10 +52,7 @@ func leastByBFGS(f func([]float64) float64, size int, seed uint64) (least float6
 	}}
 	source, least := rand.New(rand.NewPCG(seed, 2)), math.Inf(1)
 	for range 4 {
-		start := make([]float64, size)
-		for i := range start {
-			start[i] = source.NormFloat64()
-		}
+		start := normalRows(source, 1, size, 1)[0]
 		// A line search that stalls in rounding is an error too, but leaves a result.
 		result, err := optimize.Minimize(problem, start, &optimize.Settings{GradientThreshold: 1e-7}, &optimize.BFGS{})
 		if result == nil {
@@ -80,13 +75,13 @@ func properMinima(ctx context.Context, r *study.Report) error {
 		var found, reached []float64
 		matching := 0
 		for seed := range uint64(graphs) {
-			e := drawnGraph(seed, name, 1)
+			e := randomGraph(seed, name, 1)
 			e.Inference.Tolerance = 1e-7
 			phase, err := equilibrium(ctx, e)
 			if err != nil {
 				return err
 			}
-			least, err := leastByBFGS(drawnEnergy(e, hidden), 3*drawnSize, seed)
+			least, err := leastByBFGS(referenceEnergy(e, hidden), 3*randomNodeSize, seed)
 			if err != nil {
 				return err
 			}
@@ -110,10 +105,7 @@ func properMinima(ctx context.Context, r *study.Report) error {
 func missingMinimum(ctx context.Context, r *study.Report) error {
 	const improper = "1/(1+(a-b)^2)"
 	after := func(hiddenLoss string, steps float64) (*runner.Phase, error) {
-		e, err := Load("thesis")
-		if err != nil {
-			return nil, err
-		}
+		e := builtin("thesis")
 		e.Data.Inline = map[string]runner.Rows{"x": {{0}}, "y": {{1}}}
 		e.Runtime, e.Network.Nodes[1].Loss, e.Network.Nodes[2].Activation = "simulated", hiddenLoss, "sigmoid"
 		e.Inference.Schedule, e.Inference.Rate, e.Inference.Tolerance, e.Inference.Steps = "sync", 0.5, 0, int(steps)

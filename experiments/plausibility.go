@@ -7,8 +7,6 @@ import (
 	"math"
 	"slices"
 
-	"gonum.org/v1/gonum/floats"
-
 	"github.com/settle-sim/settle/experiments/study"
 	"github.com/settle-sim/settle/internal/random"
 	"github.com/settle-sim/settle/runner"
@@ -18,12 +16,7 @@ func init() {
 	register(study.Study{
 		Name:    "plausibility",
 		Summary: "Measure by perturbation which algorithms are local, Hebbian and free of weight transport (§4)",
-		Script: func(ctx context.Context, r *study.Report) error {
-			if err := plausibilityTable(ctx, r); err != nil {
-				return err
-			}
-			return feedbackAlignment(ctx, r)
-		},
+		Script:  inTurn(plausibilityTable, feedbackAlignment),
 	})
 }
 
@@ -110,10 +103,10 @@ func (l learningRule) dependence(ctx context.Context, node, parent string, unit 
 	return math.Abs(synapseUpdate(after)-synapseUpdate(before)) / nudge, nil
 }
 
-// discord tests Eq. 32 on random samples. If the update is g(child's activity)·tanh(parent's value) with g increasing,
+// discordance tests Eq. 32 on random samples. If the update is g(child's activity)·tanh(parent's value) with g increasing,
 // then update/tanh and the activity put any two samples in the same order. It is the share of pairs where they do not,
 // for the activity that does best.
-func (l learningRule) discord(ctx context.Context) (float64, error) {
+func (l learningRule) discordance(ctx context.Context) (float64, error) {
 	const samples = 24
 	n, err := l.build(ctx)
 	if err != nil {
@@ -188,21 +181,21 @@ func plausibilityTable(ctx context.Context, r *study.Report) error {
 			l := learningRule{algorithm, feedback}
 			downstream, err1 := l.dependence(ctx, "y", "h2", 0)
 			sibling, err2 := l.dependence(ctx, "h2", "h1", 1)
-			discord, err3 := l.discord(ctx)
+			discordance, err3 := l.discordance(ctx)
 			transport, err4 := l.transport(ctx)
 			if err := errors.Join(err1, err2, err3, err4); err != nil {
 				return err
 			}
 			local := downstream < nothing && sibling < nothing
-			got := []bool{local, local && discord == 0, transport < nothing}
+			got := []bool{local, local && discordance == 0, transport < nothing}
 			// A verdict of "not local" needs a dependence that was measured, and pc's must be on the sibling alone.
 			shown := map[string]bool{"bp": downstream > nothing, "pc": downstream < nothing && sibling > nothing, "pc-e": true}[algorithm]
 			want := []bool{algorithm == "pc-e", algorithm == "pc-e", feedback != "transpose"}
 			r.Claim(l.String()+": local, Hebbian, uncoupled", yesOrNo(want),
-				fmt.Sprintf("%s (%.2g, %.2g, %.2g, %.2g)", yesOrNo(got), downstream, sibling, discord, transport),
-				shown && slices.Equal(got, want) && (discord == 0) == want[1])
+				fmt.Sprintf("%s (%.2g, %.2g, %.2g, %.2g)", yesOrNo(got), downstream, sibling, discordance, transport),
+				shown && slices.Equal(got, want) && (discordance == 0) == want[1])
 			names, verdicts = append(names, l.String()), append(verdicts, got)
-			measured = append(measured, []float64{downstream, sibling, discord, transport})
+			measured = append(measured, []float64{downstream, sibling, discordance, transport})
 		}
 	}
 	r.Figure("plausibility",
@@ -239,10 +232,7 @@ func feedbackAlignment(ctx context.Context, r *study.Report) error {
 }
 
 func alignmentOf(ctx context.Context, feedback string) (epochs, angles []float64, accuracy float64, err error) {
-	e, err := Load("digits")
-	if err != nil {
-		return nil, nil, 0, err
-	}
+	e := builtin("digits")
 	e.Network.Feedback, e.Network.Hidden, e.Inference.Schedule = feedback, []int{64}, "sync"
 	e.Learning = runner.Learning{Optimizer: "adamw", Rate: 0.01, Schedule: "constant", WeightDecay: 0.5, Batch: 32, Epochs: 1}
 	n, err := runner.Build(ctx, e)
@@ -252,12 +242,9 @@ func alignmentOf(ctx context.Context, feedback string) (epochs, angles []float64
 	defer n.Close()
 	for epoch := range 13 {
 		if epoch > 0 {
-			result, err := n.Train(ctx, runner.Options{})
+			result, err := finished(n.Train(ctx, runner.Options{}))
 			if err != nil {
-				return nil, nil, 0, err
-			}
-			if result.Status != runner.Finished {
-				return nil, nil, 0, errors.Join(ctx.Err(), fmt.Errorf("training with %s feedback: %s", feedback, result.Status))
+				return nil, nil, 0, fmt.Errorf("%s feedback: %w", feedback, err)
 			}
 			accuracy = result.Test.Accuracy
 		}
@@ -265,8 +252,7 @@ func alignmentOf(ctx context.Context, feedback string) (epochs, angles []float64
 		if err != nil {
 			return nil, nil, 0, err
 		}
-		w, b := slices.Concat(p.Weights["h1"]...), slices.Concat(p.Other["feedback.h1"]...)
-		cosine := floats.Dot(w, b) / floats.Norm(w, 2) / floats.Norm(b, 2)
+		cosine := cosineOf(slices.Concat(p.Weights["h1"]...), slices.Concat(p.Other["feedback.h1"]...))
 		epochs, angles = append(epochs, float64(epoch)), append(angles, math.Acos(cosine)*180/math.Pi)
 	}
 	return epochs, angles, accuracy, nil

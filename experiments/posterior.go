@@ -29,10 +29,7 @@ type posteriorCase struct {
 }
 
 func (c posteriorCase) settle(ctx context.Context) (float64, error) {
-	e, err := Load("thesis")
-	if err != nil {
-		return 0, err
-	}
+	e := builtin("thesis")
 	e.Data.Inline = map[string]runner.Rows{"x": {{c.x}}, "y": {{c.y}}}
 	e.Runtime, e.Inference.Rate, e.Inference.Steps = "simulated", runner.Auto, 100000
 	e.Network.Nodes[1].Loss, e.Network.Nodes[2].Loss, e.Network.Nodes[2].Activation = c.hidden, c.output, c.activation

@@ -14,12 +14,7 @@ func init() {
 	register(study.Study{
 		Name:    "staleness",
 		Summary: "Map where stale feedback makes a fixed rate unstable, beside the bound of a delayed linear node",
-		Script: func(ctx context.Context, r *study.Report) error {
-			if err := stalenessMap(ctx, r); err != nil {
-				return err
-			}
-			return stalenessBoundary(ctx, r)
-		},
+		Script:  inTurn(stalenessMap, stalenessBoundary),
 	})
 }
 
@@ -35,17 +30,14 @@ type delayedNode struct {
 	steps            int
 }
 
-// faintLoss is an own weight that moves the stability bound by about 0.1%.
-const faintLoss = 1e-3
+// weakLoss is an own weight that moves the stability bound by about 0.1%.
+const weakLoss = 1e-3
 
 // delayBound is the rate below which u[t+1] = u[t] − rate·u[t−d] is stable.
 func delayBound(d int) float64 { return 2 * math.Sin(math.Pi/float64(4*d+2)) }
 
 func (n delayedNode) settle(ctx context.Context) (*runner.Phase, error) {
-	e, err := Load("thesis")
-	if err != nil {
-		return nil, err
-	}
+	e := builtin("thesis")
 	e.Runtime, e.Simulation.Delay, e.Network.Nodes[1].LossWeight = "simulated", n.delay, n.own
 	e.Inference.Staleness, e.Inference.Steps = n.allowed, n.steps
 	e.Inference.Rate, e.Inference.Momentum, e.Inference.Tolerance = runner.Number(n.rate), 0, runner.Number(n.tolerance)
@@ -72,7 +64,7 @@ func stalenessMap(ctx context.Context, r *study.Report) error {
 		for column, allowed := range allowances {
 			occurred := 0
 			for _, rate := range rates {
-				phase, err := delayedNode{allowed, delay, rate, faintLoss, 1e-6, 4000}.settle(ctx)
+				phase, err := delayedNode{allowed, delay, rate, weakLoss, 1e-6, 4000}.settle(ctx)
 				if err != nil {
 					return err
 				}
@@ -103,26 +95,26 @@ func stalenessMap(ctx context.Context, r *study.Report) error {
 }
 
 func stalenessBoundary(ctx context.Context, r *study.Report) error {
-	var staleness, faint, strong, theory []float64
+	var staleness, weak, strong, theory []float64
 	var worst float64
 	for _, allowed := range []runner.Staleness{0, 1, 2, 3, 4, 6, 8, 12, 16} {
-		limit, d, err := largestStableRate(ctx, allowed, faintLoss)
+		limit, d, err := largestStableRate(ctx, allowed, weakLoss)
 		if err != nil {
 			return err
 		}
-		anchored, _, err := largestStableRate(ctx, allowed, 2)
+		strongLimit, _, err := largestStableRate(ctx, allowed, 2)
 		if err != nil {
 			return err
 		}
 		staleness, theory = append(staleness, float64(d)), append(theory, delayBound(d))
-		faint, strong = append(faint, limit), append(strong, anchored)
+		weak, strong = append(weak, limit), append(strong, strongLimit)
 		worst = max(worst, math.Abs(limit/delayBound(d)-1))
 	}
 	r.AtMost("the largest stable rate is the bound, for d from 0 to 16 (worst relative gap)", worst, 0.03)
 	// |1 − 2·rate| + rate < 1 for every rate under 2/3, and that suffices for stability at any delay.
 	r.AtLeast("a node whose own loss weighs twice its child's is stable up to rate 2/3 at every d", slices.Min(strong), 0.99*2/3)
 	r.Figure("staleness-boundary", study.NewPanel("The largest stable rate", "real staleness d (steps)", "rate").LogY().RangeY(0.07, 2.5).
-		Points("own loss weight 0.001", staleness, faint).LinePoints("own loss weight 2", staleness, strong).
+		Points("own loss weight 0.001", staleness, weak).LinePoints("own loss weight 2", staleness, strong).
 		Reference("2·sin(π/(4d+2))", staleness, theory))
 	return nil
 }

@@ -18,12 +18,7 @@ func init() {
 	register(study.Study{
 		Name:    "stdp",
 		Summary: "Draw spikes from a leaky integrator's rate to get the STDP curve, and check that the rule descends a predictive objective",
-		Script: func(ctx context.Context, r *study.Report) error {
-			if err := timingCurve(ctx, r); err != nil {
-				return err
-			}
-			return predictiveObjective(ctx, r)
-		},
+		Script:  inTurn(timingCurve, predictiveObjective),
 	})
 }
 

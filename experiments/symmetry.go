@@ -17,12 +17,7 @@ func init() {
 	register(study.Study{
 		Name:    "symmetry",
 		Summary: "Watch an untied autoencoder become symmetric, and the match with backpropagation decay as symmetry is broken",
-		Script: func(ctx context.Context, r *study.Report) error {
-			if err := learnedSymmetry(ctx, r); err != nil {
-				return err
-			}
-			return brokenSymmetry(ctx, r)
-		},
+		Script:  inTurn(learnedSymmetry, brokenSymmetry),
 	})
 }
 
@@ -43,7 +38,7 @@ func trainUntied(ctx context.Context, noisy, clean runner.Rows, hidden int, deca
 	defer n.Close()
 	for epoch := range 21 {
 		if epoch > 0 {
-			if _, err := trainToEnd(ctx, n, nil); err != nil {
+			if _, err := finished(n.Train(ctx, runner.Options{})); err != nil {
 				return run, err
 			}
 		}

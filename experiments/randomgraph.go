@@ -11,49 +11,39 @@ import (
 	"github.com/settle-sim/settle/runner"
 )
 
-const drawnSize = 4
+const randomNodeSize = 4
 
-// drawnNetwork is x → h1 → h2 → h3 → y with four units each and one sample. Each edge that skips ahead is there with
+// randomNetwork is x → h1 → h2 → h3 → y with four units each and one sample. Each edge that skips ahead is there with
 // the given chance. A node's weights have the deviation gain/√inputs.
-func drawnNetwork(seed uint64, activation string, gain, skips float64) *runner.Experiment {
+func randomNetwork(seed uint64, activation string, gain, skips float64) *runner.Experiment {
 	source, edges := rand.New(rand.NewPCG(seed, 0)), rand.New(rand.NewPCG(seed, 1))
-	draw := func(count int, deviation float64) (rows runner.Rows) {
-		for range count {
-			row := make([]float64, drawnSize)
-			for i := range row {
-				row[i] = deviation * source.NormFloat64()
-			}
-			rows = append(rows, row)
-		}
-		return rows
-	}
 	e := runner.NewExperiment()
 	e.Seed, e.Precision, e.Runtime = seed, "float64", "simulated"
-	e.Data.Inline = map[string]runner.Rows{"x": draw(1, 1), "y": draw(1, 1)}
+	e.Data.Inline = map[string]runner.Rows{"x": normalRows(source, 1, randomNodeSize, 1), "y": normalRows(source, 1, randomNodeSize, 1)}
 	e.Inference.Tolerance, e.Inference.Steps = 1e-7, 20000
 	e.Network.Nodes = []runner.Node{{Name: "x"}}
 	for i, name := range []string{"h1", "h2", "h3", "y"} {
-		node := runner.Node{Name: name, Size: drawnSize, Activation: activation, Weights: map[string]runner.Rows{}}
+		node := runner.Node{Name: name, Size: randomNodeSize, Activation: activation, Weights: map[string]runner.Rows{}}
 		for j, earlier := range e.Network.Nodes {
 			if j == i || edges.Float64() < skips {
 				node.Parents = append(node.Parents, earlier.Name)
 			}
 		}
 		for _, parent := range node.Parents {
-			node.Weights[parent] = draw(drawnSize, gain/math.Sqrt(float64(drawnSize*len(node.Parents))))
+			node.Weights[parent] = normalRows(source, randomNodeSize, randomNodeSize, gain/math.Sqrt(float64(randomNodeSize*len(node.Parents))))
 		}
 		e.Network.Nodes = append(e.Network.Nodes, node)
 	}
 	return e
 }
 
-func drawnChain(seed uint64, activation string, gain float64) *runner.Experiment {
-	return drawnNetwork(seed, activation, gain, 0)
+func randomChain(seed uint64, activation string, gain float64) *runner.Experiment {
+	return randomNetwork(seed, activation, gain, 0)
 }
 
-// drawnGraph is a tanh network with half of the skips, in lock-step. Its updates are the negative gradients.
-func drawnGraph(seed uint64, hiddenLoss string, weight float64) *runner.Experiment {
-	e := drawnNetwork(seed, "tanh", 1, 0.5)
+// randomGraph is a tanh network with half of the skips, in lock-step. Its updates are the negative gradients.
+func randomGraph(seed uint64, hiddenLoss string, weight float64) *runner.Experiment {
+	e := randomNetwork(seed, "tanh", 1, 0.5)
 	e.Inference.Schedule, e.Inference.Tolerance, e.Inference.Steps = "sync", 1e-9, 200000
 	e.Learning.Optimizer, e.Learning.Rate = "sgd", 1
 	for i := 1; i < len(e.Network.Nodes)-1; i++ {
@@ -62,9 +52,9 @@ func drawnGraph(seed uint64, hiddenLoss string, weight float64) *runner.Experime
 	return e
 }
 
-// drawnPrediction is a node's prediction in a drawnGraph, computed without the simulator.
-func drawnPrediction(node runner.Node, values map[string][]float64) []float64 {
-	prediction := make([]float64, drawnSize)
+// referencePrediction is a node's prediction in a randomGraph, computed without the simulator.
+func referencePrediction(node runner.Node, values map[string][]float64) []float64 {
+	prediction := make([]float64, randomNodeSize)
 	for u := range prediction {
 		for _, parent := range node.Parents {
 			prediction[u] += floats.Dot(node.Weights[parent][u], values[parent])
