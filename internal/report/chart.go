@@ -38,7 +38,7 @@ const (
 	mostMarked = 30   // points on a line
 )
 
-type tick struct {
+type placedTick struct {
 	At    string
 	Label string
 }
@@ -74,7 +74,7 @@ func (c Chart) view() view {
 	}
 	return view{"chart", struct {
 		Chart
-		XTicks, YTicks []tick
+		XTicks, YTicks []placedTick
 		Curves         []curve
 	}{c, xTicks, yTicks, curves}}
 }
@@ -159,13 +159,13 @@ func (a *axis) at(v float64) string {
 	return strconv.FormatFloat(a.from+share*(a.to-a.from), 'f', 1, 64)
 }
 
-// ticks settles the range, and marks round numbers in it.
-func (a *axis) ticks(names []string) (ticks []tick) {
+// ticks fixes the range, and marks round numbers in it.
+func (a *axis) ticks(names []string) (ticks []placedTick) {
 	if len(names) > 0 {
 		a.low, a.high = -0.5, float64(len(names))-0.5
 		stride := (len(names) + 7) / 8
 		for i := 0; i < len(names); i += stride {
-			ticks = append(ticks, tick{a.at(float64(i)), shorten(names[i], 48*stride/len(names))})
+			ticks = append(ticks, placedTick{a.at(float64(i)), shorten(names[i], 48*stride/len(names))})
 		}
 		return ticks
 	}
@@ -179,59 +179,20 @@ func (a *axis) ticks(names []string) (ticks []tick) {
 		}
 	}
 	a.low, a.high = a.low-margin, a.high+margin
-	mark := func(at, v, step float64) {
-		if at >= a.low && at <= a.high {
-			ticks = append(ticks, tick{a.at(at), tickLabel(v, step)})
-		}
+	leastStep := 1.0
+	if a.fractional {
+		leastStep = 0
 	}
-	if a.log && a.high-a.low >= 1 {
-		stride, multiples := math.Ceil((a.high-a.low)/6), []float64{1}
-		if a.high-a.low < 2.2 {
-			multiples = []float64{1, 2, 5}
-		}
-		for power := math.Floor(a.low); power <= a.high; power += stride {
-			for _, m := range multiples {
-				mark(power+math.Log10(m), m*math.Pow(10, power), math.Pow(10, power))
-			}
-		}
-		return ticks
-	}
-	low, high, scale := a.low, a.high, func(v float64) float64 { return v }
+	marks := LinearTicks(a.low, a.high, leastStep)
 	if a.log {
-		low, high, scale = math.Pow(10, low), math.Pow(10, high), math.Log10
+		marks = LogTicks(a.low, a.high)
 	}
-	step := roundUp((high - low) / 6)
-	if !a.fractional && !a.log {
-		step = max(step, 1)
-	}
-	for i := math.Ceil(low / step); i*step <= high; i++ {
-		mark(scale(i*step), i*step, step)
+	for _, mark := range marks {
+		if mark.Label != "" {
+			ticks = append(ticks, placedTick{a.place(mark.Value), mark.Label})
+		}
 	}
 	return ticks
-}
-
-// roundUp returns the least of 1, 2 and 5 times a power of ten that is at least v.
-func roundUp(v float64) float64 {
-	power := math.Pow(10, math.Floor(math.Log10(v)))
-	for _, m := range []float64{1, 2, 5} {
-		if m*power >= v {
-			return m * power
-		}
-	}
-	return 10 * power
-}
-
-// tickLabel writes v with the digits that tell it from a neighbour one step away.
-func tickLabel(v, step float64) string {
-	size := math.Abs(v)
-	if size == 0 {
-		return "0"
-	}
-	digits := int(math.Ceil(math.Log10(size/step))) + 2
-	if size >= 1 && size < 1e6 {
-		digits = max(digits, 6)
-	}
-	return strings.NewReplacer("e+0", "e", "e+", "e", "e-0", "e-").Replace(strconv.FormatFloat(v, 'g', digits, 64))
 }
 
 func shorten(text string, most int) string {
