@@ -100,10 +100,13 @@ func stepsByRate(ctx context.Context, r *study.Report) (*study.Panel, error) {
 				break
 			}
 		}
+		if len(medians) == 0 {
+			return panel, fmt.Errorf("%s does not settle even at the rate %g", name, rates[0])
+		}
 		panel.LinePoints(name, rates[:len(medians)], medians)
-		fewest = append(fewest, slices.Min(append(medians, math.Inf(1))))
+		fewest = append(fewest, slices.Min(medians))
 	}
 	r.AtLeast("each at its best fixed rate, pc-e with the thesis's error rate 0.1 is slower (factor)", fewest[1]/fewest[0], 2)
-	r.AtLeast("so it is with the default error rate 0.5 (factor)", fewest[2]/fewest[0], 1)
+	r.AtLeast("so it is with the default error rate 0.5 (factor)", fewest[2]/fewest[0], 1.5)
 	return panel, nil
 }

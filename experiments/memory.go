@@ -104,11 +104,16 @@ func meanPicture(images runner.Rows) []float64 {
 	return mean
 }
 
-// nearestOwn counts the images that are nearer to the original at their own position than to any other.
-func nearestOwn(images, originals runner.Rows) (count int) {
-	for i, image := range images {
-		own := floats.Distance(image, originals[i], 2)
-		count += oneIf(!slices.ContainsFunc(originals, func(other []float64) bool { return floats.Distance(image, other, 2) < own }))
+// nearestOwn counts the images that are strictly nearer to the original at their own position than to any other. Only
+// the erased pixels count, since those that were given would identify the original without any recall.
+func nearestOwn(images, damaged, originals runner.Rows) (count int) {
+	for i := range images {
+		distance := func(j int) float64 { return erasedError(originals[j:j+1], damaged[i:i+1], images[i:i+1]) }
+		farther := 0
+		for j := range originals {
+			farther += oneIf(distance(j) > distance(i))
+		}
+		count += oneIf(farther == len(originals)-1)
 	}
 	return count
 }
@@ -152,7 +157,8 @@ func recall(ctx context.Context, r *study.Report, stored, unseen runner.Rows) er
 		recalled, misses = append(recalled, c.Values["y"]), append(misses, erasedError(originals[i], images, c.Values["y"]))
 	}
 	mean := slices.Repeat(runner.Rows{meanPicture(stored)}, len(stored))
-	r.All("a recalled picture is nearest to its own original", nearestOwn(recalled[0], stored)+nearestOwn(recalled[1], stored), 2*len(stored))
+	identified := nearestOwn(recalled[0], damaged[0], stored) + nearestOwn(recalled[1], damaged[1], stored)
+	r.All("the recalled pixels are nearest to those of their own original", identified, 2*len(stored))
 	r.AtMost("a lost lower half comes back (error over the mean picture's)", misses[0]/erasedError(stored, damaged[0], mean), 0.5)
 	r.AtMost("a random half of the pixels comes back (error over the mean picture's)", misses[1]/erasedError(stored, damaged[1], mean), 0.5)
 	r.AtLeast("it is memory: pictures that were never stored come back worse (factor)", misses[2]/misses[0], 2)
@@ -194,10 +200,11 @@ func generate(ctx context.Context, r *study.Report, train, test pictures) error 
 		right += oneIf(floats.MaxIdx(guessed[i]) == floats.MaxIdx(label))
 		ownMeans = append(ownMeans, means[floats.MaxIdx(label)])
 	}
-	r.All("the picture that a label generates is nearest to its class's mean", nearestOwn(generated, means), digitClasses)
+	blank := erased(means, func(int) bool { return true })
+	r.All("the picture that a label generates is nearest to its class's mean", nearestOwn(generated, blank, means), digitClasses)
 	r.AtLeast("with the label free, the same network classifies held-out pictures (accuracy)", float64(right)/float64(len(guessed)), 0.8)
 	r.AtMost("given label and top half, it completes them better than the class's mean does (ratio of errors)",
-		erasedError(test.images, damaged, completed)/erasedError(test.images, damaged, ownMeans), 1)
+		erasedError(test.images, damaged, completed)/erasedError(test.images, damaged, ownMeans), 0.98)
 	r.Figure("generation", gallery("One network, clamped at either end", []string{"class mean", "from a label", "held out", "top half", "completed"},
 		means, generated, test.images, damaged, completed))
 	return nil

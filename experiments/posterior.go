@@ -3,6 +3,7 @@ package experiments
 import (
 	"context"
 	"math"
+	"slices"
 
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/integrate"
@@ -28,16 +29,23 @@ type posteriorCase struct {
 	x, y                              float64
 }
 
-func (c posteriorCase) settle(ctx context.Context) (float64, error) {
+func (c posteriorCase) experiment() *runner.Experiment {
 	e := builtin("thesis")
 	e.Data.Inline = map[string]runner.Rows{"x": {{c.x}}, "y": {{c.y}}}
 	e.Runtime, e.Inference.Rate, e.Inference.Steps = "simulated", runner.Auto, 100000
 	e.Network.Nodes[1].Loss, e.Network.Nodes[2].Loss, e.Network.Nodes[2].Activation = c.hidden, c.output, c.activation
-	phase, err := equilibrium(ctx, e)
-	if err != nil {
-		return 0, err
-	}
-	return phase.Nodes["h"].Value[0][0], nil
+	return e
+}
+
+// sampledVariance is that of h in the network's own Langevin samples at temperature 1.
+func (c posteriorCase) sampledVariance(ctx context.Context) (float64, error) {
+	const chains, steps, burnIn = 1000, 2000, 500
+	const rate = 0.01 // inflates the worked example's variance by 1%
+	e := c.experiment()
+	e.Data.Inline = map[string]runner.Rows{"x": copiesOf(c.x, chains), "y": copiesOf(c.y, chains)}
+	e.Inference.Temperature, e.Inference.Rate, e.Inference.Tolerance, e.Inference.Steps = 1, rate, 0, steps
+	values, err := trajectories(ctx, e, func(step int) bool { return step > burnIn })
+	return stat.Variance(slices.Concat(values["h"]...), nil), err
 }
 
 // densities returns h's posterior on a grid: by Eq. 28, and with y's term normalised as in Eq. 29. That of h only
@@ -83,10 +91,11 @@ func posteriorModes(ctx context.Context, r *study.Report) error {
 		{"log-cosh, then quartic", "log-cosh", "quartic", "identity", 0, 2},
 		{"Output " + properButNoDifference, "squared", properButNoDifference, "identity", 0, 1},
 	} {
-		settled, err := c.settle(ctx)
+		phase, err := equilibrium(ctx, c.experiment())
 		if err != nil {
 			return err
 		}
+		settled := phase.Nodes["h"].Value[0][0]
 		grid := floats.Span(make([]float64, 201), c.x-3.5, c.x+5)
 		plain, normalised, err := c.densities(grid)
 		if err != nil {
@@ -101,7 +110,11 @@ func posteriorModes(ctx context.Context, r *study.Report) error {
 		switch mean, variance := stat.PopMeanVariance(grid, plain); i {
 		case 0:
 			r.Near(c.title+": the posterior is Gaussian, so that is also its mean", settled, mean, 1e-4)
-			r.Near(c.title+": its variance is ½", variance, 0.5, 1e-4)
+			sampled, err := c.sampledVariance(ctx)
+			if err != nil {
+				return err
+			}
+			r.Near(c.title+": at temperature 1, the network's samples have the posterior's variance", sampled, variance, 0.025)
 		case 1:
 			r.AtLeast(c.title+": the posterior is skewed, so that is not its mean (distance)", math.Abs(mean-settled), 0.02)
 		}

@@ -22,58 +22,84 @@ func init() {
 	})
 }
 
-// timingCurve watches one noisy leaky integrator under a steady input. Its state is AR(1) with the coefficient
-// 1 − rate, and stays four deviations from where the hard sigmoid clips.
-func timingCurve(ctx context.Context, r *study.Report) error {
-	const (
-		neurons, steps, burnIn, window = 500, 3000, 100, 15
-		rate, mean, variance, preRate  = 0.2, 0.5, 0.015, 0.5
-		a                              = 1 - rate
-	)
-	e := asEnergy(plainSteps(1, rate, steps, runner.Node{Name: "pre"}, runner.Node{
-		Name: "post", Parents: []string{"pre"}, Activation: "hard-sigmoid", Weights: map[string]runner.Rows{"pre": {{mean / preRate}}},
-	}), "stdp", 1, 0)
-	e.Inference.Temperature = variance * (1 - a*a) / (2 * rate)
-	e.Data.Inline = map[string]runner.Rows{"pre": copiesOf(preRate, neurons), "post": copiesOf(0, neurons)}
-	values, err := trajectories(ctx, e, func(step int) bool { return step > burnIn })
-	if err != nil {
-		return err
+// The neuron of the timing curve is a noisy leaky integrator under a steady drive. Its state is AR(1) with the
+// coefficient 1 − neuronRate, and stays four deviations from where the hard sigmoid clips.
+const (
+	neuronRate, neuronMean, neuronVariance = 0.2, 0.5, 0.015
+	neuronDecay                            = 1 - neuronRate
+	// timingWindow is the largest lag between two spikes, in steps.
+	timingWindow = 15
+	timingLags   = 2*timingWindow + 1
+)
+
+// pairSpikes returns the mean weight change that algorithm: stdp makes at each lag, from −timingWindow up.
+//
+// Each row is a trial of the neuron, which has one synapse for each lag. A first phase records its rates, and post spikes
+// are drawn from them. A second phase repeats the same noise, and a synapse gets a pre spike in those trials that have a post
+// spike at its lag. The weights are 0 and the nudge is negligible, so neither disturbs the neuron.
+func pairSpikes(ctx context.Context, seed uint64) ([]float64, error) {
+	const trials, beta = 10_000, 1e-6
+	const preStep, learningSteps = 50, 2 // The rule sees the step before the pre spike and the step after it.
+	post := runner.Node{
+		Name: "post", Parents: []string{"pre"}, Activation: "hard-sigmoid",
+		Weights: map[string]runner.Rows{"pre": {make([]float64, timingLags)}}, Bias: runner.Bias{Values: []float64{neuronMean}},
 	}
-	s, source := values["post"], rand.New(rand.NewPCG(1, 0))
-	means := make([][]float64, 2*window+1) // by lag, for each neuron
-	for neuron := range neurons {
-		spikes := make([]float64, len(s))
-		for t := range s {
-			spikes[t] = float64(oneIf(source.Float64() < s[t][neuron]))
+	preSpikes := slices.Collect(slices.Chunk(make([]float64, trials*timingLags), timingLags))
+	experiment := func(nudgedSteps int) *runner.Experiment {
+		e := asEnergy(plainSteps(seed, neuronRate, preStep-1, runner.Node{Name: "pre"}, post), "stdp", beta, nudgedSteps)
+		e.Inference.Temperature = neuronVariance * (1 - neuronDecay*neuronDecay) / (2 * neuronRate)
+		e.Data.Inline, e.Learning.Batch = map[string]runner.Rows{"pre": preSpikes, "post": copiesOf(0, trials)}, trials
+		return e
+	}
+	rates, err := trajectories(ctx, experiment(1+timingWindow), func(int) bool { return true })
+	if err != nil {
+		return nil, err
+	}
+	source, pairs := rand.New(rand.NewPCG(seed, 0)), make([]float64, timingLags)
+	for lag, ofTrials := range rates["post"][preStep-1-timingWindow:] {
+		for trial, rate := range ofTrials {
+			preSpikes[trial][lag] = float64(oneIf(source.Float64() < rate))
+			pairs[lag] += preSpikes[trial][lag]
 		}
-		sums, pairs := make([]float64, len(means)), make([]float64, len(means))
-		for t := window; t < len(s)-window; t++ {
-			if source.Float64() < preRate {
-				around := spikes[t-window : t+window+1]
-				floats.AddScaled(sums, (s[t+1][neuron]-s[t-1][neuron])/2, around)
-				floats.Add(pairs, around)
-			}
+	}
+	phase, err := runner.Step(ctx, experiment(learningSteps))
+	if err != nil {
+		return nil, err
+	}
+	// The update is a mean over all trials, divided by β. Make it one per pair of spikes and per step.
+	changes := floats.DivTo(make([]float64, timingLags), phase.Nodes["post"].Update.Weights["pre"][0], pairs)
+	floats.Scale(beta*trials/learningSteps, changes)
+	return changes, nil
+}
+
+func timingCurve(ctx context.Context, r *study.Report) error {
+	const repeats, window, a = 32, timingWindow, neuronDecay
+	means := make([][]float64, timingLags) // by lag, for each repeat
+	for seed := range uint64(repeats) {
+		changes, err := pairSpikes(ctx, seed)
+		if err != nil {
+			return err
 		}
-		for i := range means {
-			means[i] = append(means[i], sums[i]/pairs[i])
+		for lag, change := range changes {
+			means[lag] = append(means[lag], change)
 		}
 	}
 	var lags, got, want []float64
 	var worst float64
 	var signed int
-	for i, ofNeurons := range means {
+	for i, ofRepeats := range means {
 		k := float64(i - window)
-		change, deviation := stat.MeanStdDev(ofNeurons, nil)
-		closed := float64(oneIf(k > 0)-oneIf(k < 0)) * variance * (1 - a*a) * math.Pow(a, math.Abs(k)-1) / (2 * mean)
+		change, deviation := stat.MeanStdDev(ofRepeats, nil)
+		closed := float64(oneIf(k > 0)-oneIf(k < 0)) * neuronVariance * (1 - a*a) * math.Pow(a, math.Abs(k)-1) / (2 * neuronMean)
 		lags, got, want = append(lags, k), append(got, change), append(want, closed)
-		worst = max(worst, math.Abs(change-closed)/stat.StdErr(deviation, neurons))
+		worst = max(worst, math.Abs(change-closed)/stat.StdErr(deviation, repeats))
 		signed += oneIf(math.Abs(k) <= 10 && change*k > 0)
 	}
 	r.All("within 10 steps, a post spike after the pre spike strengthens the weight, and one before weakens it", signed, 20)
 	r.AtMost("the curve is sign(k)·v(1−a²)·a^(|k|−1)/(2m) (relative gap)", relativeGap(got, want), 0.08)
 	r.AtMost("no lag is further from it than chance allows (standard errors)", worst, 4)
 	r.Figure("stdp-curve", study.NewPanel("Spike-timing-dependent plasticity", "post spike − pre spike (steps)", "mean weight change").
-		Points("spikes drawn from rates", lags, got).
+		Points("the nodes' updates", lags, got).
 		Reference("closed form", lags[:window], want[:window]).Reference("", lags[window+1:], want[window+1:]))
 	return nil
 }
