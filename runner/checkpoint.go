@@ -7,7 +7,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/settle-sim/settle/actors"
-	"github.com/settle-sim/settle/internal/runfolder"
+	"github.com/settle-sim/settle/internal/modelfile"
 )
 
 // The least time since the last checkpoint, for one to be taken:
@@ -91,7 +91,7 @@ func (r *record) store(c checkpoint) error {
 		return nil
 	}
 	if r.loaded != nil { // A network that was loaded takes a checkpoint before its first batch.
-		if err := r.folder.WriteStart(r.loaded.content); err != nil {
+		if err := r.folder.WriteStart(r.loaded); err != nil {
 			return err
 		}
 	}
@@ -100,7 +100,7 @@ func (r *record) store(c checkpoint) error {
 		return err
 	}
 	r.writing.Go(func() error {
-		err := r.folder.WriteCheckpoint(&runfolder.Checkpoint{
+		err := r.folder.WriteCheckpoint(&modelfile.Checkpoint{
 			Experiment: r.settings, Progress: progress, Kinds: c.kinds, Float64: r.experiment.Precision == "float64",
 		})
 		if err != nil {

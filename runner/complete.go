@@ -92,7 +92,7 @@ func (n *Network) completer(ctx context.Context) (*Network, error) {
 	}
 	e.Algorithm, e.Inference, e.Workers = "pc", NewExperiment().Inference, Workers{}
 	e.Inference.Schedule = n.experiment.Inference.Schedule
-	states, err := n.engine.Snapshot(messages.WantParameters, 0)
+	parameters, err := n.parameters()
 	if err != nil {
 		return nil, err
 	}
@@ -100,14 +100,9 @@ func (n *Network) completer(ctx context.Context) (*Network, error) {
 	if err := twin.start(ctx); err != nil {
 		return nil, err
 	}
-	for i, state := range states {
-		if len(state.Parameters) == 0 {
-			continue
-		}
-		if err := twin.engine.SetParameters(i, state.Parameters); err != nil {
-			twin.Close()
-			return nil, err
-		}
+	if err := twin.setParameters(parameters); err != nil {
+		twin.Close()
+		return nil, err
 	}
 	return twin, nil
 }

@@ -32,17 +32,13 @@ type engine interface {
 	Recall(m *actors.Memory) error
 	// untouched reports whether the actors are still as they started.
 	untouched() bool
-	// handOver gives the observer to the engine that takes this one's place.
-	handOver(next engine)
 	Close()
 }
 
 type typedEngine[T tensor.Float] struct {
 	*actors.Network[T]
-	batch      []tensor.Matrix[T]
-	assigned   bool
-	observe    func(Event)
-	withValues bool
+	batch    []tensor.Matrix[T]
+	assigned bool
 }
 
 func startEngine[T tensor.Float](g *netbuild.Graph, s actors.Settings, h actors.Hosting) (engine, error) {
@@ -63,17 +59,6 @@ func (e *typedEngine[T]) SetParameters(node int, parameters []messages.Parameter
 func (e *typedEngine[T]) SetValue(node int, value tensor.Matrix[float64]) error {
 	e.assigned = true
 	return e.Network.SetValue(node, value)
-}
-
-func (e *typedEngine[T]) Observe(observe func(Event), withValues bool) {
-	e.observe, e.withValues = observe, withValues
-	e.Network.Observe(observe, withValues)
-}
-
-func (e *typedEngine[T]) handOver(next engine) {
-	if e.observe != nil {
-		next.Observe(e.observe, e.withValues)
-	}
 }
 
 func (e *typedEngine[T]) load(s *set, rows []int) {

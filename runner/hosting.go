@@ -2,38 +2,144 @@ package runner
 
 import (
 	"context"
+	"errors"
+	"fmt"
+
+	"go.uber.org/zap"
 
 	"github.com/settle-sim/settle/actors"
+	"github.com/settle-sim/settle/actors/mesh"
+	"github.com/settle-sim/settle/internal/launch"
+	"github.com/settle-sim/settle/internal/modelfile"
 )
 
-// coresKey holds, in the context of a trial, the most cores that its network may use.
-type coresKey struct{}
+// startFrom starts the actors for the first time, with the saved parameters if there are any.
+func (n *Network) startFrom(ctx context.Context, saved *modelfile.File, notify func(string)) error {
+	return n.retryAfterLoss(ctx, notify, func(bool) error {
+		if err := n.start(ctx); err != nil || saved == nil {
+			return err
+		}
+		model, err := n.assign(saved, func(err error) error { return n.experiment.Refuse("network.load", "%v", err) })
+		if err == nil {
+			n.loaded, err = model.Encode()
+		}
+		if err != nil {
+			n.Close()
+		}
+		return err
+	})
+}
 
 // start starts the actors where the experiment says, with their starting parameters. Any earlier engine must be closed.
 func (n *Network) start(ctx context.Context) (err error) {
 	e, hosting := n.experiment, actors.Hosting{Log: n.log.Logger}
-	hosting.Cores, _ = ctx.Value(coresKey{}).(int)
+	if e.Distributed() {
+		return placeError(e, n.startOnWorkers(ctx, hosting))
+	}
+	hosting.Cores = n.cores
 	if hosting.Simulation, err = e.Faults(); err != nil {
 		return err
 	}
-	var started engine
-	switch {
-	case e.Workers.Local > 0:
-		started, err = n.startOnLocal(ctx)
-	case len(e.Workers.Addresses) > 0:
-		started, err = n.startOnListed(ctx)
-	default:
-		started, err = n.startAt(hosting)
+	return placeError(e, n.startEngine(hosting))
+}
+
+func (n *Network) startEngine(hosting actors.Hosting) error {
+	start := startEngine[float32]
+	if n.experiment.Precision == "float64" {
+		start = startEngine[float64]
 	}
+	started, err := start(n.graph, actorSettings(n.experiment), hosting)
 	if err == nil {
 		n.engine = started
 	}
-	return placeError(e, err)
+	return err
 }
 
-func (n *Network) startAt(hosting actors.Hosting) (engine, error) {
-	if n.experiment.Precision == "float64" {
-		return startEngine[float64](n.graph, actorSettings(n.experiment), hosting)
+// startOnWorkers needs every listed worker at first. After a loss it makes do with those that answer.
+func (n *Network) startOnWorkers(ctx context.Context, hosting actors.Hosting) error {
+	e := n.experiment
+	group, err := n.gatherWorkers(ctx)
+	if err != nil {
+		return err
 	}
-	return startEngine[float32](n.graph, actorSettings(n.experiment), hosting)
+	for {
+		hosting.Workers, err = group.Place(ctx, *n.graph, n.batch)
+		if err == nil {
+			err = n.startEngine(hosting)
+		}
+		absent, ok := errors.AsType[*actors.AbsentError](err)
+		switch {
+		case err == nil:
+			n.workers = group
+			return nil
+		case !ok || e.Workers.Local > 0:
+			group.Stop()
+			return err
+		case n.engine == nil && (errors.Is(err, mesh.ErrCredentials) || errors.Is(err, mesh.ErrRefused)):
+			return e.Refuse("workers", "%v", err)
+		case n.engine == nil:
+			return err
+		case len(absent.Workers) == len(hosting.Workers.Names):
+			return fmt.Errorf("no worker is left: %w", err)
+		}
+		for _, i := range absent.Workers {
+			if e.Data.Notify != nil {
+				e.Data.Notify("going on without worker " + hosting.Workers.Names[i])
+			}
+		}
+		group.Drop(absent.Workers)
+	}
+}
+
+func (n *Network) gatherWorkers(ctx context.Context) (*launch.Group, error) {
+	e := n.experiment
+	if e.Workers.Local > 0 {
+		return launch.Local(ctx, e.Workers.Local)
+	}
+	credentials, err := mesh.LoadCredentials(e.Credentials)
+	if err != nil {
+		return nil, e.Refuse("credentials", "%v", err)
+	}
+	return launch.Listed(e.Workers.Addresses, credentials), nil
+}
+
+// MostRestarts is how often a run starts its workers again before it fails. Resuming it starts the count afresh.
+const MostRestarts = 5
+
+// retryAfterLoss calls attempt again whenever it fails by the loss of a worker, and counts those restarts.
+func (n *Network) retryAfterLoss(ctx context.Context, notify func(string), attempt func(again bool) error) error {
+	for again := false; ; again = true {
+		err := attempt(again)
+		lost, ok := errors.AsType[*actors.LostError](err)
+		if !ok {
+			return err
+		}
+		n.log.Warn("worker lost", zap.String("worker", lost.Worker), zap.String("reason", lost.Reason))
+		if ctx.Err() != nil {
+			return err
+		}
+		if n.restarts == MostRestarts {
+			return fmt.Errorf("%w; giving up after %d restarts", err, MostRestarts)
+		}
+		n.restarts++
+		if notify != nil {
+			notify(fmt.Sprintf("%v; restart %d of at most %d, from the last checkpoint", lost, n.restarts, MostRestarts))
+		}
+	}
+}
+
+// restart replaces the actors by new ones, which keep only the observer.
+func (n *Network) restart(ctx context.Context) error {
+	n.Close()
+	if err := n.start(ctx); err != nil {
+		if _, lost := errors.AsType[*actors.LostError](err); !lost && ctx.Err() == nil && n.experiment.Workers.Local > 0 {
+			// Such processes have started before, so this is one more loss and no mistake in the settings.
+			return &actors.LostError{Worker: "process", Reason: err.Error()}
+		}
+		return err
+	}
+	if n.watch.observer != nil {
+		n.connectObservers()
+	}
+	return nil
 }

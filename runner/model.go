@@ -62,8 +62,8 @@ func OpenModel(ctx context.Context, dir string) (*Model, error) {
 	if err != nil {
 		return nil, refuse(err)
 	}
-	defer saved.close()
-	n, err := describeSaved(filepath.Join(dir, "experiment.yaml"), saved.preprocessing)
+	defer saved.Close()
+	n, err := describeSaved(filepath.Join(dir, "experiment.yaml"), saved.Preprocessing)
 	if err != nil {
 		return nil, err
 	}
@@ -74,7 +74,7 @@ func OpenModel(ctx context.Context, dir string) (*Model, error) {
 		n.Close()
 		return nil, err
 	}
-	m := &Model{network: n, preprocessing: saved.preprocessing, columns: n.columns()}
+	m := &Model{network: n, preprocessing: saved.Preprocessing, columns: n.columns()}
 	if m.preprocessing == nil {
 		m.preprocessing = n.inlineColumns()
 	}

@@ -16,7 +16,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/settle-sim/settle/internal/runfolder"
+	"github.com/settle-sim/settle/internal/modelfile"
 	"github.com/settle-sim/settle/runner"
 )
 
@@ -195,29 +195,29 @@ func TestLoadKeepsTheModelsScalingAndOutlastsItsFile(t *testing.T) {
 	}
 }
 
-func filledTensor(v float64, shape ...int) runfolder.Tensor {
+func filledTensor(v float64, shape ...int) modelfile.Tensor {
 	count := 1
 	for _, extent := range shape {
 		count *= extent
 	}
-	return runfolder.Tensor{Shape: shape, Data: slices.Repeat([]float64{v}, count)}
+	return modelfile.Tensor{Shape: shape, Data: slices.Repeat([]float64{v}, count)}
 }
 
 func TestLoadMatchesTensors(t *testing.T) {
-	type tensors = map[string]runfolder.Tensor
+	type tensors = map[string]modelfile.Tensor
 	build := func(content []byte) (*runner.Network, error) {
 		return runner.Build(t.Context(), modelExperiment(t, "network.hidden=[2, 2]", "data.inline={x: [[1, 2]], y: [[3]]}",
 			"network.load="+modelFile(t, content)))
 	}
 	encode := func(all tensors) []byte {
-		content, err := runfolder.Model{Tensors: all, Float64: true}.Encode()
+		content, err := modelfile.Model{Tensors: all, Float64: true}.Encode()
 		succeeds(t, err)
 		return content
 	}
 	named := func(a, b, c string) tensors {
 		return tensors{a: filledTensor(1, 2, 2), b: filledTensor(2, 2, 2), c: filledTensor(3, 1, 2)}
 	}
-	with := func(name string, tensor runfolder.Tensor) []byte {
+	with := func(name string, tensor modelfile.Tensor) []byte {
 		all := named("2.weight", "10.weight", "12.weight")
 		all[name] = tensor
 		return encode(all)

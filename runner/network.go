@@ -9,6 +9,8 @@ import (
 	"github.com/pbnjay/memory"
 
 	"github.com/settle-sim/settle/internal/config"
+	"github.com/settle-sim/settle/internal/launch"
+	"github.com/settle-sim/settle/internal/modelfile"
 	"github.com/settle-sim/settle/internal/runfolder"
 	"github.com/settle-sim/settle/netbuild"
 	"github.com/settle-sim/settle/tensor"
@@ -19,12 +21,14 @@ type Network struct {
 	experiment *config.Resolved
 	graph      *netbuild.Graph
 	engine     engine
+	workers    *launch.Group // nil if the nodes are in this process
+	cores      int           // the most that it may use, or 0 for all
 	log        *runfolder.Log
 
 	source                  *source
 	train, validation, test set
 	outputs                 []output
-	loaded                  *loaded // nil without network.load
+	loaded                  []byte // what network.load gave, encoded for the run's folder; else nil
 
 	batch     int    // rows in a full training batch
 	testBatch int    // and in one for evaluation
@@ -41,11 +45,11 @@ type Network struct {
 // Build checks e, loads its data and starts its actors. It copies e's settings, but shares its lists and rows, which
 // must not change while the network is open.
 func Build(ctx context.Context, e *Experiment) (*Network, error) {
-	open := func(n *Network, saved *savedModel) error { return n.open(ctx, saved) }
+	open := func(n *Network, saved *modelfile.File) error { return n.open(ctx, saved) }
 	var built *Network
-	err := plan(new(config.Resolved(*e)), open, func(n *Network, saved *savedModel) error {
+	err := plan(new(config.Resolved(*e)), open, func(n *Network, saved *modelfile.File) error {
 		built = n
-		return n.persist(ctx, &n.restarts, e.Data.Notify, func(bool) error { return n.startFrom(ctx, saved) })
+		return n.startFrom(ctx, saved, e.Data.Notify)
 	})
 	if err != nil {
 		return nil, err
@@ -55,7 +59,7 @@ func Build(ctx context.Context, e *Experiment) (*Network, error) {
 }
 
 // open loads the data, scaled as the saved model expects, if there is one.
-func (n *Network) open(ctx context.Context, saved *savedModel) (err error) {
+func (n *Network) open(ctx context.Context, saved *modelfile.File) (err error) {
 	if n.source, err = openData(ctx, n.experiment); err != nil {
 		return err
 	}
@@ -63,7 +67,7 @@ func (n *Network) open(ctx context.Context, saved *savedModel) (err error) {
 }
 
 // plan resolves and checks e, gets its data from open, and lets use have a network that lacks only its actors.
-func plan(e *config.Resolved, open, use func(*Network, *savedModel) error) error {
+func plan(e *config.Resolved, open, use func(*Network, *modelfile.File) error) error {
 	if err := tensor.CheckEnvironment(); err != nil {
 		return &InputError{Message: err.Error()}
 	}
@@ -77,7 +81,7 @@ func plan(e *config.Resolved, open, use func(*Network, *savedModel) error) error
 	if err != nil {
 		return err
 	}
-	defer saved.close()
+	defer saved.Close()
 	if err := open(n, saved); err != nil {
 		return err
 	}
@@ -96,7 +100,10 @@ func plan(e *config.Resolved, open, use func(*Network, *savedModel) error) error
 }
 
 // Close stops the actors.
-func (n *Network) Close() { n.engine.Close() }
+func (n *Network) Close() {
+	n.engine.Close()
+	n.workers.Stop()
+}
 
 const (
 	rowsPerEvaluation = 256
@@ -216,5 +223,5 @@ func (n *Network) String() string {
 		}
 	}
 	table.Flush()
-	return text.String() + n.placement()
+	return text.String() + n.workers.String()
 }

@@ -33,15 +33,23 @@ func (n *Network) ObserveValues(observe func(Event)) { n.observe(observe, true) 
 
 // watch is how a report follows a network, beside any observer of the user's.
 type watch struct {
-	observed bool // by the user
-	replay   atomic.Pointer[report.Replay]
-	fit      *fit
-	settled  *actors.Outcome // of the last Step or Settle
+	observer   func(Event) // the user's
+	withValues bool
+	replay     atomic.Pointer[report.Replay]
+	fit        *fit
+	settled    *actors.Outcome // of the last Step or Settle
 }
 
-// observe shares the events with any replay, so that recording one neither replaces an observer nor resets its clock.
-func (n *Network) observe(user func(Event), withValues bool) {
-	if n.watch.observed = user != nil; user == nil && n.watch.replay.Load() == nil {
+func (n *Network) observe(observer func(Event), withValues bool) {
+	n.watch.observer, n.watch.withValues = observer, withValues && observer != nil
+	n.connectObservers()
+}
+
+// connectObservers sends the events to the user's observer and to any replay, and starts their clock. A replay can come
+// and go beside an observer without another call, and so without resetting that clock.
+func (n *Network) connectObservers() {
+	observer := n.watch.observer
+	if observer == nil && n.watch.replay.Load() == nil {
 		n.engine.Observe(nil, false)
 		return
 	}
@@ -49,8 +57,8 @@ func (n *Network) observe(user func(Event), withValues bool) {
 		if replay := n.watch.replay.Load(); replay != nil {
 			replay.Record(e)
 		}
-		if user != nil {
-			user(e)
+		if observer != nil {
+			observer(e)
 		}
-	}, withValues)
+	}, n.watch.withValues)
 }

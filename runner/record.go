@@ -11,8 +11,10 @@ import (
 	"go.uber.org/zap"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/settle-sim/settle/internal/modelfile"
 	"github.com/settle-sim/settle/internal/runfolder"
 	"github.com/settle-sim/settle/messages"
+	"github.com/settle-sim/settle/tensor"
 )
 
 // saveInterval is the least time between saves of the model during a run.
@@ -81,23 +83,19 @@ func (r *record) epoch(e *Epoch, samples int64) error {
 
 // saveModel writes the parameters. If one is not finite it returns a [*Divergence], and leaves the file as it was.
 func (r *record) saveModel() error {
-	states, err := r.engine.Snapshot(messages.WantParameters, 0)
+	parameters, err := r.parameters()
 	if err != nil {
 		return err
 	}
-	model := runfolder.Model{Float64: r.experiment.Precision == "float64", Tensors: map[string]runfolder.Tensor{}}
-	for i, state := range states {
-		node := r.graph.Nodes[i].Name
-		for _, p := range state.Parameters {
-			if slices.ContainsFunc(p.Data, func(v float64) bool { return !finite(v) }) {
-				return r.divergence(node, true)
-			}
-			model.Tensors[node+"."+p.Name] = runfolder.Tensor{Shape: p.Shape, Data: p.Data}
+	for i, arrays := range parameters {
+		if slices.ContainsFunc(arrays, func(p messages.Parameter) bool { return !tensor.AllFinite(p.Data) }) {
+			return r.divergence(r.graph.Nodes[i].Name, true)
 		}
 	}
 	if r.folder == nil {
 		return nil
 	}
+	model := modelfile.Model{Float64: r.experiment.Precision == "float64", Tensors: parameters.Tensors(r.graph)}
 	if file := r.source.file; file != nil {
 		if model.Preprocessing, err = json.Marshal(file.Preprocessing); err != nil {
 			return err

@@ -46,7 +46,7 @@ func (n *Network) SavePhase(dir string, run func() (*Phase, error)) (*Phase, err
 		return nil, err
 	}
 	if n.loaded != nil {
-		if err := os.WriteFile(filepath.Join(dir, runfolder.StartFile), n.loaded.content, 0o666); err != nil {
+		if err := os.WriteFile(filepath.Join(dir, runfolder.StartFile), n.loaded, 0o666); err != nil {
 			return nil, err
 		}
 	}
@@ -96,15 +96,15 @@ func (n *Network) startReplay(d *report.Drawing) *report.Replay {
 		unit = "ticks"
 	}
 	replay := report.NewReplay(d, unit)
-	if n.watch.replay.Store(replay); !n.watch.observed {
-		n.observe(nil, false)
+	if n.watch.replay.Store(replay); n.watch.observer == nil {
+		n.connectObservers()
 	}
 	return replay
 }
 
 func (n *Network) stopReplay() {
-	if n.watch.replay.Swap(nil) != nil && !n.watch.observed {
-		n.observe(nil, false)
+	if n.watch.replay.Swap(nil) != nil && n.watch.observer == nil {
+		n.connectObservers()
 	}
 }
 

@@ -13,16 +13,11 @@ import (
 	"strings"
 	"time"
 
-	"go.uber.org/zap"
 	"go.yaml.in/yaml/v3"
 
-	"github.com/settle-sim/settle/actors"
 	"github.com/settle-sim/settle/internal/config"
 	"github.com/settle-sim/settle/internal/runfolder"
 )
-
-// MostRestarts is how often a run starts its workers again before it fails. Resuming it starts the count afresh.
-const MostRestarts = 5
 
 // LoadRun reads the experiment of a run's folder, for [Options.Resume]. It refuses a folder that is in use.
 func LoadRun(dir string) (*Experiment, error) {
@@ -126,7 +121,7 @@ func (n *Network) described() ([]byte, error) {
 		text = fmt.Appendf(text, "%s%s\n", inlineNote, clamped)
 	}
 	if n.loaded != nil {
-		text = fmt.Appendf(text, "%ssha256:%x\n", loadNote, sha256.Sum256(n.loaded.content))
+		text = fmt.Appendf(text, "%ssha256:%x\n", loadNote, sha256.Sum256(n.loaded))
 	}
 	return fmt.Appendf(text, "%s%s\n", hashNote, n.source.hash()), nil
 }
@@ -209,40 +204,4 @@ func appendValue(text []byte, node *yaml.Node) []byte {
 		text = appendValue(text, item)
 	}
 	return append(text, ']')
-}
-
-// persist calls attempt until it ends otherwise than by the loss of a worker, and counts the repeats in restarts.
-func (n *Network) persist(ctx context.Context, restarts *int, notify func(string), attempt func(again bool) error) error {
-	for again := false; ; again = true {
-		err := attempt(again)
-		lost, ok := errors.AsType[*actors.LostError](err)
-		if !ok {
-			return err
-		}
-		n.log.Warn("worker lost", zap.String("worker", lost.Worker), zap.String("reason", lost.Reason))
-		if ctx.Err() != nil {
-			return err
-		}
-		if *restarts == MostRestarts {
-			return fmt.Errorf("%w; giving up after %d restarts", err, MostRestarts)
-		}
-		if *restarts++; notify != nil {
-			notify(fmt.Sprintf("%v; restart %d of at most %d, from the last checkpoint", lost, *restarts, MostRestarts))
-		}
-	}
-}
-
-// restart replaces the actors by new ones, which keep only the observer.
-func (n *Network) restart(ctx context.Context) error {
-	old := n.engine
-	old.Close()
-	if err := n.start(ctx); err != nil {
-		if _, lost := errors.AsType[*actors.LostError](err); !lost && ctx.Err() == nil && n.experiment.Workers.Local > 0 {
-			// Such processes have started before, so this is one more loss and no mistake in the settings.
-			return &actors.LostError{Worker: "process", Reason: err.Error()}
-		}
-		return err
-	}
-	old.handOver(n.engine)
-	return nil
 }

@@ -179,7 +179,7 @@ func TestRecoveryNeedsNoFolder(t *testing.T) {
 				return
 			}
 			if ended++; slices.Contains(kills, ended) {
-				must(0, n.engine.(*spreadEngine).local[0].command.Process.Kill())
+				must(0, n.workers.Processes[0].Process.Kill())
 			} else if ended == 2 {
 				time.Sleep(afterEpoch) // so that the next epoch has a checkpoint
 			}

@@ -4,6 +4,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/settle-sim/settle/internal/config"
 	"github.com/settle-sim/settle/tensor"
 )
 
@@ -37,4 +38,12 @@ func orNull(v *float64) *float64 {
 		return v
 	}
 	return nil
+}
+
+// largestNumber is the greatest number of the experiment's precision.
+func largestNumber(e *config.Resolved) float64 {
+	if e.Precision == "float32" {
+		return math.MaxFloat32
+	}
+	return math.MaxFloat64
 }

@@ -44,6 +44,21 @@ func (s Score) MarshalJSON() ([]byte, error) {
 	}{orNull(&s.Loss), s.LossKind, orNull(&s.Accuracy), orNull(&s.RMSE), orNull(&s.EquilibriumShare), s.Outputs})
 }
 
+// UnmarshalJSON reads what MarshalJSON wrote. Absent measures are NaN.
+func (s *Score) UnmarshalJSON(text []byte) error {
+	nan := math.NaN()
+	read := struct {
+		Loss             float64
+		LossKind         LossKind `json:"loss_kind"`
+		Accuracy, RMSE   float64
+		EquilibriumShare float64 `json:"equilibrium_share"`
+		Outputs          map[string]*Score
+	}{Loss: nan, Accuracy: nan, RMSE: nan, EquilibriumShare: nan}
+	err := json.Unmarshal(text, &read)
+	*s = Score{Loss: read.Loss, LossKind: read.LossKind, Accuracy: read.Accuracy, RMSE: read.RMSE, EquilibriumShare: read.EquilibriumShare, Outputs: read.Outputs}
+	return err
+}
+
 // tally adds up a [Score] over batches.
 type tally struct {
 	loss, rows       float64

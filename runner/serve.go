@@ -4,13 +4,15 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"os"
 
 	"go.uber.org/zap"
 	"go.uber.org/zap/zapcore"
 
-	"github.com/settle-sim/settle/actors"
 	"github.com/settle-sim/settle/actors/mesh"
 	"github.com/settle-sim/settle/internal/config"
+	"github.com/settle-sim/settle/internal/launch"
+	"github.com/settle-sim/settle/internal/trial"
 	"github.com/settle-sim/settle/tensor"
 )
 
@@ -39,24 +41,16 @@ func ServeWorker(ctx context.Context, o WorkerOptions) error {
 	if err != nil {
 		return &InputError{Message: err.Error()}
 	}
-	return serve(ctx, o, credentials)
-}
-
-func serve(ctx context.Context, o WorkerOptions, credentials *mesh.Credentials) error {
 	log := zap.NewNop()
 	if o.Log != nil {
 		log = zap.New(zapcore.NewCore(zapcore.NewConsoleEncoder(zap.NewDevelopmentEncoderConfig()), zapcore.Lock(zapcore.AddSync(o.Log)), zap.InfoLevel))
 	}
-	trials := newTrialService(log)
-	defer trials.guests.Wait() // They remove their data once the worker has closed their links.
-	worker, err := actors.Listen(o.Listen, credentials, log, mesh.Service{Name: trialServiceName, Version: trialVersion, Accept: trials.accept})
-	if err != nil {
-		return err
-	}
-	defer worker.Close()
-	if o.Ready != nil {
-		o.Ready(worker.Address())
-	}
-	<-ctx.Done()
-	return nil
+	trials, wait := trial.NewService(log, func() trial.Func[Outcome] { return new(dataCache).runSent })
+	defer wait() // The sweeps remove their data once the worker has closed their links.
+	return launch.Serve(ctx, o.Listen, credentials, log, o.Ready, trials)
 }
+
+// ServeIfWorker lets local workers use this program's extensions. Call it at the start of main or TestMain, right after
+// registering them: local workers then run the program up to this call, which in them never returns. Without it, they
+// take over before main.
+func ServeIfWorker() { launch.ServeIfWorker(os.Args[1:]...) }

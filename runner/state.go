@@ -7,8 +7,12 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/settle-sim/settle/internal/config"
+	"github.com/settle-sim/settle/internal/modelfile"
+	"github.com/settle-sim/settle/internal/runfolder"
 	"github.com/settle-sim/settle/internal/suggest"
 	"github.com/settle-sim/settle/messages"
+	"github.com/settle-sim/settle/netbuild/function"
 	"github.com/settle-sim/settle/tensor"
 )
 
@@ -21,14 +25,14 @@ type Parameters struct {
 	Other map[string]Rows `json:"other,omitempty"`
 }
 
-const weightsPrefix, biasName = "weights.", "bias"
+var weightsPrefix = function.Weights("")
 
 func parametersOf(list []messages.Parameter) Parameters {
 	p := Parameters{Weights: map[string]Rows{}}
 	for _, one := range list {
 		if parent, ok := strings.CutPrefix(one.Name, weightsPrefix); ok {
 			p.Weights[parent] = arrayRows(one)
-		} else if one.Name == biasName {
+		} else if one.Name == function.Bias {
 			p.Bias = one.Data
 		} else {
 			if p.Other == nil {
@@ -56,11 +60,11 @@ func (n *Network) Parameters(node string) (Parameters, error) {
 	if err != nil {
 		return Parameters{}, err
 	}
-	states, err := n.engine.Snapshot(messages.WantParameters, 0)
+	all, err := n.parameters()
 	if err != nil {
 		return Parameters{}, err
 	}
-	return parametersOf(states[i].Parameters), nil
+	return parametersOf(all[i]), nil
 }
 
 // SetParameters replaces those of a node's parameters that p holds.
@@ -69,7 +73,7 @@ func (n *Network) SetParameters(node string, p Parameters) error {
 	if err != nil {
 		return err
 	}
-	states, err := n.engine.Snapshot(messages.WantParameters, 0)
+	all, err := n.parameters()
 	if err != nil {
 		return err
 	}
@@ -82,11 +86,11 @@ func (n *Network) SetParameters(node string, p Parameters) error {
 		given[weightsPrefix+parent] = rows
 	}
 	if p.Bias != nil {
-		given[biasName] = Rows{p.Bias}
+		given[function.Bias] = Rows{p.Bias}
 	}
 	var list []messages.Parameter
 	for _, name := range slices.Sorted(maps.Keys(given)) {
-		one, err := n.replacement(node+"."+name, name, given[name], states[i].Parameters)
+		one, err := n.replacement(node+"."+name, name, given[name], all[i])
 		if err != nil {
 			return err
 		}
@@ -110,7 +114,7 @@ func (n *Network) replacement(key, name string, rows Rows, present []messages.Pa
 		}
 	}
 	fix := "leave it out"
-	if name != biasName && len(names) > 0 {
+	if name != function.Bias && len(names) > 0 {
 		fix = suggest.Fix(name, names)
 	}
 	return messages.Parameter{}, &InputError{Key: key, Message: "the node has no " + name + "; " + fix}
@@ -145,4 +149,75 @@ func (n *Network) SetValue(node string, value Rows) error {
 	return n.engine.SetValue(i, tensor.Matrix[float64]{
 		Data: slices.Concat(value...), Rows: len(value), Cols: own.Size, Stride: own.Size,
 	})
+}
+
+// parameters returns a copy of every node's.
+func (n *Network) parameters() (modelfile.Parameters, error) {
+	states, err := n.engine.Snapshot(messages.WantParameters, 0)
+	all := make(modelfile.Parameters, len(states))
+	for i, state := range states {
+		all[i] = state.Parameters
+	}
+	return all, err
+}
+
+func (n *Network) setParameters(all modelfile.Parameters) error {
+	for i, arrays := range all {
+		if len(arrays) == 0 {
+			continue
+		}
+		if err := n.engine.SetParameters(i, arrays); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// openModelFile takes a safetensors file or a run's folder.
+func openModelFile(path string) (*modelfile.File, error) {
+	path, err := runfolder.Model(path)
+	if err != nil {
+		return nil, err
+	}
+	return modelfile.Open(path)
+}
+
+// openSaved opens network.load. It returns nil if there is none.
+func openSaved(e *config.Resolved) (*modelfile.File, error) {
+	if e.Network.Load == "" {
+		return nil, nil
+	}
+	saved, err := openModelFile(e.Network.Load)
+	if err != nil {
+		return nil, e.Refuse("network.load", "%v", err)
+	}
+	return saved, nil
+}
+
+// adopt scales the data as a saved model expects, if there is one.
+func (n *Network) adopt(saved *modelfile.File) error {
+	if saved == nil {
+		return nil
+	}
+	note, err := saved.Adopt(n.source.file)
+	if err != nil {
+		return n.experiment.Refuse("network.load", "%v", err)
+	}
+	if notify := n.experiment.Data.Notify; notify != nil && note != "" {
+		notify(note)
+	}
+	return nil
+}
+
+// assign gives the saved parameters to the actors, and returns them as a model. A fault of the file passes through refuse.
+func (n *Network) assign(saved *modelfile.File, refuse func(error) error) (modelfile.Model, error) {
+	parameters, err := n.parameters()
+	if err != nil {
+		return modelfile.Model{}, err
+	}
+	model, err := saved.Load(n.graph, parameters, n.experiment.Precision == "float64")
+	if err != nil {
+		return model, refuse(err)
+	}
+	return model, n.setParameters(parameters)
 }

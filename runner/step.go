@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"math"
 
 	"github.com/settle-sim/settle/actors"
 	"github.com/settle-sim/settle/messages"
@@ -53,6 +54,18 @@ func (p Phase) MarshalJSON() ([]byte, error) {
 		Energy   *float64 `json:"energy"`
 		plain
 	}{p.Status, orNull(&p.Residual), orNull(&p.Energy), plain(p)})
+}
+
+// UnmarshalJSON reads what MarshalJSON wrote. A residual or energy of null is NaN.
+func (p *Phase) UnmarshalJSON(text []byte) error {
+	type plain Phase
+	read := struct {
+		Residual, Energy float64
+		*plain
+	}{math.NaN(), math.NaN(), (*plain)(p)}
+	err := json.Unmarshal(text, &read)
+	p.Residual, p.Energy = read.Residual, read.Energy
+	return err
 }
 
 // Divergence says where numbers left their range, and what to try.

@@ -106,7 +106,7 @@ func (t *training) run(ctx context.Context) error {
 	}
 	earlier := t.result.Restarts
 	defer func() { t.result.Restarts, t.restarts = earlier+t.restarts, 0 }()
-	return t.persist(ctx, &t.restarts, t.options.Notify, func(again bool) (err error) {
+	return t.retryAfterLoss(ctx, t.options.Notify, func(again bool) (err error) {
 		if t.result.Restarts = earlier + t.restarts; again {
 			err = t.restart(ctx)
 		}

@@ -3,133 +3,74 @@ package runner
 import (
 	"cmp"
 	"context"
-	"crypto/sha256"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
-	"os"
-	"slices"
 	"sync"
 
 	"go.yaml.in/yaml/v3"
 
 	"github.com/settle-sim/settle/actors"
 	"github.com/settle-sim/settle/internal/config"
+	"github.com/settle-sim/settle/internal/modelfile"
+	"github.com/settle-sim/settle/internal/trial"
 )
 
 // Trial is a checked experiment, to be run or stepped once by [RunTrials]. Package sweep builds on it.
 type Trial struct {
-	experiment *config.Resolved // with the defaults that its data decided
-	step       bool
-	seed       uint64
-	dataKey    string
-	digest     string  // of all that decides the outcome, but the seed
-	bytes      float64 // that its network needs
-	shelf      *shelf
+	spec trial.Trial
+	data *dataCache
 }
 
 // WithSeed returns the same trial under another seed.
 func (t Trial) WithSeed(seed uint64) Trial {
-	t.seed = seed
+	t.spec.Seed = seed
 	return t
 }
 
 // ID is equal for trials with the same settings, seed and data, wherever their files lie.
-func (t Trial) ID() string { return fmt.Sprintf("%s-%d", t.digest, t.seed) }
+func (t Trial) ID() string { return fmt.Sprintf("%s-%d", t.spec.Digest, t.spec.Seed) }
 
 // PrepareTrials checks each experiment against its data, without starting actors, and gives it a trial or an error.
 // Those with the same data section share one copy of the data. With step, a trial is one phase and not a run.
 func PrepareTrials(ctx context.Context, experiments []*Experiment, step bool) ([]Trial, []error) {
-	trials, errs, shared := make([]Trial, len(experiments)), make([]error, len(experiments)), new(shelf)
+	specs := make([]trial.Trial, len(experiments))
 	for i := range experiments {
 		e := (*config.Resolved)(experiments[i])
-		trials[i] = Trial{experiment: e, step: step, seed: e.Seed, dataKey: dataKeyOf(e), shelf: shared}
+		specs[i] = trial.Trial{Experiment: e, Seed: e.Seed, Step: step, DataKey: dataKeyOf(e)}
 	}
-	for _, i := range byData(trials) {
-		t := &trials[i]
-		errs[i] = t.plan(ctx, func(n *Network, _ *savedModel) error {
-			t.experiment = n.experiment
+	trials, errs, data := make([]Trial, len(specs)), make([]error, len(specs)), new(dataCache)
+	for _, i := range trial.ByData(specs) {
+		errs[i] = data.plan(ctx, specs[i], func(n *Network, _ *modelfile.File, digest string) error {
+			specs[i].Experiment, specs[i].Digest = n.experiment, digest
 			return nil
 		})
+		trials[i] = Trial{specs[i], data}
 	}
 	return trials, errs
 }
 
-// byData orders trials so that those which share data are neighbours, and otherwise as they came.
-func byData(trials []Trial) []int {
-	order, first := indices(len(trials)), map[string]int{}
-	for i, t := range slices.Backward(trials) {
-		first[t.dataKey] = i
-	}
-	slices.SortStableFunc(order, func(a, b int) int { return cmp.Compare(first[trials[a].dataKey], first[trials[b].dataKey]) })
-	return order
-}
+// TrialOptions say where [RunTrials] runs. The zero value is on all cores of this process. On lists workers (HOST:PORT)
+// that take the trials instead, and Credentials is the folder that they share. Jobs is the most trials at once on each
+// machine. Notify, if set, hears of absent and lost workers.
+type TrialOptions = trial.Options
 
-// plan is [Build] up to the start of the actors, on shared data. It sets t's digest and bytes, and calls use.
-func (t *Trial) plan(ctx context.Context, use func(*Network, *savedModel) error) error {
-	e := new(*t.experiment)
-	e.Seed = t.seed
-	open := func(n *Network, saved *savedModel) error {
-		if saved != nil {
-			e.Network.Load = saved.path // a file, also where a run's folder was named
-		}
-		if err := ctx.Err(); err != nil {
-			return err
-		}
-		return t.shelf.lend(ctx, n, saved, t.dataKey)
+// RunTrials runs trials side by side, and calls ended, on the caller's goroutine, as each one ends. A trial's failure
+// is its outcome. RunTrials fails if ctx ends, if ended does, or if no worker is left.
+func RunTrials(ctx context.Context, trials []Trial, o TrialOptions, ended func(trial int, outcome Outcome) error) error {
+	if len(trials) == 0 {
+		return nil
 	}
-	return plan(e, open, func(n *Network, saved *savedModel) error {
-		if err := t.weigh(n); err != nil {
-			return err
+	specs := make([]trial.Trial, len(trials))
+	for i, t := range trials {
+		specs[i] = t.spec
+	}
+	return trial.Run(ctx, specs, o, trials[0].data.run, func(i int, outcome Outcome, failure error) error {
+		if failure != nil {
+			outcome = Outcome{Error: failure.Error()}
 		}
-		return use(n, saved)
+		return ended(i, outcome)
 	})
-}
-
-// weigh refuses what the actors would, and finds the trial's memory and its digest.
-func (t *Trial) weigh(n *Network) error {
-	e := n.experiment
-	simulation, err := e.Faults()
-	if err == nil {
-		err = placeError(e, actors.Check(n.graph, actorSettings(e), simulation))
-	}
-	if err != nil {
-		return err
-	}
-	t.bytes = n.bytes(max(n.batch, n.testBatch))
-	t.digest, err = n.trialDigest(t.step)
-	return err
-}
-
-// portable is e without what only this machine can make sense of.
-func portable(e *config.Resolved) *config.Resolved {
-	p := new(*e)
-	p.Data.Train, p.Data.Test, p.Network.Load, p.Credentials = "", "", "", ""
-	p.Network.Hidden = append(Sizes{}, p.Network.Hidden...) // nil would be left out, and so mean the default
-	return p
-}
-
-func (n *Network) trialDigest(step bool) (string, error) {
-	p := portable(n.experiment)
-	p.Seed, p.Data.Inline = 0, nil // The source's hash covers those rows.
-	text, err := yaml.Marshal(p)
-	if err != nil {
-		return "", err
-	}
-	h := sha256.New()
-	fmt.Fprintln(h, step, n.source.hash(), string(text))
-	if path := n.experiment.Network.Load; path != "" {
-		file, err := os.Open(path)
-		if err == nil {
-			defer file.Close()
-			_, err = io.Copy(h, file)
-		}
-		if err != nil {
-			return "", n.experiment.Refuse("network.load", "%v; name a safetensors file that can be read", err)
-		}
-	}
-	return fmt.Sprintf("%x", h.Sum(nil)[:12]), nil
 }
 
 // dataKeyOf is equal for experiments whose files load alike. It is empty for inline rows, which need no loading.
@@ -150,64 +91,98 @@ func dataKeyOf(e *config.Resolved) string {
 	return string(section) + string(bound) + e.Network.Load // A saved model brings its own scaling.
 }
 
-// shelf keeps the data that was loaded last. Trials come ordered by their data, so that is enough.
-type shelf struct {
+// dataCache runs trials on the data that it loaded last. They come ordered by their data, so keeping one set is enough.
+type dataCache struct {
 	mu     sync.Mutex
 	key    string
 	source *source
 	err    error
 }
 
-// lend gives n its source, scaled as the saved model asks.
-func (s *shelf) lend(ctx context.Context, n *Network, saved *savedModel, key string) error {
+// open gives n its data, scaled as the saved model asks.
+func (c *dataCache) open(ctx context.Context, n *Network, saved *modelfile.File, key string) error {
 	if key == "" {
 		return n.open(ctx, saved)
 	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.key != key {
-		s.key, s.source = "", nil // so that it can go before the next one comes
-		if s.err = n.open(ctx, saved); ctx.Err() != nil {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.key != key {
+		c.key, c.source = "", nil // The old data can be collected before the next is loaded.
+		c.err = n.open(ctx, saved)
+		if ctx.Err() != nil {
 			return ctx.Err()
 		}
-		s.key, s.source = key, n.source
+		c.key, c.source = key, n.source
 	}
-	n.source = s.source
-	return s.err
+	n.source = c.source
+	return c.err
 }
 
-// run gives the trial's outcome on at most that many cores. It means nothing if ctx has ended.
-func (t Trial) run(ctx context.Context, cores int) (outcome Outcome) {
+// plan is [Build] up to the start of the actors. It refuses what they would, and then calls use with the trial's digest.
+func (c *dataCache) plan(ctx context.Context, t trial.Trial, use func(n *Network, saved *modelfile.File, digest string) error) error {
+	e := new(*t.Experiment)
+	e.Seed = t.Seed
+	open := func(n *Network, saved *modelfile.File) error {
+		if saved != nil {
+			e.Network.Load = saved.Path // a file, also where a run's folder was named
+		}
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		return c.open(ctx, n, saved, t.DataKey)
+	}
+	return plan(e, open, func(n *Network, saved *modelfile.File) error {
+		simulation, err := e.Faults()
+		if err == nil {
+			err = placeError(e, actors.Check(n.graph, actorSettings(e), simulation))
+		}
+		if err != nil {
+			return err
+		}
+		digest, err := trial.Digest(e, t.Step, n.source.hash())
+		if err != nil {
+			return err
+		}
+		return use(n, saved, digest)
+	})
+}
+
+// runSent runs a trial that a sweep has sent to this worker.
+func (c *dataCache) runSent(ctx context.Context, t trial.Trial, cores int) (Outcome, error) {
+	t.DataKey = dataKeyOf(t.Experiment)
+	return c.run(ctx, t, cores)
+}
+
+// run is a [trial.Func]. Its outcome means nothing if ctx has ended.
+func (c *dataCache) run(ctx context.Context, t trial.Trial, cores int) (outcome Outcome, err error) {
 	defer func() {
 		if reason := recover(); reason != nil { // in an extension
-			outcome = Outcome{Error: fmt.Sprint("panic: ", reason)}
+			err = fmt.Errorf("panic: %v", reason)
 		}
 	}()
-	promised := t.digest
-	err := t.plan(ctx, func(n *Network, saved *savedModel) (err error) {
-		if t.digest != promised {
+	err = c.plan(ctx, t, func(n *Network, saved *modelfile.File, digest string) (err error) {
+		if digest != t.Digest {
 			return errors.New("its data or settings are not those that were checked; a file has changed, or a worker runs another release")
 		}
-		outcome, err = t.perform(context.WithValue(ctx, coresKey{}, cores), n, saved)
+		n.cores = cores
+		outcome, err = n.runOnce(ctx, saved, t.Step)
 		return err
 	})
-	if err != nil {
-		return Outcome{Error: err.Error()}
-	}
-	return outcome
+	return outcome, err
 }
 
-func (t Trial) perform(ctx context.Context, n *Network, saved *savedModel) (Outcome, error) {
-	release, err := reserveMemory(ctx, t.bytes)
+// runOnce waits for memory, starts the actors, runs or steps them, and closes them.
+func (n *Network) runOnce(ctx context.Context, saved *modelfile.File, step bool) (Outcome, error) {
+	release, err := trial.ReserveMemory(ctx, n.bytes(max(n.batch, n.testBatch)))
 	if err != nil {
 		return Outcome{}, err
 	}
 	defer release()
-	if err := n.persist(ctx, &n.restarts, nil, func(bool) error { return n.startFrom(ctx, saved) }); err != nil {
+	if err := n.startFrom(ctx, saved, nil); err != nil {
 		return Outcome{}, err
 	}
 	defer n.Close()
-	if !t.step {
+	if !step {
 		result, err := n.Train(ctx, Options{})
 		return Outcome{Run: result}, err
 	}
@@ -216,4 +191,28 @@ func (t Trial) perform(ctx context.Context, n *Network, saved *savedModel) (Outc
 		phase.Nodes = nil
 	}
 	return Outcome{Phase: phase}, err
+}
+
+// Failed is the status of a trial that ended in an error.
+const Failed Status = "failed"
+
+// mostPhaseBytes is the size of the largest network whose nodes a trial's phase shows.
+const mostPhaseBytes = 64 << 10
+
+// Outcome is how a trial ended. One of its fields is set.
+type Outcome struct {
+	Run   *Result `json:"run,omitempty"`
+	Phase *Phase  `json:"phase,omitempty"` // with Nodes only for a tiny network that did not diverge
+	Error string  `json:"error,omitempty"`
+}
+
+// Status is that of the run or the phase, or Failed.
+func (o Outcome) Status() Status {
+	switch {
+	case o.Run != nil:
+		return o.Run.Status
+	case o.Phase != nil:
+		return o.Phase.Status
+	}
+	return Failed
 }

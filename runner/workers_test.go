@@ -62,7 +62,7 @@ func TestWorkersOutlastACancelledPhaseButNotALoss(t *testing.T) {
 		t.Fatalf("a cancelled phase gave %v", err)
 	}
 	must(n.Parameters("h"))
-	n.Observe(func(Event) { _ = n.engine.(*spreadEngine).local[1].command.Process.Kill() })
+	n.Observe(func(Event) { _ = n.workers.Processes[1].Process.Kill() })
 	_, pending := n.Step(t.Context())
 	_, later := n.engine.Snapshot(0, 0)
 	for _, err := range []error{pending, later} {

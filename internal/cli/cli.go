@@ -18,6 +18,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/settle-sim/settle/experiments"
+	"github.com/settle-sim/settle/internal/launch"
 	"github.com/settle-sim/settle/runner"
 )
 
@@ -30,6 +31,7 @@ var commands []func(*printer) *cobra.Command
 
 // Main runs the command that the process's arguments name, and returns its exit status.
 func Main() int {
+	launch.ServeIfWorker("worker") // Local workers are listed among the processes as "settle worker".
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
 	context.AfterFunc(ctx, stop) // a second Ctrl-C ends the process at once

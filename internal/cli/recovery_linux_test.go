@@ -35,13 +35,13 @@ type trial struct {
 // lockStep starts a run that uses every kind of state.
 func lockStep(t *testing.T, overrides ...string) *trial {
 	dir := filepath.Join(t.TempDir(), "run")
-	return launch(t, dir, append([]string{
+	return begin(t, dir, append([]string{
 		"--out", dir, "data.train=iris", "network.hidden=[6,5]", "inference={schedule: sync, init: carry, steps: 6}",
 		fmt.Sprintf("learning={batch: 32, epochs: %d}", *killEpochs),
 	}, overrides...)...)
 }
 
-func launch(t *testing.T, dir string, args ...string) *trial {
+func begin(t *testing.T, dir string, args ...string) *trial {
 	r := &trial{T: t, dir: dir, ended: make(chan struct{})}
 	r.command = exec.CommandContext(t.Context(), "settle", append([]string{"run", "--json"}, args...)...)
 	r.command.Stdout, r.command.Stderr = &r.stdout, &r.stderr
@@ -109,7 +109,7 @@ func (r *trial) end(status int) (s summary) {
 
 func (r *trial) resume(overrides ...string) *trial {
 	<-r.ended
-	return launch(r.T, r.dir, append([]string{"--resume", r.dir}, overrides...)...)
+	return begin(r.T, r.dir, append([]string{"--resume", r.dir}, overrides...)...)
 }
 
 func (r *trial) endsLike(want *trial) summary {

@@ -14,6 +14,8 @@ import (
 
 	"github.com/gofrs/flock"
 	"github.com/google/renameio/v2/maybe"
+
+	"github.com/settle-sim/settle/internal/modelfile"
 )
 
 const (
@@ -22,6 +24,12 @@ const (
 	summaryFile    = "summary.json"
 	phaseFile      = "phase.json"
 	lockFile       = ".lock"
+)
+
+// The files of a run that hold a model.
+const (
+	ModelFile = "model.safetensors"
+	StartFile = "start.safetensors" // the parameters that the run loaded
 )
 
 // Folder is the open folder of one run. It is locked until [Folder.Close], or the end of the process.
@@ -215,4 +223,33 @@ func (f *Folder) Close() (err error) {
 		err = errors.Join(err, f.metrics.Close())
 	}
 	return errors.Join(err, f.lock.Close())
+}
+
+// WriteModel replaces [ModelFile].
+func (f *Folder) WriteModel(m modelfile.Model) error {
+	content, err := m.Encode()
+	if err != nil {
+		return err
+	}
+	return f.replace(ModelFile, content)
+}
+
+// WriteStart keeps an encoded model as [StartFile], unless the folder has one.
+func (f *Folder) WriteStart(content []byte) error {
+	if f.has(StartFile) {
+		return nil
+	}
+	return f.replace(StartFile, content)
+}
+
+// Model returns the path of the model in a run's folder. Any other path is returned as it is.
+func Model(path string) (string, error) {
+	if info, err := os.Stat(path); err == nil && info.IsDir() {
+		file := filepath.Join(path, ModelFile)
+		if _, err := os.Stat(file); errors.Is(err, fs.ErrNotExist) {
+			return "", fmt.Errorf("the folder %s has no %s; name the folder of a run that has saved its model", path, ModelFile)
+		}
+		return file, nil
+	}
+	return path, nil
 }

@@ -1,4 +1,4 @@
-package runner
+package launch
 
 import (
 	"bufio"
@@ -12,6 +12,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"go.uber.org/zap"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/settle-sim/settle/actors"
@@ -28,22 +29,24 @@ const (
 	startLimit   = 30 * time.Second
 )
 
-var servesAtCall atomic.Bool
+// workerArguments make this program reach its call of [ServeIfWorker]. They are nil until it has made that call.
+var workerArguments atomic.Pointer[[]string]
 
+// init keeps the promise of docs/go-api.md, that a program can use local workers without calling ServeIfWorker. It acts
+// only in a process that such a program started. The settle command makes the call, and so does not rely on it.
 func init() {
 	if os.Getenv(roleVariable) == atInit {
 		serveParent()
 	}
 }
 
-// ServeIfWorker lets local workers use this program's extensions. Call it at the start of main or TestMain, right after
-// registering them: local workers then run the program up to this call, which in them never returns. Without it, they
-// take over before main.
-func ServeIfWorker() {
+// ServeIfWorker never returns in a local worker. In any other process, it notes that the local workers to come are to
+// run this program with these arguments, up to this call.
+func ServeIfWorker(arguments ...string) {
 	if os.Getenv(roleVariable) != "" {
 		serveParent()
 	}
-	servesAtCall.Store(true)
+	workerArguments.Store(&arguments)
 }
 
 func serveParent() {
@@ -55,18 +58,14 @@ func serveParent() {
 			_, _ = io.Copy(io.Discard, parent) // An error is an end too.
 			os.Exit(0)
 		}()
-		err = serve(context.Background(), WorkerOptions{Ready: func(address string) { fmt.Println(announcement + address) }}, credentials)
+		err = Serve(context.Background(), "", credentials, zap.NewNop(), func(address string) { fmt.Println(announcement + address) })
 	}
 	fmt.Fprintf(os.Stderr, "settle: %s is set, but this process cannot be a local worker: %v\n", roleVariable, err)
 	os.Exit(1)
 }
 
-type localWorker struct {
-	command *exec.Cmd
-}
-
-// startOnLocal starts new processes each time. They go with the engine, so a dead or frozen one is never met again.
-func (n *Network) startOnLocal(ctx context.Context) (engine, error) {
+// Local starts new processes. Every start of a network gets its own, so a dead or frozen one is never met again.
+func Local(ctx context.Context, count int) (*Group, error) {
 	if os.Getenv(roleVariable) != "" {
 		return nil, errors.New("a local worker cannot start workers; call runner.ServeIfWorker before anything else in main")
 	}
@@ -74,38 +73,33 @@ func (n *Network) startOnLocal(ctx context.Context) (engine, error) {
 	if err != nil {
 		return nil, err
 	}
-	local := make([]*localWorker, n.experiment.Workers.Local)
-	addresses := make([]string, len(local))
+	g := Listed(make([]string, count), credentials)
+	g.Processes = make([]*exec.Cmd, count)
 	var starts errgroup.Group
-	for i := range local {
-		local[i] = new(localWorker)
+	for i := range count {
 		starts.Go(func() (err error) {
-			if addresses[i], err = local[i].start(ctx, credentials); err != nil {
+			if g.addresses[i], err = g.startLocal(ctx, i); err != nil {
 				return fmt.Errorf("local worker %d did not start: %w", i+1, err)
 			}
 			return nil
 		})
 	}
-	var started *spreadEngine
-	if err = starts.Wait(); err == nil {
-		started, err = n.spread(ctx, addresses, indices(len(local)), credentials)
-	}
-	if err != nil {
-		stopLocal(local)
+	if err := starts.Wait(); err != nil {
+		g.Stop()
 		return nil, err
 	}
-	started.local = local
-	return started, nil
+	return g, nil
 }
 
-func (w *localWorker) start(ctx context.Context, credentials *mesh.Credentials) (address string, err error) {
+// startLocal starts worker i, and waits until it listens.
+func (g *Group) startLocal(ctx context.Context, i int) (address string, err error) {
 	program, err := os.Executable()
 	if err != nil {
 		return "", err
 	}
 	role, arguments := atInit, []string{"worker"} // Only those who list processes read this one.
-	if servesAtCall.Load() {
-		role, arguments = atCall, os.Args[1:]
+	if noted := workerArguments.Load(); noted != nil {
+		role, arguments = atCall, *noted
 	}
 	command := exec.Command(program, arguments...)
 	command.Env, command.Stderr, command.SysProcAttr = append(os.Environ(), roleVariable+"="+role), os.Stderr, ownGroup()
@@ -120,11 +114,11 @@ func (w *localWorker) start(ctx context.Context, credentials *mesh.Credentials) 
 	if err := command.Start(); err != nil {
 		return "", err
 	}
-	w.command = command
+	g.Processes[i] = command
 	announced := make(chan string, 1)
 	go func() {
 		defer close(announced)
-		_, _ = in.Write(append(credentials.Bytes(), 0)) // A worker that cannot read them announces nothing.
+		_, _ = in.Write(append(g.credentials.Bytes(), 0)) // A worker that cannot read them announces nothing.
 		lines := bufio.NewReader(out)
 		for line, err := lines.ReadString('\n'); err == nil; line, err = lines.ReadString('\n') {
 			if _, address, found := strings.Cut(line, announcement); found {
@@ -147,13 +141,16 @@ func (w *localWorker) start(ctx context.Context, credentials *mesh.Credentials) 
 	}
 }
 
-// stopLocal kills the workers, which have nothing to save and may be frozen.
-func stopLocal(local []*localWorker) {
-	for _, w := range local {
-		if w.command != nil {
-			_ = w.command.Process.Kill() // It may be dead already.
-			_ = w.command.Wait()
-			w.command = nil
+// Stop kills the local workers, which have nothing to save and may be frozen. A nil group has none.
+func (g *Group) Stop() {
+	if g == nil {
+		return
+	}
+	for _, command := range g.Processes {
+		if command != nil {
+			_ = command.Process.Kill() // It may be dead already.
+			_ = command.Wait()
 		}
 	}
+	g.Processes = nil
 }

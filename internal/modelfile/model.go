@@ -1,4 +1,6 @@
-package runfolder
+// Package modelfile reads and writes safetensors files: our models and checkpoints, and PyTorch's layers.
+// docs/models.md gives the formats.
+package modelfile
 
 import (
 	"encoding/binary"
@@ -6,16 +8,13 @@ import (
 	"strconv"
 
 	"github.com/nlpodyssey/safetensors"
+
+	"github.com/settle-sim/settle/messages"
+	"github.com/settle-sim/settle/netbuild"
 )
 
 // modelFormat changes when a reader of model.safetensors would have to.
 const modelFormat = 1
-
-// The files of a run that hold a model.
-const (
-	ModelFile = "model.safetensors"
-	StartFile = "start.safetensors" // the parameters that the run loaded
-)
 
 // Model is what model.safetensors holds.
 type Model struct {
@@ -30,21 +29,18 @@ type Tensor struct {
 	Data  []float64
 }
 
-// WriteModel replaces model.safetensors.
-func (f *Folder) WriteModel(m Model) error {
-	content, err := m.Encode()
-	if err != nil {
-		return err
-	}
-	return f.replace(ModelFile, content)
-}
+// Parameters holds the arrays of each node, in the order of a graph's nodes.
+type Parameters [][]messages.Parameter
 
-// WriteStart keeps an encoded model as [StartFile], unless the folder has one.
-func (f *Folder) WriteStart(content []byte) error {
-	if f.has(StartFile) {
-		return nil
+// Tensors names each array NODE.ARRAY, as our files do. They share their numbers with p.
+func (p Parameters) Tensors(g *netbuild.Graph) map[string]Tensor {
+	tensors := map[string]Tensor{}
+	for i, arrays := range p {
+		for _, array := range arrays {
+			tensors[g.Nodes[i].Name+"."+array.Name] = Tensor{Shape: array.Shape, Data: array.Data}
+		}
 	}
-	return f.replace(StartFile, content)
+	return tensors
 }
 
 // Encode returns the model as safetensors. Equal models give equal bytes.

@@ -1,4 +1,4 @@
-package runfolder
+package modelfile
 
 import (
 	"cmp"
@@ -14,22 +14,27 @@ import (
 	"strconv"
 
 	"github.com/x448/float16"
+
+	"github.com/settle-sim/settle/internal/dataset"
 )
 
 const (
-	// MaxModelHeader is the most bytes in the header of a model that is read.
-	MaxModelHeader = 32 << 20
-	maxEntry       = 1 << 10 // bytes that describe one tensor
+	maxHeader = 32 << 20 // bytes
+	maxEntry  = 1 << 10  // bytes that describe one tensor
 )
 
-// ModelReader is an open safetensors file. Only its header is in memory, so that shapes can be refused before any
+// File is an open model, ours or PyTorch's. Only its header is in memory, so that shapes can be refused before any
 // numbers are read. The library that writes models would need the whole file for that.
-type ModelReader struct {
-	Preprocessing []byte // JSON; may be absent
+type File struct {
+	Path          string
+	Preprocessing *dataset.Preprocessing // nil if the file has none
 
 	file    *os.File
-	start   int64 // of the numbers
+	start   int64 // where the numbers begin
 	entries map[string]entry
+
+	preprocessingJSON []byte // as the file has it
+	mismatch          error  // why the adopted data gives a node another size than the model's
 }
 
 type entry struct {
@@ -52,31 +57,45 @@ var elementTypes = map[string]elementType{
 	}},
 }
 
-// OpenModel reads and checks the header of a safetensors file.
-func OpenModel(path string) (*ModelReader, error) {
+// numbers decodes the elements of a tensor. One of a type that is not listed has none.
+func numbers(typeName string, data []byte) []float64 {
+	kind, ok := elementTypes[typeName]
+	if !ok {
+		return nil
+	}
+	decoded := make([]float64, len(data)/kind.size)
+	for i := range decoded {
+		decoded[i] = kind.decode(data[i*kind.size:])
+	}
+	return decoded
+}
+
+// Open reads and checks the header of a safetensors file.
+func Open(path string) (*File, error) {
 	info, err := os.Stat(path)
 	if err != nil {
 		return nil, fmt.Errorf("%w; name a safetensors file or the folder of a run", err)
 	} else if !info.Mode().IsRegular() {
 		return nil, fmt.Errorf("%s is not a regular file; name a safetensors file or the folder of a run", path)
 	}
-	m := &ModelReader{entries: map[string]entry{}}
-	if m.file, err = os.Open(path); err != nil {
+	f := &File{Path: path, entries: map[string]entry{}}
+	if f.file, err = os.Open(path); err != nil {
 		return nil, err
 	}
-	if err := m.readHeader(info.Size()); err != nil {
-		return nil, errors.Join(fmt.Errorf("%s %w", path, err), m.Close())
+	if err := cmp.Or(f.readHeader(info.Size()), f.readPreprocessing()); err != nil {
+		f.Close()
+		return nil, fmt.Errorf("%s %w", path, err)
 	}
-	return m, nil
+	return f, nil
 }
 
 func damaged(format string, args ...any) error {
 	return fmt.Errorf("is damaged, or is not safetensors (%s); save or copy it again", fmt.Sprintf(format, args...))
 }
 
-func (m *ModelReader) readHeader(size int64) error {
+func (f *File) readHeader(size int64) error {
 	var head [8]byte
-	if _, err := io.ReadFull(m.file, head[:]); err != nil {
+	if _, err := io.ReadFull(f.file, head[:]); err != nil {
 		return damaged("it has only %d bytes", size)
 	}
 	length := binary.LittleEndian.Uint64(head[:])
@@ -85,11 +104,11 @@ func (m *ModelReader) readHeader(size int64) error {
 		return errors.New("is a zip file, as torch.save writes; save the state_dict with safetensors.torch.save_file")
 	case !fits:
 		return damaged("its header claims %d bytes, in a file of %d", length, size)
-	case length > MaxModelHeader:
-		return fmt.Errorf("has a header of %d bytes, over the limit of %d; save fewer tensors or less metadata", length, MaxModelHeader)
+	case length > maxHeader:
+		return fmt.Errorf("has a header of %d bytes, over the limit of %d; save fewer tensors or less metadata", length, maxHeader)
 	}
-	m.start = 8 + int64(length)
-	header := json.NewDecoder(io.LimitReader(m.file, int64(length)))
+	f.start = 8 + int64(length)
+	header := json.NewDecoder(io.LimitReader(f.file, int64(length)))
 	if open, _ := header.Token(); open != json.Delim('{') {
 		return damaged("its header is no JSON object")
 	}
@@ -103,29 +122,29 @@ func (m *ModelReader) readHeader(size int64) error {
 			return damaged("%v", err)
 		}
 		name, _ := key.(string)
-		if err := m.addEntry(name, text); err != nil {
+		if err := f.addEntry(name, text); err != nil {
 			return err
 		}
 	}
 	if _, err := header.Token(); err != nil {
 		return damaged("its header is cut short")
 	}
-	return m.checkLayout(size - m.start)
+	return f.checkLayout(size - f.start)
 }
 
-func (m *ModelReader) addEntry(name string, text []byte) error {
+func (f *File) addEntry(name string, text []byte) error {
 	if name == "__metadata__" {
-		return m.readMetadata(text)
+		return f.readMetadata(text)
 	}
 	var e entry
-	if _, twice := m.entries[name]; twice || len(text) > maxEntry || json.Unmarshal(text, &e) != nil {
+	if _, twice := f.entries[name]; twice || len(text) > maxEntry || json.Unmarshal(text, &e) != nil {
 		return damaged("the entry of tensor %.80q is malformed or repeated", name)
 	}
-	m.entries[name] = e
+	f.entries[name] = e
 	return nil
 }
 
-func (m *ModelReader) readMetadata(text []byte) error {
+func (f *File) readMetadata(text []byte) error {
 	var metadata struct {
 		Version       string `json:"format_version"`
 		Preprocessing string `json:"preprocessing"`
@@ -137,20 +156,20 @@ func (m *ModelReader) readMetadata(text []byte) error {
 		return fmt.Errorf("has format version %.20q, and this release reads up to %d; use a newer settle", metadata.Version, modelFormat)
 	}
 	if metadata.Preprocessing != "" {
-		m.Preprocessing = []byte(metadata.Preprocessing)
+		f.preprocessingJSON = []byte(metadata.Preprocessing)
 	}
 	return nil
 }
 
 // checkLayout makes sure that the tensors fill the rest of the file, end to end, as their shapes say.
-func (m *ModelReader) checkLayout(size int64) error {
-	names, end := m.Names(), int64(0)
+func (f *File) checkLayout(size int64) error {
+	names, end := f.names(), int64(0)
 	slices.SortStableFunc(names, func(a, b string) int {
-		x, y := m.entries[a].Offsets, m.entries[b].Offsets
+		x, y := f.entries[a].Offsets, f.entries[b].Offsets
 		return cmp.Or(cmp.Compare(x[0], y[0]), cmp.Compare(x[1], y[1]))
 	})
 	for _, name := range names {
-		e := m.entries[name]
+		e := f.entries[name]
 		kind, ok := elementTypes[e.Type]
 		if !ok {
 			return fmt.Errorf("has the tensor %.80q of type %.20q; save only parameters, as F32, F64, F16 or BF16", name, e.Type)
@@ -173,28 +192,22 @@ func (m *ModelReader) checkLayout(size int64) error {
 	return nil
 }
 
-// Names lists the tensors, sorted.
-func (m *ModelReader) Names() []string { return slices.Sorted(maps.Keys(m.entries)) }
+// names lists the tensors, sorted.
+func (f *File) names() []string { return slices.Sorted(maps.Keys(f.entries)) }
 
-// Shape returns a tensor's extents, and whether the file has it.
-func (m *ModelReader) Shape(name string) ([]int, bool) {
-	e, ok := m.entries[name]
-	return e.Shape, ok
-}
-
-// Numbers reads one of the file's tensors, row-major.
-func (m *ModelReader) Numbers(name string) ([]float64, error) {
-	e := m.entries[name]
-	data, kind := make([]byte, e.Offsets[1]-e.Offsets[0]), elementTypes[e.Type]
-	if _, err := m.file.ReadAt(data, m.start+e.Offsets[0]); err != nil {
+// read returns the numbers of one of the file's tensors, row-major.
+func (f *File) read(name string) ([]float64, error) {
+	e := f.entries[name]
+	data := make([]byte, e.Offsets[1]-e.Offsets[0])
+	if _, err := f.file.ReadAt(data, f.start+e.Offsets[0]); err != nil {
 		return nil, err
 	}
-	numbers := make([]float64, len(data)/kind.size)
-	for i := range numbers {
-		numbers[i] = kind.decode(data[i*kind.size:])
-	}
-	return numbers, nil
+	return numbers(e.Type, data), nil
 }
 
-// Close closes the file.
-func (m *ModelReader) Close() error { return m.file.Close() }
+// Close closes the file, if there is one.
+func (f *File) Close() {
+	if f != nil {
+		_ = f.file.Close() // It was only read.
+	}
+}

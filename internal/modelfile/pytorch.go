@@ -1,4 +1,4 @@
-package runner
+package modelfile
 
 import (
 	"cmp"
@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/settle-sim/settle/netbuild"
+	"github.com/settle-sim/settle/netbuild/function"
 )
 
 // The parameters of PyTorch's Linear, which follow a layer's name and a dot.
@@ -15,10 +16,10 @@ const torchWeight, torchBias = "weight", "bias"
 
 // matchLayers returns the prefix of each node's tensors in a file from PyTorch, and nil for one of ours. A file does not
 // keep the order of its layers, so that comes from their names, and where those are no series, from their shapes.
-func (n *Network) matchLayers(saved *savedModel) (map[string]string, error) {
+func (f *File) matchLayers(g *netbuild.Graph) (map[string]string, error) {
 	var layers []string
-	for _, name := range saved.Names() {
-		if strings.Contains(name, "."+weightsPrefix) {
+	for _, name := range f.names() {
+		if strings.Contains(name, "."+function.Weights("")) {
 			return nil, nil
 		} else if strings.HasSuffix("."+name, "."+torchWeight) {
 			layers = append(layers, strings.TrimSuffix(name, torchWeight))
@@ -27,14 +28,14 @@ func (n *Network) matchLayers(saved *savedModel) (map[string]string, error) {
 	if layers == nil {
 		return nil, nil
 	}
-	chain := chainOf(n.graph)
+	chain := chainOf(g)
 	if chain == nil {
 		return nil, fmt.Errorf("%s holds PyTorch layers, which load only into a chain; for another graph, name the tensors "+
-			"NODE.weights.PARENT and NODE.bias", saved.path)
+			"NODE.weights.PARENT and NODE.bias", f.Path)
 	}
 	if len(layers) != len(chain)-1 {
 		return nil, fmt.Errorf("%s has %d layers, and the network has %d; set network.hidden to fit %s",
-			saved.path, len(layers), len(chain)-1, saved.describeLayers(layers))
+			f.Path, len(layers), len(chain)-1, f.describeLayers(layers))
 	}
 	slices.SortFunc(layers, compareNumbered)
 	matched, nodes := map[string]string{}, chain[1:]
@@ -47,14 +48,13 @@ func (n *Network) matchLayers(saved *savedModel) (map[string]string, error) {
 	if !isSeries(layers) {
 		for i, node := range nodes {
 			fitting := slices.DeleteFunc(slices.Clone(layers), func(layer string) bool {
-				shape, _ := saved.Shape(layer + torchWeight)
-				return !slices.Equal(shape, []int{node.Size, chain[i].Size})
+				return !slices.Equal(f.entries[layer+torchWeight].Shape, []int{node.Size, chain[i].Size})
 			})
 			if len(fitting) == 0 {
 				continue
 			} else if !isSeries(fitting) {
 				return nil, fmt.Errorf("%s does not say in which order %s come; number the layers, as in fc1 and fc2, or name them "+
-					"after the nodes", saved.path, saved.describeLayers(fitting))
+					"after the nodes", f.Path, f.describeLayers(fitting))
 			}
 			matched[node.Name] = fitting[0]
 			layers = slices.DeleteFunc(layers, func(layer string) bool { return layer == fitting[0] })
@@ -68,11 +68,10 @@ func (n *Network) matchLayers(saved *savedModel) (map[string]string, error) {
 	return matched, nil
 }
 
-func (s *savedModel) describeLayers(layers []string) string {
+func (f *File) describeLayers(layers []string) string {
 	described := make([]string, len(layers))
 	for i, layer := range slices.SortedFunc(slices.Values(layers), compareNumbered) {
-		shape, _ := s.Shape(layer + torchWeight)
-		described[i] = fmt.Sprint(layer, torchWeight, " ", shape)
+		described[i] = fmt.Sprint(layer, torchWeight, " ", f.entries[layer+torchWeight].Shape)
 	}
 	return someOf(described)
 }

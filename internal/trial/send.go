@@ -1,0 +1,261 @@
+package trial
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"sync"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/settle-sim/settle/actors"
+	"github.com/settle-sim/settle/actors/mesh"
+	"github.com/settle-sim/settle/internal/config"
+	"github.com/settle-sim/settle/internal/dataset"
+)
+
+// A message of the service is a [header], as a line of JSON, and then a body. The worker first says how many
+// cores it has. The sender then sends pieces of files and orders, and the worker answers each order with its outcome.
+const (
+	serviceName = "trials"
+	version     = 2
+	pieceBytes  = 1 << 20
+)
+
+type header struct {
+	Cores  int       `json:",omitempty"`
+	Piece  *sentFile `json:",omitempty"` // The body is the next bytes of that file.
+	Order  *order    `json:",omitempty"` // The body is the experiment, with no paths.
+	Number int       `json:",omitempty"` // of an order and its answer, from 1
+	Error  string    `json:",omitempty"` // Why the trial failed. Without it, the body is the outcome.
+}
+
+// sentFile names data that was sent: a file of a bundle, or without a Name the bundle as a folder. Bundle 0 stands for
+// the embedded data set Name, or for nothing.
+type sentFile struct {
+	Bundle uint
+	Name   string
+}
+
+type order struct {
+	Step              bool
+	Cores             int
+	Digest            string
+	Train, Test, Load sentFile
+}
+
+func send(link *mesh.Link, h header, body []byte) error {
+	text, err := json.Marshal(h)
+	if err != nil {
+		return err
+	}
+	return link.Send(slices.Concat(text, []byte("\n"), body))
+}
+
+func parse(message []byte) (h header, body []byte, err error) {
+	text, body, _ := bytes.Cut(message, []byte("\n"))
+	err = json.Unmarshal(text, &h)
+	return h, body, err
+}
+
+// answer is what a worker says of an order.
+type answer struct {
+	outcome []byte // JSON
+	failure string
+}
+
+// worker is the sender's end of a link to a worker.
+type worker struct {
+	link  *mesh.Link
+	hello chan int
+	cores int
+
+	answers sync.Map // by order, a chan answer
+
+	mu     sync.Mutex
+	orders int
+	// bundles counts failed attempts too, whose pieces the worker still has.
+	bundles uint
+	sent    map[string]sentFile // by path
+}
+
+// dialWorkers makes do with the workers that answer, unless one has other credentials or another release.
+func dialWorkers(ctx context.Context, o Options) (workers []*worker, hangUp func(), err error) {
+	if err := checkAddresses(o.On); err != nil {
+		return nil, nil, err
+	}
+	credentials, err := mesh.LoadCredentials(o.Credentials)
+	if err != nil {
+		return nil, nil, &config.InputError{Key: "credentials", Message: err.Error()}
+	}
+	endpoint, err := mesh.New(mesh.Config{Credentials: credentials})
+	if err != nil {
+		return nil, nil, err
+	}
+	workers, errs := make([]*worker, len(o.On)), make([]error, len(o.On))
+	var dials sync.WaitGroup
+	for i, address := range o.On {
+		dials.Go(func() { workers[i], errs[i] = dial(ctx, endpoint, address) })
+	}
+	dials.Wait()
+	workers, err = slices.DeleteFunc(workers, func(w *worker) bool { return w == nil }), errors.Join(errs...)
+	switch {
+	case errors.Is(err, mesh.ErrCredentials) || errors.Is(err, mesh.ErrRefused):
+		endpoint.Close()
+		return nil, nil, &config.InputError{Where: "--on", Message: err.Error()}
+	case len(workers) == 0:
+		endpoint.Close()
+		return nil, nil, fmt.Errorf("no worker answers: %w", err)
+	case err != nil:
+		o.Notify("going on without " + err.Error())
+	}
+	return workers, endpoint.Close, nil
+}
+
+// slotsOn gives each worker up to mostJobs slots, or one for each core. They take turns, so that a few trials spread over all.
+func slotsOn[Outcome any](workers []*worker, mostJobs, trials int) (slots []slot[Outcome]) {
+	jobs := make([]int, len(workers))
+	for dealt := -1; dealt < len(slots); {
+		dealt = len(slots)
+		for i, w := range workers {
+			if jobs[i] < min(cmp.Or(mostJobs, w.cores), w.cores) && len(slots) < trials {
+				jobs[i]++
+				slots = append(slots, func(ctx context.Context, t Trial) (Outcome, error) { return runOn[Outcome](ctx, w, t, w.cores/jobs[i]) })
+			}
+		}
+	}
+	return slots
+}
+
+func checkAddresses(addresses []string) error {
+	if len(addresses) > actors.MaxWorkers {
+		return &config.InputError{Where: "--on", Message: fmt.Sprintf("%d workers are more than the limit of %d; list fewer", len(addresses), actors.MaxWorkers)}
+	}
+	for i, address := range addresses {
+		if port, ok := config.PortOf(address); !ok || port == 0 {
+			return &config.InputError{Where: "--on", Message: fmt.Sprintf("%.80q is not an address; write HOST:PORT as its worker printed it", address)}
+		}
+		if slices.Contains(addresses[:i], address) {
+			return &config.InputError{Where: "--on", Message: fmt.Sprintf("%.80q is listed twice; remove one", address)}
+		}
+	}
+	return nil
+}
+
+func dial(ctx context.Context, endpoint *mesh.Endpoint, address string) (_ *worker, err error) {
+	w := &worker{hello: make(chan int, 1), sent: map[string]sentFile{}}
+	if w.link, err = endpoint.Dial(ctx, address, serviceName, version, w.receive); err != nil {
+		return nil, err
+	}
+	select {
+	case w.cores = <-w.hello:
+		return w, nil
+	case <-w.link.Done():
+		return nil, w.link.Err()
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+}
+
+func (w *worker) receive(link *mesh.Link, message []byte) {
+	h, body, err := parse(message)
+	answers, awaited := w.answers.LoadAndDelete(h.Number)
+	switch {
+	case err == nil && awaited:
+		answers.(chan answer) <- answer{bytes.Clone(body), h.Error}
+	case err == nil && h.Cores > 0 && len(w.hello) == 0:
+		w.hello <- h.Cores
+	default:
+		link.Abort(mesh.ErrProtocol)
+	}
+}
+
+// runOn is a [slot] on a worker.
+func runOn[Outcome any](ctx context.Context, w *worker, t Trial, cores int) (outcome Outcome, err error) {
+	defer context.AfterFunc(ctx, func() { w.link.Abort(ctx.Err()) })() // Sending may be waiting for room.
+	answers := make(chan answer, 1)
+	if err := w.sendOrder(ctx, t, cores, answers); err != nil && w.link.Err() == nil {
+		return outcome, err
+	}
+	select {
+	case a := <-answers:
+		if a.failure != "" {
+			return outcome, errors.New(a.failure)
+		}
+		err = json.Unmarshal(a.outcome, &outcome)
+		return outcome, err
+	case <-w.link.Done():
+		return outcome, lostError{w.link.Err()}
+	}
+}
+
+func (w *worker) sendOrder(ctx context.Context, t Trial, cores int, answers chan answer) error {
+	e := portable(t.Experiment)
+	e.Seed = t.Seed
+	text, err := yaml.Marshal(e)
+	if err != nil {
+		return err
+	}
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	o := &order{Step: t.Step, Cores: cores, Digest: t.Digest}
+	for into, path := range map[*sentFile]string{&o.Train: t.Experiment.Data.Train, &o.Test: t.Experiment.Data.Test, &o.Load: t.Experiment.Network.Load} {
+		if *into, err = w.ship(ctx, path); err != nil {
+			return err
+		}
+	}
+	w.orders++
+	w.answers.Store(w.orders, answers)
+	return send(w.link, header{Order: o, Number: w.orders}, text)
+}
+
+// ship sends the files that a path stands for, unless the worker has them.
+func (w *worker) ship(ctx context.Context, path string) (sentFile, error) {
+	if path == "" || dataset.Embedded(path) {
+		return sentFile{Name: path}, nil
+	}
+	if p, ok := w.sent[path]; ok {
+		return p, nil
+	}
+	files, folder, err := dataset.FilesOf(ctx, path)
+	if err != nil {
+		return sentFile{}, err
+	}
+	w.bundles++
+	p := sentFile{Bundle: w.bundles}
+	for _, file := range files {
+		p.Name = filepath.Base(file)
+		if err := w.sendFile(file, p); err != nil {
+			return sentFile{}, err
+		}
+	}
+	if folder {
+		p.Name = ""
+	}
+	w.sent[path] = p
+	return p, nil
+}
+
+func (w *worker) sendFile(path string, as sentFile) error {
+	file, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	for piece := make([]byte, pieceBytes); ; {
+		n, err := file.Read(piece)
+		if errors.Is(err, io.EOF) {
+			return nil
+		}
+		if err := cmp.Or(err, send(w.link, header{Piece: &as}, piece[:n])); err != nil {
+			return err
+		}
+	}
+}
