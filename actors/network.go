@@ -61,7 +61,7 @@ type Network[T tensor.Float] struct {
 // ErrClosed is the error of a network that has been closed.
 var ErrClosed = errors.New("the network is closed")
 
-// Start builds and starts the actors of a graph. Settings that cannot work give a [*setting.Error] or a [*netbuild.Error].
+// Start builds and starts the actors of a graph. Settings that cannot work give a [*setting.Error].
 func Start[T tensor.Float](g *netbuild.Graph, s Settings, h Hosting) (*Network[T], error) {
 	err := prepare(&s, g, h.Simulation)
 	if err != nil {

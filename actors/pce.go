@@ -28,8 +28,7 @@ func checkErrorValues(g *netbuild.Graph, s *Settings) error {
 	}
 	for _, n := range g.Nodes {
 		if n.Hidden() && n.Loss != loss.Squared {
-			return &netbuild.Error{Node: n.Name, Key: "loss",
-				Message: "pc-e has no error value for the hidden loss " + n.Loss + "; use squared, or algorithm: pc"}
+			return n.Refuse("loss", "pc-e has no error value for the hidden loss %s; use squared, or algorithm: pc", n.Loss)
 		}
 	}
 	return nil

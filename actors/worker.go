@@ -8,12 +8,14 @@ import (
 	"fmt"
 	"runtime/debug"
 	"slices"
+	"strings"
 	"sync"
 
 	"go.uber.org/zap"
 
 	"github.com/settle-sim/settle/actors/dispatch"
 	"github.com/settle-sim/settle/actors/mesh"
+	"github.com/settle-sim/settle/internal/setting"
 	"github.com/settle-sim/settle/messages/wire"
 	"github.com/settle-sim/settle/messages/wire/pb"
 	"github.com/settle-sim/settle/netbuild"
@@ -225,12 +227,13 @@ func (t *tenant) graph() (*netbuild.Graph, error) {
 	}
 	t.Nodes = nil
 	g, err := netbuild.Build(nodes)
-	if fault, ok := errors.AsType[*netbuild.Error](err); ok {
+	if fault, ok := errors.AsType[*setting.Error](err); ok {
 		// The coordinator has built the same description, so the name is of one of its extensions.
-		if i := slices.IndexFunc(nodes, func(n netbuild.Node) bool { return n.Name == fault.Node }); i >= 0 {
-			if name := map[string]string{"loss": nodes[i].Loss, "activation": nodes[i].Activation, "function": nodes[i].Function}[fault.Key]; name != "" {
+		node, key, _ := strings.Cut(strings.TrimPrefix(fault.Key, "network.nodes."), ".")
+		if i := slices.IndexFunc(nodes, func(n netbuild.Node) bool { return n.Name == node }); i >= 0 {
+			if name := map[string]string{"loss": nodes[i].Loss, "activation": nodes[i].Activation, "function": nodes[i].Function}[key]; name != "" {
 				return nil, fmt.Errorf("it lacks the %s %.60q of node %q; register it in your program, and then call runner.ServeWorker there, "+
-					"or runner.ServeIfWorker for local workers", fault.Key, name, fault.Node)
+					"or runner.ServeIfWorker for local workers", key, name, node)
 			}
 		}
 	}

@@ -27,9 +27,9 @@ func checkZeroDivergence(g *netbuild.Graph, s *Settings) error {
 		switch {
 		case !n.Hidden():
 		case n.Loss != loss.Squared:
-			return &netbuild.Error{Node: n.Name, Key: "loss", Message: "z-il passes errors on exactly only through squared hidden losses; use squared"}
+			return n.Refuse("loss", "z-il passes errors on exactly only through squared hidden losses; use squared")
 		case n.LossWeight != 1:
-			return &netbuild.Error{Node: n.Name, Key: "loss_weight", Message: "z-il passes errors on exactly only at a hidden weight of 1; use 1"}
+			return n.Refuse("loss_weight", "z-il passes errors on exactly only at a hidden weight of 1; use 1")
 		}
 	}
 	switch {

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/settle-sim/settle/internal/setting"
 	"github.com/settle-sim/settle/internal/suggest"
 	"github.com/settle-sim/settle/netbuild/activation"
 	"github.com/settle-sim/settle/netbuild/loss"
@@ -38,13 +39,13 @@ func (n *Node) resolve() error {
 	}
 	switch {
 	case n.Name == "":
-		return &Error{Message: "a node has no name; give each one a name"}
+		return setting.Refuse("network.nodes", "a node has no name; give each one a name")
 	case strings.ContainsAny(n.Name, ".=") || strings.TrimSpace(n.Name) != n.Name:
-		return n.fault("name", "%q could not be told apart in overrides and model files; use no dot, = or outer space", n.Name)
+		return n.Refuse("name", "%q could not be told apart in overrides and model files; use no dot, = or outer space", n.Name)
 	case n.Size < 0 || n.Size == 0 && !n.Windowed() || n.Size > MaxSize:
-		return n.fault("size", "%d is not a size; use 1 to %d units", n.Size, MaxSize)
+		return n.Refuse("size", "%d is not a size; use 1 to %d units", n.Size, MaxSize)
 	case n.Split < 0:
-		return n.fault("split", "%d is negative; give the most units that one actor may hold", n.Split)
+		return n.Refuse("split", "%d is negative; give the most units that one actor may hold", n.Split)
 	case n.Input():
 		return cmp.Or(n.checkInput(), n.resolveSkips())
 	}
@@ -62,23 +63,23 @@ func (n *Node) resolve() error {
 		{"activation", n.Activation, activation.Names()},
 	} {
 		if !slices.Contains(choice.known, choice.name) {
-			return n.fault(choice.key, "no %s %q; %s", choice.key, choice.name, suggest.Fix(choice.name, choice.known))
+			return n.Refuse(choice.key, "no %s %q; %s", choice.key, choice.name, suggest.Fix(choice.name, choice.known))
 		}
 	}
 	if _, err := loss.Parse(n.Loss); err != nil {
-		return n.fault("loss", "%v", err)
+		return n.Refuse("loss", "%v", err)
 	}
 	switch {
 	case !(n.LossWeight > 0) || math.IsInf(n.LossWeight, 0):
-		return n.fault("loss_weight", "%v is not a weight; use a number above 0", n.LossWeight)
+		return n.Refuse("loss_weight", "%v is not a weight; use a number above 0", n.LossWeight)
 	case !(n.LearningRate >= 0) || math.IsInf(n.LearningRate, 0):
-		return n.fault("learning_rate", "%v is not a rate; use a number above 0", n.LearningRate)
+		return n.Refuse("learning_rate", "%v is not a rate; use a number above 0", n.LearningRate)
 	case n.Bias != nil && n.Function == Conv && len(n.Bias) != n.Channels:
-		return n.fault("bias", "there are %d numbers for %d channels; give one per channel", len(n.Bias), n.Channels)
+		return n.Refuse("bias", "there are %d numbers for %d channels; give one per channel", len(n.Bias), n.Channels)
 	case n.Bias != nil && n.Function != Conv && len(n.Bias) != n.Size:
-		return n.fault("bias", "there are %d numbers for %d units; give one per unit", len(n.Bias), n.Size)
+		return n.Refuse("bias", "there are %d numbers for %d units; give one per unit", len(n.Bias), n.Size)
 	case !tensor.AllFinite(n.Bias):
-		return n.fault("bias", "there is a NaN or an infinity; use finite numbers")
+		return n.Refuse("bias", "there is a NaN or an infinity; use finite numbers")
 	}
 	return cmp.Or(n.checkEnergy(), n.checkLoss(), n.resolveSkips())
 }
@@ -86,15 +87,15 @@ func (n *Node) resolve() error {
 func (n *Node) checkInput() error {
 	switch {
 	case !n.Clamped:
-		return n.fault("parents", "%q has neither parents nor data; give it one or the other", n.Name)
+		return n.Refuse("parents", "%q has neither parents nor data; give it one or the other", n.Name)
 	case n.Weights != nil || n.Bias != nil:
-		return n.fault("parents", "%q is an input, which has no parameters; give it parents or remove them", n.Name)
+		return n.Refuse("parents", "%q is an input, which has no parameters; give it parents or remove them", n.Name)
 	case n.Activation != "" && n.Activation != activation.Identity:
-		return n.fault("activation", "%q is an input, which predicts nothing; remove its activation, or use form: pre in its children", n.Name)
+		return n.Refuse("activation", "%q is an input, which predicts nothing; remove its activation, or use form: pre in its children", n.Name)
 	case n.Loss != "" && n.Loss != loss.Squared:
-		return n.fault("loss", "%q is an input, which predicts nothing; remove its loss", n.Name)
+		return n.Refuse("loss", "%q is an input, which predicts nothing; remove its loss", n.Name)
 	case n.windowKey(nil) != "":
-		return n.fault(n.windowKey(nil), "%q is an input, which predicts nothing; remove this key, and give its layout in shape", n.Name)
+		return n.Refuse(n.windowKey(nil), "%q is an input, which predicts nothing; remove this key, and give its layout in shape", n.Name)
 	}
 	return nil
 }
@@ -103,19 +104,19 @@ func (n *Node) checkLoss() error {
 	needs := loss.Find(n.Loss).Needs
 	switch {
 	case n.Hidden() && unbounded(n.Loss) != "":
-		return n.fault("loss", "%.60q is unbounded below, so the energy has no minimum over a hidden value: %s; use a loss with a lower bound",
+		return n.Refuse("loss", "%.60q is unbounded below, so the energy has no minimum over a hidden value: %s; use a loss with a lower bound",
 			n.Loss, unbounded(n.Loss))
 	case len(needs) == 0:
 		return nil
 	case n.Hidden():
-		return n.fault("loss", "%s has no minimum over a hidden value; use it on an output, and squared, huber, log-cosh or quartic here", n.Loss)
+		return n.Refuse("loss", "%s has no minimum over a hidden value; use it on an output, and squared, huber, log-cosh or quartic here", n.Loss)
 	case n.Form == Pre:
-		return n.fault("form", "%s takes the logarithm of a prediction, which under form: pre can be negative; use form: post", n.Loss)
+		return n.Refuse("form", "%s takes the logarithm of a prediction, which under form: pre can be negative; use form: post", n.Loss)
 	case !slices.Contains(needs, n.Activation):
-		return n.fault("activation", "%s takes the logarithm of a prediction, which %s can put out of range; use %s",
+		return n.Refuse("activation", "%s takes the logarithm of a prediction, which %s can put out of range; use %s",
 			n.Loss, n.Activation, strings.Join(needs, " or "))
 	case n.Size == 1 && n.Activation == activation.Softmax:
-		return n.fault("loss", "softmax over one unit is always 1, so nothing is learned; use binary-cross-entropy, or a unit per class")
+		return n.Refuse("loss", "softmax over one unit is always 1, so nothing is learned; use binary-cross-entropy, or a unit per class")
 	}
 	return nil
 }
@@ -147,15 +148,15 @@ func (n *Node) checkWeights(parent *Node) error {
 		rows, cols, layout = n.Channels, n.depth(parent.Size)*n.Kernel*n.Kernel, "channels × (parent's channels · kernel²)"
 	}
 	if len(w) != rows {
-		return n.fault("weights", "those from %q have %d rows; give %d × %d, %s", parent.Name, len(w), rows, cols, layout)
+		return n.Refuse("weights", "those from %q have %d rows; give %d × %d, %s", parent.Name, len(w), rows, cols, layout)
 	}
 	for u, row := range w {
 		if len(row) != cols {
-			return n.fault("weights", "row %d of those from %q has %d numbers; give %d × %d, %s",
+			return n.Refuse("weights", "row %d of those from %q has %d numbers; give %d × %d, %s",
 				u+1, parent.Name, len(row), rows, cols, layout)
 		}
 		if !tensor.AllFinite(row) {
-			return n.fault("weights", "row %d of those from %q has a NaN or an infinity; use finite numbers", u+1, parent.Name)
+			return n.Refuse("weights", "row %d of those from %q has a NaN or an infinity; use finite numbers", u+1, parent.Name)
 		}
 	}
 	return nil

@@ -24,7 +24,7 @@ func init() {
 
 func resolveConv(n *Node) error {
 	if n.Channels < 1 || n.Channels > MaxSize {
-		return n.fault("channels", "function: conv needs a number of channels, from 1 to %d; give one, such as 16", MaxSize)
+		return n.Refuse("channels", "function: conv needs a number of channels, from 1 to %d; give one, such as 16", MaxSize)
 	}
 	n.Kernel, n.Stride = cmp.Or(n.Kernel, 3), cmp.Or(n.Stride, 1)
 	return n.checkWindow()

@@ -24,7 +24,7 @@ func RegisterFunction(name string, definition function.Definition) error {
 		whole: !separable,
 		check: func(n *Node, parents []function.Parent) error {
 			if _, err := ArraysOf(definition, n.Size, function.Sizes(parents)); err != nil {
-				return n.fault("function", "%s: %v", name, err)
+				return n.Refuse("function", "%s: %v", name, err)
 			}
 			return nil
 		},

@@ -1,8 +1,7 @@
 package netbuild
 
 import (
-	"fmt"
-
+	"github.com/settle-sim/settle/internal/setting"
 	"github.com/settle-sim/settle/netbuild/function"
 )
 
@@ -70,24 +69,7 @@ func (n *Node) Hidden() bool { return !n.Clamped }
 // Free reports whether n's value moves during inference, as the outputs of an energy network do too.
 func (n *Node) Free() bool { return n.Hidden() || n.Energy && !n.Input() }
 
-// Error is a fault in a description.
-type Error struct {
-	Node    string // empty if the fault is the whole graph's
-	Key     string // the node's setting as users spell it, such as "parents"; may be empty
-	Message string // what is wrong, and the fix
-	TooFine bool   // there would be too many actors or links
-}
-
-func (e *Error) Error() string {
-	path := "network.nodes"
-	for _, step := range []string{e.Node, e.Key} {
-		if step != "" {
-			path += "." + step
-		}
-	}
-	return path + ": " + e.Message
-}
-
-func (n *Node) fault(key, format string, args ...any) error {
-	return &Error{Node: n.Name, Key: key, Message: fmt.Sprintf(format, args...)}
+// Refuse returns a [*setting.Error] about one of n's keys, as users spell it.
+func (n *Node) Refuse(key, format string, args ...any) error {
+	return setting.Refuse("network.nodes."+n.Name+"."+key, format, args...)
 }

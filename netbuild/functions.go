@@ -6,6 +6,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/settle-sim/settle/internal/setting"
 	"github.com/settle-sim/settle/internal/suggest"
 	"github.com/settle-sim/settle/netbuild/function"
 	"github.com/settle-sim/settle/tensor"
@@ -68,19 +69,19 @@ func newBranch[T tensor.Float](p *Part, seed uint64) function.Function[T] {
 
 // checkKeys refuses the settings that n's function would ignore.
 func (n *Node) checkKeys(kind *functionKind) error {
-	for _, setting := range []struct {
+	for _, s := range []struct {
 		key   string
 		given bool
 	}{
 		{"form", cmp.Or(n.Form, Post) != Post}, {"weights", n.Weights != nil}, {"bias", n.Bias != nil},
 		{"phi", n.Phi != ""}, {"psi", n.Psi != ""}, {"components", n.Components != 0},
 	} {
-		if setting.given && !slices.Contains(kind.keys, setting.key) {
-			return n.fault(setting.key, "has no effect with function: %s; remove it", n.Function)
+		if s.given && !slices.Contains(kind.keys, s.key) {
+			return n.Refuse(s.key, "has no effect with function: %s; remove it", n.Function)
 		}
 	}
 	if key := n.windowKey(kind.keys); key != "" {
-		return n.fault(key, "has no effect with function: %s; remove it", n.Function)
+		return n.Refuse(key, "has no effect with function: %s; remove it", n.Function)
 	}
 	return nil
 }
@@ -99,9 +100,9 @@ func (n *Node) checkFeedback(kind *functionKind) error {
 	switch known := []string{Transpose, Random, Learned}; {
 	case n.Feedback == "" || n.Feedback == Transpose:
 	case !slices.Contains(known, n.Feedback):
-		return n.fault("feedback", "no feedback %q; %s", n.Feedback, suggest.Fix(n.Feedback, known))
+		return setting.Refuse("network.feedback", "no feedback %q; %s", n.Feedback, suggest.Fix(n.Feedback, known))
 	case !kind.uncouples:
-		return n.fault("feedback", "%s replaces the transpose of a weight matrix, but %q has function: %s, whose feedback is "+
+		return setting.Refuse("network.feedback", "%s replaces the transpose of a weight matrix, but %q has function: %s, whose feedback is "+
 			"its own derivative; use %s, or function: %s", n.Feedback, n.Name, n.Function, Transpose, Dense)
 	}
 	return nil
@@ -111,7 +112,7 @@ func (n *Node) resolveFunction() error {
 	n.Function = cmp.Or(n.Function, Dense)
 	kind := findFunction(n.Function)
 	if kind == nil {
-		return n.fault("function", "no function %q; %s", n.Function, suggest.Fix(n.Function, Functions()))
+		return n.Refuse("function", "no function %q; %s", n.Function, suggest.Fix(n.Function, Functions()))
 	}
 	if err := cmp.Or(n.checkPoolName(), n.checkKeys(kind), n.checkFeedback(kind)); err != nil || kind.resolve == nil {
 		return err

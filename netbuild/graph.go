@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/settle-sim/settle/internal/setting"
 	"github.com/settle-sim/settle/internal/suggest"
 )
 
@@ -30,7 +31,7 @@ type Graph struct {
 	component, depth []int // by node: its strongly connected component, and its distance from the inputs
 }
 
-// Build checks a description. Its errors are of type [*Error].
+// Build checks a description. Its errors are of type [*setting.Error].
 func Build(nodes []Node) (*Graph, error) {
 	g := &Graph{Nodes: slices.Clone(nodes), index: make(map[string]int, len(nodes)), parents: make([][]int, len(nodes))}
 	for i := range g.Nodes {
@@ -39,7 +40,7 @@ func Build(nodes []Node) (*Graph, error) {
 			return nil, err
 		}
 		if _, taken := g.index[n.Name]; taken {
-			return nil, n.fault("name", "two nodes are named %q; rename one", n.Name)
+			return nil, n.Refuse("name", "two nodes are named %q; rename one", n.Name)
 		}
 		g.index[n.Name] = i
 	}
@@ -57,7 +58,7 @@ func Build(nodes []Node) (*Graph, error) {
 		}
 	}
 	if !slices.ContainsFunc(g.Nodes, func(n Node) bool { return n.Output() }) {
-		return nil, &Error{Message: "there is no output; give data for a node that has parents"}
+		return nil, setting.Refuse("network.nodes", "there is no output; give data for a node that has parents")
 	}
 	if err := cmp.Or(g.checkSkipSizes(), g.checkSize()); err != nil {
 		return nil, err
@@ -76,20 +77,20 @@ func (g *Graph) connect(i int) error {
 		p := g.index[name]
 		switch _, err := g.Find(name); {
 		case err != nil:
-			return n.fault("parents", "%v", err)
+			return n.Refuse("parents", "%v", err)
 		case p == i:
-			return n.fault("parents", "a node cannot be its own parent; remove %q", name)
+			return n.Refuse("parents", "a node cannot be its own parent; remove %q", name)
 		case listed[name]:
-			return n.fault("parents", "%q is listed twice; remove one", name)
+			return n.Refuse("parents", "%q is listed twice; remove one", name)
 		case !g.Nodes[p].NeedsData() && g.Nodes[p].Clamped:
-			return n.fault("parents", "%q has the likelihood loss, so it has no value to pass on; remove it", name)
+			return n.Refuse("parents", "%q has the likelihood loss, so it has no value to pass on; remove it", name)
 		}
 		listed[name], listed[g.Nodes[p].known()] = true, true
 		g.parents[i] = append(g.parents[i], p)
 	}
 	for name := range n.Weights {
 		if !listed[name] {
-			return n.fault("weights", "%q is not a parent; %s", name, suggest.Fix(name, n.Parents))
+			return n.Refuse("weights", "%q is not a parent; %s", name, suggest.Fix(name, n.Parents))
 		}
 	}
 	return nil
@@ -120,13 +121,13 @@ func (g *Graph) Names() []string {
 
 func (g *Graph) checkSize() error {
 	if p := g.parameters(); p > MaxParameters {
-		return &Error{Message: fmt.Sprintf("%.3g parameters are more than the limit of %d; make the nodes smaller", p, int64(MaxParameters))}
+		return setting.Refuse("network.nodes", "%.3g parameters are more than the limit of %d; make the nodes smaller", p, int64(MaxParameters))
 	}
 	if actors := g.Actors(); actors > MaxActors {
-		return &Error{TooFine: true, Message: fmt.Sprintf("%d actors are more than the limit of %d; raise split, or use fewer nodes", actors, MaxActors)}
+		return setting.Refuse("network.split", "%d actors are more than the limit of %d; raise split, or use fewer nodes", actors, MaxActors)
 	}
 	if links := g.Links(); links > MaxLinks {
-		return &Error{TooFine: true, Message: fmt.Sprintf("%d edges between actors are more than the limit of %d; raise split", links, MaxLinks)}
+		return setting.Refuse("network.split", "%d edges between actors are more than the limit of %d; raise split", links, MaxLinks)
 	}
 	return nil
 }

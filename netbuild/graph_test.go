@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/settle-sim/settle/internal/setting"
 	"github.com/settle-sim/settle/netbuild"
 )
 
@@ -73,13 +74,17 @@ func TestBuildRefuses(t *testing.T) {
 		{".y.weights", "not a parent", func(n nodes) { n[y].Weights = weights{"x": {{1}}} }},
 		{"", "no output", func(n nodes) { n[y].Clamped = false }},
 		{"", "make the nodes smaller", func(n nodes) { n[h].Size, n[y].Size = netbuild.MaxSize, netbuild.MaxSize }},
-		{"", "use fewer nodes", func(n nodes) { n[h].Size, n[h].Split = netbuild.MaxActors, 1 }},
-		{"", "edges between actors", func(n nodes) { n[h].Size, n[h].Split, n[y].Size, n[y].Split = 3000, 1, 3000, 1 }},
+		{"split", "use fewer nodes", func(n nodes) { n[h].Size, n[h].Split = netbuild.MaxActors, 1 }},
+		{"split", "edges between actors", func(n nodes) { n[h].Size, n[h].Split, n[y].Size, n[y].Split = 3000, 1, 3000, 1 }},
 	} {
 		n := sound()
 		c.spoil(n)
 		_, err := netbuild.Build(n)
-		if path := "network.nodes" + c.path + ": "; !errors.As(err, new(*netbuild.Error)) ||
+		path := "network.nodes" + c.path + ": "
+		if c.path == "split" {
+			path = "network.split: "
+		}
+		if !errors.As(err, new(*setting.Error)) ||
 			!strings.HasPrefix(err.Error(), path) || !strings.Contains(err.Error(), c.says) {
 			t.Errorf("got %v, want %s… %s …", err, path, c.says)
 		}

@@ -19,7 +19,7 @@ func init() {
 	registerFunction(Identity, &functionKind{
 		check: func(n *Node, parents []function.Parent) error {
 			if len(parents) != 1 || parents[0].Size != n.Size {
-				return n.fault("parents", "function: identity passes one parent's value on; give it one parent, of size %d", n.Size)
+				return n.Refuse("parents", "function: identity passes one parent's value on; give it one parent, of size %d", n.Size)
 			}
 			return nil
 		},

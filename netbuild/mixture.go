@@ -32,11 +32,11 @@ func resolveMixture(n *Node) error {
 	n.Components, n.Loss = cmp.Or(n.Components, 1), cmp.Or(n.Loss, loss.Likelihood)
 	switch {
 	case n.Components < 1 || n.Components > MaxComponents:
-		return n.fault("components", "%d is out of range; use 1 to %d", n.Components, MaxComponents)
+		return n.Refuse("components", "%d is out of range; use 1 to %d", n.Components, MaxComponents)
 	case n.Size != 1:
-		return n.fault("size", "a density is one number, not %d; set the size to 1, and give the node no columns", n.Size)
+		return n.Refuse("size", "a density is one number, not %d; set the size to 1, and give the node no columns", n.Size)
 	case cmp.Or(n.Activation, activation.Exp) != activation.Exp:
-		return n.fault("activation", "a mixture computes its log-density, which only exp makes a density; remove %q", n.Activation)
+		return n.Refuse("activation", "a mixture computes its log-density, which only exp makes a density; remove %q", n.Activation)
 	}
 	n.Activation = ""
 	return nil

@@ -35,7 +35,7 @@ type Placement struct {
 func (g *Graph) Place(workers, batch int) (*Placement, error) {
 	for i := range g.Nodes {
 		if n := &g.Nodes[i]; n.Worker < 0 || n.Worker > workers {
-			return nil, n.fault("worker", "there is no worker %d; use 1 to %d", n.Worker, workers)
+			return nil, n.Refuse("worker", "there is no worker %d; use 1 to %d", n.Worker, workers)
 		}
 	}
 	p := &Placement{layout: g.Cut(), batch: float64(batch), loads: make([]float64, workers), members: make([]int, workers)}

@@ -4,8 +4,10 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"testing"
 
+	"github.com/settle-sim/settle/internal/setting"
 	"github.com/settle-sim/settle/netbuild"
 )
 
@@ -46,7 +48,7 @@ func TestPlace(t *testing.T) {
 	if err == nil {
 		_, err = g.Place(1, 1)
 	}
-	if fault, ok := errors.AsType[*netbuild.Error](err); !ok || fault.Key != "worker" {
+	if fault, ok := errors.AsType[*setting.Error](err); !ok || !strings.HasSuffix(fault.Key, ".worker") {
 		t.Errorf("a pin to a worker that does not exist gave %v", err)
 	}
 }

@@ -30,7 +30,7 @@ func init() {
 
 func (n *Node) checkPoolName() error {
 	if known := []string{Max, Mean}; n.Pool != "" && !slices.Contains(known, n.Pool) {
-		return n.fault("pool", "no pool %q; %s", n.Pool, suggest.Fix(n.Pool, known))
+		return n.Refuse("pool", "no pool %q; %s", n.Pool, suggest.Fix(n.Pool, known))
 	}
 	return nil
 }
@@ -43,11 +43,11 @@ func resolvePool(n *Node) error {
 	}
 	switch {
 	case n.weighed() != 1:
-		return n.fault("parents", "function: pool shrinks one parent; give each parent a pool of its own")
+		return n.Refuse("parents", "function: pool shrinks one parent; give each parent a pool of its own")
 	case n.Kernel > widestPool:
-		return n.fault("kernel", "%d is more than a pool's limit of %d; use two pools", n.Kernel, widestPool)
+		return n.Refuse("kernel", "%d is more than a pool's limit of %d; use two pools", n.Kernel, widestPool)
 	case n.Padding > n.Kernel/2:
-		return n.fault("padding", "%d is more than half of the kernel; use at most %d", n.Padding, n.Kernel/2)
+		return n.Refuse("padding", "%d is more than half of the kernel; use at most %d", n.Padding, n.Kernel/2)
 	}
 	return nil
 }

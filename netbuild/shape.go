@@ -20,11 +20,11 @@ func (n *Node) resolveShape() error {
 		n.Shape = []int{1, n.Shape[0], n.Shape[1]}
 	}
 	if len(n.Shape) != 3 || slices.Min(n.Shape) < 1 || volume(n.Shape...) > MaxSize {
-		return n.fault("shape", "%v is not a shape; give channels, height and width, as in [3, 32, 32], of at most %d units", n.Shape, MaxSize)
+		return n.Refuse("shape", "%v is not a shape; give channels, height and width, as in [3, 32, 32], of at most %d units", n.Shape, MaxSize)
 	}
 	size := int(volume(n.Shape...))
 	if n.Size = cmp.Or(n.Size, size); n.Size != size && !n.Windowed() {
-		return n.fault("shape", "%v has %d units, but %q has %d; make them agree", n.Shape, size, n.Name, n.Size)
+		return n.Refuse("shape", "%v has %d units, but %q has %d; make them agree", n.Shape, size, n.Name, n.Size)
 	}
 	return nil
 }
@@ -42,11 +42,11 @@ func volume(sides ...int) float64 {
 func (n *Node) checkWindow() error {
 	switch {
 	case n.Kernel < 1 || n.Kernel > MaxSize:
-		return n.fault("kernel", "%d is not the side of a window; use 1 to the side of the image", n.Kernel)
+		return n.Refuse("kernel", "%d is not the side of a window; use 1 to the side of the image", n.Kernel)
 	case n.Stride < 1 || n.Stride > MaxSize:
-		return n.fault("stride", "%d is not a stride; use 1 to the side of the image", n.Stride)
+		return n.Refuse("stride", "%d is not a stride; use 1 to the side of the image", n.Stride)
 	case n.Padding < 0 || n.Padding > MaxSize:
-		return n.fault("padding", "%d is not a number of cells to add; use 0 to the side of the window", n.Padding)
+		return n.Refuse("padding", "%d is not a number of cells to add; use 0 to the side of the window", n.Padding)
 	}
 	return nil
 }
@@ -83,7 +83,7 @@ func (g *Graph) resolveWindows() error {
 	}
 	for i := range g.Nodes {
 		if n := &g.Nodes[i]; n.Windowed() && n.window.Kernel == 0 {
-			return n.fault("parents", "only conv and pool nodes lead to %q, so it has no shape; give one of them another parent", n.Name)
+			return n.Refuse("parents", "only conv and pool nodes lead to %q, so it has no shape; give one of them another parent", n.Name)
 		}
 	}
 	return nil
@@ -101,7 +101,7 @@ func (n *Node) image() []int {
 func (n *Node) slideOver(parent *Node) error {
 	from := parent.image()
 	if from == nil {
-		return parent.fault("shape", "%q has function: %s, and needs to know how the %d units of %q lie; "+
+		return parent.Refuse("shape", "%q has function: %s, and needs to know how the %d units of %q lie; "+
 			"give channels, height and width, as in [3, 32, 32]", n.Name, n.Function, parent.Size, parent.Name)
 	}
 	w := function.Window{Height: from[1], Width: from[2], Kernel: n.Kernel, Stride: n.Stride, Padding: n.Padding}
@@ -110,22 +110,22 @@ func (n *Node) slideOver(parent *Node) error {
 	shape := []int{cmp.Or(n.Channels, from[0]), height, width}
 	switch size := volume(shape...); {
 	case n.window.Kernel != 0 && n.window != w:
-		return n.fault("parents", "%q is %d × %d, and another parent is %d × %d; give parents of one height and width",
+		return n.Refuse("parents", "%q is %d × %d, and another parent is %d × %d; give parents of one height and width",
 			parent.Name, w.Height, w.Width, n.window.Height, n.window.Width)
 	case w.Kernel > min(down, across):
-		return n.fault("kernel", "a window of %d does not fit in %q, which is %d × %d with its padding; use a smaller kernel, or more padding",
+		return n.Refuse("kernel", "a window of %d does not fit in %q, which is %d × %d with its padding; use a smaller kernel, or more padding",
 			w.Kernel, parent.Name, down, across)
 	case volume(from[0], down, across) > 2*MaxSize:
-		return n.fault("padding", "it gives %q more than the limit of %d cells; use less", parent.Name, 2*MaxSize)
+		return n.Refuse("padding", "it gives %q more than the limit of %d cells; use less", parent.Name, 2*MaxSize)
 	case size > MaxSize:
-		return n.fault("channels", "the shape %v has more than the limit of %d units; use fewer channels, or a longer stride", shape, MaxSize)
+		return n.Refuse("channels", "the shape %v has more than the limit of %d units; use fewer channels, or a longer stride", shape, MaxSize)
 	case n.Shape != nil && !slices.Equal(n.Shape, shape):
-		return n.fault("shape", "is %v, but function: %s makes %v of %q; remove it", n.Shape, n.Function, shape, parent.Name)
+		return n.Refuse("shape", "is %v, but function: %s makes %v of %q; remove it", n.Shape, n.Function, shape, parent.Name)
 	case n.Size != 0 && n.Size != int(size) && n.Clamped:
-		return n.fault("function", "%s makes %v of %q, which is %.0f units, but the data has %d; change the window or the channels",
+		return n.Refuse("function", "%s makes %v of %q, which is %.0f units, but the data has %d; change the window or the channels",
 			n.Function, shape, parent.Name, size, n.Size)
 	case n.Size != 0 && n.Size != int(size):
-		return n.fault("size", "is %d, but function: %s makes %v of %q; set it to %.0f or remove it", n.Size, n.Function, shape, parent.Name, size)
+		return n.Refuse("size", "is %d, but function: %s makes %v of %q; set it to %.0f or remove it", n.Size, n.Function, shape, parent.Name, size)
 	}
 	n.window, n.Shape, n.Size = w, shape, int(volume(shape...))
 	return nil

@@ -13,18 +13,18 @@ func (n *Node) resolveSkips() error {
 	case len(n.Skips) == 0, n.Skipped != nil:
 		return nil
 	case n.Input():
-		return n.fault("skip", "%q has no parents, so no prediction to add to; give it parents, or remove this key", n.Name)
+		return n.Refuse("skip", "%q has no parents, so no prediction to add to; give it parents, or remove this key", n.Name)
 	case n.Energy:
-		return n.fault("skip", "an energy network's nodes make no prediction to add to, and its edges act both ways; remove this key")
+		return n.Refuse("skip", "an energy network's nodes make no prediction to add to, and its edges act both ways; remove this key")
 	case ImpliedActivation(n.Loss) != "":
-		return n.fault("skip", "%s takes the logarithm of a prediction, which a skip can put out of range; "+
+		return n.Refuse("skip", "%s takes the logarithm of a prediction, which a skip can put out of range; "+
 			"move the skip to a hidden node, or use another loss", n.Loss)
 	}
 	n.Parents = slices.Clone(n.Parents)
 	for i, name := range n.Skips {
 		p := slices.Index(n.Parents, name)
 		if slices.Contains(n.Skips[:i], name) {
-			return n.fault("skip", "%q is listed twice; remove one", name)
+			return n.Refuse("skip", "%q is listed twice; remove one", name)
 		} else if p < 0 {
 			p, n.Parents, n.Unweighed = len(n.Parents), append(n.Parents, name), n.Unweighed+1
 		}
@@ -40,11 +40,11 @@ func (n *Node) weighed() int { return len(n.Parents) - n.Unweighed }
 func (g *Graph) checkSkipNames(n *Node) error {
 	for _, name := range n.Parents[n.weighed():] {
 		if _, err := g.Find(name); err != nil {
-			return n.fault("skip", "%v", err)
+			return n.Refuse("skip", "%v", err)
 		} else if name == n.Name {
-			return n.fault("skip", "a node cannot skip from itself; remove %q", name)
+			return n.Refuse("skip", "a node cannot skip from itself; remove %q", name)
 		} else if _, given := n.Weights[name]; given {
-			return n.fault("weights", "%q is only skipped from, which takes no weights; list it in parents too, or remove them", name)
+			return n.Refuse("weights", "%q is only skipped from, which takes no weights; list it in parents too, or remove them", name)
 		}
 	}
 	return nil
@@ -56,7 +56,7 @@ func (g *Graph) checkSkipSizes() error {
 		n := &g.Nodes[i]
 		for _, k := range n.Skipped {
 			if source := &g.Nodes[g.parents[i][k]]; source.Size != n.Size {
-				return n.fault("skip", "%q has %d units and %q has %d; a skip adds unit to unit, so give them one size",
+				return n.Refuse("skip", "%q has %d units and %q has %d; a skip adds unit to unit, so give them one size",
 					source.Name, source.Size, n.Name, n.Size)
 			}
 		}

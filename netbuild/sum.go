@@ -36,10 +36,10 @@ func sumFormula(text, x, y string) (*formula.Formula, error) {
 
 func (n *Node) formulas() (phi, psi *formula.Formula, err error) {
 	if phi, err = sumFormula(n.Phi, "a", "w"); err != nil {
-		return nil, nil, n.fault("phi", "in the formula %.60q, at %v", n.Phi, err)
+		return nil, nil, n.Refuse("phi", "in the formula %.60q, at %v", n.Phi, err)
 	}
 	if psi, err = sumFormula(n.Psi, "s", "b"); err != nil {
-		return nil, nil, n.fault("psi", "in the formula %.60q, at %v", n.Psi, err)
+		return nil, nil, n.Refuse("psi", "in the formula %.60q, at %v", n.Psi, err)
 	}
 	return phi, psi, nil
 }

@@ -69,7 +69,7 @@ func openData(ctx context.Context, e *config.Resolved) (*source, error) {
 		Keep: d.Keep, Categories: d.Categories, Form: dataset.Form{Separator: d.Separator, Decimal: d.Decimal, Header: d.Header},
 		Bindings: bindings,
 	}, d.Notify)
-	if fault, ok := errors.AsType[*dataset.Error](err); ok {
+	if fault, ok := errors.AsType[*InputError](err); ok {
 		return nil, e.Refuse(fault.Key, "%s", fault.Message)
 	} else if err != nil {
 		return nil, err

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/settle-sim/settle/internal/config"
 	"github.com/settle-sim/settle/internal/setting"
@@ -223,17 +224,16 @@ func nodeKey(e *config.Resolved, name, setting string) string {
 
 // placeError turns a refusal by the packages below into an [InputError] at its key. Other errors pass through.
 func placeError(e *config.Resolved, err error) error {
-	if fault, ok := errors.AsType[*netbuild.Error](err); ok {
-		if fault.TooFine && e.Network.Split != 0 {
-			return e.Refuse("network.split", "%s", fault.Message)
-		}
-		if fault.Key == "feedback" {
-			return e.Refuse("network.feedback", "%s", fault.Message)
-		}
-		return e.Refuse(nodeKey(e, fault.Node, fault.Key), "%s", fault.Message)
+	fault, ok := errors.AsType[*setting.Error](err)
+	if !ok || fault.Where != "" {
+		return err
 	}
-	if fault, ok := errors.AsType[*setting.Error](err); ok {
-		return e.Refuse(fault.Key, "%s", fault.Message)
+	key := fault.Key
+	if rest, ok := strings.CutPrefix(key, nodesKey); ok && strings.Contains(rest, ".") {
+		dot := strings.LastIndexByte(rest, '.')
+		key = nodeKey(e, rest[:dot], rest[dot+1:])
+	} else if key == "network.nodes" || key == "network.split" && e.Network.Split == 0 {
+		key = nodeKey(e, "", "")
 	}
-	return err
+	return e.Refuse(key, "%s", fault.Message)
 }

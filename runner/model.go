@@ -200,7 +200,7 @@ func (m *Model) PredictFile(ctx context.Context, path string, yield func(map[str
 }
 
 func dataFault(err error) error {
-	if fault, ok := errors.AsType[*dataset.Error](err); ok {
+	if fault, ok := errors.AsType[*InputError](err); ok {
 		return &InputError{Message: fault.Message}
 	}
 	return err

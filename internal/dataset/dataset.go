@@ -6,7 +6,7 @@
 // rows, and [Fill] applies a block's [Encoding] as it copies them into a batch.
 package dataset
 
-import "fmt"
+import "github.com/settle-sim/settle/internal/setting"
 
 // The values of Spec.Task.
 const (
@@ -71,14 +71,4 @@ type Data struct {
 	Columns                 []Report // of a table
 }
 
-// Error is a mistake in a setting, or in the file that it names.
-type Error struct {
-	Key     string // such as "data.target"
-	Message string
-}
-
-func (e *Error) Error() string { return e.Key + ": " + e.Message }
-
-func refuse(key, format string, args ...any) error {
-	return &Error{Key: key, Message: fmt.Sprintf(format, args...)}
-}
+func refuse(key, format string, args ...any) error { return setting.Refuse(key, format, args...) }

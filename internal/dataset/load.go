@@ -29,7 +29,7 @@ const (
 )
 
 // Load reads, splits and fits the data that spec describes. It tells notify, which may be nil, of downloads and of what
-// it assumed. Its error is an *[Error], or the context's.
+// it assumed. Its error is a *setting.Error, or the context's.
 func Load(ctx context.Context, spec Spec, notify func(string)) (*Data, error) {
 	if err := spec.check(); err != nil {
 		return nil, err

@@ -12,10 +12,12 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/settle-sim/settle/tensor"
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/stat"
 	"pgregory.net/rapid"
+
+	"github.com/settle-sim/settle/internal/setting"
+	"github.com/settle-sim/settle/tensor"
 )
 
 func TestMain(m *testing.M) {
@@ -47,7 +49,7 @@ func load(t testing.TB, spec Spec) *Data {
 func refused(t *testing.T, spec Spec, key string, phrases ...string) {
 	t.Helper()
 	_, err := Load(t.Context(), spec, nil)
-	e, ok := errors.AsType[*Error](err)
+	e, ok := errors.AsType[*setting.Error](err)
 	if !ok || e.Key != key {
 		t.Fatalf("got %v, want an error about %s", err, key)
 	}

@@ -27,7 +27,7 @@ type Chunk struct {
 
 // Stream passes every data row of a file, a folder of images (its test images, if it has any) or a built-in set to
 // yield, in order. The chunk is reused. Columns are matched by name, or by position if training had no header. A table
-// takes bounded memory. The error is an *[Error], the context's or yield's.
+// takes bounded memory. The error is a *setting.Error, the context's or yield's.
 func (p *Preprocessing) Stream(ctx context.Context, path string, options StreamOptions, yield func(*Chunk) error) error {
 	from, err := locate(ctx, keyData, path, func(string) {})
 	if err != nil {

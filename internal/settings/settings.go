@@ -9,24 +9,12 @@ import (
 	"maps"
 	"slices"
 	"strings"
+
+	"github.com/settle-sim/settle/internal/setting"
 )
 
 // Error is a mistake in the user's input.
-type Error struct {
-	Where   string // "file:line", a file, or an override; may be empty
-	Key     string // such as "inference.rate"; may be empty
-	Message string // what is wrong, and the fix
-}
-
-func (e *Error) Error() string {
-	text := e.Message
-	for _, prefix := range []string{e.Key, e.Where} {
-		if prefix != "" {
-			text = prefix + ": " + text
-		}
-	}
-	return text
-}
+type Error = setting.Error
 
 // Origins says where each key was given. The empty key holds the document's name.
 type Origins map[string]string
