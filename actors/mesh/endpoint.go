@@ -10,7 +10,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/asynkron/protoactor-go/remote"
 	"github.com/pbnjay/memory"
 	"go.uber.org/zap"
 	"golang.org/x/net/netutil"
@@ -51,20 +50,19 @@ type Service struct {
 
 // An Endpoint owns links, and perhaps a listening socket. A process may have any number.
 type Endpoint struct {
-	layer       *layer
 	credentials *Credentials
 	log         *zap.Logger
 	beat        time.Duration
 	maxMessage  int64
-	assembling  *semaphore.Weighted
+	assembling  *semaphore.Weighted // Counts the bytes of the messages that are partly received.
 
 	address  string
 	services []Service
 	server   *grpc.Server
 
-	mu    sync.Mutex // Orders the start of a task against Close.
+	mu    sync.Mutex // Keeps a Dial from joining tasks while Close waits for them.
 	ctx   context.Context
-	stop  context.CancelFunc
+	stop  context.CancelCauseFunc
 	tasks sync.WaitGroup
 }
 
@@ -73,12 +71,7 @@ func New(config Config) (*Endpoint, error) {
 	if config.Credentials == nil {
 		return nil, errors.New("an endpoint needs credentials")
 	}
-	layer, err := sharedLayer()
-	if err != nil {
-		return nil, err
-	}
 	e := &Endpoint{
-		layer:       layer,
 		credentials: config.Credentials,
 		log:         cmp.Or(config.Log, zap.NewNop()),
 		beat:        cmp.Or(config.beat, beat),
@@ -88,7 +81,7 @@ func New(config Config) (*Endpoint, error) {
 		e.maxMessage = int64(min(memory.TotalMemory()/4, math.MaxInt))
 	}
 	e.assembling = semaphore.NewWeighted(e.maxMessage)
-	e.ctx, e.stop = context.WithCancel(context.Background())
+	e.ctx, e.stop = context.WithCancelCause(context.Background())
 	return e, nil
 }
 
@@ -111,18 +104,20 @@ func Listen(address string, config Config, services ...Service) (*Endpoint, erro
 	e.address, e.services = listener.Addr().String(), services
 	e.server = grpc.NewServer(
 		grpc.Creds(e.credentials.transport(func() { e.log.Info("refused a peer with other credentials") })),
-		refuseUnary,
-		grpc.StreamInterceptor(e.accept),
-		grpc.MaxConcurrentStreams(1),
-		grpc.MaxRecvMsgSize(batchBytes),
+		grpc.UnknownServiceHandler(refuseOtherProtocol),
+		grpc.WaitForHandlers(true),
+		grpc.MaxConcurrentStreams(2), // Frames and heartbeats.
+		grpc.MaxRecvMsgSize(maxFrameBytes),
 		grpc.MaxHeaderListSize(headerBytes),
 		grpc.StaticStreamWindowSize(windowBytes),
 		grpc.StaticConnWindowSize(windowBytes),
 		grpc.ConnectionTimeout(SilenceLimit),
-		// Pings and their answers pass where flow control holds back heartbeats. The link judges the silence.
-		grpc.KeepaliveParams(keepalive.ServerParameters{Time: time.Second, Timeout: time.Hour, MaxConnectionIdle: SilenceLimit}),
+		grpc.KeepaliveParams(keepalive.ServerParameters{MaxConnectionIdle: SilenceLimit}),
 	)
-	remote.RegisterRemotingServer(e.server, e.layer.reader)
+	e.server.RegisterService(&grpc.ServiceDesc{ServiceName: protocol, Streams: []grpc.StreamDesc{
+		{StreamName: framesStream, Handler: e.acceptLink, ClientStreams: true, ServerStreams: true},
+		{StreamName: heartbeatsStream, Handler: e.acceptHeartbeats, ClientStreams: true, ServerStreams: true},
+	}}, nil)
 	e.tasks.Go(func() {
 		err := e.server.Serve(watchedListener{netutil.LimitListener(listener, maxConnections)})
 		if err != nil && !errors.Is(err, grpc.ErrServerStopped) {
@@ -139,7 +134,7 @@ func (e *Endpoint) Address() string { return e.address }
 // To flush a link, close it first.
 func (e *Endpoint) Close() {
 	e.mu.Lock()
-	e.stop()
+	e.stop(errEndpointClosed)
 	e.mu.Unlock()
 	if e.server != nil {
 		e.server.Stop()
@@ -147,8 +142,8 @@ func (e *Endpoint) Close() {
 	e.tasks.Wait()
 }
 
-// enter counts a task for Close to wait for, unless it is too late.
-func (e *Endpoint) enter() bool {
+// startTask counts a task for Close to wait for, unless it is too late.
+func (e *Endpoint) startTask() bool {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	if e.ctx.Err() != nil {

@@ -24,28 +24,28 @@ const (
 type Frame_Kind int32
 
 const (
-	Frame_HEARTBEAT Frame_Kind = 0
-	Frame_FIRST     Frame_Kind = 1 // The first chunk of a message.
-	Frame_NEXT      Frame_Kind = 2 // A later chunk.
-	Frame_GOODBYE   Frame_Kind = 3 // The sender has no more messages.
-	Frame_FAREWELL  Frame_Kind = 4 // Everything before the goodbye was delivered.
+	Frame_UNKNOWN  Frame_Kind = 0
+	Frame_FIRST    Frame_Kind = 1 // The first chunk of a message.
+	Frame_NEXT     Frame_Kind = 2 // A later chunk.
+	Frame_GOODBYE  Frame_Kind = 3 // The sender has no more messages.
+	Frame_FAREWELL Frame_Kind = 4 // Everything before the goodbye was delivered.
 )
 
 // Enum value maps for Frame_Kind.
 var (
 	Frame_Kind_name = map[int32]string{
-		0: "HEARTBEAT",
+		0: "UNKNOWN",
 		1: "FIRST",
 		2: "NEXT",
 		3: "GOODBYE",
 		4: "FAREWELL",
 	}
 	Frame_Kind_value = map[string]int32{
-		"HEARTBEAT": 0,
-		"FIRST":     1,
-		"NEXT":      2,
-		"GOODBYE":   3,
-		"FAREWELL":  4,
+		"UNKNOWN":  0,
+		"FIRST":    1,
+		"NEXT":     2,
+		"GOODBYE":  3,
+		"FAREWELL": 4,
 	}
 )
 
@@ -76,7 +76,7 @@ func (Frame_Kind) EnumDescriptor() ([]byte, []int) {
 	return file_frame_proto_rawDescGZIP(), []int{0, 0}
 }
 
-// Frame is the only type that crosses a link.
+// Frame is one chunk of a message, or a step in closing a link.
 type Frame struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Kind  Frame_Kind             `protobuf:"varint,1,opt,name=kind,proto3,enum=settle.mesh.Frame_Kind" json:"kind,omitempty"`
@@ -123,7 +123,7 @@ func (x *Frame) GetKind() Frame_Kind {
 	if x != nil {
 		return x.Kind
 	}
-	return Frame_HEARTBEAT
+	return Frame_UNKNOWN
 }
 
 func (x *Frame) GetSequence() uint64 {
@@ -151,14 +151,14 @@ var File_frame_proto protoreflect.FileDescriptor
 
 const file_frame_proto_rawDesc = "" +
 	"\n" +
-	"\vframe.proto\x12\vsettle.mesh\"\xbf\x01\n" +
+	"\vframe.proto\x12\vsettle.mesh\"\xbd\x01\n" +
 	"\x05Frame\x12+\n" +
 	"\x04kind\x18\x01 \x01(\x0e2\x17.settle.mesh.Frame.KindR\x04kind\x12\x1a\n" +
 	"\bsequence\x18\x02 \x01(\x04R\bsequence\x12\x12\n" +
 	"\x04size\x18\x03 \x01(\x04R\x04size\x12\x12\n" +
-	"\x04data\x18\x04 \x01(\fR\x04data\"E\n" +
-	"\x04Kind\x12\r\n" +
-	"\tHEARTBEAT\x10\x00\x12\t\n" +
+	"\x04data\x18\x04 \x01(\fR\x04data\"C\n" +
+	"\x04Kind\x12\v\n" +
+	"\aUNKNOWN\x10\x00\x12\t\n" +
 	"\x05FIRST\x10\x01\x12\b\n" +
 	"\x04NEXT\x10\x02\x12\v\n" +
 	"\aGOODBYE\x10\x03\x12\f\n" +

@@ -10,21 +10,23 @@ import (
 	"strings"
 	"sync/atomic"
 
-	"github.com/asynkron/protoactor-go/remote"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/metadata"
-	"google.golang.org/grpc/peer"
 	"google.golang.org/grpc/status"
 )
 
-// The dialler says what it wants in the stream's headers. The listener answers with headers, or with a refusal.
 const (
-	framingKey = "settle-framing"
+	// protocol names the gRPC service. Raise its version whenever frame.proto or its rules change.
+	protocol         = "settle.mesh.v2"
+	framesStream     = "Frames"
+	heartbeatsStream = "Heartbeats"
+
+	// The dialler asks for a Service in these headers. The listener answers with empty headers, or with a refusal.
 	serviceKey = "settle-service-bin"
 	versionKey = "settle-version"
 
-	framing = "1" // The version of frame.proto and its rules.
+	useSameRelease = "run the same release on both machines"
 )
 
 // ErrRefused is the cause of a Dial whose peer lacks the service, or speaks another version of it.
@@ -33,7 +35,7 @@ var ErrRefused = errors.New("refused")
 // Dial opens a link to a service at HOST:PORT. It tries once, and gives up after [SilenceLimit] or when ctx ends; ctx
 // has no bearing on the link afterwards. The receiver may be called before Dial returns.
 func (e *Endpoint) Dial(ctx context.Context, address, service string, version int, receiver Receiver) (*Link, error) {
-	if !e.enter() {
+	if !e.startTask() {
 		return nil, fmt.Errorf("%s: %w", address, errEndpointClosed)
 	}
 	ctx, cancel := context.WithCancelCause(ctx)
@@ -42,7 +44,7 @@ func (e *Endpoint) Dial(ctx context.Context, address, service string, version in
 	ctx, stop := context.WithTimeoutCause(ctx, SilenceLimit, fmt.Errorf("%w for %v", ErrSilent, SilenceLimit))
 	defer stop()
 
-	conn, client, stream, err := e.connect(ctx, address, metadata.Pairs(framingKey, framing, serviceKey, service, versionKey, strconv.Itoa(version)))
+	link, client, err := e.connect(ctx, address, metadata.Pairs(serviceKey, service, versionKey, strconv.Itoa(version)))
 	if err != nil {
 		e.tasks.Done()
 		if ctx.Err() != nil {
@@ -50,19 +52,20 @@ func (e *Endpoint) Dial(ctx context.Context, address, service string, version in
 		}
 		return nil, fmt.Errorf("%s: %w", address, err)
 	}
-	link := e.newLink(address, conn, stream)
+	e.tasks.Go(func() { e.dialHeartbeats(client, link.conn) })
 	go func() {
 		defer e.tasks.Done()
 		defer client.Close()
-		link.run(func() Receiver { return receiver })
+		link.run(func(*Link) Receiver { return receiver })
 	}()
 	return link, nil
 }
 
-func (e *Endpoint) connect(ctx context.Context, address string, request metadata.MD) (*watchedConn, *grpc.ClientConn, stream, error) {
+// connect makes a link that does not run yet, and the client to close after it has.
+func (e *Endpoint) connect(ctx context.Context, address string, request metadata.MD) (*Link, *grpc.ClientConn, error) {
 	socket, err := new(net.Dialer).DialContext(ctx, "tcp", address)
 	if err != nil {
-		return nil, nil, nil, fmt.Errorf("cannot connect (%w); check the address, and that a worker listens there", err)
+		return nil, nil, fmt.Errorf("cannot connect (%w); check the address, and that a worker listens there", err)
 	}
 	conn := &watchedConn{Conn: socket}
 	var used, rejected atomic.Bool
@@ -78,16 +81,16 @@ func (e *Endpoint) connect(ctx context.Context, address string, request metadata
 		grpc.WithMaxHeaderListSize(headerBytes),
 		grpc.WithStaticStreamWindowSize(windowBytes),
 		grpc.WithStaticConnWindowSize(windowBytes),
-		grpc.WithDefaultCallOptions(grpc.MaxCallRecvMsgSize(batchBytes)),
+		grpc.WithDefaultCallOptions(grpc.MaxCallRecvMsgSize(maxFrameBytes)),
 	)
 	if err != nil {
 		conn.Close()
-		return nil, nil, nil, err
+		return nil, nil, err
 	}
 	disarm := context.AfterFunc(ctx, func() { client.Close() })
-	stream, err := open(client, request)
+	stream, err := requestLink(client, request)
 	if disarm() && err == nil {
-		return conn, client, stream, nil
+		return e.newLink(address, conn, stream), client, nil
 	}
 	conn.Close()
 	client.Close()
@@ -96,51 +99,51 @@ func (e *Endpoint) connect(ctx context.Context, address string, request metadata
 		err = e.credentials.mismatch()
 	case cause.Code() == codes.FailedPrecondition:
 		err = fmt.Errorf("%w: %s", ErrRefused, cause.Message())
+	case cause.Code() == codes.Unimplemented: // Only the first version lacks refuseOtherProtocol.
+		err = fmt.Errorf("%w: it speaks an older version of the link protocol than %s; %s", ErrRefused, protocol, useSameRelease)
 	default:
 		err = fmt.Errorf("what listens there does not answer as a worker (%s)", cause.Message())
 	}
-	return nil, nil, nil, err
+	return nil, nil, err
 }
 
-func open(client *grpc.ClientConn, request metadata.MD) (stream, error) {
-	stream, err := remote.NewRemotingClient(client).Receive(metadata.NewOutgoingContext(context.Background(), request))
+func openStream(client *grpc.ClientConn, name string, headers metadata.MD) (grpc.ClientStream, error) {
+	ctx := metadata.NewOutgoingContext(context.Background(), headers)
+	return client.NewStream(ctx, &grpc.StreamDesc{ClientStreams: true, ServerStreams: true}, "/"+protocol+"/"+name)
+}
+
+// requestLink opens the stream of frames, and waits for the listener to accept or refuse it.
+func requestLink(client *grpc.ClientConn, request metadata.MD) (stream, error) {
+	stream, err := openStream(client, framesStream, request)
 	if err != nil {
 		return nil, err
 	}
 	if header, err := stream.Header(); err != nil || header != nil {
 		return stream, err
 	}
-	if _, err := stream.Recv(); err != nil { // Without headers, this gives the refusal.
-		return nil, err
-	}
-	return nil, ErrProtocol
+	return nil, stream.RecvMsg(new(Frame)) // The stream ended without headers, and this gives the reason.
 }
 
-// accept intercepts every stream, so protoactor's reader sees one only through its link's checks.
-func (e *Endpoint) accept(_ any, stream grpc.ServerStream, _ *grpc.StreamServerInfo, _ grpc.StreamHandler) error {
-	service, err := e.requested(stream.Context())
+// acceptLink answers requestLink, and returns when the link has ended.
+func (e *Endpoint) acceptLink(_ any, stream grpc.ServerStream) error {
+	service, err := e.requestedService(stream.Context())
 	if err != nil {
 		return status.Error(codes.FailedPrecondition, err.Error())
 	}
-	if !e.enter() {
-		return status.Error(codes.Unavailable, "it is shutting down")
-	}
-	defer e.tasks.Done()
-	if err := stream.SendHeader(metadata.Pairs(framingKey, framing)); err != nil {
+	if err := stream.SendHeader(nil); err != nil {
 		return err
 	}
-	caller, _ := peer.FromContext(stream.Context())
-	link := e.newLink(caller.Addr.String(), caller.Addr.(watchedAddr).conn, stream)
-	link.run(func() Receiver { return service.Accept(link) })
+	conn := acceptedConn(stream)
+	e.newLink(conn.RemoteAddr().String(), conn, stream).run(service.Accept)
 	return nil
 }
 
-func (e *Endpoint) requested(ctx context.Context) (Service, error) {
+func refuseOtherProtocol(any, grpc.ServerStream) error {
+	return status.Errorf(codes.FailedPrecondition, "it speaks another version of the link protocol, %s; %s", protocol, useSameRelease)
+}
+
+func (e *Endpoint) requestedService(ctx context.Context) (Service, error) {
 	header := func(key string) string { return strings.Join(metadata.ValueFromIncomingContext(ctx, key), ",") }
-	const fix = "run the same release on both machines"
-	if theirs := header(framingKey); theirs != framing {
-		return Service{}, fmt.Errorf("it speaks link protocol version %s, not %.20q; %s", framing, theirs, fix)
-	}
 	name := header(serviceKey)
 	i := slices.IndexFunc(e.services, func(s Service) bool { return s.Name == name })
 	if i < 0 {
@@ -148,7 +151,7 @@ func (e *Endpoint) requested(ctx context.Context) (Service, error) {
 	}
 	service := e.services[i]
 	if theirs := header(versionKey); theirs != strconv.Itoa(service.Version) {
-		return Service{}, fmt.Errorf("it speaks %s protocol version %d, not %.20s; %s", name, service.Version, theirs, fix)
+		return Service{}, fmt.Errorf("it speaks %s protocol version %d, not %.20s; %s", name, service.Version, theirs, useSameRelease)
 	}
 	return service, nil
 }

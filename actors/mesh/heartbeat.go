@@ -5,6 +5,10 @@ import (
 	"net"
 	"sync/atomic"
 	"time"
+
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/peer"
+	"google.golang.org/protobuf/types/known/emptypb"
 )
 
 const (
@@ -48,21 +52,24 @@ func (l watchedListener) Accept() (net.Conn, error) {
 	return &watchedConn{Conn: conn}, nil
 }
 
-// watch counts ticks instead of reading the clock: a ticker drops those that pass while this process is suspended or
-// starved, so our own absence is not held against the peer.
+func acceptedConn(stream grpc.ServerStream) *watchedConn {
+	caller, _ := peer.FromContext(stream.Context())
+	return caller.Addr.(watchedAddr).conn
+}
+
+// watch closes the connection when the link ends, and ends the link if the peer falls silent. It counts ticks instead of
+// reading the clock: a ticker drops those that pass while this process is suspended or starved, so our own absence is
+// not held against the peer.
 func (l *Link) watch() {
+	defer l.conn.Close()
 	ticker := time.NewTicker(l.endpoint.beat)
 	defer ticker.Stop()
 	for silent := 0; silent < silentBeats; {
 		select {
-		case <-l.done:
-			return
-		case <-l.endpoint.ctx.Done():
-			l.Abort(errEndpointClosed)
+		case <-l.Done():
 			return
 		case <-ticker.C:
 		}
-		l.heartbeat()
 		silent++
 		if l.conn.heard.Swap(false) {
 			silent = 0
@@ -71,11 +78,32 @@ func (l *Link) watch() {
 	l.Abort(fmt.Errorf("%w for %v: it is frozen or cut off", ErrSilent, silentBeats*l.endpoint.beat))
 }
 
-// heartbeat sends an empty frame, whose number also reveals the loss of the one before it.
-func (l *Link) heartbeat() {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if l.backlog <= MaxBacklog {
-		l.post(&Frame{Kind: Frame_HEARTBEAT})
+func (e *Endpoint) dialHeartbeats(client *grpc.ClientConn, conn net.Conn) {
+	if stream, err := openStream(client, heartbeatsStream, nil); err == nil { // It fails only if the link does.
+		e.exchangeHeartbeats(stream, conn)
+	}
+}
+
+func (e *Endpoint) acceptHeartbeats(_ any, stream grpc.ServerStream) error {
+	e.exchangeHeartbeats(stream, acceptedConn(stream))
+	return nil
+}
+
+// exchangeHeartbeats sends an empty message at each beat and discards the peer's, until the stream fails.
+// Heartbeats have a stream of their own because a slow Receiver holds up the stream of frames.
+func (e *Endpoint) exchangeHeartbeats(stream stream, conn net.Conn) {
+	go func() {
+		defer conn.Close()
+		for stream.RecvMsg(new(emptypb.Empty)) == nil {
+		}
+	}()
+	ticker := time.NewTicker(e.beat)
+	defer ticker.Stop()
+	for stream.SendMsg(new(emptypb.Empty)) == nil {
+		select {
+		case <-stream.Context().Done():
+			return
+		case <-ticker.C:
+		}
 	}
 }

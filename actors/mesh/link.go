@@ -1,24 +1,16 @@
 package mesh
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
 	"sync"
 
-	"github.com/asynkron/protoactor-go/actor"
-	"github.com/asynkron/protoactor-go/remote"
 	"go.uber.org/zap"
+	"golang.org/x/sync/semaphore"
+	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
-	"google.golang.org/protobuf/proto"
 )
-
-// MaxBacklog is how many bytes may wait to be written on a link before Send blocks.
-const MaxBacklog = 16 << 20
-
-// frameOverhead is what a waiting frame counts for beyond its bytes, so that empty messages are bounded too.
-const frameOverhead = 256
 
 // The causes of a link's end, for [errors.Is].
 var (
@@ -33,70 +25,48 @@ var (
 // more than [MaxBacklog] to the other would wait for ever: pass such work to another goroutine. A panic ends the link.
 type Receiver func(link *Link, message []byte)
 
-// A Link is an ordered, reliable, two-way channel of messages. Its methods may be called from any goroutine.
-type Link struct {
-	endpoint  *Endpoint
-	peer      string
-	conn      *watchedConn
-	stream    stream
-	near, far *actor.PID
-	writer    *outbound
-	done      chan struct{}
-	assembly  assembly
-
-	sending sync.Mutex // Keeps the chunks of a message together.
-
-	mu          sync.Mutex
-	room        sync.Cond // Signals a change in the fields below.
-	posted      sync.Cond // Signals a new frame, or the end.
-	sequence    uint64
-	backlog     int
-	closing     bool // A goodbye was sent or received.
-	peerClosing bool
-	err         error
+// stream is either end of a gRPC stream.
+type stream interface {
+	Context() context.Context
+	SendMsg(message any) error
+	RecvMsg(message any) error
 }
 
-// newLink starts a link's writer. The caller must then call run.
-func (e *Endpoint) newLink(peer string, conn *watchedConn, stream stream) *Link {
-	l := &Link{endpoint: e, peer: peer, conn: conn, stream: stream, done: make(chan struct{})}
-	l.room.L, l.posted.L = &l.mu, &l.mu
-	registry := e.layer.system.ProcessRegistry
-	l.near, _ = registry.Add(inbox{l}, registry.NextID())
-	l.far = actor.NewPID(fmt.Sprintf("passthrough:///link-%x", l.near.Id), targetName)
-	l.writer = &outbound{link: l, started: make(chan struct{}), stopped: make(chan struct{})}
-	e.layer.writers.Store(l.far.Address, l.writer)
-	l.heartbeat()
+// A Link is an ordered, reliable, two-way channel of messages. Its methods may be called from any goroutine.
+type Link struct {
+	endpoint *Endpoint
+	peer     string
+	conn     *watchedConn
+	frames   stream
+	ctx      context.Context // Ends with the link, and holds the cause.
+	cancel   context.CancelCauseFunc
+
+	sending sync.Mutex          // Keeps the chunks of a message together.
+	queue   chan *Frame         // The frames that wait to be written.
+	backlog *semaphore.Weighted // Counts their bytes.
+
+	mu          sync.Mutex // Guards the fields below, so that no chunk is queued behind a goodbye.
+	closing     bool       // A goodbye was sent or received.
+	peerClosing bool       // A goodbye was received.
+}
+
+// newLink makes a link. The caller must then call run.
+func (e *Endpoint) newLink(peer string, conn *watchedConn, frames stream) *Link {
+	l := &Link{endpoint: e, peer: peer, conn: conn, frames: frames}
+	l.ctx, l.cancel = context.WithCancelCause(e.ctx)
+	l.queue = make(chan *Frame, queueLength)
+	l.backlog = semaphore.NewWeighted(MaxBacklog)
 	return l
 }
 
-// run reads until the link ends, then frees all that it holds.
-func (l *Link) run(receiver func() Receiver) {
-	layer := l.endpoint.layer
-	var watcher sync.WaitGroup
-	watcher.Go(l.watch)
-	l.Abort(l.read(receiver))
-	watcher.Wait()
-	l.endpoint.assembling.Release(l.assembly.reserved)
-	l.assembly = assembly{}
-	layer.system.ProcessRegistry.Remove(l.near)
-	<-l.writer.started // Protoactor revives a writer that is removed while it starts.
-	layer.system.EventStream.Publish(&remote.EndpointTerminatedEvent{Address: l.far.Address})
-	<-l.writer.stopped
+// run reads, writes and watches the link until it ends.
+func (l *Link) run(accept func(*Link) Receiver) {
+	var group sync.WaitGroup
+	group.Go(l.write)
+	group.Go(l.watch)
+	l.Abort(l.read(accept))
+	group.Wait()
 	l.endpoint.log.Debug("link ended", zap.Error(l.Err()))
-}
-
-func (l *Link) read(receiver func() Receiver) (err error) {
-	defer func() {
-		if cause := recover(); cause != nil {
-			l.endpoint.log.Error("panic in a receiver", zap.Any("cause", cause), zap.Stack("stack"))
-			err = fmt.Errorf("panic in its receiver: %v", cause)
-		}
-	}()
-	l.assembly.receive = receiver()
-	if err := l.endpoint.layer.reader.Receive(&inbound{link: l}); err != nil {
-		return fmt.Errorf("%w: %w", ErrProtocol, err)
-	}
-	return ErrLost
 }
 
 // Peer returns the address that was dialled or, for an accepted link, the one that it came from.
@@ -105,81 +75,13 @@ func (l *Link) Peer() string { return l.peer }
 // LocalAddress returns this end's host and port. The host is that of the interface which faces the peer.
 func (l *Link) LocalAddress() string { return l.conn.LocalAddr().String() }
 
-// Send queues a copy of a message, so the caller may reuse it as soon as Send returns. It blocks while more than
-// [MaxBacklog] bytes wait. It fails only if the link is closing or has ended.
-func (l *Link) Send(message []byte) error {
-	l.sending.Lock()
-	defer l.sending.Unlock()
-	frame := &Frame{Kind: Frame_FIRST, Size: uint64(len(message))}
-	for {
-		n := min(len(message), chunkBytes)
-		frame.Data, message = bytes.Clone(message[:n]), message[n:]
-		if err := l.sendChunk(frame); err != nil || len(message) == 0 {
-			return err
-		}
-		frame = &Frame{Kind: Frame_NEXT}
-	}
-}
-
-func (l *Link) sendChunk(frame *Frame) error {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	for l.backlog > MaxBacklog && l.err == nil && !l.closing {
-		l.room.Wait()
-	}
-	if l.err != nil {
-		return l.err
-	}
-	if l.closing {
-		return l.named(ErrClosed)
-	}
-	l.post(frame)
-	return nil
-}
-
-// post hands a frame to protoactor. The caller holds mu, so no frame follows the link's end and revives its writer.
-func (l *Link) post(frame *Frame) {
-	if l.err != nil {
-		return
-	}
-	frame.Sequence = l.sequence
-	l.sequence++
-	l.backlog += proto.Size(frame) + frameOverhead
-	l.endpoint.layer.remote.SendMessage(l.far, nil, frame, nil, 0)
-	l.posted.Signal()
-}
-
-// awaitFrames parks the writer's goroutine while it has no work. Otherwise protoactor would start one for each message,
-// and grow its stack anew.
-func (l *Link) awaitFrames() {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	for l.backlog == 0 && l.err == nil {
-		l.posted.Wait()
-	}
-}
-
-func (l *Link) written(bytes int) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	l.backlog -= bytes
-	l.room.Broadcast()
-}
-
 // Close ends the link in order. It waits until the peer's Receiver has returned from every message sent so far, and
 // ours from every message that the peer sent before it heard. It returns nil if so, or if the peer closed first, and
 // otherwise the link's error. If ctx ends first, the link is aborted.
 func (l *Link) Close(ctx context.Context) error {
 	defer context.AfterFunc(ctx, func() { l.Abort(context.Cause(ctx)) })()
-	l.sending.Lock()
-	l.mu.Lock()
-	if !l.closing {
-		l.closing = true
-		l.post(&Frame{Kind: Frame_GOODBYE})
-	}
-	l.mu.Unlock()
-	l.sending.Unlock()
-	<-l.done
+	l.sayGoodbye()
+	<-l.Done()
 	if err := l.Err(); !errors.Is(err, ErrClosed) {
 		return err
 	}
@@ -188,38 +90,30 @@ func (l *Link) Close(ctx context.Context) error {
 
 // Abort ends the link at once, for a cause that Err will wrap, and drops what is in flight. The peer sees [ErrLost].
 // It does nothing to a link that has ended.
-func (l *Link) Abort(cause error) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if l.err != nil {
-		return
-	}
-	l.err = l.named(cause)
-	close(l.done)
-	l.room.Broadcast()
-	l.posted.Signal()
-	l.conn.Close()
-}
-
-// lost ends a link whose stream failed, which after the peer's goodbye is the normal end.
-func (l *Link) lost(err error) {
-	l.mu.Lock()
-	cause := ErrClosed
-	if !l.peerClosing {
-		cause = fmt.Errorf("%w (%s)", ErrLost, status.Convert(err).Message())
-	}
-	l.mu.Unlock()
-	l.Abort(cause)
-}
-
-func (l *Link) named(cause error) error { return fmt.Errorf("%s: %w", l.peer, cause) }
+func (l *Link) Abort(cause error) { l.cancel(cause) }
 
 // Done is closed when the link has ended. After a failure, one last call of the Receiver may still be under way.
-func (l *Link) Done() <-chan struct{} { return l.done }
+func (l *Link) Done() <-chan struct{} { return l.ctx.Done() }
 
 // Err is nil until the link ends, and then names the peer and the cause: [ErrClosed] if either side called Close.
 func (l *Link) Err() error {
+	if l.ctx.Err() == nil {
+		return nil
+	}
+	return fmt.Errorf("%s: %w", l.peer, context.Cause(l.ctx))
+}
+
+// explain gives the cause of the link's end for an error of its stream. After the peer's goodbye, that is the normal end.
+func (l *Link) explain(err error) error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	return l.err
+	failure := status.Convert(err)
+	switch {
+	case l.peerClosing:
+		return ErrClosed
+	case failure.Code() == codes.Internal, failure.Code() == codes.ResourceExhausted: // Not a frame, or too long for one.
+		return fmt.Errorf("%w: %s", ErrProtocol, failure.Message())
+	default:
+		return fmt.Errorf("%w (%s)", ErrLost, failure.Message())
+	}
 }

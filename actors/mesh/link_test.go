@@ -13,6 +13,7 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
+	"time"
 )
 
 func TestMessagesArriveWholeAndInOrderBeforeCloseReturns(t *testing.T) {
@@ -150,15 +151,31 @@ func TestEndpointsCloseInMidTraffic(t *testing.T) {
 		server, client := listen(t, Config{}, echo), listen(t, Config{})
 		link := must(client.Dial(t.Context(), server.Address(), "echo", 1, ignore))
 		group.Go(func() {
-			for link.Send(make([]byte, 1000)) == nil {
+			for link.Send(make([]byte, 1000+i*i*i*100)) == nil {
 			}
-			if errors.Is(link.Err(), ErrClosed) {
-				t.Error("an aborted link passed for a closed one")
+			if err := link.Err(); !errors.Is(err, ErrLost) && !errors.Is(err, errEndpointClosed) {
+				t.Errorf("an aborted link ended with %v", err)
 			}
 		})
 		group.Go([]*Endpoint{server, client}[i%2].Close)
 	}
 	group.Wait()
+}
+
+func TestEmptyMessagesFillTheQueueWithoutBlockingAGoodbye(t *testing.T) {
+	link := listen(t, Config{}).newLink("nobody", nil, nil) // It does not run, so nothing is written.
+	for range MaxBacklog / minChunkCost {
+		if err := link.Send(nil); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if link.backlog.TryAcquire(1) {
+		t.Error("the backlog has room left")
+	}
+	link.sayGoodbye()
+	if err := (&reader{link: link}).closingStep(Frame_GOODBYE); err != nil {
+		t.Error(err)
+	}
 }
 
 func TestPanicEndsOnlyItsLink(t *testing.T) {
@@ -231,5 +248,21 @@ func BenchmarkThroughput(b *testing.B) {
 	}
 	if err := link.Close(b.Context()); err != nil {
 		b.Fatal(err)
+	}
+}
+
+func TestStalledDiallerDoesNotTakeTheListenerForDead(t *testing.T) {
+	t.Parallel()
+	release := make(chan struct{})
+	defer close(release)
+	server := listen(t, Config{}, echo)
+	link := must(listen(t, Config{}).Dial(t.Context(), server.Address(), "echo", 1, func(*Link, []byte) { <-release }))
+	for range 2 * windowBytes / chunkBytes {
+		_ = link.Send(make([]byte, chunkBytes))
+	}
+	select {
+	case <-link.Done():
+		t.Error(link.Err())
+	case <-time.After(SilenceLimit + 4*beat):
 	}
 }
