@@ -1,6 +1,7 @@
 package mesh
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -94,7 +95,8 @@ func (e *Endpoint) connect(ctx context.Context, address string, request metadata
 	}
 	conn.Close()
 	client.Close()
-	switch cause := status.Convert(err); {
+	cause := status.Convert(err)
+	switch {
 	case rejected.Load():
 		err = e.credentials.mismatch()
 	case cause.Code() == codes.FailedPrecondition:
@@ -121,7 +123,8 @@ func requestLink(client *grpc.ClientConn, request metadata.MD) (stream, error) {
 	if header, err := stream.Header(); err != nil || header != nil {
 		return stream, err
 	}
-	return nil, stream.RecvMsg(new(Frame)) // The stream ended without headers, and this gives the reason.
+	refusal := stream.RecvMsg(new(Frame)) // The stream ended without headers, and this gives the reason.
+	return nil, cmp.Or(refusal, ErrProtocol)
 }
 
 // acceptLink answers requestLink, and returns when the link has ended.
