@@ -61,7 +61,8 @@ func (t *training) checkpoint() error {
 		return err
 	}
 	c := checkpoint{Position: t.position, Phase: memory.Phase, Restarts: t.result.Restarts, kinds: memory.Kinds}
-	if t.last, t.taken = c, time.Now(); !recovers {
+	t.last, t.taken = c, time.Now()
+	if !recovers {
 		t.last.kinds = nil
 	}
 	return t.record.store(c)
@@ -90,10 +91,9 @@ func (r *record) store(c checkpoint) error {
 	if r.folder == nil {
 		return nil
 	}
-	if r.loaded != nil { // A network that was loaded takes a checkpoint before its first batch.
-		if err := r.folder.WriteStart(r.loaded); err != nil {
-			return err
-		}
+	// A network that was loaded takes a checkpoint before its first batch.
+	if err := r.folder.WriteStart(r.loaded); err != nil {
+		return err
 	}
 	progress, err := yaml.Marshal(c)
 	if err != nil {

@@ -4,10 +4,12 @@ import (
 	"fmt"
 	"regexp"
 
+	"github.com/settle-sim/settle/internal/gradcheck"
 	"github.com/settle-sim/settle/netbuild"
 	"github.com/settle-sim/settle/netbuild/activation"
 	"github.com/settle-sim/settle/netbuild/function"
 	"github.com/settle-sim/settle/netbuild/loss"
+	"github.com/settle-sim/settle/netbuild/loss/properties"
 )
 
 // Loss is ℓ(a, b) between one unit's value a and its prediction b. It is called from several goroutines at once.
@@ -76,4 +78,32 @@ func checkExtension(kind, name string, given bool) error {
 		return fmt.Errorf("the %s %q is nil; pass an implementation", kind, name)
 	}
 	return nil
+}
+
+// GradientError is a derivative that disagrees with finite differences. It has the fields What (such as "∂ℓ/∂b"), Where,
+// Got and Want.
+type GradientError = gradcheck.Error
+
+// CheckLoss compares a loss's gradient with finite differences, for a and b between −7 and 7 where the loss is finite.
+// A wrong derivative is a [*GradientError].
+func CheckLoss(l Loss) error { return gradcheck.Loss(l.Loss, l.Gradient) }
+
+// CheckActivation is [CheckLoss] for an activation's slope.
+func CheckActivation(a Activation) error { return gradcheck.Activation(a.Activate) }
+
+// CheckFunction compares every derivative that Backward gives with finite differences of Forward, for a node of that
+// size and parents of those sizes, at random inputs and parameters. Keep the sizes small, and different from each other.
+// It also tests the promise of a [Separable].
+func CheckFunction(f Function, size int, parents ...int) error {
+	return gradcheck.Function(f, size, parents)
+}
+
+// ExamineLoss says which of the thesis's definitions a named loss or a formula meets, which theorems apply to it, and
+// what node distribution it stands for.
+func ExamineLoss(nameOrFormula string) (*properties.Report, error) {
+	kind, err := loss.Parse(nameOrFormula)
+	if err != nil {
+		return nil, &InputError{Message: err.Error()}
+	}
+	return properties.Examine(nameOrFormula, kind), nil
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/settle-sim/settle/internal/setting"
 	"github.com/settle-sim/settle/internal/suggest"
 	"github.com/settle-sim/settle/netbuild"
+	"github.com/settle-sim/settle/tensor"
 )
 
 // The prefixes of a single node's keys, in a graph and in a chain.
@@ -138,7 +139,7 @@ func checkZeros(e *config.Resolved, prefix, name string, node Node) error {
 // chainNodes writes out the shorthand as nodes.
 func chainNodes(e *config.Resolved, data *source) ([]Node, error) {
 	net := &e.Network
-	err := e.Within("network.hidden_loss_weight", net.HiddenLossWeight, net.HiddenLossWeight > 0 && finite(net.HiddenLossWeight), "a number above 0")
+	err := e.Within("network.hidden_loss_weight", net.HiddenLossWeight, net.HiddenLossWeight > 0 && tensor.Finite(net.HiddenLossWeight), "a number above 0")
 	if err != nil {
 		return nil, err
 	}

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"math"
 	"os"
 	"path/filepath"
@@ -14,8 +15,9 @@ import (
 
 	"github.com/settle-sim/settle/internal/config"
 	"github.com/settle-sim/settle/internal/dataset"
+	"github.com/settle-sim/settle/internal/predictions"
 	"github.com/settle-sim/settle/internal/runfolder"
-	"github.com/settle-sim/settle/netbuild"
+	"github.com/settle-sim/settle/internal/score"
 	"github.com/settle-sim/settle/tensor"
 )
 
@@ -32,8 +34,8 @@ func (n *Network) inlineNodes() map[string]inlineNode {
 		nodes[name] = inlineNode{Width: width}
 	}
 	for _, out := range n.outputs {
-		if width, ok := n.source.widths[out.name]; ok {
-			nodes[out.name] = inlineNode{width, out.kind == oneHot, out.kind == flags}
+		if width, ok := n.source.widths[out.Name]; ok {
+			nodes[out.Name] = inlineNode{width, out.Kind == score.OneHot, out.Kind == score.Flags}
 		}
 	}
 	return nodes
@@ -45,7 +47,7 @@ type Model struct {
 	network *Network
 	// preprocessing reads tables. After inline rows it only names the columns.
 	preprocessing *dataset.Preprocessing
-	columns       []column
+	table         predictions.Table
 	incomplete    int // batches of CompleteFile that hit the step limit
 }
 
@@ -74,9 +76,10 @@ func OpenModel(ctx context.Context, dir string) (*Model, error) {
 		n.Close()
 		return nil, err
 	}
-	m := &Model{network: n, preprocessing: saved.Preprocessing, columns: n.columns()}
+	m := &Model{network: n, preprocessing: saved.Preprocessing}
+	m.table = predictions.New(n.graph, n.outputs, n.experiment.Precision == "float32")
 	if m.preprocessing == nil {
-		m.preprocessing = n.inlineColumns()
+		m.preprocessing = predictions.InlineColumns(n.graph, n.outputs)
 	}
 	return m, nil
 }
@@ -118,48 +121,21 @@ func describeSaved(file string, preprocessing *dataset.Preprocessing) (*Network,
 		return nil, err
 	}
 	for i := range n.outputs {
-		if node, ok := inline[n.outputs[i].name]; ok {
-			n.outputs[i].kind = node.kind()
+		if node, ok := inline[n.outputs[i].Name]; ok {
+			n.outputs[i].Kind = node.kind()
 		}
 	}
 	return n, nil
 }
 
-func (node inlineNode) kind() targetKind {
+func (node inlineNode) kind() score.Kind {
 	switch {
 	case node.Classes:
-		return oneHot
+		return score.OneHot
 	case node.Flags:
-		return flags
+		return score.Flags
 	}
-	return quantities
-}
-
-// inlineColumns names the clamped nodes' units as the columns of a table. A class is one column.
-func (n *Network) inlineColumns() *dataset.Preprocessing {
-	p, asGiven := new(dataset.Preprocessing), dataset.Scaling{Scale: 1}
-	add := func(node *netbuild.Node, class bool) {
-		e := dataset.Encoding{Node: node.Name, Target: !node.Input()}
-		for unit := range node.Size {
-			if class {
-				e.Columns, e.Classes = []dataset.Column{{Name: node.Name, Scaling: asGiven}}, append(e.Classes, strconv.Itoa(unit))
-			} else {
-				e.Columns = append(e.Columns, dataset.Column{Name: unitName(node, unit), Scaling: asGiven})
-			}
-		}
-		p.Nodes = append(p.Nodes, e)
-	}
-	for i := range n.graph.Nodes {
-		if node := &n.graph.Nodes[i]; node.Input() {
-			add(node, false)
-		}
-	}
-	for _, out := range n.outputs {
-		if node := &n.graph.Nodes[out.node]; node.NeedsData() {
-			add(node, out.kind == oneHot)
-		}
-	}
-	return p
+	return score.Quantities
 }
 
 // Close stops the actors.
@@ -190,12 +166,12 @@ func (m *Model) PredictTable(ctx context.Context, names []string, rows [][]strin
 func (m *Model) PredictFile(ctx context.Context, path string, yield func(map[string]Rows) error) error {
 	done := 0
 	return dataFault(m.preprocessing.Stream(ctx, path, dataset.StreamOptions{Rows: m.network.testBatch}, func(chunk *dataset.Chunk) error {
-		predictions, err := m.predictChunk(ctx, chunk, path, done)
+		outputs, err := m.predictChunk(ctx, chunk, path, done)
 		if err != nil {
 			return err
 		}
 		done += chunk.Rows
-		return yield(predictions)
+		return yield(outputs)
 	}))
 }
 
@@ -243,4 +219,79 @@ func (m *Model) Warnings() []string {
 			m.incomplete, n.predicted, n.experiment.Algorithm, NewExperiment().Inference.Steps)}
 	}
 	return nil
+}
+
+// Complete is [Network.Complete].
+func (m *Model) Complete(ctx context.Context, given map[string]Rows) (*Completion, error) {
+	return m.network.Complete(ctx, given)
+}
+
+// CompleteFile is [Model.PredictFile] with [Model.Complete]: missing cells and absent columns are free, and targets are
+// held where the file has them. It yields the values of every node.
+func (m *Model) CompleteFile(ctx context.Context, path string, yield func(map[string]Rows) error) error {
+	n, reader, done := m.network, *m.preprocessing, 0
+	if reader.Order == nil { // Columns have names, and so any may be absent, as a target's may.
+		reader.Nodes = slices.Clone(reader.Nodes)
+		for k := range reader.Nodes {
+			reader.Nodes[k].Target = true
+		}
+	}
+	options := dataset.StreamOptions{Rows: n.testBatch, Targets: true, KeepMissing: true}
+	return dataFault(reader.Stream(ctx, path, options, func(chunk *dataset.Chunk) error {
+		s, err := m.chunkSet(chunk, path, done)
+		if err != nil {
+			return err
+		}
+		if done == 0 && !slices.ContainsFunc(chunk.Nodes, func(m tensor.Matrix[float64]) bool { return hasValue(m.Data) }) {
+			return &InputError{Where: path, Message: "its first rows have no value in any of the model's columns; name the columns as in training"}
+		}
+		c, err := n.completeSet(ctx, s)
+		if err != nil {
+			return err
+		}
+		done += chunk.Rows
+		n.predicted++
+		if c.Status != Equilibrium {
+			n.unsettled++
+			m.incomplete++
+		}
+		n.unscale(c.Values)
+		for k := range reader.Nodes {
+			e, given := &reader.Nodes[k], rowsOf(chunk.Nodes[k])
+			for _, row := range given {
+				for u, z := range row {
+					row[u] = original(e.Scaling(u), z)
+				}
+			}
+			overlay(c.Values[e.Node], given)
+		}
+		return yield(c.Values)
+	}))
+}
+
+// original inverts a scaling, to the short number that a file held if rounding has blurred it.
+func original(s dataset.Scaling, z float64) float64 {
+	if s.Apply(0) == z {
+		return 0
+	}
+	v := s.Invert(z)
+	for _, digits := range [...]int{8, 12, 15} {
+		if short, err := strconv.ParseFloat(strconv.FormatFloat(v, 'g', digits, 64), 64); err == nil && s.Apply(short) == z {
+			return short
+		}
+	}
+	return v
+}
+
+// WriteCSV writes the predictions for a data file as `settle predict` does: a header, and a row for each of the file's.
+// After an error, w holds whole rows.
+func (m *Model) WriteCSV(ctx context.Context, w io.Writer, path string) error {
+	return m.table.WriteCSV(w, func(yield func(map[string]Rows) error) error { return m.PredictFile(ctx, path, yield) })
+}
+
+// WriteCompletedCSV writes what `settle predict --complete` does: the columns of [Model.WriteCSV], and then the model's
+// own, from [Model.CompleteFile].
+func (m *Model) WriteCompletedCSV(ctx context.Context, w io.Writer, path string) error {
+	table := m.table.WithData(m.preprocessing)
+	return table.WriteCSV(w, func(yield func(map[string]Rows) error) error { return m.CompleteFile(ctx, path, yield) })
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/settle-sim/settle/internal/launch"
 	"github.com/settle-sim/settle/internal/modelfile"
 	"github.com/settle-sim/settle/internal/runfolder"
+	"github.com/settle-sim/settle/internal/score"
 	"github.com/settle-sim/settle/netbuild"
 	"github.com/settle-sim/settle/tensor"
 )
@@ -27,7 +28,7 @@ type Network struct {
 
 	source                  *source
 	train, validation, test set
-	outputs                 []output
+	outputs                 []score.Output
 	loaded                  []byte // what network.load gave, encoded for the run's folder; else nil
 
 	batch     int    // rows in a full training batch

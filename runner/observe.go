@@ -1,10 +1,15 @@
 package runner
 
 import (
+	"context"
+	"io"
 	"sync/atomic"
+
+	"github.com/pbnjay/memory"
 
 	"github.com/settle-sim/settle/actors"
 	"github.com/settle-sim/settle/internal/report"
+	"github.com/settle-sim/settle/internal/trace"
 )
 
 type (
@@ -13,6 +18,13 @@ type (
 	Event = actors.Event
 	// Actor has an ID, which is 0 for the coordinator, a Name such as "h1[3]", and the Node that it is part of.
 	Actor = actors.Actor
+	// Trace streams events in Chrome's Trace Event Format, which Perfetto opens. Close ends observation, completes the
+	// trace and returns the first error in writing it; it leaves the writer open. Record(Event) writes one event, for an
+	// observer that has taken the trace's place.
+	Trace = trace.Chrome
+	// Samples is a map[string][]Rows with the values of each node that moves, as steps × batch × size. Entry k shows each
+	// actor after its own step k + 1, or its last value if it took fewer. WriteNPZ(w) saves them for NumPy.
+	Samples = trace.Samples
 )
 
 // The kinds of [Event].
@@ -36,7 +48,6 @@ type watch struct {
 	observer   func(Event) // the user's
 	withValues bool
 	replay     atomic.Pointer[report.Replay]
-	fit        *fit
 	settled    *actors.Outcome // of the last Step or Settle
 }
 
@@ -61,4 +72,67 @@ func (n *Network) connectObservers() {
 			observer(e)
 		}
 	}, n.watch.withValues)
+}
+
+// recordReplay gives the replay, unless it is nil, the events from now until the next call.
+func (n *Network) recordReplay(replay *report.Replay) {
+	if n.watch.replay.Swap(replay) != replay && n.watch.observer == nil {
+		n.connectObservers()
+	}
+}
+
+// Trace writes the steps and messages of the phases to come to w, until the trace is closed. It takes the place of any
+// observer. A tick of a simulated run is shown as a millisecond.
+func (n *Network) Trace(w io.Writer) *Trace {
+	t := trace.NewChrome(w, n.experiment.Simulated(), func() { n.Observe(nil) })
+	n.Observe(t.Record)
+	return t
+}
+
+// CheckSamples gives the error with which [Network.Sample] would refuse to start.
+func (n *Network) CheckSamples() error {
+	const numberBytes, rowBytes = 8, 24
+	e := n.experiment
+	var perRow float64
+	for i := range n.graph.Nodes {
+		if node := &n.graph.Nodes[i]; node.Free() {
+			perRow += rowBytes + numberBytes*float64(node.Size)
+		}
+	}
+	steps := e.Inference.Steps
+	if e.Energy() {
+		steps += e.Inference.NudgedStepsOrDefault()
+	}
+	// The garbage collector lets the heap grow to twice what is kept.
+	switch need, have := 2*perRow*float64(n.batch)*float64(steps), float64(memory.TotalMemory()); {
+	case e.Algorithm == "bp":
+		return e.Refuse("algorithm", "bp takes no steps, so there are no samples to save; use another algorithm")
+	case perRow == 0:
+		return &InputError{Message: "no node moves, so there are no samples to save; add a hidden node"}
+	case have > 0 && need > have:
+		return e.Refuse("inference.steps", "the samples of %d steps at a batch of %d need about %.3g GB, and this machine has %.3g GB; "+
+			"lower this or learning.batch", steps, n.batch, need/1e9, have/1e9)
+	}
+	return nil
+}
+
+// Sample is [Network.Step], and also returns the values step by step. It ends any observation; the observers given,
+// such as a trace's Record, hear of this phase.
+func (n *Network) Sample(ctx context.Context, observers ...func(Event)) (*Phase, Samples, error) {
+	if err := n.CheckSamples(); err != nil {
+		return nil, nil, err
+	}
+	sampler := trace.NewSampler(n.graph, n.batch)
+	n.ObserveValues(func(e Event) {
+		sampler.Record(e)
+		for _, observe := range observers {
+			observe(e)
+		}
+	})
+	defer n.Observe(nil)
+	phase, err := n.Step(ctx)
+	if err != nil {
+		return nil, nil, err
+	}
+	return phase, sampler.Finish(func(node string) Rows { return phase.Nodes[node].Value }), nil
 }

@@ -5,8 +5,11 @@ import (
 	"slices"
 
 	"github.com/settle-sim/settle/actors"
+	"github.com/settle-sim/settle/internal/report/runpage"
+	"github.com/settle-sim/settle/internal/score"
 	"github.com/settle-sim/settle/messages"
 	"github.com/settle-sim/settle/netbuild"
+	"github.com/settle-sim/settle/tensor"
 )
 
 // Predict returns each output's prediction from rows for each input. Both are in the data's own units: the scaling of
@@ -31,11 +34,12 @@ func (n *Network) predictSet(ctx context.Context, s *set) (map[string]Rows, erro
 		if err != nil {
 			return nil, err
 		}
-		if n.predicted++; n.settlesToPredict() && outcome.Status != messages.Equilibrium {
+		n.predicted++
+		if n.settlesToPredict() && outcome.Status != messages.Equilibrium {
 			n.unsettled++
 		}
 		for _, out := range n.outputs {
-			predictions[out.name] = append(predictions[out.name], copyRows(states[out.node].Value)...)
+			predictions[out.Name] = append(predictions[out.Name], copyRows(states[out.Node].Value)...)
 		}
 	}
 	n.unscale(predictions)
@@ -46,9 +50,10 @@ func (n *Network) settlesToPredict() bool { return n.graph.Cycle() != "" || n.ex
 
 // Evaluate scores the network on its test rows. The score is nil if there are none.
 // If a node diverges, the error is a [*Divergence].
-func (n *Network) Evaluate(ctx context.Context) (*Score, error) { return n.evaluate(ctx, &n.test) }
+func (n *Network) Evaluate(ctx context.Context) (*Score, error) { return n.evaluate(ctx, &n.test, nil) }
 
-func (n *Network) evaluate(ctx context.Context, s *set) (_ *Score, err error) {
+// evaluate also gives the predictions to fit, unless that is nil.
+func (n *Network) evaluate(ctx context.Context, s *set, fit *runpage.Fit) (_ *Score, err error) {
 	filled := s
 	if s.gaps {
 		if s, filled, err = n.scorable(ctx, s); err != nil {
@@ -59,11 +64,11 @@ func (n *Network) evaluate(ctx context.Context, s *set) (_ *Score, err error) {
 		return nil, nil
 	}
 	var settled, phases float64 // of those that need inference
-	sums := make([]tally, len(n.outputs))
+	tally, targets := score.NewTally(n.outputs), make([]tensor.Matrix[float64], len(n.outputs))
 	for rows := range slices.Chunk(indices(s.len), n.testBatch) {
 		n.engine.load(s, rows)
-		for i := range n.outputs {
-			n.engine.loaded(n.outputs[i].node, &n.outputs[i].targets)
+		for i, out := range n.outputs {
+			n.engine.loaded(out.Node, &targets[i])
 		}
 		if filled != s {
 			n.engine.load(filled, rows)
@@ -73,22 +78,19 @@ func (n *Network) evaluate(ctx context.Context, s *set) (_ *Score, err error) {
 			return nil, err
 		}
 		if n.settlesToPredict() {
-			if phases++; outcome.Status == messages.Equilibrium {
+			phases++
+			if outcome.Status == messages.Equilibrium {
 				settled++
 			}
 		}
-		for i := range n.outputs {
-			out := &n.outputs[i]
-			sums[i].add(out, outcome.Nodes[out.node].Energy, &states[out.node].Value)
-			if s.gaps {
-				dropGaps(&out.targets, &states[out.node].Value)
-			}
-			n.watch.fit.add(i, out, &states[out.node].Value)
+		for i, out := range n.outputs {
+			tally.Add(i, outcome.Nodes[out.Node].Energy, &targets[i], &states[out.Node].Value)
+			fit.Add(i, out, &targets[i], &states[out.Node].Value)
 		}
 	}
-	score := scoreOutputs(n.outputs, sums)
-	score.EquilibriumShare = settled / phases
-	return score, nil
+	scored := tally.Score()
+	scored.EquilibriumShare = settled / phases
+	return scored, nil
 }
 
 // predict frees the outputs on the loaded batch. The outcome's energy is their mean loss, if there are targets.

@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"slices"
@@ -13,6 +14,7 @@ import (
 
 	"github.com/settle-sim/settle/internal/modelfile"
 	"github.com/settle-sim/settle/internal/runfolder"
+	"github.com/settle-sim/settle/internal/score"
 	"github.com/settle-sim/settle/messages"
 	"github.com/settle-sim/settle/tensor"
 )
@@ -20,20 +22,15 @@ import (
 // saveInterval is the least time between saves of the model during a run.
 const saveInterval = 10 * time.Second
 
-var metricsHeader = []string{
-	"epoch", "samples", "train_seconds", "energy", "equilibrium_share", "mean_steps",
-	"validation_loss", "validation_accuracy", "validation_rmse", "test_loss", "test_accuracy", "test_rmse",
-}
-
 // record keeps a run in its folder. Without a folder it writes nothing.
 type record struct {
 	*Network
 	folder   *runfolder.Folder
 	settings []byte    // the text of experiment.yaml
-	saved    time.Time // when the model was
+	saved    time.Time // when the model was last saved
 
-	writing errgroup.Group // a checkpoint
-	broken  atomic.Bool    // that has failed
+	writing errgroup.Group // writes a checkpoint
+	broken  atomic.Bool    // whether that has failed
 }
 
 func (n *Network) startRecord(dir string) (*record, error) {
@@ -45,7 +42,7 @@ func (n *Network) startRecord(dir string) (*record, error) {
 	if r.settings, err = n.described(); err != nil {
 		return nil, err
 	}
-	if r.folder, err = runfolder.Create(dir, r.settings, metricsHeader, n.log); err != nil {
+	if r.folder, err = runfolder.Create(dir, r.settings, n.log); err != nil {
 		return nil, &InputError{Message: err.Error() + "; choose a new or empty folder that can be written"}
 	}
 	n.log.Info("run started", zap.Stringer("network", n))
@@ -58,16 +55,14 @@ func (r *record) epoch(e *Epoch, samples int64) error {
 		return nil
 	}
 	numbers := []float64{e.Seconds, e.Energy, e.EquilibriumShare, e.MeanSteps}
-	for _, score := range []*Score{e.Validation, e.Test} {
-		if score == nil {
-			score = new(tally).score()
-		}
-		numbers = append(numbers, score.Loss, score.Accuracy, score.RMSE)
+	for _, s := range []*Score{e.Validation, e.Test} {
+		s = cmp.Or(s, score.None())
+		numbers = append(numbers, s.Loss, s.Accuracy, s.RMSE)
 	}
 	row := []string{strconv.Itoa(e.Number), strconv.FormatInt(samples, 10)}
 	for _, v := range numbers {
 		cell := ""
-		if finite(v) {
+		if tensor.Finite(v) {
 			cell = strconv.FormatFloat(v, 'g', -1, 64)
 		}
 		row = append(row, cell)

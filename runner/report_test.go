@@ -12,6 +12,7 @@ import (
 	"testing"
 
 	"github.com/settle-sim/settle/internal/report"
+	"github.com/settle-sim/settle/internal/report/runpage"
 )
 
 func reportedNetwork(t *testing.T, settings string) *Network {
@@ -101,13 +102,13 @@ func TestConfusionMatrixAgreesWithTheScore(t *testing.T) {
 
 func TestResidualsAgreeWithTheScore(t *testing.T) {
 	n := reportedNetwork(t, "data.target=1 data.ignore=[5]")
-	n.watch.fit = &fit{stride: 1}
-	score, err := n.Evaluate(t.Context())
+	fit := runpage.NewFit("test", n.test.len)
+	score, err := n.evaluate(t.Context(), &n.test, fit)
 	if err != nil {
 		t.Fatal(err)
 	}
 	var squares float64
-	for _, miss := range n.watch.fit.outputs[0].residuals[0].Y {
+	for _, miss := range fit.Section().Blocks[1].(report.Chart).Series[0].Y {
 		squares += miss * miss
 	}
 	if rmse := math.Sqrt(squares / float64(n.test.len)); math.Abs(rmse-score.RMSE) > 1e-9 {

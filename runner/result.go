@@ -1,7 +1,14 @@
 package runner
 
 import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
 	"github.com/settle-sim/settle/actors"
+	"github.com/settle-sim/settle/internal/score"
 	"github.com/settle-sim/settle/messages"
 )
 
@@ -25,6 +32,25 @@ type Result struct {
 	Warnings         []string    `json:"warnings,omitempty"`
 	Error            string      `json:"error,omitempty"` // why the run could not go on, if it failed
 }
+
+// Score measures the predictions for a set of rows. A measure that applies to no output is NaN. Its fields are:
+//
+//	Loss             float64           // the outputs' weighted losses, per row; for a density, the negative log-likelihood
+//	LossKind         LossKind          // empty if no output has the likelihood loss
+//	Accuracy         float64           // in 0…1, over the outputs that are classes
+//	RMSE             float64           // in the targets' own units, over the other outputs
+//	EquilibriumShare float64           // of the batches, where predicting needs inference
+//	Outputs          map[string]*Score // each output's own score, where there are several
+type Score = score.Score
+
+// LossKind tells a true likelihood from what only looks like one.
+type LossKind = score.LossKind
+
+// The kinds of loss.
+const (
+	Likelihood = score.Likelihood // in nats, of the data in its own units
+	Energy     = score.Energy     // not that of a density of the data, so not comparable between networks
+)
 
 // Epoch measures one pass over the training rows.
 type Epoch struct {
@@ -70,3 +96,56 @@ func (w *work) add(outcome *actors.Outcome, rows int) {
 }
 
 func (w *work) perBatch(count int64) float64 { return float64(count) / float64(max(w.Batches, 1)) }
+
+// conclude completes the result, given what stopped the run. It returns the errors that have no status of their own.
+func (t *training) conclude(ctx context.Context, stop error) error {
+	r := &t.result
+	if divergence, ok := errors.AsType[*Divergence](stop); ok {
+		r.Status, r.Divergence, stop = Diverged, divergence, nil
+	} else if t.Epochs < t.experiment.Learning.Epochs {
+		r.Status = Interrupted
+	}
+	if errors.Is(stop, ctx.Err()) { // while workers were starting again
+		stop = nil
+	}
+	stop = cmp.Or(t.record.flush(), stop)
+	if stop != nil {
+		r.Status, r.Error = Interrupted, stop.Error()
+	}
+	t.sumUp(r)
+	r.Warnings = t.warnings()
+	return stop
+}
+
+// sumUp fills in the figures so far.
+func (t *training) sumUp(r *Result) {
+	w := &t.Total
+	r.Epochs, r.Test, r.Validation = t.Epochs, t.Test, t.Validation
+	r.Samples, r.TrainSeconds, r.NodeSteps, r.Messages = w.Samples, w.Seconds, w.NodeSteps, w.Messages
+	r.EquilibriumShare, r.MeanSteps, r.Ticks = w.perBatch(w.Settled), w.perBatch(w.Steps), t.experiment.Ticks(w.Ticks)
+	if w.Seconds > 0 {
+		r.SamplesPerSecond = float64(w.Samples) / w.Seconds
+	}
+}
+
+func (t *training) warnings() (warnings []string) {
+	in, w := &t.experiment.Inference, &t.Total
+	if w.Settled < w.Batches && in.Detects() {
+		warnings = append(warnings, fmt.Sprintf("%d of %d batches hit the step limit, and learned before equilibrium; "+
+			"raise inference.steps from %d, loosen inference.tolerance, or use a smooth activation",
+			w.Batches-w.Settled, w.Batches, in.Steps))
+	}
+	if test := t.result.Test; test != nil && test.EquilibriumShare < 1 && in.Detects() {
+		warnings = append(warnings, fmt.Sprintf("%.1f%% of the test batches hit the step limit, and were scored before equilibrium; "+
+			"raise inference.steps from %d", 100*(1-test.EquilibriumShare), in.Steps))
+	}
+	if len(t.Unmoved) > 0 && w.Batches > 0 {
+		var names []string
+		for _, i := range t.Unmoved {
+			names = append(names, t.graph.Nodes[i].Name)
+		}
+		warnings = append(warnings, fmt.Sprintf("hidden nodes that never moved: %.200s; no error reached them, "+
+			"so tighten inference.tolerance or raise inference.steps", strings.Join(names, ", ")))
+	}
+	return warnings
+}

@@ -50,7 +50,7 @@ func (t *training) reopen(dir string) (err error) {
 		return &InputError{Message: err.Error()}
 	}
 	if err = t.readCheckpoint(r); err == nil {
-		err = r.folder.Start(r.settings, metricsHeader, t.log)
+		err = r.folder.Start(r.settings, t.log)
 	}
 	if err != nil {
 		return errors.Join(err, r.folder.Close())

@@ -3,6 +3,7 @@ package runner
 import (
 	"cmp"
 	"maps"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -220,4 +221,35 @@ func (n *Network) assign(saved *modelfile.File, refuse func(error) error) (model
 		return model, refuse(err)
 	}
 	return model, n.setParameters(parameters)
+}
+
+// rowsOf shares m's storage.
+func rowsOf(m tensor.Matrix[float64]) Rows {
+	var rows Rows
+	for r := range m.Rows {
+		rows = append(rows, slices.Clip(m.Row(r)))
+	}
+	return rows
+}
+
+func copyRows(m tensor.Matrix[float64]) Rows {
+	m.Data = slices.Clone(m.Data)
+	return rowsOf(m)
+}
+
+// indices returns the numbers 0 to n − 1.
+func indices(n int) []int {
+	rows := make([]int, n)
+	for i := range rows {
+		rows[i] = i
+	}
+	return rows
+}
+
+// largestNumber is the greatest number of the experiment's precision.
+func largestNumber(e *config.Resolved) float64 {
+	if e.Precision == "float32" {
+		return math.MaxFloat32
+	}
+	return math.MaxFloat64
 }

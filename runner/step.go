@@ -7,8 +7,11 @@ import (
 	"math"
 
 	"github.com/settle-sim/settle/actors"
+	"github.com/settle-sim/settle/internal/report/runpage"
+	"github.com/settle-sim/settle/internal/runfolder"
 	"github.com/settle-sim/settle/messages"
 	"github.com/settle-sim/settle/netbuild"
+	"github.com/settle-sim/settle/tensor"
 )
 
 // Status says why a phase or a run ended.
@@ -53,7 +56,7 @@ func (p Phase) MarshalJSON() ([]byte, error) {
 		Residual *float64 `json:"residual"`
 		Energy   *float64 `json:"energy"`
 		plain
-	}{p.Status, orNull(&p.Residual), orNull(&p.Energy), plain(p)})
+	}{p.Status, tensor.FiniteOrNil(&p.Residual), tensor.FiniteOrNil(&p.Energy), plain(p)})
 }
 
 // UnmarshalJSON reads what MarshalJSON wrote. A residual or energy of null is NaN.
@@ -136,7 +139,8 @@ func (n *Network) Learn() error {
 
 func (n *Network) settle(ctx context.Context, s *set, rows int) (*Phase, error) {
 	want := messages.WantValues | messages.WantUpdates
-	if n.unlearnable = nil; s.gaps {
+	n.unlearnable = nil
+	if s.gaps {
 		n.unlearnable = checkLearnsFromGaps(n.experiment)
 	}
 	if n.unlearnable != nil {
@@ -147,7 +151,7 @@ func (n *Network) settle(ctx context.Context, s *set, rows int) (*Phase, error) 
 	if err != nil {
 		return nil, err
 	}
-	n.watch.settled = outcome
+	n.watch.settled = new(*outcome)
 	phase := &Phase{
 		Status: Status(outcome.Status.String()), Residual: outcome.Residual, Energy: outcome.Energy, Steps: outcome.Steps,
 		NodeSteps: outcome.NodeSteps, Messages: outcome.Messages, Actors: n.graph.Actors(), Nodes: make(map[string]NodeState, len(n.graph.Nodes)),
@@ -166,11 +170,66 @@ func (n *Network) settle(ctx context.Context, s *set, rows int) (*Phase, error) 
 	for i, state := range states {
 		node, shown := &n.graph.Nodes[i], NodeState{Value: rowsOf(state.Value)}
 		if !node.Input() {
-			if shown.Error = rowsOf(state.Error); n.unlearnable == nil {
+			shown.Error = rowsOf(state.Error)
+			if n.unlearnable == nil {
 				shown.Update = parametersOf(state.Updates)
 			}
 		}
 		phase.Nodes[node.Name], states[i] = shown, actors.NodeState{} // The copy can go at once.
 	}
 	return phase, nil
+}
+
+// StepTo is [Network.Step], and keeps the phase in dir as [Network.SavePhase] does.
+func (n *Network) StepTo(ctx context.Context, dir string) (*Phase, error) {
+	return n.SavePhase(dir, func() (*Phase, error) { return n.Step(ctx) })
+}
+
+// SavePhase calls run, which runs one phase by [Network.Step], [Network.Settle] or [Network.Sample]. It writes
+// phase.json, experiment.yaml and report.html to dir, which must be new or empty.
+func (n *Network) SavePhase(dir string, run func() (*Phase, error)) (*Phase, error) {
+	settings, err := n.described()
+	if err != nil {
+		return nil, err
+	}
+	if err := runfolder.MakeEmpty(dir); err != nil {
+		return nil, &InputError{Message: err.Error() + "; choose a new or empty folder that can be written"}
+	}
+	page := n.newPage(dir, settings)
+	replay := page.NewReplay()
+	n.recordReplay(replay)
+	n.watch.settled = nil
+	phase, err := run()
+	n.recordReplay(nil)
+	if err != nil {
+		return nil, err
+	}
+	if phase == nil || n.watch.settled == nil {
+		return nil, &InputError{Message: "there is no phase to save; run one on this network, and return it"}
+	}
+	text, err := json.Marshal(phase)
+	if err != nil {
+		return nil, err
+	}
+	if err := runfolder.WritePhase(dir, settings, append(text, '\n'), n.loaded); err != nil {
+		return nil, err
+	}
+	page.Show("One batch", *n.watch.settled, replay)
+	return phase, page.WritePhase(ending(phase.Status, phase.Divergence))
+}
+
+// newPage prepares the report in dir.
+func (n *Network) newPage(dir string, settings []byte) *runpage.Page {
+	e := n.experiment
+	return &runpage.Page{
+		Dir: dir, Algorithm: e.Algorithm, Data: e.Data.Train, Simulated: e.Simulated(), Graph: n.graph, Network: n, Settings: settings,
+	}
+}
+
+// ending tells a report of a status, and of the divergence if there is one.
+func ending(status Status, divergence *Divergence) runpage.Ending {
+	if divergence == nil {
+		return runpage.Ending{Status: string(status)}
+	}
+	return runpage.Ending{Status: string(status), Errors: []string{divergence.Error()}}
 }

@@ -111,12 +111,18 @@ func TestTraceKeepsNamesAsText(t *testing.T) {
 	}
 }
 
+type closedPipe struct{ tried bool }
+
+func (p *closedPipe) Write([]byte) (int, error) {
+	p.tried = true
+	return 0, io.ErrClosedPipe
+}
+
 func TestTraceStreamsAndReportsItsWritersError(t *testing.T) {
 	n := traceable(t, "runtime=simulated")
-	reader, writer := io.Pipe()
-	reader.Close()
+	writer := new(closedPipe)
 	trace := n.Trace(writer)
-	if must(n.Step(t.Context())); trace.err == nil {
+	if must(n.Step(t.Context())); !writer.tried {
 		t.Error("nothing was written during the phase")
 	}
 	if err := trace.Close(); !errors.Is(err, io.ErrClosedPipe) {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"math/rand/v2"
 	"slices"
 	"time"
@@ -11,7 +12,6 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/settle-sim/settle/actors"
-	"github.com/settle-sim/settle/internal/report"
 	"github.com/settle-sim/settle/messages"
 )
 
@@ -48,7 +48,7 @@ func (n *Network) Train(ctx context.Context, options Options) (_ *Result, err er
 	}
 	t := &training{
 		Network: n, options: options, rates: n.schedule(), order: indices(n.train.len),
-		result: Result{Status: Finished, Out: options.Out}, pulse: pulse{stride: 1, last: time.Now()}, taken: time.Now(),
+		result: Result{Status: Finished, Out: options.Out}, throttle: throttle{stride: 1, last: time.Now()}, taken: time.Now(),
 	}
 	t.Shuffle = n.shuffles
 	for i := range n.graph.Nodes {
@@ -66,7 +66,7 @@ func (n *Network) Train(ctx context.Context, options Options) (_ *Result, err er
 		return nil, err
 	}
 	if t.record.folder != nil {
-		t.reporting = reporting{due: time.Now().Add(reportInterval), drawing: report.Draw(n.graph)}
+		t.reporting = reporting{due: time.Now().Add(reportInterval), page: n.newPage(options.Out, t.record.settings)}
 	}
 	err = t.conclude(ctx, t.run(ctx))
 	return &t.result, errors.Join(err, t.finishReport(ctx), t.record.finish(&t.result))
@@ -75,15 +75,15 @@ func (n *Network) Train(ctx context.Context, options Options) (_ *Result, err er
 // training is one call of Train.
 type training struct {
 	*Network
-	options Options
-	record  *record
-	rates   schedule
-	pulse   pulse
-	order   []int
+	options  Options
+	record   *record
+	rates    schedule
+	throttle throttle
+	order    []int
 
 	position
 	last   checkpoint
-	taken  time.Time // when last was
+	taken  time.Time // when the last checkpoint was taken
 	result Result
 
 	reporting reporting
@@ -107,7 +107,8 @@ func (t *training) run(ctx context.Context) error {
 	earlier := t.result.Restarts
 	defer func() { t.result.Restarts, t.restarts = earlier+t.restarts, 0 }()
 	return t.retryAfterLoss(ctx, t.options.Notify, func(again bool) (err error) {
-		if t.result.Restarts = earlier + t.restarts; again {
+		t.result.Restarts = earlier + t.restarts
+		if again {
 			err = t.restart(ctx)
 		}
 		if err == nil && (again || t.options.Resume) {
@@ -119,7 +120,8 @@ func (t *training) run(ctx context.Context) error {
 		if again {
 			t.log.Info("going back to the last checkpoint", zap.Int64("samples", t.Total.Samples))
 		}
-		switch err = t.runEpochs(ctx, phases); {
+		err = t.runEpochs(ctx, phases)
+		switch {
 		case err == nil:
 			err = t.checkpointAfter(0)
 		case errors.Is(err, phases.Err()):
@@ -187,16 +189,19 @@ func (t *training) learnEpoch(ctx, phases context.Context) error {
 		if outcome.Status == messages.Diverged {
 			return t.divergence(outcome.Culprit, t.Total.Batches > 0)
 		}
-		if t.count(outcome, len(rows)); !t.pulse.due() {
+		t.count(outcome, len(rows))
+		if !t.throttle.due() {
 			continue
 		}
-		if t.report(nil); t.record.broken.Load() {
+		t.tellProgress(nil)
+		if t.record.broken.Load() {
 			return t.record.flush()
 		}
 		lap()
 		t.refreshReport()
 		err = t.checkpointAfter(withinEpoch)
-		if start = time.Now(); err != nil {
+		start = time.Now() // The report and the checkpoint are no part of the training time.
+		if err != nil {
 			return err
 		}
 	}
@@ -217,10 +222,7 @@ func (t *training) endEpoch(ctx context.Context) (err error) {
 		Number: t.Epochs + 1, Seconds: w.Seconds, Energy: w.Energy / float64(w.Samples),
 		EquilibriumShare: w.perBatch(w.Settled), MeanSteps: w.perBatch(w.Steps),
 	}
-	if epoch.Validation, err = t.scoreForReport(ctx, &t.validation); err != nil {
-		return err
-	}
-	if epoch.Test, err = t.scoreForReport(ctx, &t.test); err != nil {
+	if epoch.Validation, epoch.Test, err = t.scores(ctx); err != nil {
 		return err
 	}
 	t.Epochs, t.Epoch, t.Test, t.Validation = epoch.Number, work{}, epoch.Test, epoch.Validation
@@ -228,11 +230,11 @@ func (t *training) endEpoch(ctx context.Context) (err error) {
 		return err
 	}
 	t.refreshReport()
-	t.report(epoch)
+	t.tellProgress(epoch)
 	return nil
 }
 
-func (t *training) report(ended *Epoch) {
+func (t *training) tellProgress(ended *Epoch) {
 	if epochs := t.experiment.Learning.Epochs; t.options.Progress != nil {
 		t.options.Progress(Progress{
 			Samples: t.Total.Samples, TotalSamples: int64(epochs) * int64(t.train.len), Epochs: epochs, Ended: ended,
@@ -243,7 +245,51 @@ func (t *training) report(ended *Epoch) {
 // say tells the log and the caller.
 func (t *training) say(format string, args ...any) {
 	note := fmt.Sprintf(format, args...)
-	if t.log.Info(note); t.options.Notify != nil {
+	t.log.Info(note)
+	if t.options.Notify != nil {
 		t.options.Notify(note)
 	}
+}
+
+// schedule scales the learning rate over a run.
+type schedule struct {
+	batches, warmup float64
+	cosine          bool
+}
+
+func (n *Network) schedule() schedule {
+	learn := &n.experiment.Learning
+	batches := float64(learn.Epochs) * math.Ceil(float64(n.train.len)/float64(n.batch))
+	return schedule{batches: batches, warmup: math.Floor(learn.Warmup * batches), cosine: learn.Schedule == "cosine"}
+}
+
+// at returns the factor for batch t, from 0, of T: (t + 1)/W during a warm-up of W batches, and then 1 or
+// ½(1 + cos(π(t − W)/(T − W))).
+func (s schedule) at(batch int64) float64 {
+	switch t := float64(batch); {
+	case t < s.warmup:
+		return (t + 1) / s.warmup
+	case s.cosine:
+		return (1 + math.Cos(math.Pi*(t-s.warmup)/(s.batches-s.warmup))) / 2
+	}
+	return 1
+}
+
+// throttle is due about ten times a second. It reads the clock only then, since a batch may take less time than that.
+type throttle struct {
+	stride int // the calls between two readings of the clock
+	calls  int
+	last   time.Time
+}
+
+func (t *throttle) due() bool {
+	t.calls++
+	if t.calls < t.stride {
+		return false
+	}
+	const period = 100 * time.Millisecond
+	now := time.Now()
+	growth := min(float64(period)/float64(now.Sub(t.last)+1), 4)
+	*t = throttle{stride: max(int(growth*float64(t.stride)), 1), last: now}
+	return true
 }

@@ -26,3 +26,11 @@ func Finite(x float64) bool { return math.Abs(x) <= math.MaxFloat64 }
 func AllFinite(x []float64) bool {
 	return !slices.ContainsFunc(x, func(v float64) bool { return !Finite(v) })
 }
+
+// FiniteOrNil returns x if it points to a finite number. JSON has no others, and writes nil as null.
+func FiniteOrNil(x *float64) *float64 {
+	if Finite(*x) {
+		return x
+	}
+	return nil
+}

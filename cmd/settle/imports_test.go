@@ -12,7 +12,8 @@ const module = "github.com/settle-sim/settle/"
 // layers lists the folders from the top. A package imports only from its own folder and those after it.
 var layers = []string{
 	"docs", "cmd", "internal/cli", "experiments", "runner",
-	"internal/trial", "internal/launch", "internal/report", "internal/config", "internal/settings", "internal/runfolder", "internal/modelfile",
+	"internal/trial", "internal/launch", "internal/report", "internal/trace", "internal/predictions", "internal/score", "internal/gradcheck",
+	"internal/config", "internal/settings", "internal/runfolder", "internal/modelfile",
 	"actors", "netbuild", "internal/formula", "messages", "internal/dataset", "tensor", "internal/random", "internal/setting", "internal/suggest",
 }
 

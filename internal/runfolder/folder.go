@@ -32,6 +32,12 @@ const (
 	StartFile = "start.safetensors" // the parameters that the run loaded
 )
 
+// MetricsHeader names the columns of metrics.csv.
+var MetricsHeader = []string{
+	"epoch", "samples", "train_seconds", "energy", "equilibrium_share", "mean_steps",
+	"validation_loss", "validation_accuracy", "validation_rmse", "test_loss", "test_accuracy", "test_rmse",
+}
+
 // Folder is the open folder of one run. It is locked until [Folder.Close], or the end of the process.
 type Folder struct {
 	dir     string
@@ -66,7 +72,7 @@ func MakeEmpty(dir string) error {
 }
 
 // Create starts a run in dir, which must be absent or empty.
-func Create(dir string, experiment []byte, metricsHeader []string, log *Log) (*Folder, error) {
+func Create(dir string, experiment []byte, log *Log) (*Folder, error) {
 	if err := MakeEmpty(dir); err != nil {
 		return nil, err
 	}
@@ -75,7 +81,7 @@ func Create(dir string, experiment []byte, metricsHeader []string, log *Log) (*F
 	if err != nil {
 		return nil, err
 	}
-	if err := f.Start(experiment, metricsHeader, log); err != nil {
+	if err := f.Start(experiment, log); err != nil {
 		return nil, errors.Join(err, f.Close())
 	}
 	return f, nil
@@ -119,8 +125,8 @@ func (f *Folder) Unfinished() ([]byte, error) {
 	return os.ReadFile(f.path(experimentFile))
 }
 
-// Start writes the settings, drops the summary of an earlier sitting, and sends log to the folder until [Folder.Close].
-func (f *Folder) Start(experiment []byte, metricsHeader []string, log *Log) (err error) {
+// Start writes the settings, drops the summary from before a resumption, and sends log to the folder until [Folder.Close].
+func (f *Folder) Start(experiment []byte, log *Log) (err error) {
 	if err := f.replace(experimentFile, experiment); err != nil {
 		return err
 	}
@@ -140,7 +146,7 @@ func (f *Folder) Start(experiment []byte, metricsHeader []string, log *Log) (err
 	if _, err := f.metricsEnd(0); err == nil {
 		return nil
 	}
-	return errors.Join(os.Truncate(f.path(metricsFile), 0), f.AddMetrics(metricsHeader))
+	return errors.Join(os.Truncate(f.path(metricsFile), 0), f.AddMetrics(MetricsHeader))
 }
 
 // AddMetrics appends a row to metrics.csv, where readers see it at once.
@@ -193,10 +199,10 @@ func (f *Folder) metricsEnd(rows int) (int64, error) {
 // WriteSummary replaces summary.json.
 func (f *Folder) WriteSummary(text []byte) error { return f.replace(summaryFile, text) }
 
-// WritePhase keeps a single phase in dir, with its settings.
-func WritePhase(dir string, experiment, phase []byte) error {
+// WritePhase keeps a single phase in dir, with its settings and any encoded model that it started from.
+func WritePhase(dir string, experiment, phase, start []byte) error {
 	f := Folder{dir: dir}
-	return errors.Join(f.replace(experimentFile, experiment), f.replace(phaseFile, phase))
+	return errors.Join(f.replace(experimentFile, experiment), f.replace(phaseFile, phase), f.WriteStart(start))
 }
 
 // replace is atomic, except on Windows.
@@ -234,9 +240,9 @@ func (f *Folder) WriteModel(m modelfile.Model) error {
 	return f.replace(ModelFile, content)
 }
 
-// WriteStart keeps an encoded model as [StartFile], unless the folder has one.
+// WriteStart keeps an encoded model as [StartFile], unless it is nil or the folder has one.
 func (f *Folder) WriteStart(content []byte) error {
-	if f.has(StartFile) {
+	if content == nil || f.has(StartFile) {
 		return nil
 	}
 	return f.replace(StartFile, content)

@@ -1,4 +1,5 @@
-package runner
+// Package gradcheck compares the derivatives of a user's loss, activation or node function with finite differences.
+package gradcheck
 
 import (
 	"cmp"
@@ -9,28 +10,29 @@ import (
 
 	"github.com/settle-sim/settle/internal/random"
 	"github.com/settle-sim/settle/netbuild"
+	"github.com/settle-sim/settle/netbuild/function"
 )
 
-// GradientError is a derivative that disagrees with finite differences.
-type GradientError struct {
+// Error is a derivative that disagrees with finite differences.
+type Error struct {
 	What      string // such as "∂ℓ/∂b" or "∂out[0]/∂scale[2]"
 	Where     string
 	Got, Want float64
 }
 
-func (e *GradientError) Error() string {
+func (e *Error) Error() string {
 	return fmt.Sprintf("%s is %.6g at %s, but finite differences give %.6g", e.What, e.Got, e.Where, e.Want)
 }
 
-// gradientCheck keeps the first wrong derivative.
-type gradientCheck struct {
-	wrong    *GradientError
+// check keeps the first wrong derivative.
+type check struct {
+	wrong    *Error
 	compared bool
 }
 
 // compare judges got, the derivative of f by *x. It passes over points outside f's domain, and those at which the
 // differences disagree among themselves, as they do across a kink.
-func (c *gradientCheck) compare(got float64, f func() float64, x *float64, describe func() (what, where string)) {
+func (c *check) compare(got float64, f func() float64, x *float64, describe func() (what, where string)) {
 	const tolerance = 1e-5
 	if c.wrong != nil {
 		return
@@ -48,12 +50,12 @@ func (c *gradientCheck) compare(got float64, f func() float64, x *float64, descr
 	}
 	c.compared = true
 	if !(math.Abs(got-want) <= tolerance*math.Abs(want)+doubt+1e-8) {
-		c.wrong = &GradientError{Got: got, Want: want}
+		c.wrong = &Error{Got: got, Want: want}
 		c.wrong.What, c.wrong.Where = describe()
 	}
 }
 
-func (c *gradientCheck) err() error {
+func (c *check) err() error {
 	if c.wrong != nil {
 		return c.wrong
 	}
@@ -66,14 +68,13 @@ func (c *gradientCheck) err() error {
 // checkPoints covers both signs, the unit interval and several scales.
 var checkPoints = []float64{0.31, 0.83, -0.47, 1.7, -1.3, 0.052, -0.061, 0.57, 2.9, -3.3, 7.1, -6.7}
 
-// CheckLoss compares a loss's gradient with finite differences, for a and b between −7 and 7 where the loss is finite.
-// A wrong derivative is a [*GradientError].
-func CheckLoss(l Loss) error {
-	var c gradientCheck
+// Loss checks both derivatives of ℓ(a, b).
+func Loss(loss func(a, b float64) float64, gradient func(a, b float64) (da, db float64)) error {
+	var c check
 	for _, a := range checkPoints {
 		for _, b := range checkPoints {
-			da, db := l.Gradient(a, b)
-			value, where := func() float64 { return l.Loss(a, b) }, fmt.Sprintf("a = %g, b = %g", a, b)
+			da, db := gradient(a, b)
+			value, where := func() float64 { return loss(a, b) }, fmt.Sprintf("a = %g, b = %g", a, b)
 			c.compare(da, value, &a, func() (string, string) { return "∂ℓ/∂a", where })
 			c.compare(db, value, &b, func() (string, string) { return "∂ℓ/∂b", where })
 		}
@@ -81,21 +82,19 @@ func CheckLoss(l Loss) error {
 	return c.err()
 }
 
-// CheckActivation is [CheckLoss] for an activation's slope.
-func CheckActivation(a Activation) error {
-	var c gradientCheck
+// Activation checks the slope of σ(x).
+func Activation(activate func(x float64) (value, slope float64)) error {
+	var c check
 	for _, x := range checkPoints {
-		_, slope := a.Activate(x)
-		c.compare(slope, func() float64 { value, _ := a.Activate(x); return value }, &x,
+		_, slope := activate(x)
+		c.compare(slope, func() float64 { value, _ := activate(x); return value }, &x,
 			func() (string, string) { return "the slope", fmt.Sprintf("x = %g", x) })
 	}
 	return c.err()
 }
 
-// CheckFunction compares every derivative that Backward gives with finite differences of Forward, for a node of that
-// size and parents of those sizes, at random inputs and parameters. Keep the sizes small, and different from each other.
-// It also tests the promise of a [Separable].
-func CheckFunction(f Function, size int, parents ...int) error {
+// Function checks every derivative that Backward gives, and the promise of a [netbuild.Separable].
+func Function(f function.Definition, size int, parents []int) error {
 	if size < 1 || len(parents) == 0 || slices.Min(parents) < 1 {
 		return fmt.Errorf("cannot check %d units with parents of %v; give the node's size and each parent's, all above 0", size, parents)
 	}
@@ -103,7 +102,7 @@ func CheckFunction(f Function, size int, parents ...int) error {
 	if err != nil {
 		return err
 	}
-	var c gradientCheck
+	var c check
 	for trial := range uint64(6) {
 		s := drawSample(f, arrays, size, parents, trial)
 		for u := range size {
@@ -118,7 +117,7 @@ func CheckFunction(f Function, size int, parents ...int) error {
 
 // functionSample is a point at which a function is checked.
 type functionSample struct {
-	f         Function
+	f         function.Definition
 	size      int
 	names     []string    // of the vectors
 	vectors   [][]float64 // in, then theta
@@ -126,7 +125,7 @@ type functionSample struct {
 }
 
 // drawSample gives odd trials inputs between 0 and 1, for functions that take logarithms or roots.
-func drawSample(f Function, arrays []Array, size int, parents []int, trial uint64) *functionSample {
+func drawSample(f function.Definition, arrays []function.Array, size int, parents []int, trial uint64) *functionSample {
 	s := &functionSample{f: f, size: size}
 	add := func(name string, n int, draw func(random.Key) float64) {
 		vector := make([]float64, n)
@@ -151,7 +150,7 @@ func (s *functionSample) forward(size int, theta [][]float64) []float64 {
 	return out
 }
 
-func (s *functionSample) checkUnit(c *gradientCheck, u int) {
+func (s *functionSample) checkUnit(c *check, u int) {
 	const weight = -1.5 // Not 1, which would hide a missing dOut.
 	gradients, dOut := make([][]float64, len(s.vectors)), make([]float64, s.size)
 	for k, vector := range s.vectors {
@@ -169,7 +168,7 @@ func (s *functionSample) checkUnit(c *gradientCheck, u int) {
 }
 
 func (s *functionSample) checkSeparable() error {
-	if _, separable := s.f.(Separable); !separable {
+	if _, separable := s.f.(netbuild.Separable); !separable {
 		return nil
 	}
 	for u, whole := range s.forward(s.size, s.theta) {

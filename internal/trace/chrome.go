@@ -1,4 +1,5 @@
-package runner
+// Package trace turns a network's events into files: Chrome traces, and NumPy archives of the values step by step.
+package trace
 
 import (
 	"bufio"
@@ -7,12 +8,15 @@ import (
 	"fmt"
 	"io"
 	"math"
+
+	"github.com/settle-sim/settle/actors"
+	"github.com/settle-sim/settle/tensor"
 )
 
-// Trace streams a network's events in Chrome's Trace Event Format, which Perfetto opens. Each actor is a process, since
+// Chrome streams a network's events in Chrome's Trace Event Format, which Perfetto opens. Each actor is a process, since
 // counters belong to processes. Its steps and its messages have a thread each, since slices on one thread must nest.
-type Trace struct {
-	network *Network
+type Chrome struct {
+	stop    func()
 	out     *bufio.Writer
 	encoder *json.Encoder
 	err     error
@@ -60,41 +64,41 @@ type traceArgs struct {
 type traceNumber float64
 
 func (x traceNumber) MarshalJSON() ([]byte, error) {
-	if orNull(new(float64(x))) == nil {
+	if !tensor.Finite(float64(x)) {
 		return json.Marshal(fmt.Sprint(float64(x)))
 	}
 	return json.Marshal(float64(x))
 }
 
-// Trace writes the steps and messages of the phases to come to w, until the trace is closed. It takes the place of any
-// observer. A tick of a simulated run is shown as a millisecond.
-func (n *Network) Trace(w io.Writer) *Trace {
-	t := &Trace{network: n, out: bufio.NewWriter(w), scale: 1, named: map[int]bool{}}
-	if t.encoder = json.NewEncoder(t.out); n.experiment.Simulated() {
+// NewChrome starts a trace of a live or a simulated network. Its Close calls stop, after which no event may come.
+func NewChrome(w io.Writer, simulated bool, stop func()) *Chrome {
+	t := &Chrome{stop: stop, out: bufio.NewWriter(w), scale: 1, named: map[int]bool{}}
+	t.encoder = json.NewEncoder(t.out)
+	if simulated {
 		t.scale = tickMicroseconds
 	}
 	_, t.err = t.out.WriteString(`{"traceEvents":[` + "\n")
-	t.introduce(Actor{Name: "coordinator"})
-	n.Observe(t.Record)
+	t.introduce(actors.Actor{Name: "coordinator"})
 	return t
 }
 
 // Close ends observation, completes the trace and returns the first error in writing it. It leaves the writer open.
-func (t *Trace) Close() error {
+func (t *Chrome) Close() error {
 	if !t.closed {
 		t.closed = true
-		t.network.Observe(nil)
+		t.stop()
 		_, err := t.out.WriteString("]}\n")
 		t.err = cmp.Or(t.err, err, t.out.Flush())
 	}
 	return t.err
 }
 
-func (t *Trace) write(e traceEvent) {
+func (t *Chrome) write(e traceEvent) {
 	if t.err == nil && len(t.named) > 0 {
 		t.err = t.out.WriteByte(',')
 	}
-	if e.Time = wholeNanoseconds(e.Time); t.err == nil {
+	e.Time = wholeNanoseconds(e.Time)
+	if t.err == nil {
 		t.err = t.encoder.Encode(e)
 	}
 }
@@ -102,9 +106,9 @@ func (t *Trace) write(e traceEvent) {
 func wholeNanoseconds(microseconds float64) float64 { return math.Round(microseconds*1000) / 1000 }
 
 // threads returns an actor's two thread numbers. The first is also that of its process; 0 would be the system's.
-func threads(a Actor) (steps, messages int) { return 2*a.ID + 1, 2*a.ID + 2 }
+func threads(a actors.Actor) (steps, messages int) { return 2*a.ID + 1, 2*a.ID + 2 }
 
-func (t *Trace) introduce(a Actor) {
+func (t *Chrome) introduce(a actors.Actor) {
 	if t.named[a.ID] {
 		return
 	}
@@ -115,26 +119,27 @@ func (t *Trace) introduce(a Actor) {
 	t.write(traceEvent{Phase: "M", Name: "thread_name", Process: process, Thread: messages, Args: traceArgs{Name: "messages"}})
 }
 
-// Record writes one event, for an observer that has taken the trace's place.
-func (t *Trace) Record(e Event) {
+// Record writes one event.
+func (t *Chrome) Record(e actors.Event) {
 	e.Start, e.End = e.Start*t.scale, e.End*t.scale
-	if t.introduce(e.Actor); e.Kind == Sent {
+	t.introduce(e.Actor)
+	if e.Kind == actors.Sent {
 		t.message(e)
 	} else {
 		t.reading(e)
 	}
 }
 
-func (t *Trace) reading(e Event) {
+func (t *Chrome) reading(e actors.Event) {
 	process, _ := threads(e.Actor)
 	count := func(name string, value float64) *traceNumber {
-		if finite := orNull(&value); finite != nil {
-			t.write(traceEvent{Phase: "C", Name: name, Process: process, Thread: process, Time: e.Start, Args: traceArgs{Value: finite}})
+		if tensor.Finite(value) {
+			t.write(traceEvent{Phase: "C", Name: name, Process: process, Thread: process, Time: e.Start, Args: traceArgs{Value: &value}})
 		}
 		return new(traceNumber(value))
 	}
 	args := traceArgs{Step: e.Step, Energy: count("energy", e.Energy)}
-	if e.Kind != Compared {
+	if e.Kind != actors.Compared {
 		args.Residual = count("residual", e.Residual)
 	}
 	// The gap keeps rounding from making a slice overlap the next.
@@ -145,7 +150,7 @@ func (t *Trace) reading(e Event) {
 }
 
 // message writes a mark at each end, joined by a flow. A lost message has only the first.
-func (t *Trace) message(e Event) {
+func (t *Chrome) message(e actors.Event) {
 	t.messages++
 	var shift float64
 	if t.scale == tickMicroseconds { // Viewers stack the marks of one instant, and only so deep.
@@ -155,7 +160,8 @@ func (t *Trace) message(e Event) {
 		Phase: "X", Name: e.Message, Category: "message", Time: e.Start + shift, Duration: new(0.0),
 		Args: traceArgs{From: e.Actor.Name, To: e.To.Name, Seq: e.Seq, Rows: e.Rows},
 	}
-	if mark.Process, mark.Thread = threads(e.Actor); e.Lost {
+	mark.Process, mark.Thread = threads(e.Actor)
+	if e.Lost {
 		mark.Name, mark.Category = "lost "+e.Message, "lost"
 		t.write(mark)
 		return

@@ -1,4 +1,4 @@
-package runner
+package runpage
 
 import (
 	"fmt"
@@ -7,14 +7,15 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/settle-sim/settle/internal/report"
+	"github.com/settle-sim/settle/internal/score"
 	"github.com/settle-sim/settle/tensor"
 )
 
 // A report shows so many outputs, and of each so many columns and rows.
 const mostOutputsReported, mostColumnsReported, mostResiduals = 4, 6, 1000
 
-// fit gathers an evaluation's confusion matrices and residuals. A nil one gathers nothing.
-type fit struct {
+// Fit gathers an evaluation's confusion matrices and residuals. A nil one gathers nothing.
+type Fit struct {
 	rows    string // test or validation
 	stride  int    // between the rows whose residuals are kept
 	outputs [mostOutputsReported]outputFit
@@ -27,35 +28,36 @@ type outputFit struct {
 	residuals []report.Series // by column
 }
 
-// add takes the predictions of the network's i-th output for a batch.
-func (f *fit) add(i int, out *output, predictions *tensor.Matrix[float64]) {
+// NewFit prepares for that many rows of the named set.
+func NewFit(set string, rows int) *Fit {
+	return &Fit{rows: set, stride: (rows + mostResiduals - 1) / mostResiduals}
+}
+
+// Add takes the predictions of the network's i-th output for a batch. It leaves out rows with a target that is NaN.
+func (f *Fit) Add(i int, out score.Output, targets, predictions *tensor.Matrix[float64]) {
 	if f == nil || i >= len(f.outputs) {
 		return
 	}
 	o := &f.outputs[i]
 	if o.name == "" {
-		o.start(out)
+		o.start(out, targets.Cols)
 	}
-	bit := func(v float64) int {
-		if v > 0.5 {
-			return 1
-		}
-		return 0
-	}
-	for r := range out.targets.Rows {
-		got, want := predictions.Row(r), out.targets.Row(r)
+	for r := range targets.Rows {
+		got, want := predictions.Row(r), targets.Row(r)
 		switch {
-		case out.kind == oneHot:
+		case floats.HasNaN(want):
+			continue
+		case out.Kind == score.OneHot:
 			o.confusion.Counts[report.Decision{True: floats.MaxIdx(want), Predicted: floats.MaxIdx(got)}]++
-		case out.kind == flags:
+		case out.Kind == score.Flags:
 			for c := range got {
-				o.confusion.Counts[report.Decision{True: bit(want[c]), Predicted: bit(got[c])}]++
+				o.confusion.Counts[report.Decision{True: score.Flag(want[c]), Predicted: score.Flag(got[c])}]++
 			}
 		case o.seen%f.stride == 0:
 			for c := range o.residuals {
 				s, predicted, target := &o.residuals[c], got[c], want[c]
-				if out.encoding != nil {
-					predicted, target = out.encoding.Scaling(c).Invert(predicted), out.encoding.Scaling(c).Invert(target)
+				if out.Encoding != nil {
+					predicted, target = out.Encoding.Scaling(c).Invert(predicted), out.Encoding.Scaling(c).Invert(target)
 				}
 				s.X, s.Y = append(s.X, predicted), append(s.Y, target-predicted)
 			}
@@ -64,31 +66,32 @@ func (f *fit) add(i int, out *output, predictions *tensor.Matrix[float64]) {
 	}
 }
 
-func (o *outputFit) start(out *output) {
-	o.name, o.confusion.Counts = out.name, map[report.Decision]int{}
+func (o *outputFit) start(out score.Output, units int) {
+	o.name, o.confusion.Counts = out.Name, map[report.Decision]int{}
 	switch {
-	case out.kind == flags:
+	case out.Kind == score.Flags:
 		o.confusion.Classes = []string{"0", "1"}
-	case out.kind == oneHot && out.encoding != nil:
-		o.confusion.Classes = out.encoding.Classes
-	case out.kind == oneHot:
-		for c := range out.targets.Cols {
+	case out.Kind == score.OneHot && out.Encoding != nil:
+		o.confusion.Classes = out.Encoding.Classes
+	case out.Kind == score.OneHot:
+		for c := range units {
 			o.confusion.Classes = append(o.confusion.Classes, strconv.Itoa(c))
 		}
-	case out.kind == quantities:
-		for c := range min(out.targets.Cols, mostColumnsReported) {
-			s := report.Series{Name: fmt.Sprintf("%s[%d]", out.name, c), Dots: true}
-			if out.encoding != nil && c < len(out.encoding.Columns) {
-				s.Name = out.encoding.Columns[c].Name
+	case out.Kind == score.Quantities:
+		for c := range min(units, mostColumnsReported) {
+			s := report.Series{Name: fmt.Sprintf("%s[%d]", out.Name, c), Dots: true}
+			if out.Encoding != nil && c < len(out.Encoding.Columns) {
+				s.Name = out.Encoding.Columns[c].Name
 			}
 			o.residuals = append(o.residuals, s)
 		}
 	}
 }
 
-func (f *fit) sections() []report.Section {
+// Section shows what was gathered. That of a nil Fit is empty, and so left out of a page.
+func (f *Fit) Section() report.Section {
 	if f == nil {
-		return nil
+		return report.Section{}
 	}
 	section := report.Section{Title: "Predictions", Text: "On the " + f.rows + " rows, after the last epoch that ended."}
 	for _, o := range f.outputs {
@@ -111,5 +114,5 @@ func (f *fit) sections() []report.Section {
 		section.Blocks = append(section.Blocks, targets,
 			report.Chart{Title: "Residuals (target − prediction) of " + o.name + sample, XLabel: "prediction", Series: o.residuals})
 	}
-	return []report.Section{section}
+	return section
 }
