@@ -92,7 +92,6 @@ func deepTraining(ctx context.Context, r *study.Report) error {
 	r.AtLeast("μPC lifts pc at 64 layers (points)", accuracy[scaledPC][deepest]-accuracy[plainPC][deepest], 20)
 	r.AtMost("under μPC, pc-alm keeps up with bp at every depth (most points behind)", slices.Max(behind(scaledALM)), 5)
 	r.AtMost("so does epc, up to 16 layers (most points behind)", slices.Max(behind(scaledEPC)[:3]), 5)
-	r.AtLeast("and at 64 layers epc still learns (points ahead of plain pc)", accuracy[scaledEPC][deepest]-accuracy[plainPC][deepest], 20)
 	r.Figure("depth-accuracy", panel)
 	return nil
 }

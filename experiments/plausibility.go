@@ -218,42 +218,19 @@ func feedbackAlignment(ctx context.Context, r *study.Report) error {
 		feedback string
 		below    float64
 	}{{"random", 80}, {"learned", 5}} {
-		epochs, angles, accuracy, err := alignmentOf(ctx, c.feedback)
+		e := builtin("digits")
+		e.Network.Feedback, e.Network.Hidden, e.Inference.Schedule = c.feedback, []int{64}, "sync"
+		e.Learning = runner.Learning{Optimizer: "adamw", Rate: 0.01, Schedule: "constant", WeightDecay: 0.5, Batch: 32, Epochs: 1}
+		run, err := trainAlignment(ctx, e, 12, func(_, y runner.Parameters) (a, b runner.Rows) { return y.Weights["h1"], y.Other["feedback.h1"] })
 		if err != nil {
-			return err
+			return fmt.Errorf("%s feedback: %w", c.feedback, err)
 		}
-		panel.LinePoints(c.feedback, epochs, angles)
+		angles := valuesOf(func(cosine float64) float64 { return math.Acos(cosine) * 180 / math.Pi }, run.cosines)
+		panel.LinePoints(c.feedback, run.epochs, angles)
 		r.Near(c.feedback+" feedback starts unrelated to the weights (degrees)", angles[0], 90, 10)
 		r.AtMost(c.feedback+" feedback ends aligned with them (degrees)", angles[len(angles)-1], c.below)
-		r.AtLeast(c.feedback+" feedback learns digits (test accuracy)", accuracy, 0.85)
+		r.AtLeast(c.feedback+" feedback learns digits (test accuracy)", run.test.Accuracy, 0.85)
 	}
 	r.Figure("feedback-alignment", panel)
 	return nil
-}
-
-func alignmentOf(ctx context.Context, feedback string) (epochs, angles []float64, accuracy float64, err error) {
-	e := builtin("digits")
-	e.Network.Feedback, e.Network.Hidden, e.Inference.Schedule = feedback, []int{64}, "sync"
-	e.Learning = runner.Learning{Optimizer: "adamw", Rate: 0.01, Schedule: "constant", WeightDecay: 0.5, Batch: 32, Epochs: 1}
-	n, err := runner.Build(ctx, e)
-	if err != nil {
-		return nil, nil, 0, err
-	}
-	defer n.Close()
-	for epoch := range 13 {
-		if epoch > 0 {
-			result, err := finished(n.Train(ctx, runner.Options{}))
-			if err != nil {
-				return nil, nil, 0, fmt.Errorf("%s feedback: %w", feedback, err)
-			}
-			accuracy = result.Test.Accuracy
-		}
-		p, err := n.Parameters("y")
-		if err != nil {
-			return nil, nil, 0, err
-		}
-		cosine := cosineOf(slices.Concat(p.Weights["h1"]...), slices.Concat(p.Other["feedback.h1"]...))
-		epochs, angles = append(epochs, float64(epoch)), append(angles, math.Acos(cosine)*180/math.Pi)
-	}
-	return epochs, angles, accuracy, nil
 }

@@ -2,6 +2,7 @@ package experiments
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"math"
 	"math/rand/v2"
@@ -25,40 +26,49 @@ func cosineOf(a, b []float64) float64 {
 	return floats.Dot(a, b) / floats.Norm(a, 2) / floats.Norm(b, 2)
 }
 
-// untiedRun is how an autoencoder's two matrices compare: their cosine after each epoch from 0, and their last weights.
-type untiedRun struct{ epochs, cosines, encoder, decoder []float64 }
+// alignment is how two weight matrices compare in training: their cosine after each epoch from 0, and their last elements.
+type alignment struct {
+	epochs, cosines []float64
+	first, second   []float64
+	test            *runner.Score
+}
 
-func trainUntied(ctx context.Context, noisy, clean runner.Rows, hidden int, decay float64) (run untiedRun, err error) {
-	e := denoiser(noisy, clean, "tanh", hidden)
-	e.Learning = runner.Learning{Optimizer: "adamw", Rate: 0.01, Schedule: "constant", WeightDecay: decay, Batch: 64, Epochs: 1}
+// trainAlignment trains e one epoch at a time. pair picks the two matrices from the parameters of h1 and y.
+func trainAlignment(ctx context.Context, e *runner.Experiment, epochs int, pair func(h1, y runner.Parameters) (a, b runner.Rows)) (run alignment, err error) {
 	n, err := runner.Build(ctx, e)
 	if err != nil {
 		return run, err
 	}
 	defer n.Close()
-	for epoch := range 21 {
+	for epoch := range epochs + 1 {
 		if epoch > 0 {
-			if _, err := finished(n.Train(ctx, runner.Options{})); err != nil {
+			result, err := finished(n.Train(ctx, runner.Options{}))
+			if err != nil {
 				return run, err
 			}
+			run.test = result.Test
 		}
-		h, err := n.Parameters("h1")
-		if err != nil {
+		h1, errH1 := n.Parameters("h1")
+		y, errY := n.Parameters("y")
+		if err := errors.Join(errH1, errY); err != nil {
 			return run, err
 		}
-		y, err := n.Parameters("y")
-		if err != nil {
-			return run, err
-		}
-		run.encoder, run.decoder = slices.Concat(h.Weights["x"]...), nil
-		for u := range hidden {
-			for _, row := range y.Weights["h1"] {
-				run.decoder = append(run.decoder, row[u])
-			}
-		}
-		run.epochs, run.cosines = append(run.epochs, float64(epoch)), append(run.cosines, cosineOf(run.encoder, run.decoder))
+		a, b := pair(h1, y)
+		run.first, run.second = slices.Concat(a...), slices.Concat(b...)
+		run.epochs, run.cosines = append(run.epochs, float64(epoch)), append(run.cosines, cosineOf(run.first, run.second))
 	}
 	return run, nil
+}
+
+// encoderAndDecoder returns an autoencoder's two matrices, the second transposed.
+func encoderAndDecoder(h1, y runner.Parameters) (encoder, decoder runner.Rows) {
+	decoder = make(runner.Rows, len(h1.Weights["x"]))
+	for _, row := range y.Weights["h1"] {
+		for u, weight := range row {
+			decoder[u] = append(decoder[u], weight)
+		}
+	}
+	return h1.Weights["x"], decoder
 }
 
 // learnedSymmetry trains denoising autoencoders on data with as many causes as they have hidden units.
@@ -80,14 +90,16 @@ func learnedSymmetry(ctx context.Context, r *study.Report) error {
 		name         string
 		decay, least float64
 	}{{"no weight decay", 0, 0.8}, {"weight decay 0.1", 0.1, 0.9}} {
-		run, err := trainUntied(ctx, noisy, clean, causes, c.decay)
+		e := denoiser(noisy, clean, "tanh", causes)
+		e.Learning = runner.Learning{Optimizer: "adamw", Rate: 0.01, Schedule: "constant", WeightDecay: c.decay, Batch: 64, Epochs: 1}
+		run, err := trainAlignment(ctx, e, 20, encoderAndDecoder)
 		if err != nil {
 			return err
 		}
 		r.Near(c.name+": encoder and decoder start unrelated (cosine)", run.cosines[0], 0, 3/math.Sqrt(width*causes))
 		r.AtLeast(c.name+": they end nearly symmetric, up to scale (cosine)", run.cosines[len(run.cosines)-1], c.least)
 		course.LinePoints(c.name, run.epochs, run.cosines)
-		weights.Points(c.name, run.encoder, run.decoder)
+		weights.Points(c.name, run.first, run.second)
 	}
 	r.Figure("symmetry-learned", course, weights)
 	return nil

@@ -41,11 +41,7 @@ func countFilters(n *Node, parents []function.Parent) (count float64) {
 }
 
 func newConv[T tensor.Float](p *Part, seed uint64) function.Function[T] {
-	var before *activation.Kind
-	if p.Node.Form == Pre {
-		before = activation.Find(p.Node.Activation)
-	}
-	f := function.NewConv[T](p.Parents, p.Node.window, p.Node.Channels, !p.Node.NoBias, before)
+	f := function.NewConv[T](p.Parents, p.Node.window, p.Node.Channels, !p.Node.NoBias, p.Node.preActivation())
 	f.Import(f.Arrays(), p.startingFilters(seed))
 	return f
 }

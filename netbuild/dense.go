@@ -46,12 +46,16 @@ func (n *Node) uncoupled(parent function.Parent) bool {
 	return (n.Feedback == Random || n.Feedback == Learned) && !parent.Fixed
 }
 
-func newDense[T tensor.Float](p *Part, seed uint64) function.Function[T] {
-	var before *activation.Kind
-	if p.Node.Form == Pre {
-		before = activation.Find(p.Node.Activation)
+// preActivation returns the activation that n applies to its parents in the pre form, and otherwise nil.
+func (n *Node) preActivation() *activation.Kind {
+	if n.Form != Pre {
+		return nil
 	}
-	f := function.NewDense[T](p.Parents, p.Units, !p.Node.NoBias, before)
+	return activation.Find(n.Activation)
+}
+
+func newDense[T tensor.Float](p *Part, seed uint64) function.Function[T] {
+	f := function.NewDense[T](p.Parents, p.Units, !p.Node.NoBias, p.Node.preActivation())
 	for k, parent := range p.Parents {
 		if p.Node.uncoupled(parent) {
 			f.Uncouple(k, function.Feedback(parent.Name), p.Node.Feedback == Learned)

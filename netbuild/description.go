@@ -36,10 +36,10 @@ type Node struct {
 
 	// Skips are the nodes whose values are added to the prediction as they are.
 	Skips []string
-	// Skipped and Unweighed are set by [Build]: where the skips' sources stand in Parents, and how many of them it has
+	// Skipped and Unweighted are set by [Build]: where the skips' sources stand in Parents, and how many of them it has
 	// appended there. The node function does not see those.
-	Skipped   []int
-	Unweighed int
+	Skipped    []int
+	Unweighted int
 	// Scale, if not 0, multiplies the drive, and a dense node's weights are then drawn from N(0, 1).
 	Scale float64
 

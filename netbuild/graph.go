@@ -85,7 +85,7 @@ func (g *Graph) connect(i int) error {
 		case !g.Nodes[p].NeedsData() && g.Nodes[p].Clamped:
 			return n.Refuse("parents", "%q has the likelihood loss, so it has no value to pass on; remove it", name)
 		}
-		listed[name], listed[g.Nodes[p].known()] = true, true
+		listed[name], listed[g.Nodes[p].sourceName()] = true, true
 		g.parents[i] = append(g.parents[i], p)
 	}
 	for name := range n.Weights {

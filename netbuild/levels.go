@@ -94,5 +94,5 @@ func (g *Graph) Levels() int {
 	return slices.MaxFunc(g.Nodes, func(a, b Node) int { return cmp.Compare(a.Level, b.Level) }).Level
 }
 
-// known is the name under which n's children keep their weights from it.
-func (n *Node) known() string { return cmp.Or(n.StandsFor, n.Name) }
+// sourceName is the name under which n's children keep their weights from it.
+func (n *Node) sourceName() string { return cmp.Or(n.StandsFor, n.Name) }

@@ -69,14 +69,16 @@ func (g *Graph) Cut() *Layout {
 }
 
 // parentsOf returns the parents that node i's function sees.
-func (g *Graph) parentsOf(i int) []function.Parent { return g.sourcesOf(i)[:g.Nodes[i].weighed()] }
+func (g *Graph) parentsOf(i int) []function.Parent {
+	return g.sourcesOf(i)[:g.Nodes[i].weightedParents()]
+}
 
 // sourcesOf returns those, and then the ones that are only skipped from.
 func (g *Graph) sourcesOf(i int) []function.Parent {
 	parents := make([]function.Parent, len(g.parents[i]))
 	for k, p := range g.parents[i] {
 		parents[k] = function.Parent{
-			Name: g.Nodes[p].known(), Size: g.Nodes[p].Size, Recurrent: g.closesCycle(p, i),
+			Name: g.Nodes[p].sourceName(), Size: g.Nodes[p].Size, Recurrent: g.closesCycle(p, i),
 			Fixed: g.Nodes[p].Input() || !g.Nodes[p].Free() && g.cycle == "",
 		}
 	}

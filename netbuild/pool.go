@@ -42,7 +42,7 @@ func resolvePool(n *Node) error {
 		return err
 	}
 	switch {
-	case n.weighed() != 1:
+	case n.weightedParents() != 1:
 		return n.Refuse("parents", "function: pool shrinks one parent; give each parent a pool of its own")
 	case n.Kernel > widestPool:
 		return n.Refuse("kernel", "%d is more than a pool's limit of %d; use two pools", n.Kernel, widestPool)

@@ -65,8 +65,8 @@ func (g *Graph) resolveWindows() error {
 			continue
 		}
 		g.Nodes[i].window = function.Window{} // from an earlier Build
-		for _, p := range g.parents[i][:g.Nodes[i].weighed()] {
-			source := g.index[g.Nodes[p].known()]
+		for _, p := range g.parents[i][:g.Nodes[i].weightedParents()] {
+			source := g.index[g.Nodes[p].sourceName()]
 			children[source] = append(children[source], i)
 		}
 	}

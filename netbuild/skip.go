@@ -26,19 +26,19 @@ func (n *Node) resolveSkips() error {
 		if slices.Contains(n.Skips[:i], name) {
 			return n.Refuse("skip", "%q is listed twice; remove one", name)
 		} else if p < 0 {
-			p, n.Parents, n.Unweighed = len(n.Parents), append(n.Parents, name), n.Unweighed+1
+			p, n.Parents, n.Unweighted = len(n.Parents), append(n.Parents, name), n.Unweighted+1
 		}
 		n.Skipped = append(n.Skipped, p)
 	}
 	return nil
 }
 
-// weighed is the number of parents that the node function sees.
-func (n *Node) weighed() int { return len(n.Parents) - n.Unweighed }
+// weightedParents is the number of parents that the node function sees.
+func (n *Node) weightedParents() int { return len(n.Parents) - n.Unweighted }
 
 // checkSkipNames runs before the edges are made, so that a fault is laid at the key where it was written.
 func (g *Graph) checkSkipNames(n *Node) error {
-	for _, name := range n.Parents[n.weighed():] {
+	for _, name := range n.Parents[n.weightedParents():] {
 		if _, err := g.Find(name); err != nil {
 			return n.Refuse("skip", "%v", err)
 		} else if name == n.Name {
@@ -67,7 +67,7 @@ func (g *Graph) checkSkipSizes() error {
 // branch is the part as its node function sees it.
 func (p *Part) branch() *Part {
 	branch := *p
-	branch.Parents = p.Parents[:p.Node.weighed()]
+	branch.Parents = p.Parents[:p.Node.weightedParents()]
 	return &branch
 }
 
@@ -78,7 +78,7 @@ func NewFunction[T tensor.Float](p *Part, seed uint64) function.Function[T] {
 		f = function.NewScaled(f, n.Scale)
 	}
 	if n.Skipped != nil {
-		f = function.NewSkip(f, n.afterBranch(), n.weighed(), n.Skipped, p.From, p.Units)
+		f = function.NewSkip(f, n.afterBranch(), n.weightedParents(), n.Skipped, p.From, p.Units)
 	}
 	return f
 }

@@ -3,13 +3,14 @@ package study
 import (
 	"fmt"
 	"image/color"
-	"math"
 	"slices"
 
 	"gonum.org/v1/plot"
 	"gonum.org/v1/plot/plotter"
 	"gonum.org/v1/plot/vg"
 	"gonum.org/v1/plot/vg/draw"
+
+	"github.com/settle-sim/settle/tensor"
 )
 
 // okabeIto is the palette of Okabe and Ito, whose colours stay apart under colour blindness.
@@ -165,7 +166,7 @@ func (p *Panel) finish() {
 }
 
 func showable(v float64, log bool) bool {
-	return !math.IsNaN(v) && !math.IsInf(v, 0) && (v > 0 || !log)
+	return tensor.Finite(v) && (v > 0 || !log)
 }
 
 func fit(axis *plot.Axis, limits []float64, log bool) {

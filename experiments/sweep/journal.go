@@ -76,7 +76,7 @@ func (j *journal) read(path string) error {
 	return os.Truncate(path, int64(len(text)))
 }
 
-// add leaves out a trial that failed, so that the next sitting tries it again.
+// add leaves out a trial that failed, so that the next attempt tries it again.
 func (j *journal) add(id string, outcome runner.Outcome) error {
 	if j.file == nil || outcome.Status() == runner.Failed {
 		return nil

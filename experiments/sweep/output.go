@@ -17,6 +17,7 @@ import (
 	"github.com/settle-sim/settle/internal/report"
 	"github.com/settle-sim/settle/internal/runfolder"
 	"github.com/settle-sim/settle/runner"
+	"github.com/settle-sim/settle/tensor"
 )
 
 // The most rows on the screen and on the page. The CSV has every trial.
@@ -115,7 +116,7 @@ func (r *Result) writeCSV() error {
 		row := append(t.Overrides.along(r.grid), strconv.FormatUint(t.Seed, 10), string(t.Status()))
 		for _, m := range r.measures() {
 			cell := ""
-			if v := m.of(t); !math.IsNaN(v) && !math.IsInf(v, 0) {
+			if v := m.of(t); tensor.Finite(v) {
 				format := byte('g')
 				if v == math.Trunc(v) && math.Abs(v) < 1e15 {
 					format = 'f'

@@ -12,6 +12,7 @@ import (
 
 	"github.com/settle-sim/settle/experiments/study"
 	"github.com/settle-sim/settle/internal/report"
+	"github.com/settle-sim/settle/tensor"
 )
 
 const (
@@ -73,7 +74,7 @@ func place(values []string, chart *report.Chart) map[string]float64 {
 	x, low, high := map[string]float64{}, math.Inf(1), math.Inf(-1)
 	for _, value := range values {
 		v, err := strconv.ParseFloat(value, 64)
-		if err != nil || math.IsNaN(v) || math.IsInf(v, 0) {
+		if err != nil || !tensor.Finite(v) {
 			chart.XNames = values
 			for i, value := range values {
 				x[value] = float64(i)

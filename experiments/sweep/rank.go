@@ -11,6 +11,7 @@ import (
 	"gonum.org/v1/gonum/stat"
 
 	"github.com/settle-sim/settle/runner"
+	"github.com/settle-sim/settle/tensor"
 )
 
 // Cell sums up one combination of values over its seeds.
@@ -28,7 +29,7 @@ type Spread struct{ Mean, Deviation float64 }
 // MarshalJSON writes non-finite numbers as null.
 func (s Spread) MarshalJSON() ([]byte, error) {
 	orNull := func(v float64) *float64 {
-		if math.IsNaN(v) || math.IsInf(v, 0) {
+		if !tensor.Finite(v) {
 			return nil
 		}
 		return &v

@@ -22,7 +22,7 @@ type Result struct {
 	Runs     []Trial       `json:"runs"`      // in the grid's order, with each cell's seeds together
 	Cells    []Cell        `json:"cells"`     // the best first
 	RankedBy string        `json:"ranked_by"` // a measure; empty if there is nothing to rank on
-	Skipped  int           `json:"skipped"`   // trials that an earlier sitting had finished
+	Skipped  int           `json:"skipped"`   // trials that an earlier attempt had finished
 	Notes    []string      `json:"notes,omitempty"`
 
 	grid  []Axis

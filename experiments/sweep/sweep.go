@@ -22,7 +22,7 @@ const ValidationFraction = 0.2
 type Options struct {
 	Seeds int  // for each cell, counted up from the experiment's
 	Step  bool // single phases in place of runs
-	// Out is the sweep's folder. If it holds an earlier sitting of this sweep, the trials that ended there are skipped.
+	// Out is the sweep's folder. If it holds an earlier attempt at this sweep, the trials that ended there are skipped.
 	Out string
 	// On lists workers (HOST:PORT) that take the trials in place of this process.
 	On []string
@@ -37,7 +37,7 @@ type Options struct {
 // Run sweeps e over the grid, and leaves e as it is. A trial that fails or diverges is no error. If the sweep stops once
 // it has begun, as when ctx ends, there is a result beside the error.
 func Run(ctx context.Context, e *runner.Experiment, grid []Axis, o Options) (_ *Result, err error) {
-	s := &sitting{Options: o, result: &Result{Out: o.Out, step: o.Step}}
+	s := &sweeper{Options: o, result: &Result{Out: o.Out, step: o.Step}}
 	if s.Notify == nil {
 		s.Notify = func(string) {}
 	}
@@ -62,11 +62,11 @@ func Run(ctx context.Context, e *runner.Experiment, grid []Axis, o Options) (_ *
 	if err != nil {
 		status = runner.Interrupted
 	}
-	return s.result, errors.Join(err, s.publish(status))
+	return s.result, errors.Join(err, s.writeResults(status))
 }
 
-// sitting is one call of Run.
-type sitting struct {
+// sweeper is the state of one call of Run.
+type sweeper struct {
 	Options
 	result  *Result
 	journal *journal
@@ -74,11 +74,11 @@ type sitting struct {
 	pending []runner.Trial
 	places  map[string][]int
 	ended   int
-	due     time.Time // when to publish next
+	due     time.Time // when to write the results next
 }
 
 // plan checks every cell, and lists the trials.
-func (s *sitting) plan(ctx context.Context, e *runner.Experiment, grid []Axis) error {
+func (s *sweeper) plan(ctx context.Context, e *runner.Experiment, grid []Axis) error {
 	if err := checkGrid(grid, s.Seeds); err != nil {
 		return err
 	}
@@ -88,7 +88,7 @@ func (s *sitting) plan(ctx context.Context, e *runner.Experiment, grid []Axis) e
 	}
 	r, cells := s.result, combinations(grid)
 	r.grid, r.seeds = grid, len(seeds)
-	experiments, held, notify := make([]*runner.Experiment, len(cells)), false, s.once()
+	experiments, held, notify := make([]*runner.Experiment, len(cells)), false, s.notifyOnce()
 	for i, values := range cells {
 		if experiments[i], err = e.Vary(assignments(grid, values)...); err != nil {
 			return err
@@ -98,7 +98,7 @@ func (s *sitting) plan(ctx context.Context, e *runner.Experiment, grid []Axis) e
 	}
 	s.Credentials = cmp.Or(s.Credentials, experiments[0].Credentials)
 	trials, errs := runner.PrepareTrials(ctx, experiments, s.Step)
-	if err := cmp.Or(ctx.Err(), neverValid(grid, cells, errs)); err != nil {
+	if err := cmp.Or(ctx.Err(), invalidValueError(grid, cells, errs)); err != nil {
 		return err
 	}
 	if held {
@@ -131,8 +131,8 @@ func (s *sitting) plan(ctx context.Context, e *runner.Experiment, grid []Axis) e
 	return nil
 }
 
-// once passes on each note about the data a single time, however often the data is loaded.
-func (s *sitting) once() func(string) {
+// notifyOnce passes on each note about the data a single time, however often the data is loaded.
+func (s *sweeper) notifyOnce() func(string) {
 	var said sync.Map
 	return func(note string) {
 		if _, again := said.LoadOrStore(note, true); !again {
@@ -149,9 +149,9 @@ func assignments(grid []Axis, values []string) []string {
 	return all
 }
 
-// neverValid returns the error of a value that works in no cell. Values that only clash with each other are no mistake
+// invalidValueError returns the error of a value that works in no cell. Values that only clash with each other are no mistake
 // in a grid.
-func neverValid(grid []Axis, cells [][]string, errs []error) error {
+func invalidValueError(grid []Axis, cells [][]string, errs []error) error {
 	if !slices.Contains(errs, nil) {
 		return errs[0]
 	}
@@ -167,7 +167,7 @@ func neverValid(grid []Axis, cells [][]string, errs []error) error {
 	return nil
 }
 
-func (s *sitting) skipFinished() error {
+func (s *sweeper) skipFinished() error {
 	s.pending = slices.DeleteFunc(s.pending, func(t runner.Trial) bool {
 		outcome, finished := s.journal.earlier[t.ID()]
 		if finished {
@@ -184,7 +184,7 @@ func (s *sitting) skipFinished() error {
 	return nil
 }
 
-func (s *sitting) record(t runner.Trial, outcome runner.Outcome) (run *Trial) {
+func (s *sweeper) record(t runner.Trial, outcome runner.Outcome) (run *Trial) {
 	s.ended++
 	for _, i := range s.places[t.ID()] {
 		run = &s.result.Runs[i]
@@ -193,9 +193,9 @@ func (s *sitting) record(t runner.Trial, outcome runner.Outcome) (run *Trial) {
 	return run
 }
 
-func (s *sitting) runPending(ctx context.Context) error {
+func (s *sweeper) runPending(ctx context.Context) error {
 	where := runner.TrialOptions{On: s.On, Credentials: s.Credentials, Jobs: s.Jobs, Notify: s.Notify}
-	s.due = time.Now().Add(publishInterval)
+	s.due = time.Now().Add(writeInterval)
 	return runner.RunTrials(ctx, s.pending, where, func(i int, outcome runner.Outcome) error {
 		run := s.record(s.pending[i], outcome)
 		if err := s.journal.add(s.pending[i].ID(), outcome); err != nil {
@@ -205,18 +205,19 @@ func (s *sitting) runPending(ctx context.Context) error {
 		if time.Now().Before(s.due) {
 			return nil
 		}
-		return s.publish(running)
+		return s.writeResults(running)
 	})
 }
 
-const publishInterval = 2 * time.Second
+const writeInterval = 2 * time.Second
 
-// publish ranks the cells and rewrites the folder's files, which may take a fiftieth of the sweep's time.
-func (s *sitting) publish(status runner.Status) error {
+// writeResults ranks the cells and rewrites the folder's files, which may take a fiftieth of the sweep's time.
+func (s *sweeper) writeResults(status runner.Status) error {
 	start := time.Now()
-	defer func() { s.due = time.Now().Add(max(publishInterval, 50*time.Since(start))) }()
+	defer func() { s.due = time.Now().Add(max(writeInterval, 50*time.Since(start))) }()
 	s.result.Status = status
-	if s.result.rank(); s.Out == "" {
+	s.result.rank()
+	if s.Out == "" {
 		return nil
 	}
 	return s.result.write()

@@ -2,6 +2,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -118,20 +119,25 @@ func start(ctx context.Context, e *runner.Experiment) (*runner.Network, error) {
 }
 
 // experimentOf reads an optional file or built-in name, and then overrides.
-func experimentOf(args []string) (e *runner.Experiment, name string, err error) {
-	e, name = runner.NewExperiment(), "run"
-	if len(args) > 0 && (isFile(args[0]) || !strings.Contains(args[0], "=")) {
-		if e, err = load(args[0]); err != nil {
-			return nil, "", err
-		}
-		name, args = strings.TrimSuffix(filepath.Base(args[0]), filepath.Ext(args[0])), args[1:]
-	}
-	if err := e.Override(args...); err != nil {
+func experimentOf(args []string) (*runner.Experiment, string, error) {
+	e, name, overrides, err := leadingExperiment(args)
+	if err != nil {
 		return nil, "", err
 	}
-	e.Data.Notify = func(note string) { fmt.Fprintln(os.Stderr, note) }
-	return e, name, nil
+	e.Data.Notify = printNote
+	return e, cmp.Or(name, "run"), e.Override(overrides...)
 }
+
+// leadingExperiment loads the file or built-in name that the arguments start with. Without one, it gives the defaults.
+func leadingExperiment(args []string) (e *runner.Experiment, name string, rest []string, err error) {
+	if len(args) == 0 || !isFile(args[0]) && strings.Contains(args[0], "=") {
+		return runner.NewExperiment(), "", args, nil
+	}
+	e, err = load(args[0])
+	return e, strings.TrimSuffix(filepath.Base(args[0]), filepath.Ext(args[0])), args[1:], err
+}
+
+func printNote(note string) { fmt.Fprintln(os.Stderr, note) }
 
 // load takes a built-in name before a file of that name, which ./NAME reaches.
 func load(arg string) (*runner.Experiment, error) {

@@ -42,12 +42,12 @@ func completeFileThenOverrides(_ *cobra.Command, args []string, typed string) ([
 	if len(args) == 0 {
 		return nil, cobra.ShellCompDirectiveDefault
 	}
-	return offer(overrides(typed), typed)
+	return completions(overrides(typed), typed)
 }
 
 func completeExperiment(command *cobra.Command, args []string, typed string) ([]string, cobra.ShellCompDirective) {
 	if len(args) > 0 || strings.Contains(typed, "=") || command.Flags().Changed("resume") {
-		return offer(overrides(typed), typed)
+		return completions(overrides(typed), typed)
 	}
 	words := paths(typed, ".yaml", ".yml", ".json")
 	for _, name := range experiments.Names() {
@@ -56,11 +56,11 @@ func completeExperiment(command *cobra.Command, args []string, typed string) ([]
 	if typed != "" {
 		words = append(words, overrides(typed)...)
 	}
-	return offer(words, typed)
+	return completions(words, typed)
 }
 
-// offer keeps the words that fit, and leaves the cursor on one that is only the start of an argument.
-func offer(words []string, typed string) ([]string, cobra.ShellCompDirective) {
+// completions keeps the words that fit, and leaves the cursor on one that is only the start of an argument.
+func completions(words []string, typed string) ([]string, cobra.ShellCompDirective) {
 	words = slices.DeleteFunc(words, func(word string) bool { return !strings.HasPrefix(word, typed) })
 	directive := cobra.ShellCompDirectiveNoFileComp
 	for _, word := range words {
@@ -120,5 +120,5 @@ func paths(typed string, extensions ...string) (found []string) {
 }
 
 func completeLoss(_ *cobra.Command, _ []string, typed string) ([]string, cobra.ShellCompDirective) {
-	return offer(loss.Names(), typed)
+	return completions(loss.Names(), typed)
 }

@@ -77,7 +77,7 @@ func reopen(dir string) func(context.Context, []string) (*runner.Network, string
 		if err := e.Override(overrides...); err != nil {
 			return nil, "", err
 		}
-		e.Data.Notify = func(note string) { fmt.Fprintln(os.Stderr, note) }
+		e.Data.Notify = printNote
 		network, err := runner.Build(ctx, e)
 		return network, dir, err
 	}

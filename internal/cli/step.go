@@ -34,10 +34,10 @@ func stepCommand(out *printer) *cobra.Command {
 				return err
 			}
 			inputs := append([]string{e.Data.Train, e.Data.Test, e.Network.Load}, args[:min(1, len(args))]...)
-			if err := cmp.Or(spare(inputs, "--trace", traceFile), spare(inputs, "--samples", samplesFile)); err != nil {
+			if err := cmp.Or(checkNotInput(inputs, "--trace", traceFile), checkNotInput(inputs, "--samples", samplesFile)); err != nil {
 				return err
 			}
-			if err := cmp.Or(apart(dir, "--trace", traceFile), apart(dir, "--samples", samplesFile)); err != nil {
+			if err := cmp.Or(checkOutsideFolder(dir, "--trace", traceFile), checkOutsideFolder(dir, "--samples", samplesFile)); err != nil {
 				return err
 			}
 			network, err := start(command.Context(), e)
@@ -57,7 +57,8 @@ func stepCommand(out *printer) *cobra.Command {
 			}
 			network.Close() // The actors' memory can then hold the text.
 			if err := out.print(phase, func(w io.Writer) {
-				if showPhase(w, network, phase); dir != "" {
+				showPhase(w, network, phase)
+				if dir != "" {
 					printReport(w, dir)
 				}
 			}); err != nil {
@@ -109,8 +110,8 @@ func step(ctx context.Context, network *runner.Network, traceFile, samplesFile s
 	return phase, samples.WriteNPZ(archive)
 }
 
-// apart refuses an output that the files of --out would replace.
-func apart(dir, flag, output string) error {
+// checkOutsideFolder refuses an output that the files of --out would replace.
+func checkOutsideFolder(dir, flag, output string) error {
 	folder, errFolder := filepath.Abs(dir)
 	file, errFile := filepath.Abs(output)
 	own := []string{"report.html", "phase.json", "experiment.yaml", runfolder.StartFile}
@@ -120,8 +121,8 @@ func apart(dir, flag, output string) error {
 	return cmp.Or(errFolder, errFile)
 }
 
-// spare refuses an output that would replace one of the command's own inputs.
-func spare(inputs []string, flag, output string) error {
+// checkNotInput refuses an output that would replace one of the command's own inputs.
+func checkNotInput(inputs []string, flag, output string) error {
 	if slices.ContainsFunc(inputs, func(input string) bool { return sameFile(input, output) }) {
 		return &runner.InputError{Where: flag, Message: output + " is an input of this experiment, and would be overwritten; name another file"}
 	}
@@ -150,7 +151,7 @@ func showPhase(w io.Writer, network *runner.Network, phase *runner.Phase) {
 		node := phase.Nodes[name]
 		show := func(what string, rows runner.Rows) {
 			if len(rows) > 0 && len(rows[0]) > 0 {
-				fmt.Fprintf(table, "%s\t%s\t%s\n", name, what, brief(rows))
+				fmt.Fprintf(table, "%s\t%s\t%s\n", name, what, summarize(rows))
 				name = ""
 			}
 		}
@@ -167,8 +168,8 @@ func showPhase(w io.Writer, network *runner.Network, phase *runner.Phase) {
 	table.Flush()
 }
 
-// brief writes out a small matrix, and gives the shape and range of a larger one.
-func brief(rows runner.Rows) string {
+// summarize writes out a small matrix, and gives the shape and range of a larger one.
+func summarize(rows runner.Rows) string {
 	const mostShown = 8
 	all := slices.Concat(rows...)
 	if len(all) > mostShown {

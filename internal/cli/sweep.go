@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -19,24 +18,22 @@ import (
 func init() { commands = append(commands, sweepCommand) }
 
 func sweepCommand(out *printer) *cobra.Command {
-	options := sweep.Options{Notify: func(note string) { fmt.Fprintln(os.Stderr, note) }}
+	options := sweep.Options{Notify: printNote}
 	command := &cobra.Command{
 		Use:   "sweep FILE|NAME key=a,b,c…",
 		Short: "Run a grid of settings and seeds in parallel, and rank it on a validation split",
 		Example: "  settle sweep digits learning.rate=1e-3,3e-3,1e-2 algorithm=pc,bp --seeds 3 --out runs/rates\n" +
 			"  settle sweep digits 'network.hidden=[32],[64,64]' --on node1:7000,node2:7000\n" +
 			"  settle sweep thesis inference.rate=0.05,0.1,0.2 --step",
-		RunE: func(command *cobra.Command, args []string) (err error) {
+		RunE: func(command *cobra.Command, args []string) error {
 			if options.Seeds < 1 {
 				return &runner.InputError{Where: "--seeds", Message: fmt.Sprintf("%d is too few; use 1 or more", options.Seeds)}
 			}
-			e, name := runner.NewExperiment(), "sweep"
-			if len(args) > 0 && (isFile(args[0]) || !strings.Contains(args[0], "=")) {
-				if e, err = load(args[0]); err != nil {
-					return err
-				}
-				name, args = strings.TrimSuffix(filepath.Base(args[0]), filepath.Ext(args[0]))+"-sweep", args[1:]
+			e, name, args, err := leadingExperiment(args)
+			if err != nil {
+				return err
 			}
+			name = strings.TrimPrefix(name+"-sweep", "-")
 			grid, err := sweep.ParseGrid(args...)
 			if err != nil {
 				return err

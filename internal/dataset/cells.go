@@ -41,8 +41,8 @@ func textOf(cell []byte) string {
 	return strings.TrimSpace(norm.NFC.String(string(cell)))
 }
 
-// fold gives one spelling to names that differ in letter case, or in what parts their words.
-func fold(name string) string {
+// foldName gives one spelling to names that differ in letter case, or in what parts their words.
+func foldName(name string) string {
 	return strings.Join(strings.FieldsFunc(strings.ToLower(name), func(r rune) bool { return r == '_' || unicode.IsSpace(r) }), " ")
 }
 
@@ -92,15 +92,15 @@ func (n notation) parse(cell []byte) (float64, bool) {
 
 func number(text string) (float64, bool) { return notation{}.parse([]byte(text)) }
 
-// readings says under which decimal marks a cell is a number.
-func readings(cell []byte) (point, comma bool) {
+// parsesAsNumber says under which decimal marks a cell is a number.
+func parsesAsNumber(cell []byte) (point, comma bool) {
 	_, point = notation{grouped: true}.parse(cell)
 	_, comma = notation{comma: true, grouped: true}.parse(cell)
 	return point, comma
 }
 
 func isNumeral(cell []byte) bool {
-	point, comma := readings(cell)
+	point, comma := parsesAsNumber(cell)
 	return point || comma
 }
 
@@ -110,7 +110,7 @@ func isAmount(text string) bool {
 
 // whyNoNumber says what is wrong with a cell that should be a number, and how to mend it.
 func whyNoNumber(text string) string {
-	point, comma := readings([]byte(text))
+	point, comma := parsesAsNumber([]byte(text))
 	switch v, _ := strconv.ParseFloat(text, 64); {
 	case point && comma:
 		return fmt.Sprintf("%.60q may have decimals or thousands; name the decimal mark with data.decimal=point or data.decimal=comma", text)

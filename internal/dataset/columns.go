@@ -55,23 +55,23 @@ func (t *table) choose(spec Spec) (_ columns, ignored []int, err error) {
 	return use, ignored, nil
 }
 
-// finder looks up columns by name.
-type finder struct{ exact, folded map[string][]int }
+// columnIndex looks up columns by name.
+type columnIndex struct{ exact, folded map[string][]int }
 
-func (t *table) finder() finder {
-	f := finder{map[string][]int{}, map[string][]int{}}
+func (t *table) columnIndex() columnIndex {
+	f := columnIndex{map[string][]int{}, map[string][]int{}}
 	for c, name := range t.names {
-		f.exact[name], f.folded[fold(name)] = append(f.exact[name], c), append(f.folded[fold(name)], c)
+		f.exact[name], f.folded[foldName(name)] = append(f.exact[name], c), append(f.folded[foldName(name)], c)
 	}
 	return f
 }
 
 // named returns the columns with a name as it is, or else in another letter case.
-func (f finder) named(name string) []int {
+func (f columnIndex) named(name string) []int {
 	if found := f.exact[name]; found != nil {
 		return found
 	}
-	return f.folded[fold(textOf([]byte(name)))]
+	return f.folded[foldName(textOf([]byte(name)))]
 }
 
 // find returns the columns that have the given names or, failing that, numbers from 1 or an array's name.
@@ -79,7 +79,7 @@ func (t *table) find(key string, wanted []string) (found []int, _ error) {
 	if len(wanted) == 0 {
 		return nil, nil
 	}
-	index, taken := t.finder(), make([]bool, len(t.names))
+	index, taken := t.columnIndex(), make([]bool, len(t.names))
 	for _, name := range wanted {
 		columns := index.named(name)
 		if len(columns) > 1 {
@@ -89,8 +89,8 @@ func (t *table) find(key string, wanted []string) (found []int, _ error) {
 			columns = []int{n - 1}
 		}
 		if columns == nil && t.arrays {
-			array := fold(partOfName.ReplaceAllString(name, ""))
-			columns = slices.DeleteFunc(upTo(len(t.names)), func(c int) bool { return !strings.HasPrefix(fold(t.names[c])+".", array+".") })
+			array := foldName(partOfName.ReplaceAllString(name, ""))
+			columns = slices.DeleteFunc(upTo(len(t.names)), func(c int) bool { return !strings.HasPrefix(foldName(t.names[c])+".", array+".") })
 		}
 		if len(columns) == 0 && t.headerless {
 			return nil, refuse(key, "%s has no header, and so no column %q; give a number from 1 to %d", t.path, name, len(t.names))
@@ -109,7 +109,7 @@ func (t *table) find(key string, wanted []string) (found []int, _ error) {
 
 // checkNames makes sure that a later file can be matched with the header.
 func (t *table) checkNames(use columns) error {
-	index := t.finder()
+	index := t.columnIndex()
 	for _, c := range slices.Concat(use...) {
 		if same := index.exact[t.names[c]]; len(same) > 1 {
 			return t.refuse("columns %d and %d have the same name, %.60q; rename one", same[0]+1, same[1]+1, t.names[c])
@@ -121,15 +121,15 @@ func (t *table) checkNames(use columns) error {
 // match finds the training file's columns, in any order and among any others. An optional one that is absent is -1.
 // If the training file had no header, order has all of its names, and a file without them is matched by position.
 func (t *table) match(names []string, optional map[string]bool, order []string) ([]int, error) {
-	index := t.finder()
+	index := t.columnIndex()
 	lacks := func(name string) bool { return !optional[name] && index.named(name) == nil }
 	if order != nil && (!t.arrays || slices.ContainsFunc(names, lacks)) {
 		without := slices.DeleteFunc(slices.Clone(order), func(name string) bool { return optional[name] })
 		switch len(t.names) {
 		case len(order):
-			index = (&table{names: order}).finder()
+			index = (&table{names: order}).columnIndex()
 		case len(without):
-			index = (&table{names: without}).finder()
+			index = (&table{names: without}).columnIndex()
 		default:
 			return nil, t.refuse("has %d columns, but the training file had no header and %d columns; give them all, in the same order", len(t.names), len(order))
 		}

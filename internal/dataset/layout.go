@@ -174,8 +174,8 @@ func (l *layout) numericColumns() []bool {
 	return numeric
 }
 
-// census counts a record's words and numbers in the numeric columns, and its different cells.
-func census(r record, numeric []bool) (words, numbers, distinct int) {
+// countCellKinds counts a record's words and numbers in the numeric columns, and its different cells.
+func countCellKinds(r record, numeric []bool) (words, numbers, distinct int) {
 	seen := map[string]bool{"": true}
 	shift := max(len(numeric)-len(r.cells), 0) // a short header lacks the first name
 	for c, cell := range r.cells {
@@ -193,7 +193,7 @@ func census(r record, numeric []bool) (words, numbers, distinct int) {
 
 // isUnits reports whether a record has no number where rows have some. One word beside other cells may be a slip.
 func (l *layout) isUnits(r record, numeric []bool) bool {
-	words, numbers, _ := census(r, numeric)
+	words, numbers, _ := countCellKinds(r, numeric)
 	present := slices.DeleteFunc(slices.Clone(r.cells), func(cell []byte) bool { return isGap(string(cell)) })
 	return len(r.cells) == l.width && numbers == 0 && (words > 1 || words == 1 && l.width > 1 && (len(present) == 1 || isBracketed(r)))
 }
@@ -212,7 +212,7 @@ func (t *table) findHeader(l *layout, numeric []bool, expected []string) (header
 	}
 	most, tie, start := 0, -1, -1
 	for i, r := range top {
-		words, numbers, distinct := census(r, numeric)
+		words, numbers, distinct := countCellKinds(r, numeric)
 		title := 2*distinct <= min(l.width, 4) && numbers == 0 && l.width > 1 && (distinct < 2 || !filled(r.cells[len(r.cells)-1]))
 		if !fits(r) || title || header >= 0 && isBracketed(r) {
 			continue
@@ -229,11 +229,11 @@ func (t *table) findHeader(l *layout, numeric []bool, expected []string) (header
 		} else if words > 0 && distinct == most && numbers == 0 && l.width > 2 {
 			tie = i
 		} else if words > 0 && distinct == most && numbers == 0 {
-			return 0, 0, t.twoHeaders(top[header], r)
+			return 0, 0, t.refuseTwoHeaders(top[header], r)
 		}
 	}
 	if tie >= 0 {
-		return 0, 0, t.twoHeaders(top[header], top[tie])
+		return 0, 0, t.refuseTwoHeaders(top[header], top[tie])
 	}
 	if header >= 0 {
 		return header, header + 1, nil
@@ -252,7 +252,7 @@ func (t *table) findHeader(l *layout, numeric []bool, expected []string) (header
 	return -1, start, nil
 }
 
-func (t *table) twoHeaders(a, b record) error {
+func (t *table) refuseTwoHeaders(a, b record) error {
 	return t.refuseLine(b.line, "this line (%.40q) and line %d (%.40q) both look like a header; correct or remove one, or give the header's line as data.header",
 		bytes.Join(b.cells, []byte(" ")), a.line, bytes.Join(a.cells, []byte(" ")))
 }
@@ -261,13 +261,13 @@ func (t *table) twoHeaders(a, b record) error {
 func namedRecord(top []record, fits func(record) bool, expected []string) int {
 	wanted := map[string]bool{}
 	for _, name := range expected {
-		wanted[fold(name)] = name != "" && !isNumeral([]byte(name))
+		wanted[foldName(name)] = name != "" && !isNumeral([]byte(name))
 	}
 	best, most := -1, 0
 	for i, r := range top {
 		found := 0
 		for _, cell := range r.cells {
-			if fits(r) && !isNumeral(cell) && wanted[fold(textOf(cell))] {
+			if fits(r) && !isNumeral(cell) && wanted[foldName(textOf(cell))] {
 				found++
 			}
 		}
@@ -360,7 +360,7 @@ func (t *table) findNotation(rows []record, separator byte, given string) error 
 			if !bytes.ContainsAny(cell, ".,") {
 				continue
 			}
-			if point, comma := readings(cell); point && !comma {
+			if point, comma := parsesAsNumber(cell); point && !comma {
 				points++
 			} else if comma && !point {
 				commas++

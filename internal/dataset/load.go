@@ -55,13 +55,13 @@ func Load(ctx context.Context, spec Spec, notify func(string)) (*Data, error) {
 				notify(s.table.path + ": " + s.table.notes[i])
 			}
 		}
-		remark(spec, d, notify)
+		noteAssumptions(spec, d, notify)
 	}
 	return d, err
 }
 
-// remark points out what may not be as the owner of a table meant it.
-func remark(spec Spec, d *Data, notify func(string)) {
+// noteAssumptions points out what may not be as the owner of a table meant it.
+func noteAssumptions(spec Spec, d *Data, notify func(string)) {
 	for i, b := range d.Train.samples.blocks {
 		if b.target && len(spec.Bindings[i].Columns) == 0 {
 			notify(fmt.Sprintf("%s: the target is the last column, %q, for %s; data.target chooses another",
@@ -156,7 +156,7 @@ func sourceChoices() string {
 }
 
 func locate(ctx context.Context, key, name string, notify func(string)) (source, error) {
-	if slices.Contains(embeddedNames, name) {
+	if Embedded(name) {
 		return source{key: key, path: name, embedded: true}, nil
 	}
 	if remote, ok := remotes[name]; ok {

@@ -39,7 +39,7 @@ func readTable(ctx context.Context, from source, spec Spec) (*samples, error) {
 	s := &samples{table: t}
 	for i, binding := range spec.Bindings {
 		if !binding.Target && len(binding.Columns) == 0 {
-			use[i] = t.useful(g, use[i], slices.Concat(kept, categorical), reasons)
+			use[i] = t.selectFeatures(g, use[i], slices.Concat(kept, categorical), reasons)
 		}
 		s.blocks = append(s.blocks, block{node: binding.Node, target: binding.Target, names: t.namesOf(use[i]), grid: g, columns: use[i]})
 	}
@@ -72,9 +72,9 @@ func readTable(ctx context.Context, from source, spec Spec) (*samples, error) {
 	return s, t.label(s)
 }
 
-// useful returns the columns that are features, and adds the reasons against the others. If none is, those that only
+// selectFeatures returns the columns that are features, and adds the reasons against the others. If none is, those that only
 // look like an index or identifiers serve after all: y may well be a function of 1, 2, 3, ….
-func (t *table) useful(g *grid, columns, kept []int, reasons map[int]string) (features []int) {
+func (t *table) selectFeatures(g *grid, columns, kept []int, reasons map[int]string) (features []int) {
 	for _, c := range columns {
 		if why := t.whyUseless(g, c); why == "" || slices.Contains(kept, c) {
 			features = append(features, c)

@@ -42,7 +42,7 @@ func (t *table) whyUseless(g *grid, c int) string {
 	switch {
 	case f.numbers == 0 && len(f.words) == 0:
 		return "empty"
-	case indexName.MatchString(name) && (name == "" && c == 0 || name != "" && !g.hasFractions(c)), c == 0 && g.counts(c):
+	case indexName.MatchString(name) && (name == "" && c == 0 || name != "" && !g.hasFractions(c)), c == 0 && g.isRowNumber(c):
 		return "an index"
 	case cells > f.numbers && share(words, dateText.MatchString) > 0.9, dateName.MatchString(name) && !runningName.MatchString(name),
 		dayName.MatchString(name) && cells == 0 && g.holdsSerials(c):
@@ -57,8 +57,8 @@ func (t *table) whyUseless(g *grid, c int) string {
 	return ""
 }
 
-// counts reports whether a column numbers the rows, from 0 or 1.
-func (g *grid) counts(c int) bool {
+// isRowNumber reports whether a column numbers the rows, from 0 or 1.
+func (g *grid) isRowNumber(c int) bool {
 	start := g.row(0)[c]
 	for r := range g.rows {
 		if g.row(r)[c] != start+float64(r) {
@@ -107,11 +107,11 @@ func (t *table) readFeature(g *grid, c int, categorical bool) error {
 	}
 	spelling := map[string]string{}
 	for _, level := range f.levels {
-		if other, ok := spelling[fold(level)]; ok {
+		if other, ok := spelling[foldName(level)]; ok {
 			t.note("%q has the categories %.60q and %.60q, which are kept apart", t.names[c], other, level)
 			break
 		}
-		spelling[fold(level)] = level
+		spelling[foldName(level)] = level
 	}
 	return nil
 }

@@ -152,14 +152,14 @@ func (p *Preprocessing) columnNames() (names []string, targets map[string]bool) 
 	return names, targets
 }
 
-// feed takes one column of a table to its units.
-type feed struct {
+// columnEncoder takes one column of a table to its units.
+type columnEncoder struct {
 	node, column int // the column is -1 if absent
 	span
 	known *vocabulary // of classes or categories
 }
 
-func (p *Preprocessing) feeds(t *table, options StreamOptions) (feeds []feed, _ error) {
+func (p *Preprocessing) columnEncoders(t *table, options StreamOptions) (encoders []columnEncoder, _ error) {
 	names, targets := p.columnNames()
 	if p.Nodes[0].Image != nil {
 		return nil, t.refuse("is a table, but the training data were images; give a folder of IDX or CIFAR-10 files")
@@ -171,22 +171,22 @@ func (p *Preprocessing) feeds(t *table, options StreamOptions) (feeds []feed, _ 
 	for node, e := range p.Nodes {
 		starts := e.spans()
 		for i, start := range starts[:len(starts)-1] {
-			f := feed{node: node, column: where[0], span: span{start: start, end: starts[i+1]}}
+			f := columnEncoder{node: node, column: where[0], span: span{start: start, end: starts[i+1]}}
 			if where = where[1:]; e.Classes != nil {
 				f.known = new(newVocabulary(e.Classes))
 			} else if e.Columns[start].Category != "" {
 				f.known = new(categories(e.Columns[start:f.end]))
 			}
 			if !e.Target || options.Targets {
-				feeds = append(feeds, f)
+				encoders = append(encoders, f)
 			}
 		}
 	}
-	return feeds, nil
+	return encoders, nil
 }
 
-// value returns the feed's cell as [encode] takes it.
-func (f *feed) value(t *table, cells [][]byte) (float64, error) {
+// value returns the column's cell as [encode] takes it.
+func (f *columnEncoder) value(t *table, cells [][]byte) (float64, error) {
 	if f.column < 0 {
 		return math.NaN(), nil
 	}
@@ -205,7 +205,7 @@ func (f *feed) value(t *table, cells [][]byte) (float64, error) {
 }
 
 func (p *Preprocessing) streamTable(t *table, options StreamOptions, yield func(*Chunk) error) error {
-	feeds, err := p.feeds(t, options)
+	encoders, err := p.columnEncoders(t, options)
 	if err != nil {
 		return err
 	}
@@ -217,8 +217,8 @@ func (p *Preprocessing) streamTable(t *table, options StreamOptions, yield func(
 		} else if err != nil {
 			return err
 		}
-		for i := range feeds {
-			f := &feeds[i]
+		for i := range encoders {
+			f := &encoders[i]
 			v, err := f.value(t, cells)
 			if err != nil {
 				return err

@@ -100,12 +100,12 @@ func (t *table) start(ctx context.Context, file fs.File, form Form, expected []s
 		return t.startArchive(ctx, at, info.Size())
 	}
 	if starts(string(gzipMagic)) {
-		packed := &counter{reader: contents} // after the buffer, whose unread bytes would raise a bomb's allowance
+		packed := &countingReader{reader: contents} // after the buffer, whose unread bytes would raise a bomb's allowance
 		unpacked, err := gzip.NewReader(packed)
 		if err != nil {
 			return t.refuse("is damaged (%v); copy it again", err)
 		}
-		contents = bufio.NewReaderSize(&counter{reader: unpacked, packed: packed}, 1<<16)
+		contents = bufio.NewReaderSize(&countingReader{reader: unpacked, packed: packed}, 1<<16)
 	}
 	if starts("\x93NUMPY") {
 		return t.startArray(contents)
@@ -113,14 +113,14 @@ func (t *table) start(ctx context.Context, file fs.File, form Form, expected []s
 	return t.startText(contents, form, expected)
 }
 
-// counter counts the bytes read. Given the counter of a packed file, it stops a decompression bomb.
-type counter struct {
+// countingReader counts the bytes read. Given that of a packed file, it stops a decompression bomb.
+type countingReader struct {
 	reader io.Reader
 	bytes  int64
-	packed *counter
+	packed *countingReader
 }
 
-func (c *counter) Read(p []byte) (int, error) {
+func (c *countingReader) Read(p []byte) (int, error) {
 	if c.packed != nil && isBomb(c.packed.bytes, c.bytes) {
 		return 0, errBomb
 	}

@@ -84,7 +84,7 @@ func (t *table) checkGuess(f *field, column, rows int) error {
 	const insist = "or set data.task=classification if these are the classes"
 	spelling := map[string]string{}
 	for _, w := range f.words {
-		key := cmp.Or(strings.TrimSuffix(fold(norm.NFKC.String(w.text)), "."), w.text)
+		key := cmp.Or(strings.TrimSuffix(foldName(norm.NFKC.String(w.text)), "."), w.text)
 		switch other := spelling[key]; {
 		case isNumeral([]byte(w.text)), isAmount(w.text) && len(f.words) >= leastGrades,
 			len(f.words) > fewClasses && measureText.MatchString(w.text) && hasDecimals.MatchString(w.text):
@@ -109,10 +109,10 @@ type vocabulary struct{ exact, folded map[string]int }
 func newVocabulary(levels []string) vocabulary {
 	v := vocabulary{places(levels), map[string]int{}}
 	for i, level := range levels {
-		if _, taken := v.folded[fold(level)]; taken {
+		if _, taken := v.folded[foldName(level)]; taken {
 			i = -1
 		}
-		v.folded[fold(level)] = i
+		v.folded[foldName(level)] = i
 	}
 	return v
 }
@@ -122,7 +122,7 @@ func (v vocabulary) find(text string) int {
 	if i, ok := v.exact[text]; ok {
 		return i
 	}
-	if i, ok := v.folded[fold(text)]; ok {
+	if i, ok := v.folded[foldName(text)]; ok {
 		return i
 	}
 	return -1

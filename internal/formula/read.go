@@ -41,8 +41,8 @@ var functions = map[string]op{
 	"sigmoid": sigmoid, "softplus": softplus, "relu": relu, "huber": huber, "min": least, "max": most, "pow": power,
 }
 
-// screen applies the limits, and keeps from the parser all that it would skip or read as more than arithmetic.
-func screen(text string) error {
+// checkText applies the limits, and keeps from the parser all that it would skip or read as more than arithmetic.
+func checkText(text string) error {
 	if strings.TrimSpace(text) == "" {
 		return fault(0, "the formula is empty")
 	}
@@ -68,7 +68,7 @@ func screen(text string) error {
 }
 
 func read(g *graph, text, x, y string) (*node, error) {
-	if err := screen(text); err != nil {
+	if err := checkText(text); err != nil {
 		return nil, err
 	}
 	tree, err := parser.Parse(text)

@@ -17,8 +17,8 @@ type Conv[T tensor.Float] struct {
 	edges    []convEdge[T]
 	bias     tensor.Matrix[T] // no Data without a bias
 	bend     float64          // of f
-	apart    []tensor.Rows    // the windows, in sets within which no two share a cell of the same line
-	desks    desks[T]
+	disjoint []tensor.Rows    // the windows, in sets within which no two share a cell of the same line
+	scratch  scratchPool[T]
 }
 
 type convEdge[T tensor.Float] struct {
@@ -54,11 +54,11 @@ func NewConv[T tensor.Float](parents []Parent, w Window, channels int, bias bool
 		c.bias = tensor.Matrix[T]{Data: make([]T, channels), Cols: channels}
 	}
 	for first := range c.overlap() {
-		c.apart = slices.AppendSeq(c.apart, slices.Chunk(c.every(c.overlap(), first), band))
+		c.disjoint = slices.AppendSeq(c.disjoint, slices.Chunk(c.everyNthWindow(c.overlap(), first), band))
 	}
-	slices.SortFunc(c.apart, func(a, b tensor.Rows) int { return cmp.Compare(a[0], b[0]) })
-	c.desks.build = func() *desk[T] {
-		d := c.newDesk(channels, depths...)
+	slices.SortFunc(c.disjoint, func(a, b tensor.Rows) int { return cmp.Compare(a[0], b[0]) })
+	c.scratch.build = func() *scratch[T] {
+		d := c.newScratch(channels, depths...)
 		d.flat = tensor.New[T](1, max(len(d.flat), tensor.TileSize)).Data
 		return d
 	}
@@ -80,8 +80,8 @@ func (c *Conv[T]) Begin(batch int, _ []bool) {
 	}
 }
 
-// seen returns f(v_p), as of the last Forward.
-func (c *Conv[T]) seen(p int, in []tensor.Matrix[T]) *tensor.Matrix[T] {
+// activated returns f(v_p), as of the last Forward.
+func (c *Conv[T]) activated(p int, in []tensor.Matrix[T]) *tensor.Matrix[T] {
 	if before := c.edges[p].before; before != nil {
 		return &before.Out
 	}
@@ -90,8 +90,8 @@ func (c *Conv[T]) seen(p int, in []tensor.Matrix[T]) *tensor.Matrix[T] {
 
 // Forward implements [Function].
 func (c *Conv[T]) Forward(rows tensor.Rows, drive *tensor.Matrix[T], in []tensor.Matrix[T], _ bool, _ tensor.Executor) {
-	d := c.desks.take()
-	defer c.desks.give(d)
+	d := c.scratch.take()
+	defer c.scratch.release(d)
 	for i, r := range rows {
 		var sum *tensor.Matrix[T]
 		if c.bias.Data != nil {
@@ -101,15 +101,15 @@ func (c *Conv[T]) Forward(rows tensor.Rows, drive *tensor.Matrix[T], in []tensor
 			if before := c.edges[p].before; before != nil {
 				before.Apply(rows[i:i+1], &in[p])
 			}
-			c.add(d, sum, p, c.seen(p, in).Row(int(r)))
+			c.add(d, sum, p, c.activated(p, in).Row(int(r)))
 			sum = &d.result
 		}
 		c.gatherResult(drive.Row(int(r)), &d.result, d.flat)
 	}
 }
 
-// add sets the desk's result to sum plus parent p's share.
-func (c *Conv[T]) add(d *desk[T], sum *tensor.Matrix[T], p int, value []T) {
+// add sets the scratch's result to sum plus parent p's share.
+func (c *Conv[T]) add(d *scratch[T], sum *tensor.Matrix[T], p int, value []T) {
 	e := &c.edges[p]
 	c.spread(d.images[p], value, d.flat, e.channels)
 	for from := 0; from < len(c.places); from += 2 * band {
@@ -124,8 +124,8 @@ func (c *Conv[T]) add(d *desk[T], sum *tensor.Matrix[T], p int, value []T) {
 
 // Backward implements [Function].
 func (c *Conv[T]) Backward(rows tensor.Rows, p int, feedback, delta *tensor.Matrix[T], _ []tensor.Matrix[T], _ tensor.Executor) {
-	d := c.desks.take()
-	defer c.desks.give(d)
+	d := c.scratch.take()
+	defer c.scratch.release(d)
 	for i, r := range rows {
 		c.spreadResult(&d.result, delta.Row(int(r)), d.flat)
 		c.back(d, p, feedback.Row(int(r)))
@@ -135,11 +135,11 @@ func (c *Conv[T]) Backward(rows tensor.Rows, p int, feedback, delta *tensor.Matr
 	}
 }
 
-// back takes the desk's result through the transpose of parent p's convolution.
-func (c *Conv[T]) back(d *desk[T], p int, feedback []T) {
+// back takes the scratch's result through the transpose of parent p's convolution.
+func (c *Conv[T]) back(d *scratch[T], p int, feedback []T) {
 	e := &c.edges[p]
 	clear(d.gradients[p])
-	for _, places := range c.apart {
+	for _, places := range c.disjoint {
 		for line := range c.Kernel {
 			cells := c.view(d.gradients[p], e.channels, line, 0, c.Kernel)
 			tensor.Mul(places, &cells, &d.result, &e.backward[line], &cells)
@@ -150,42 +150,19 @@ func (c *Conv[T]) back(d *desk[T], p int, feedback []T) {
 
 // Gain implements [Function], by power iteration on one image.
 func (c *Conv[T]) Gain(p int) (gain float64) {
-	d := c.desks.take()
-	defer c.desks.give(d)
+	d := c.scratch.take()
+	defer c.scratch.release(d)
 	e, iterations := &c.edges[p], 1
 	if e.probe == nil {
 		e.probe, iterations = make([]T, e.channels*c.Height*c.Width), 20
 	}
 	for range iterations {
-		stir(e.probe)
+		perturb(e.probe)
 		c.add(d, nil, p, e.probe)
 		c.back(d, p, e.probe)
 		gain = normalise(e.probe)
 	}
 	return gain * c.bend
-}
-
-// Estimates implements [Estimator]: for each parent a 0, or a 1 and its probe.
-func (c *Conv[T]) Estimates() (out []float64) {
-	for _, e := range c.edges {
-		out = append(out, flag(e.probe != nil))
-		for _, v := range e.probe {
-			out = append(out, float64(v))
-		}
-	}
-	return out
-}
-
-// SetEstimates implements [Estimator].
-func (c *Conv[T]) SetEstimates(from []float64) {
-	for p := range c.edges {
-		e, probed := &c.edges[p], from[0] != 0
-		if e.probe, from = nil, from[1:]; probed {
-			e.probe = make([]T, e.channels*c.Height*c.Width)
-			tensor.Convert(e.probe, from[:len(e.probe)])
-			from = from[len(e.probe):]
-		}
-	}
 }
 
 // Cost implements [Function].
@@ -212,8 +189,8 @@ func (c *Conv[T]) Tiles() (tiles []Tile) {
 
 // Gradient implements [Parameters].
 func (c *Conv[T]) Gradient(t Tile, dst []T, delta *tensor.Matrix[T], in []tensor.Matrix[T]) {
-	d := c.desks.take()
-	defer c.desks.give(d)
+	d := c.scratch.take()
+	defer c.scratch.release(d)
 	p, dst := t.Array, dst[:t.To]
 	if p == len(c.edges) {
 		tensor.ColumnSums(d.flat, delta)
@@ -225,7 +202,7 @@ func (c *Conv[T]) Gradient(t Tile, dst []T, delta *tensor.Matrix[T], in []tensor
 	clear(dst)
 	for r := range delta.Rows {
 		c.spreadResult(&d.result, delta.Row(r), d.flat)
-		c.spread(d.images[p], c.seen(p, in).Row(r), d.flat, c.edges[p].channels)
+		c.spread(d.images[p], c.activated(p, in).Row(r), d.flat, c.edges[p].channels)
 		for line := range c.Kernel {
 			cells, sum := c.view(d.images[p], c.edges[p].channels, line, 0, c.Kernel), c.packed(dst, line)
 			for i := range sum.Tiles() {
@@ -271,19 +248,14 @@ func (c *Conv[T]) Export(arrays [][]T) (out []messages.Parameter) {
 		out = append(out, messages.Parameter{Name: e.name, Shape: []int{c.channels, e.channels, c.Kernel, c.Kernel}, Data: data})
 	}
 	if c.bias.Data != nil {
-		data := make([]float64, c.channels)
-		tensor.Convert(data, arrays[len(c.edges)])
-		out = append(out, messages.Parameter{Name: Bias, Shape: []int{c.channels}, Data: data})
+		out = append(out, export(Bias, arrays[len(c.edges)], c.channels))
 	}
 	return out
 }
 
 // Import implements [Parameters].
 func (c *Conv[T]) Import(arrays [][]T, from []messages.Parameter) {
-	given := make(map[string][]float64, len(from))
-	for _, p := range from {
-		given[p.Name] = p.Data
-	}
+	given := dataByName(from)
 	for p := range c.edges {
 		e := &c.edges[p]
 		if data := given[e.name]; data != nil {

@@ -178,7 +178,7 @@ func (c *Custom[T]) Gain(p int) float64 {
 		copy(s.in.all, at.all)
 		c.forward(s, s.out)
 		for range iterations {
-			stir(probe)
+			perturb(probe)
 			for i, x := range at.each[p] {
 				s.in.each[p][i] = x + step*probe[i]
 			}
@@ -232,8 +232,7 @@ func (c *Custom[T]) Changed(Tile) { tensor.Convert(c.theta.all, c.own) }
 func (c *Custom[T]) Export(arrays [][]T) []messages.Parameter {
 	out := make([]messages.Parameter, len(c.arrays))
 	for k, data := range cut(arrays[0], c.lengths) {
-		out[k] = messages.Parameter{Name: c.arrays[k].Name, Shape: slices.Clone(c.arrays[k].Shape), Data: make([]float64, len(data))}
-		tensor.Convert(out[k].Data, data)
+		out[k] = export(c.arrays[k].Name, data, slices.Clone(c.arrays[k].Shape)...)
 	}
 	return out
 }

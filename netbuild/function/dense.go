@@ -37,9 +37,9 @@ type Dense[T tensor.Float] struct {
 	bend    float64 // of f
 
 	fixed []bool
-	// held is the bias and the fixed parents' share of the drive. It is kept only where some parents are not fixed.
-	held  tensor.Matrix[T]
-	holds bool
+	// fixedDrive is the bias and the fixed parents' share of the drive. It is kept only where some parents are not fixed.
+	fixedDrive  tensor.Matrix[T]
+	cachesFixed bool
 
 	product tensor.SharedMul[T]
 }
@@ -88,8 +88,9 @@ func (d *Dense[T]) Uncouple(p int, name string, learned bool) {
 // Begin implements [Function].
 func (d *Dense[T]) Begin(batch int, fixed []bool) {
 	d.fixed, d.bias.Rows = fixed, batch
-	if d.holds = slices.Contains(fixed, true) && slices.Contains(fixed, false); d.holds {
-		d.held.Resize(batch, d.size)
+	d.cachesFixed = slices.Contains(fixed, true) && slices.Contains(fixed, false)
+	if d.cachesFixed {
+		d.fixedDrive.Resize(batch, d.size)
 	}
 	for p := range d.edges {
 		e := &d.edges[p]
@@ -113,17 +114,17 @@ func (d *Dense[T]) Forward(rows tensor.Rows, drive *tensor.Matrix[T], in []tenso
 	if d.bias.Data != nil {
 		sum = &d.bias
 	}
-	if d.holds {
+	if d.cachesFixed {
 		for p := range d.edges {
 			if fresh && d.fixed[p] {
-				d.add(rows, &d.held, sum, p, &in[p], spare)
-				sum = &d.held
+				d.add(rows, &d.fixedDrive, sum, p, &in[p], spare)
+				sum = &d.fixedDrive
 			}
 		}
-		sum = &d.held
+		sum = &d.fixedDrive
 	}
 	for p := range d.edges {
-		if !d.holds || !d.fixed[p] {
+		if !d.cachesFixed || !d.fixed[p] {
 			d.add(rows, drive, sum, p, &in[p], spare)
 			sum = drive
 		}
@@ -169,7 +170,7 @@ func (w *denseWeights[T]) gain() float64 {
 	y := tensor.Matrix[T]{Data: w.probe[k:], Rows: 1, Cols: size, Stride: size}
 	var gain float64
 	for range iterations {
-		stir(x.Data)
+		perturb(x.Data)
 		tensor.Mul(firstRow, &y, &x, &w.forward, nil)
 		tensor.Mul(firstRow, &x, &y, &w.backward, nil)
 		gain = normalise(x.Data)
@@ -179,9 +180,9 @@ func (w *denseWeights[T]) gain() float64 {
 
 var firstRow = tensor.Rows{0}
 
-// stir adds a little of an irregular vector, which keeps a probe from being orthogonal to the leading direction, and
+// perturb adds a little of an irregular vector, which keeps a probe from being orthogonal to the leading direction, and
 // normalises it.
-func stir[T tensor.Float](probe []T) {
+func perturb[T tensor.Float](probe []T) {
 	for i := range probe {
 		probe[i] += T(1e-3 / (1.618 + float64(i)))
 	}
@@ -232,10 +233,7 @@ func (d *Dense[T]) Tiles() (tiles []Tile) {
 			tiles = append(tiles, Tile{a, i, from, to})
 		}
 	}
-	for from := 0; from < len(d.bias.Data); from += tensor.TileSize {
-		tiles = append(tiles, Tile{Array: len(d.weights), From: from, To: min(from+tensor.TileSize, d.size)})
-	}
-	return tiles
+	return appendTiles(tiles, len(d.weights), len(d.bias.Data))
 }
 
 // Gradient implements [Parameters].
@@ -284,19 +282,14 @@ func (d *Dense[T]) Export(arrays [][]T) []messages.Parameter {
 		out = append(out, messages.Parameter{Name: own.name, Shape: []int{d.size, w.K}, Data: data})
 	}
 	if d.bias.Data != nil {
-		data := make([]float64, d.size)
-		tensor.Convert(data, arrays[len(d.weights)])
-		out = append(out, messages.Parameter{Name: Bias, Shape: []int{d.size}, Data: data})
+		out = append(out, export(Bias, arrays[len(d.weights)], d.size))
 	}
 	return out
 }
 
 // Import implements [Parameters].
 func (d *Dense[T]) Import(arrays [][]T, from []messages.Parameter) {
-	given := make(map[string][]float64, len(from))
-	for _, p := range from {
-		given[p.Name] = p.Data
-	}
+	given := dataByName(from)
 	for a, own := range d.weights {
 		data, w := given[own.name], own.forward
 		if data == nil {

@@ -35,9 +35,9 @@ type Mixture[T tensor.Float] struct {
 	// shares holds, for each row, the probability that each component made it.
 	shares tensor.Matrix[float64]
 
-	// The rest follows from the parameters, and is renewed only before a forward pass. A tile's gradient reads the
+	// The rest follows from the parameters, and is refreshed only before a forward pass. A tile's gradient reads the
 	// other arrays, which may already have been updated.
-	renewal              sync.Mutex
+	mutex                sync.Mutex
 	current              bool
 	means, inverseScales []float64
 	priors               []float64
@@ -58,9 +58,9 @@ func NewMixture[T tensor.Float](parents []Parent, components int) *Mixture[T] {
 	return m
 }
 
-func (m *Mixture[T]) renew() {
-	m.renewal.Lock()
-	defer m.renewal.Unlock()
+func (m *Mixture[T]) refresh() {
+	m.mutex.Lock()
+	defer m.mutex.Unlock()
 	if m.current {
 		return
 	}
@@ -77,8 +77,8 @@ func (m *Mixture[T]) renew() {
 	}
 }
 
-// over returns component k's means and inverse scales for parent p.
-func (m *Mixture[T]) over(k, p int) (means, inverseScales []float64) {
+// component returns component k's means and inverse scales for parent p.
+func (m *Mixture[T]) component(k, p int) (means, inverseScales []float64) {
 	from, to := k*m.dimensions+m.starts[p], k*m.dimensions+m.starts[p+1]
 	return m.means[from:to], m.inverseScales[from:to]
 }
@@ -88,13 +88,13 @@ func (m *Mixture[T]) Begin(batch int, _ []bool) { m.shares.Resize(batch, m.compo
 
 // Forward implements [Function].
 func (m *Mixture[T]) Forward(rows tensor.Rows, drive *tensor.Matrix[T], in []tensor.Matrix[T], _ bool, _ tensor.Executor) {
-	m.renew()
+	m.refresh()
 	for _, r := range rows {
 		shares := m.shares.Row(int(r))
 		for k := range shares {
 			var squares float64
 			for p := range in {
-				means, inverseScales := m.over(k, p)
+				means, inverseScales := m.component(k, p)
 				for d, v := range in[p].Row(int(r)) {
 					z := (float64(v) - means[d]) * inverseScales[d]
 					squares += z * z
@@ -116,7 +116,7 @@ func (m *Mixture[T]) Backward(rows tensor.Rows, p int, feedback, delta *tensor.M
 		out, by := feedback.Row(int(r)), float64(delta.Row(int(r))[0])
 		clear(out)
 		for k, share := range m.shares.Row(int(r)) {
-			means, inverseScales := m.over(k, p)
+			means, inverseScales := m.component(k, p)
 			for d, v := range in[p].Row(int(r)) {
 				out[d] += T(by * share * (means[d] - float64(v)) * inverseScales[d] * inverseScales[d])
 			}
@@ -127,10 +127,10 @@ func (m *Mixture[T]) Backward(rows tensor.Rows, p int, feedback, delta *tensor.M
 // Gain implements [Function]. The likelihood loss is linear in the drive, so the curvature that a parent meets is that
 // of −drive itself, which the narrowest component bounds.
 func (m *Mixture[T]) Gain(p int) float64 {
-	m.renew()
+	m.refresh()
 	var most float64
 	for k := range m.components {
-		_, inverseScales := m.over(k, p)
+		_, inverseScales := m.component(k, p)
 		most = max(most, slices.Max(inverseScales))
 	}
 	return most * most
@@ -145,9 +145,7 @@ func (m *Mixture[T]) Arrays() [][]T { return m.arrays[:] }
 // Tiles implements [Parameters].
 func (m *Mixture[T]) Tiles() (tiles []Tile) {
 	for a, array := range m.arrays {
-		for from := 0; from < len(array); from += tensor.TileSize {
-			tiles = append(tiles, Tile{Array: a, From: from, To: min(from+tensor.TileSize, len(array))})
-		}
+		tiles = appendTiles(tiles, a, len(array))
 	}
 	return tiles
 }
@@ -180,22 +178,18 @@ func (m *Mixture[T]) Gradient(t Tile, dst []T, delta *tensor.Matrix[T], in []ten
 
 // Changed implements [Parameters].
 func (m *Mixture[T]) Changed(Tile) {
-	m.renewal.Lock()
-	defer m.renewal.Unlock()
+	m.mutex.Lock()
+	defer m.mutex.Unlock()
 	m.current = false
 }
 
 // Export implements [Parameters].
-func (m *Mixture[T]) Export(arrays [][]T) (out []messages.Parameter) {
-	for a, name := range mixtureNames {
-		p := messages.Parameter{Name: name, Shape: []int{m.components}, Data: make([]float64, len(arrays[a]))}
-		if a != mixtureLogits {
-			p.Shape = append(p.Shape, m.dimensions)
-		}
-		tensor.Convert(p.Data, arrays[a])
-		out = append(out, p)
+func (m *Mixture[T]) Export(arrays [][]T) []messages.Parameter {
+	return []messages.Parameter{
+		export(Means, arrays[mixtureMeans], m.components, m.dimensions),
+		export(LogScales, arrays[mixtureLogScales], m.components, m.dimensions),
+		export(Logits, arrays[mixtureLogits], m.components),
 	}
-	return out
 }
 
 // Import implements [Parameters].

@@ -14,14 +14,14 @@ type Pool[T tensor.Float] struct {
 	channels int
 	mean     bool
 	winners  tensor.Matrix[T] // by sample, a result that holds the largest cell's place in each window
-	desks    desks[T]
+	scratch  scratchPool[T]
 }
 
 // NewPool returns a pool over that many channels.
 func NewPool[T tensor.Float](w Window, channels int, mean bool) *Pool[T] {
 	f := &Pool[T]{grid: newGrid[T](w), channels: channels, mean: mean}
-	f.desks.build = func() *desk[T] {
-		d := f.newDesk(channels, channels)
+	f.scratch.build = func() *scratch[T] {
+		d := f.newScratch(channels, channels)
 		tensor.VecFill(d.images[0], f.neutral())
 		return d
 	}
@@ -49,8 +49,8 @@ func (f *Pool[T]) winnersOf(r int32) tensor.Matrix[T] {
 
 // Forward implements [Function].
 func (f *Pool[T]) Forward(rows tensor.Rows, drive *tensor.Matrix[T], in []tensor.Matrix[T], _ bool, _ tensor.Executor) {
-	d, area := f.desks.take(), f.Kernel*f.Kernel
-	defer f.desks.give(d)
+	d, area := f.scratch.take(), f.Kernel*f.Kernel
+	defer f.scratch.release(d)
 	for _, r := range rows {
 		f.spread(d.images[0], in[0].Row(int(r)), d.flat, f.channels)
 		tensor.VecFill(d.result.Data, f.neutral())
@@ -67,8 +67,8 @@ func (f *Pool[T]) Forward(rows tensor.Rows, drive *tensor.Matrix[T], in []tensor
 
 // Backward implements [Function].
 func (f *Pool[T]) Backward(rows tensor.Rows, _ int, feedback, delta *tensor.Matrix[T], _ []tensor.Matrix[T], _ tensor.Executor) {
-	d, area := f.desks.take(), f.Kernel*f.Kernel
-	defer f.desks.give(d)
+	d, area := f.scratch.take(), f.Kernel*f.Kernel
+	defer f.scratch.release(d)
 	for _, r := range rows {
 		f.spreadResult(&d.result, delta.Row(int(r)), d.flat)
 		clear(d.gradients[0])

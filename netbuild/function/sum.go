@@ -149,9 +149,7 @@ func (f *Sum[T]) Arrays() (arrays [][]T) {
 // Tiles implements [Parameters].
 func (f *Sum[T]) Tiles() (tiles []Tile) {
 	for a, array := range f.Arrays() {
-		for from := 0; from < len(array); from += tensor.TileSize {
-			tiles = append(tiles, Tile{Array: a, From: from, To: min(from+tensor.TileSize, len(array))})
-		}
+		tiles = appendTiles(tiles, a, len(array))
 	}
 	return tiles
 }
@@ -192,22 +190,17 @@ func (f *Sum[T]) describe(array int) messages.Parameter {
 }
 
 // Export implements [Parameters].
-func (f *Sum[T]) Export(arrays [][]T) []messages.Parameter {
-	out := make([]messages.Parameter, len(arrays))
+func (f *Sum[T]) Export(arrays [][]T) (out []messages.Parameter) {
 	for a, array := range arrays {
-		out[a] = f.describe(a)
-		out[a].Data = make([]float64, len(array))
-		tensor.Convert(out[a].Data, array)
+		p := f.describe(a)
+		out = append(out, export(p.Name, array, p.Shape...))
 	}
 	return out
 }
 
 // Import implements [Parameters].
 func (f *Sum[T]) Import(arrays [][]T, from []messages.Parameter) {
-	given := make(map[string][]float64, len(from))
-	for _, p := range from {
-		given[p.Name] = p.Data
-	}
+	given := dataByName(from)
 	for a, array := range arrays {
 		if data := given[f.describe(a).Name]; data != nil {
 			tensor.Convert(array, data)

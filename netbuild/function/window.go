@@ -34,12 +34,12 @@ func newGrid[T tensor.Float](w Window) grid[T] {
 	w.Stride = min(w.Stride, max(w.Height, w.Width)+2*w.Padding) // a longer one gives the same single window
 	g := grid[T]{Window: w, pitch: (w.Width+2*w.Padding-1)/w.Stride + 1, lines: (w.Height+2*w.Padding-1)/w.Stride + 1}
 	g.height, g.width = w.Out()
-	g.span, g.places = (g.height-1)*g.pitch+g.width, g.every(1, 0)
+	g.span, g.places = (g.height-1)*g.pitch+g.width, g.everyNthWindow(1, 0)
 	return g
 }
 
-// every lists the numbers of every nth window of each line.
-func (g *grid[T]) every(n, first int) (places tensor.Rows) {
+// everyNthWindow lists the numbers of every nth window of each line.
+func (g *grid[T]) everyNthWindow(n, first int) (places tensor.Rows) {
 	for y := range g.height {
 		for x := first; x < g.width; x += n {
 			places = append(places, int32(y*g.pitch+x))
@@ -105,22 +105,22 @@ func (g *grid[T]) gatherResult(units []T, result *tensor.Matrix[T], flat []T) {
 	tensor.Transpose(units, flat, g.height*g.width, result.Cols)
 }
 
-// desk is the scratch of one call, which takes its samples through it one at a time.
-type desk[T tensor.Float] struct {
+// scratch is the working memory of one call, which takes its samples through it one at a time.
+type scratch[T tensor.Float] struct {
 	images, gradients [][]T // by parent
 	result            tensor.Matrix[T]
 	flat              []T
 }
 
-// desks lends a desk to each of the calls that run at once.
-type desks[T tensor.Float] struct {
+// scratchPool lends scratch to each of the calls that run at once.
+type scratchPool[T tensor.Float] struct {
 	mutex sync.Mutex
-	free  []*desk[T]
-	build func() *desk[T]
+	free  []*scratch[T]
+	build func() *scratch[T]
 }
 
-func (g *grid[T]) newDesk(channels int, parents ...int) *desk[T] {
-	d, most := &desk[T]{result: tensor.New[T](g.span, channels)}, g.height*g.width*channels
+func (g *grid[T]) newScratch(channels int, parents ...int) *scratch[T] {
+	d, most := &scratch[T]{result: tensor.New[T](g.span, channels)}, g.height*g.width*channels
 	for _, channels := range parents {
 		d.images, d.gradients = append(d.images, g.newImage(channels)), append(d.gradients, g.newImage(channels))
 		most = max(most, g.Height*g.Width*channels)
@@ -129,7 +129,7 @@ func (g *grid[T]) newDesk(channels int, parents ...int) *desk[T] {
 	return d
 }
 
-func (s *desks[T]) take() (d *desk[T]) {
+func (s *scratchPool[T]) take() (d *scratch[T]) {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
 	if len(s.free) == 0 {
@@ -139,7 +139,7 @@ func (s *desks[T]) take() (d *desk[T]) {
 	return d
 }
 
-func (s *desks[T]) give(d *desk[T]) {
+func (s *scratchPool[T]) release(d *scratch[T]) {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
 	s.free = append(s.free, d)

@@ -99,7 +99,7 @@ func Parse(nameOrFormula string) (*Kind, error) {
 	known.Lock()
 	defer known.Unlock()
 	if known.byText[nameOrFormula] == nil {
-		known.byText[nameOrFormula] = &Kind{Name: nameOrFormula, Pointwise: written{f}, Custom: true, formula: f}
+		known.byText[nameOrFormula] = &Kind{Name: nameOrFormula, Pointwise: formulaLoss{f}, Custom: true, formula: f}
 	}
 	return known.byText[nameOrFormula], nil
 }

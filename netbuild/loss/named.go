@@ -78,12 +78,12 @@ func (binaryCrossEntropy) Gradient(a, b float64) (da, db float64) {
 	return onA - offA, onB - offB
 }
 
-// written is a loss given as a formula.
-type written struct{ *formula.Formula }
+// formulaLoss is a loss given as a formula.
+type formulaLoss struct{ *formula.Formula }
 
-func (w written) Loss(a, b float64) float64 { return w.Value.At(a, b)[0] }
+func (w formulaLoss) Loss(a, b float64) float64 { return w.Value.At(a, b)[0] }
 
-func (w written) Gradient(a, b float64) (da, db float64) {
+func (w formulaLoss) Gradient(a, b float64) (da, db float64) {
 	g := w.Formula.Gradient.At(a, b)
 	return g[0], g[1]
 }

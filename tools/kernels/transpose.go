@@ -20,10 +20,10 @@ func (m machine) transpose() {
 		m.CMPQ(n, operand.U8(m.lanes()))
 		m.JL(edge)
 	}
-	m.writeSquare(m.turn(m.readSquare(from, srcRow, nil, nil)), to, dstRow, nil, nil)
+	m.writeSquare(m.transposeSquare(m.readSquare(from, srcRow, nil, nil)), to, dstRow, nil, nil)
 	m.JMP(done)
 	m.mark(edge)
-	square := m.turn(m.readSquare(from, srcRow, rows, m.upTo(cols)))
+	square := m.transposeSquare(m.readSquare(from, srcRow, rows, m.upTo(cols)))
 	m.writeSquare(square, to, dstRow, cols, m.upTo(rows))
 	m.mark(done)
 	m.ADDQ(operand.U8(m.lanes()), row)
@@ -91,12 +91,12 @@ func (m machine) writeSquare(square []reg.Register, at, stride, limit, mask reg.
 	m.eachLine(at, stride, limit, func(i int, line operand.Mem) { m.store(square[i], mask, line) })
 }
 
-// turn transposes a square: first the small squares within 128-bit lanes, and then the lanes themselves.
-func (m machine) turn(square []reg.Register) []reg.Register {
+// transposeSquare transposes a square: first the small squares within 128-bit lanes, and then the lanes themselves.
+func (m machine) transposeSquare(square []reg.Register) []reg.Register {
 	side := 16 / m.size
 	var small []reg.Register
 	for i := 0; i < len(square); i += side {
-		small = append(small, m.turnWithinLanes(square[i:i+side])...)
+		small = append(small, m.transposeWithinLanes(square[i:i+side])...)
 	}
 	turned := make([]reg.Register, len(square))
 	for j := range side {
@@ -104,14 +104,14 @@ func (m machine) turn(square []reg.Register) []reg.Register {
 		for i := j; i < len(small); i += side {
 			group = append(group, small[i])
 		}
-		for lane, v := range m.turnLanes(group) {
+		for lane, v := range m.transposeLanes(group) {
 			turned[lane*side+j] = v
 		}
 	}
 	return turned
 }
 
-func (m machine) turnWithinLanes(v []reg.Register) []reg.Register {
+func (m machine) transposeWithinLanes(v []reg.Register) []reg.Register {
 	unpack := func(suffix string, a, b reg.Register) []reg.Register {
 		return []reg.Register{m.compute("VUNPCKL"+suffix, b, a), m.compute("VUNPCKH"+suffix, b, a)}
 	}
@@ -122,7 +122,7 @@ func (m machine) turnWithinLanes(v []reg.Register) []reg.Register {
 	return append(unpack("PD", top[0], bottom[0]), unpack("PD", top[1], bottom[1])...)
 }
 
-func (m machine) turnLanes(v []reg.Register) []reg.Register {
+func (m machine) transposeLanes(v []reg.Register) []reg.Register {
 	if len(v) == 2 {
 		return []reg.Register{
 			m.compute("VPERM2F128", operand.U8(0x20), v[1], v[0]), m.compute("VPERM2F128", operand.U8(0x31), v[1], v[0]),

@@ -17,7 +17,7 @@ var anchors = []float64{0, 1, -1, 2, -2, 0.5, -0.5, 0.125, -0.125, 3.25, -3.25, 
 
 // distances rise from 0 to 1e6, and lie closest up to 16.
 var distances = func() []float64 {
-	all := append(ladder(-3, 6), 0)
+	all := append(logSteps(-3, 6), 0)
 	for i := 1.0; i <= 256; i++ {
 		all = append(all, i/16)
 	}
@@ -28,8 +28,8 @@ var distances = func() []float64 {
 // overflowFrom is the distance beyond which a NaN may be ∞/∞ from exp, and so says nothing about the domain.
 const overflowFrom = 300
 
-// spokes yields the rays that leave a = b by moving one argument, from each anchor.
-func spokes(anchors []float64) iter.Seq[ray] {
+// raysFromDiagonal yields the rays that leave a = b by moving one argument, from each anchor.
+func raysFromDiagonal(anchors []float64) iter.Seq[ray] {
 	return func(yield func(ray) bool) {
 		for _, c := range anchors {
 			for _, along := range []point{{1, 0}, {-1, 0}, {0, 1}, {0, -1}} {
@@ -41,8 +41,8 @@ func spokes(anchors []float64) iter.Seq[ray] {
 	}
 }
 
-// noise bounds the rounding in a loss of that value near p, allowing for terms that cancel, as in a² − 2ab + b².
-func noise(l loss.Pointwise, p point, value float64) float64 {
+// roundingBound bounds the rounding in a loss of that value near p, allowing for terms that cancel, as in a² − 2ab + b².
+func roundingBound(l loss.Pointwise, p point, value float64) float64 {
 	size := 1 + math.Abs(value)
 	for _, term := range []float64{l.Loss(p.a, 0), l.Loss(0, p.b)} {
 		if tensor.Finite(term) {
@@ -53,7 +53,7 @@ func noise(l loss.Pointwise, p point, value float64) float64 {
 }
 
 func undefined(l loss.Pointwise) string {
-	for r := range spokes(slices.Concat(anchors[1:], anchors[:1])) { // 0 last, since ℓ(0, 0) is often a matter of convention
+	for r := range raysFromDiagonal(slices.Concat(anchors[1:], anchors[:1])) { // 0 last, since ℓ(0, 0) is often a matter of convention
 		for _, t := range distances {
 			value := r.loss(l, t)
 			// A pole has finite values just beyond it, and an overflow has none.
@@ -68,11 +68,11 @@ func undefined(l loss.Pointwise) string {
 	return ""
 }
 
-// kink looks for a jump in a partial derivative. Only it uses the gradient, which rounding disturbs less than
+// findKink looks for a jump in a partial derivative. Only it uses the gradient, which rounding disturbs less than
 // differences of the loss.
-func kink(l loss.Pointwise) string {
+func findKink(l loss.Pointwise) string {
 	const skew = 0.0137 // keeps the ends of the intervals off round numbers, where kinks lie
-	for r := range spokes(anchors[:7]) {
+	for r := range raysFromDiagonal(anchors[:7]) {
 		slope := func(t float64) float64 {
 			p := r.at(t)
 			da, db := l.Gradient(p.a, p.b)
@@ -102,9 +102,9 @@ func kink(l loss.Pointwise) string {
 	return ""
 }
 
-// dip looks for a loss that falls as a and b part.
-func dip(l loss.Pointwise) string {
-	for r := range spokes(anchors) {
+// findDip looks for a loss that falls as a and b part.
+func findDip(l loss.Pointwise) string {
+	for r := range raysFromDiagonal(anchors) {
 		var top, bottom, highest, deepest float64
 		for _, t := range distances {
 			value := r.loss(l, t)
@@ -113,7 +113,7 @@ func dip(l loss.Pointwise) string {
 			}
 			if value >= r.loss(l, highest) {
 				highest = t
-			} else if depth := r.loss(l, highest) - value; depth > deepest && depth > noise(l, r.from, value) && (deepest == 0 || t <= top+1) {
+			} else if depth := r.loss(l, highest) - value; depth > deepest && depth > roundingBound(l, r.from, value) && (deepest == 0 || t <= top+1) {
 				top, bottom, deepest = highest, t, depth
 			}
 		}
@@ -124,9 +124,9 @@ func dip(l loss.Pointwise) string {
 	return ""
 }
 
-// plateau looks for a loss that stays finite as a, or else b, goes to ±∞.
-func plateau(l loss.Pointwise, inA bool) string {
-	for r := range spokes(anchors) {
+// findPlateau looks for a loss that stays finite as a, or else b, goes to ±∞.
+func findPlateau(l loss.Pointwise, inA bool) string {
+	for r := range raysFromDiagonal(anchors) {
 		if (r.along.a != 0) != inA {
 			continue
 		}
@@ -159,7 +159,7 @@ func shifted(l loss.Pointwise) string {
 			for _, gap := range anchors[1:] {
 				p, q := point{b + gap, b}, point{b + gap + shift, b + shift}
 				here, there := l.Loss(p.a, p.b), l.Loss(q.a, q.b)
-				if tensor.Finite(here) && tensor.Finite(there) && math.Abs(here-there) > noise(l, p, here)+noise(l, q, there) {
+				if tensor.Finite(here) && tensor.Finite(there) && math.Abs(here-there) > roundingBound(l, p, here)+roundingBound(l, q, there) {
 					return show(l, p) + ", but " + show(l, q)
 				}
 			}
@@ -171,8 +171,8 @@ func shifted(l loss.Pointwise) string {
 // leastOnlyWhereEqual says whether the points a = b are the global minima, and the only ones.
 func leastOnlyWhereEqual(l loss.Pointwise) bool {
 	least := l.Loss(0, 0)
-	for r := range spokes(anchors) {
-		slack := noise(l, r.from, least)
+	for r := range raysFromDiagonal(anchors) {
+		slack := roundingBound(l, r.from, least)
 		if math.Abs(r.loss(l, 0)-least) > slack {
 			return false
 		}
@@ -192,9 +192,9 @@ func leastOnlyWhereEqual(l loss.Pointwise) bool {
 func isSquared(l loss.Pointwise) bool {
 	floor := l.Loss(0, 0)
 	scale := l.Loss(1, 0) - floor
-	for r := range spokes(anchors) {
+	for r := range raysFromDiagonal(anchors) {
 		for _, t := range distances {
-			if want := floor + scale*t*t; !(math.Abs(r.loss(l, t)-want) <= noise(l, r.from, want)) {
+			if want := floor + scale*t*t; !(math.Abs(r.loss(l, t)-want) <= roundingBound(l, r.from, want)) {
 				return false
 			}
 		}

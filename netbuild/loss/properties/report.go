@@ -65,11 +65,11 @@ func Examine(name string, l loss.Pointwise) *Report {
 	}
 	gap := undefined(l)
 	defined := meets("defined for all a and b", gap)
-	smooth := meets("differentiable everywhere", cmp.Or(gap, kink(l)))
+	smooth := meets("differentiable everywhere", cmp.Or(gap, findKink(l)))
 	bounded := meets("bounded below", Unbounded(l))
-	rising := meets("rising or level as a and b part", dip(l))
-	inB := meets("infinite as b → ±∞", plateau(l, false))
-	inA := meets("infinite as a → ±∞", plateau(l, true))
+	rising := meets("rising or level as a and b part", findDip(l))
+	inB := meets("infinite as b → ±∞", findPlateau(l, false))
+	inA := meets("infinite as a → ±∞", findPlateau(l, true))
 	r.Proper = defined && smooth && bounded && rising && inB && inA
 	r.Difference = meets("a function of a − b alone", cmp.Or(shifted(l), gap))
 

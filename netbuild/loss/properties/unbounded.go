@@ -27,16 +27,16 @@ func (r ray) loss(l loss.Pointwise, t float64) float64 {
 	return l.Loss(p.a, p.b)
 }
 
-// ladder lists 1, 3, 10, 30, … times 10^first, up to 10^last.
-func ladder(first, last int) (rungs []float64) {
+// logSteps lists 1, 3, 10, 30, … times 10^first, up to 10^last.
+func logSteps(first, last int) (steps []float64) {
 	for power := first; power < last; power++ {
-		rungs = append(rungs, math.Pow10(power), 3*math.Pow10(power))
+		steps = append(steps, math.Pow10(power), 3*math.Pow10(power))
 	}
-	return append(rungs, math.Pow10(last))
+	return append(steps, math.Pow10(last))
 }
 
 var (
-	outward = ladder(-2, 30)
+	outward = logSteps(-2, 30)
 	inward  = []float64{1e-6, 1e-7, 1e-8, 1e-9, 1e-10, 1e-11, 1e-12}
 )
 
@@ -90,7 +90,7 @@ func (r ray) fall(l loss.Pointwise, steps []float64, perDecade int) string {
 	}
 	// Coefficients that cancel but for rounding, as in 0.3 − 0.1 − 0.2, leave a fall that never stands out from the noise.
 	if !slices.ContainsFunc(steps[first:end+1], func(t float64) bool {
-		return r.loss(l, steps[first])-r.loss(l, t) > noise(l, r.at(t), 0)
+		return r.loss(l, steps[first])-r.loss(l, t) > roundingBound(l, r.at(t), 0)
 	}) {
 		return ""
 	}

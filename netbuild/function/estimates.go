@@ -14,13 +14,29 @@ type Estimator interface {
 	SetEstimates(from []float64)
 }
 
-// Estimates implements [Estimator]: for each set of weights a 0, or a 1 and its probe.
+// appendProbe appends a 0 if the power iteration has not begun, and otherwise a 1 and its vector.
+func appendProbe[T tensor.Float](out []float64, probe []T) []float64 {
+	out = append(out, flag(probe != nil))
+	for _, v := range probe {
+		out = append(out, float64(v))
+	}
+	return out
+}
+
+// readProbe is the inverse of appendProbe, for a vector of that length.
+func readProbe[T tensor.Float](from []float64, length int) (probe []T, rest []float64) {
+	if from[0] == 0 {
+		return nil, from[1:]
+	}
+	probe = make([]T, length)
+	tensor.Convert(probe, from[1:][:length])
+	return probe, from[1+length:]
+}
+
+// Estimates implements [Estimator], with a probe for each set of weights.
 func (d *Dense[T]) Estimates() (out []float64) {
 	for _, w := range d.weights {
-		out = append(out, flag(w.probe != nil))
-		for _, v := range w.probe[:min(len(w.probe), w.forward.K)] {
-			out = append(out, float64(v))
-		}
+		out = appendProbe(out, w.probe[:min(len(w.probe), w.forward.K)])
 	}
 	return out
 }
@@ -28,12 +44,25 @@ func (d *Dense[T]) Estimates() (out []float64) {
 // SetEstimates implements [Estimator].
 func (d *Dense[T]) SetEstimates(from []float64) {
 	for _, w := range d.weights {
-		probed, k := from[0] != 0, w.forward.K
-		if w.probe, from = nil, from[1:]; probed {
-			w.probe = make([]T, k+d.size)
-			tensor.Convert(w.probe[:k], from[:k])
-			from = from[k:]
+		w.probe, from = readProbe[T](from, w.forward.K)
+		if w.probe != nil {
+			w.probe = append(w.probe, make([]T, d.size)...) // the iteration's second vector
 		}
+	}
+}
+
+// Estimates implements [Estimator], with a probe for each parent.
+func (c *Conv[T]) Estimates() (out []float64) {
+	for _, e := range c.edges {
+		out = appendProbe(out, e.probe)
+	}
+	return out
+}
+
+// SetEstimates implements [Estimator].
+func (c *Conv[T]) SetEstimates(from []float64) {
+	for p, e := range c.edges {
+		c.edges[p].probe, from = readProbe[T](from, e.channels*c.Height*c.Width)
 	}
 }
 
