@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/settle-sim/settle/actors"
+	"github.com/settle-sim/settle/actors/event"
 	"github.com/settle-sim/settle/messages"
 	"github.com/settle-sim/settle/netbuild"
 )
@@ -205,8 +206,8 @@ func simulateEnergy(t *testing.T, rng *rand.Rand, g *netbuild.Graph, s actors.Se
 		var free []sample
 		var freeResidual float64
 		if network.Observe(nil, false); observed {
-			network.Observe(func(e actors.Event) {
-				if w.observe(e); e.Kind == actors.Stepped {
+			network.Observe(func(e event.Event) {
+				if w.observe(e); e.Kind == event.Stepped {
 					j, _ := g.Index(e.Actor.Node)
 					for row := range batch {
 						copy(ref.values[row][j][e.Actor.From:], e.Value.Row(row))

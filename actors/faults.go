@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/settle-sim/settle/internal/setting"
 	"github.com/settle-sim/settle/netbuild"
 )
 
@@ -55,11 +56,11 @@ func (s *Simulation) check(g *netbuild.Graph) error {
 		key := "simulation.slow." + name
 		switch node, err := g.Find(name); {
 		case err != nil:
-			return refuse(key, "%v", err)
+			return setting.Refuse(key, "%v", err)
 		case node.Input():
-			return refuse(key, "%q is an input, which computes nothing; delay its edges with simulation.edges", name)
+			return setting.Refuse(key, "%q is an input, which computes nothing; delay its edges with simulation.edges", name)
 		case !(s.Slow[name] > 0 && s.Slow[name] <= MaxTicks):
-			return refuse(key, "%v is out of range; use ticks above 0 and up to %g", s.Slow[name], MaxTicks)
+			return setting.Refuse(key, "%v is out of range; use ticks above 0 and up to %g", s.Slow[name], MaxTicks)
 		}
 	}
 	listed := map[[2]string]bool{}
@@ -69,11 +70,11 @@ func (s *Simulation) check(g *netbuild.Graph) error {
 		second, errB := g.Find(b)
 		switch err := cmp.Or(errA, errB); {
 		case err != nil:
-			return refuse(prefix+"between", "%v", err)
+			return setting.Refuse(prefix+"between", "%v", err)
 		case !slices.Contains(first.Parents, b) && !slices.Contains(second.Parents, a):
-			return refuse(prefix+"between", "no edge joins %q and %q; name a node and one of its parents", a, b)
+			return setting.Refuse(prefix+"between", "no edge joins %q and %q; name a node and one of its parents", a, b)
 		case listed[unordered(a, b)]:
-			return refuse(prefix+"between", "the edge between %q and %q is listed twice; merge the two", a, b)
+			return setting.Refuse(prefix+"between", "the edge between %q and %q is listed twice; merge the two", a, b)
 		}
 		listed[unordered(a, b)] = true
 		if err := edge.check(prefix); err != nil {
@@ -88,10 +89,10 @@ func (f Faults) check(prefix string) error {
 		if v >= 0 && v <= most {
 			return nil
 		}
-		return refuse(prefix+key, "%v is out of range; use %s from 0 to %g", v, what, most)
+		return setting.Refuse(prefix+key, "%v is out of range; use %s from 0 to %g", v, what, most)
 	}
 	if f.Drop == 1 {
-		return refuse(prefix+"drop", "no message would ever arrive; use a chance from 0 to %g", MaxDrop)
+		return setting.Refuse(prefix+"drop", "no message would ever arrive; use a chance from 0 to %g", MaxDrop)
 	}
 	return cmp.Or(within("delay", f.Delay, MaxTicks, "ticks"), within("jitter", f.Jitter, MaxTicks, "ticks"),
 		within("drop", f.Drop, MaxDrop, "a chance"), within("duplicate", f.Duplicate, 1, "a chance"))

@@ -2,8 +2,10 @@ package actors
 
 import (
 	"math"
+	"slices"
 
 	"github.com/settle-sim/settle/messages"
+	"github.com/settle-sim/settle/tensor"
 )
 
 // Outcome says how a batch went. Where it took several phases, the residual and energy are those of the last.
@@ -29,11 +31,14 @@ type NodeOutcome struct {
 // addReports adds a phase's reports to the outcome, in the order of the parts, so that the sums repeat.
 func (n *Network[T]) addReports() {
 	o, steps := &n.outcome, 0
-	o.Status, o.Ticks, o.Energy, o.Residual = max(o.Status, n.coordinator.status), o.Ticks+n.host.ticks(), 0, 0
+	o.Status, o.Energy, o.Residual = max(o.Status, n.coordinator.Status), 0, 0
+	if n.ticks != nil {
+		o.Ticks += *n.ticks
+	}
 	for i := range o.Nodes {
 		node := NodeOutcome{Moved: o.Nodes[i].Moved}
 		for part := n.layout.First[i]; part < n.layout.First[i+1]; part++ {
-			r := &n.coordinator.reports[part]
+			r := &n.coordinator.Reports[part]
 			node = NodeOutcome{node.Energy + r.Energy, max(node.Residual, r.Residual), max(node.Steps, r.Steps), node.Moved || r.Moved}
 			o.NodeSteps, o.Messages, o.MaxStaleness = o.NodeSteps+int64(r.Steps), o.Messages+r.Signals, max(o.MaxStaleness, r.MaxStaleness)
 		}
@@ -41,7 +46,8 @@ func (n *Network[T]) addReports() {
 		node.Steps += o.Nodes[i].Steps
 		o.Nodes[i] = node
 	}
-	if o.Steps += steps; o.Status == messages.Diverged {
+	o.Steps += steps
+	if o.Status == messages.Diverged {
 		o.Culprit = n.culprit()
 	}
 }
@@ -56,9 +62,9 @@ func (n *Network[T]) culprit() (name string) {
 	for i, node := range n.outcome.Nodes {
 		badness := node.Residual
 		switch {
-		case math.IsNaN(badness) || badness > math.MaxFloat64:
+		case !tensor.Finite(badness):
 			badness = math.Inf(1)
-		case badness == 0 && (math.IsNaN(node.Energy) || math.IsInf(node.Energy, 0)):
+		case badness == 0 && !tensor.Finite(node.Energy):
 			badness = 1
 		}
 		if badness > worst {
@@ -66,4 +72,13 @@ func (n *Network[T]) culprit() (name string) {
 		}
 	}
 	return name
+}
+
+// LeftDomain returns the first node whose loss left its domain in the last phase, or "".
+func (n *Network[T]) LeftDomain() string {
+	part := slices.IndexFunc(n.coordinator.Reports, func(r messages.Report) bool { return r.LeftDomain })
+	if part < 0 {
+		return ""
+	}
+	return n.layout.Parts[part].Node.Name
 }

@@ -11,6 +11,8 @@ import (
 	"testing"
 
 	"github.com/settle-sim/settle/actors"
+	"github.com/settle-sim/settle/actors/algorithm"
+	"github.com/settle-sim/settle/actors/node"
 	"github.com/settle-sim/settle/messages"
 	"github.com/settle-sim/settle/netbuild"
 	"github.com/settle-sim/settle/tensor"
@@ -36,7 +38,7 @@ type loop struct {
 	t      *testing.T
 	ref    *reference
 	layout *netbuild.Layout
-	nodes  []*actors.Node[float64]
+	nodes  []*node.Node[float64]
 	choose func(letters int) int
 
 	flight     []letter
@@ -53,9 +55,10 @@ type loopPorts struct {
 }
 
 func newLoop(t *testing.T, g *netbuild.Graph, s actors.Settings, choose func(int) int) *loop {
-	l := &loop{t: t, ref: newReference(g, s, nil), layout: g.Cut(), choose: choose}
+	plan := algorithm.Blueprint[float64](algorithm.Find(s.Algorithm), g, s)
+	l := &loop{t: t, ref: newReference(g, s, nil), layout: plan.Layout, choose: choose}
 	for i := range l.layout.Parts {
-		l.nodes = append(l.nodes, actors.NewNode[float64](&l.layout.Parts[i], &s, loopPorts{l, i}, tensor.Serial{}))
+		l.nodes = append(l.nodes, plan.New(i, loopPorts{l, i}, tensor.Serial{}))
 	}
 	return l
 }

@@ -8,6 +8,8 @@ import (
 	"runtime/debug"
 
 	"github.com/settle-sim/settle/actors/dispatch"
+	"github.com/settle-sim/settle/actors/event"
+	"github.com/settle-sim/settle/actors/node"
 	"github.com/settle-sim/settle/internal/random"
 	"github.com/settle-sim/settle/messages"
 	"github.com/settle-sim/settle/netbuild"
@@ -20,7 +22,7 @@ var errStalled = errors.New("the simulated network fell silent before the phase 
 // simulated is the host that runs all state machines on one thread, in virtual time. It only moves messages: it tells
 // nobody what it has lost, and a request ends when the coordinator replies.
 type simulated[T tensor.Float] struct {
-	coordinator *Coordinator[T]
+	coordinator *node.Coordinator[T]
 	nodes       []simulatedNode[T]
 	faults      *Faults // of the coordinator's links, which neither lose nor reorder
 	loses       bool
@@ -34,14 +36,15 @@ type simulated[T tensor.Float] struct {
 	replied bool
 	acting  string // the node to blame for a panic
 	failure error
-	tracer  *tracer
+	tracer  *event.Tracer
 }
 
 // simulatedNode is a node with its mailbox and its timer.
 type simulatedNode[T tensor.Float] struct {
-	*Node[T]
+	*node.Node[T]
 	host   *simulated[T]
 	id     int
+	name   string
 	wires  []netbuild.End
 	faults []*Faults // by port
 
@@ -67,13 +70,14 @@ type posted struct {
 	message messages.Message
 }
 
-func startSimulated[T tensor.Float](layout *netbuild.Layout, s *Settings, c *Coordinator[T], sim *Simulation) *simulated[T] {
+func startSimulated[T tensor.Float](plan node.Blueprint[T], c *node.Coordinator[T], sim *Simulation) *simulated[T] {
+	layout, s := plan.Layout, plan.Settings
 	h := &simulated[T]{coordinator: c, faults: &sim.Faults, key: random.New(s.Seed).Named("simulation")}
-	h.nodes, c.ports = make([]simulatedNode[T], len(layout.Parts)), h
+	h.nodes, c.Ports = make([]simulatedNode[T], len(layout.Parts)), h
 	faultsBetween := sim.byEdge()
 	for i := range h.nodes {
 		n, part := &h.nodes[i], &layout.Parts[i]
-		n.host, n.id, n.wires = h, i, layout.Wires[i]
+		n.host, n.id, n.name, n.wires = h, i, part.Node.Name, layout.Wires[i]
 		n.stepTicks, n.answerTicks = sim.ticks(part.Node.Name), sim.Slow[part.Node.Name]
 		for _, end := range n.wires {
 			peer := layout.Parts[end.Part].Node.Name
@@ -83,17 +87,16 @@ func startSimulated[T tensor.Float](layout *netbuild.Layout, s *Settings, c *Coo
 		}
 	}
 	for i := range h.nodes {
-		h.nodes[i].Node = NewNode[T](&layout.Parts[i], s, &h.nodes[i], tensor.Serial{})
+		h.nodes[i].Node = plan.New(i, &h.nodes[i], tensor.Serial{})
 	}
 	return h
 }
 
-func (h *simulated[T]) close()          {}
-func (h *simulated[T]) ticks() float64  { return h.took }
-func (h *simulated[T]) trace(t *tracer) { h.tracer, h.earlier = t, 0 }
+func (h *simulated[T]) Close()                {}
+func (h *simulated[T]) Trace(t *event.Tracer) { h.tracer, h.earlier = t, 0 }
 
-// do starts each request from an empty agenda and a stream of its own, so that snapshots do not change a run.
-func (h *simulated[T]) do(ctx context.Context, request messages.Message) (err error) {
+// Do starts each request from an empty agenda and a stream of its own, so that snapshots do not change a run.
+func (h *simulated[T]) Do(ctx context.Context, request messages.Message) (err error) {
 	if h.failure != nil {
 		return h.failure
 	}
@@ -104,7 +107,7 @@ func (h *simulated[T]) do(ctx context.Context, request messages.Message) (err er
 		h.failure = err
 	}()
 	h.now, h.replied = 0, false
-	h.source.Seed(uint64(h.key), uint64(h.key.At(uint64(h.coordinator.phase))))
+	h.source.Seed(uint64(h.key), uint64(h.key.At(uint64(h.coordinator.Phase))))
 	for i := range h.nodes {
 		h.nodes[i].simulatedTimes = simulatedTimes{}
 	}
@@ -112,14 +115,14 @@ func (h *simulated[T]) do(ctx context.Context, request messages.Message) (err er
 	h.coordinator.Receive(request)
 	for count := 1; h.agenda.Len() > 0; count++ {
 		if count%betweenChecks == 0 && ctx.Err() != nil {
-			h.coordinator.Receive(&interrupt{})
+			h.coordinator.Receive(&node.Interrupt{})
 		}
 		h.happen(h.agenda.next())
 	}
 	if !h.replied {
 		return errStalled
 	}
-	if _, asks := request.(*askRequest); !asks {
+	if _, asks := request.(*node.AskRequest); !asks {
 		h.earlier += h.took
 	}
 	return nil
@@ -127,7 +130,7 @@ func (h *simulated[T]) do(ctx context.Context, request messages.Message) (err er
 
 func (h *simulated[T]) happen(e entry) {
 	h.now = e.at
-	if e.to == theCoordinator {
+	if e.to == messages.Coordinator {
 		h.coordinator.Receive(e.message)
 		return
 	}
@@ -146,7 +149,7 @@ func (h *simulated[T]) happen(e entry) {
 
 // Order and Reply are the coordinator's ports.
 func (h *simulated[T]) Order(part int, m messages.Message) {
-	h.carryInOrder(theCoordinator, part, m, h.now, &h.nodes[part].ordered)
+	h.carryInOrder(messages.Coordinator, part, m, h.now, &h.nodes[part].ordered)
 }
 
 func (h *simulated[T]) Reply() { h.replied, h.took = true, h.now }
@@ -158,7 +161,7 @@ func (h *simulated[T]) carryInOrder(from, to int, m messages.Message, sent float
 
 func (h *simulated[T]) carry(from, to int, m messages.Message, sent, arrives float64, lost bool) {
 	if h.tracer != nil {
-		traceMessage[T](h.tracer, from, to, m, h.earlier+sent, h.earlier+arrives, lost)
+		event.Message[T](h.tracer, from, to, m, h.earlier+sent, h.earlier+arrives, lost)
 	}
 	if !lost {
 		h.agenda.add(entry{at: arrives, to: to, message: m})
@@ -175,7 +178,7 @@ func (n *simulatedNode[T]) Send(port int, s *messages.Signal[T]) {
 }
 
 func (n *simulatedNode[T]) Tell(m messages.Message) {
-	n.outbox = append(n.outbox, posted{theCoordinator, m})
+	n.outbox = append(n.outbox, posted{messages.Coordinator, m})
 }
 
 func (n *simulatedNode[T]) book(r rank) {
@@ -188,16 +191,16 @@ func (n *simulatedNode[T]) book(r rank) {
 // turn lets the node take in all that has arrived, and act once.
 func (n *simulatedNode[T]) turn() {
 	h := n.host
-	h.acting = n.part.Node.Name
+	h.acting = n.name
 	for _, m := range n.inbox {
 		n.Receive(m)
 	}
-	steps, answers := n.steps, n.feedbacks.version+n.values.version
+	steps, answers := n.Progress()
 	again := n.Act()
 	n.inbox, n.booked, n.busyUntil = n.inbox[:0], false, h.now
-	if n.steps != steps {
+	if stepsNow, answersNow := n.Progress(); stepsNow != steps {
 		n.busyUntil += n.stepTicks
-	} else if n.stepper == nil && n.feedbacks.version+n.values.version != answers {
+	} else if answersNow != answers {
 		n.busyUntil += n.answerTicks
 	}
 	for _, p := range n.outbox {
@@ -219,10 +222,10 @@ func (n *simulatedNode[T]) post(p posted) {
 	case *messages.Signal[T]:
 		n.transmit(p.port, m)
 	case *messages.Reading:
-		h.tracer.reading(n.id, m, h.earlier+h.now, h.earlier+n.busyUntil)
+		h.tracer.Reading(n.id, m, h.earlier+h.now, h.earlier+n.busyUntil)
 	default:
-		sign(m, n.id)
-		h.carryInOrder(n.id, theCoordinator, m, n.busyUntil, &n.told)
+		node.Sign(m, n.id)
+		h.carryInOrder(n.id, messages.Coordinator, m, n.busyUntil, &n.told)
 	}
 }
 
@@ -236,7 +239,8 @@ func (n *simulatedNode[T]) transmit(port int, s *messages.Signal[T]) {
 	if !lost && h.uniform() < f.Duplicate {
 		h.carry(n.id, int(end.Part), s.Clone(), n.busyUntil, n.busyUntil+h.latency(f), false)
 	}
-	if h.carry(n.id, int(end.Part), s, n.busyUntil, n.busyUntil+h.latency(f), lost); lost {
+	h.carry(n.id, int(end.Part), s, n.busyUntil, n.busyUntil+h.latency(f), lost)
+	if lost {
 		s.Return() // Only the buffer comes back, as it would once written to a wire.
 	}
 }

@@ -13,6 +13,7 @@ import (
 
 	"github.com/settle-sim/settle/actors"
 	"github.com/settle-sim/settle/actors/dispatch"
+	"github.com/settle-sim/settle/actors/event"
 	"github.com/settle-sim/settle/messages"
 	"github.com/settle-sim/settle/netbuild"
 )
@@ -60,7 +61,7 @@ func TestObservingChangesNothing(t *testing.T) {
 			sim = drawSimulation(rng, g)
 		}
 		observed, events := newHostedRig[float64](t, g, s, sim), 0
-		observed.Observe(func(actors.Event) { events++ }, false)
+		observed.Observe(func(event.Event) { events++ }, false)
 		sameHistory(t, rng, observed, newHostedRig[float64](t, g, s, sim))
 		if observed.Observe(nil, false); events == 0 {
 			t.Error("nothing was observed")
@@ -74,7 +75,7 @@ func TestStepsAllocateNothingOnceObservationEnds(t *testing.T) {
 			s, g := defaults(), chain(t, "tanh", 1, 3, 4, 4, 2)
 			s.Sync, s.Rate, s.Tolerance, s.Steps = true, 1e-3, 0, steps
 			network, batch := newHostedRig[float32](t, g, s, sim), randomBatch(rand.New(rand.NewPCG(0, 0)), g, 4)
-			network.Observe(func(actors.Event) {}, false)
+			network.Observe(func(event.Event) {}, false)
 			network.settle(batch)
 			network.Observe(nil, false)
 			return testing.AllocsPerRun(5, func() { network.settle(batch) })
@@ -185,7 +186,7 @@ func TestCancellingASimulatedPhaseLeavesTheNetworkUsable(t *testing.T) {
 		before, left := network.parameters(), 1+rng.IntN(500)
 		ctx, cancel := context.WithCancel(network.ctx)
 		defer cancel()
-		network.Observe(func(actors.Event) {
+		network.Observe(func(event.Event) {
 			if left--; left == 0 {
 				cancel()
 			}

@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/settle-sim/settle/actors"
+	"github.com/settle-sim/settle/actors/event"
 	"github.com/settle-sim/settle/messages"
 	"github.com/settle-sim/settle/netbuild"
 	"github.com/settle-sim/settle/netbuild/loss"
@@ -147,8 +148,8 @@ type watcher struct {
 	rounds int // the most values that an actor has sent after its first
 }
 
-func (w *watcher) observe(e actors.Event) {
-	feeds := func(parent, child actors.Actor) bool {
+func (w *watcher) observe(e event.Event) {
+	feeds := func(parent, child event.Actor) bool {
 		j, _ := w.graph.Index(child.Node)
 		return slices.Contains(w.graph.Nodes[j].Parents, parent.Node)
 	}
@@ -158,13 +159,13 @@ func (w *watcher) observe(e actors.Event) {
 			w.cancel()
 		}
 	}
-	if w.idle++; e.Kind == actors.Stepped {
+	if w.idle++; e.Kind == event.Stepped {
 		w.idle = 0
 	}
 	require(w.idle < mostIdle, "the phase hangs")
 	switch e.Message {
 	case "":
-		require(!w.polled || e.Kind != actors.Stepped, "a step after the last Done")
+		require(!w.polled || e.Kind != event.Stepped, "a step after the last Done")
 	case "start", "poll", "learn":
 		w.polled = e.Message != "start"
 		require(e.Actor.ID == 0, "an order from a node")

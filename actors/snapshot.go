@@ -3,9 +3,9 @@ package actors
 import (
 	"context"
 	"fmt"
-	"math"
 	"slices"
 
+	"github.com/settle-sim/settle/actors/node"
 	"github.com/settle-sim/settle/internal/suggest"
 	"github.com/settle-sim/settle/messages"
 	"github.com/settle-sim/settle/tensor"
@@ -25,20 +25,20 @@ func (n *Network[T]) Snapshot(want messages.Want, schedule float64) ([]NodeState
 func (n *Network[T]) snapshot(from, to int, question *messages.Inspect) ([]NodeState, error) {
 	first := n.layout.First[from]
 	questions := slices.Repeat([]messages.Message{question}, n.layout.First[to]-first)
-	if err := n.do(context.Background(), &askRequest{first: first, questions: questions}); err != nil {
+	if err := n.do(context.Background(), &node.AskRequest{First: first, Questions: questions}); err != nil {
 		return nil, err
 	}
 	states := make([]NodeState, to-from)
 	for i := from; i < to; i++ {
 		whole, size := &states[i-from], n.graph.Nodes[i].Size
 		for part := n.layout.First[i]; part < n.layout.First[i+1]; part++ {
-			state, at := n.coordinator.states[part-first], n.layout.Parts[part].From
+			state, at := n.coordinator.States[part-first], n.layout.Parts[part].From
 			joinColumns(&whole.Value, &state.Value, at, size)
 			joinColumns(&whole.Error, &state.Error, at, size)
 			whole.Parameters, whole.Updates = joinUnits(whole.Parameters, state.Parameters), joinUnits(whole.Updates, state.Updates)
 		}
 	}
-	n.coordinator.states = nil
+	n.coordinator.States = nil
 	return states, nil
 }
 
@@ -67,24 +67,24 @@ func joinUnits(whole, part []messages.Parameter) []messages.Parameter {
 }
 
 // SetParameters replaces some of a node's parameters.
-func (n *Network[T]) SetParameters(node int, parameters []messages.Parameter) error {
+func (n *Network[T]) SetParameters(index int, parameters []messages.Parameter) error {
 	if len(parameters) == 0 {
 		return nil
 	}
-	present, err := n.snapshot(node, node+1, &messages.Inspect{Want: messages.WantParameters})
+	present, err := n.snapshot(index, index+1, &messages.Inspect{Want: messages.WantParameters})
 	if err != nil {
 		return err
 	}
 	for _, p := range parameters {
 		if err := checkParameter(p, present[0].Parameters); err != nil {
-			return fmt.Errorf("node %q: %w", n.graph.Nodes[node].Name, err)
+			return fmt.Errorf("node %q: %w", n.graph.Nodes[index].Name, err)
 		}
 	}
 	n.learnable = false
-	return n.assign(node, func(from, units int) *messages.Assign {
+	return n.assign(index, func(from, units int) *messages.Assign {
 		share := make([]messages.Parameter, len(parameters))
 		for i, p := range parameters {
-			size := n.graph.Nodes[node].Size // A node that stays whole may have arrays of any length.
+			size := n.graph.Nodes[index].Size // A node that stays whole may have arrays of any length.
 			share[i] = messages.Parameter{Name: p.Name, Data: p.Data[len(p.Data)*from/size : len(p.Data)*(from+units)/size]}
 		}
 		return &messages.Assign{Parameters: share}
@@ -98,7 +98,7 @@ func checkParameter(p messages.Parameter, present []messages.Parameter) error {
 		case q.Name != p.Name:
 		case !slices.Equal(p.Shape, q.Shape) || len(p.Data) != len(q.Data):
 			return fmt.Errorf("%s has the shape %v, but got %v with %d numbers", p.Name, q.Shape, p.Shape, len(p.Data))
-		case !finite(p.Data):
+		case !tensor.AllFinite(p.Data):
 			return fmt.Errorf("%s has a NaN or an infinity; use finite numbers", p.Name)
 		default:
 			return nil
@@ -110,29 +110,30 @@ func checkParameter(p messages.Parameter, present []messages.Parameter) error {
 	return fmt.Errorf("no parameter %q; %s", p.Name, suggest.Fix(p.Name, names))
 }
 
-func finite(numbers []float64) bool {
-	return !slices.ContainsFunc(numbers, func(x float64) bool { return math.IsNaN(x) || math.IsInf(x, 0) })
-}
-
 // SetValue makes a hidden node start its next inference phase from these values. Further rows start from 0.
-func (n *Network[T]) SetValue(node int, value tensor.Matrix[float64]) error {
-	switch described := &n.graph.Nodes[node]; {
+func (n *Network[T]) SetValue(index int, value tensor.Matrix[float64]) error {
+	switch described := &n.graph.Nodes[index]; {
 	case !described.Free():
 		return fmt.Errorf("node %q is clamped; give its values as data", described.Name)
 	case value.Rows < 1 || value.Cols != described.Size:
 		return fmt.Errorf("node %q has %d units, but got %d rows of %d", described.Name, described.Size, value.Rows, value.Cols)
-	case !finite(value.Data):
+	case !tensor.AllFinite(value.Data):
 		return fmt.Errorf("node %q: the value has a NaN or an infinity; use finite numbers", described.Name)
 	}
-	return n.assign(node, func(from, units int) *messages.Assign { return &messages.Assign{Value: value.Columns(from, units)} })
+	return n.StartAt(index, value)
+}
+
+// StartAt is SetValue without its checks. It also serves for the free cells of an input, if a completion follows.
+func (n *Network[T]) StartAt(index int, value tensor.Matrix[float64]) error {
+	return n.assign(index, func(from, units int) *messages.Assign { return &messages.Assign{Value: value.Columns(from, units)} })
 }
 
 // assign sends each of a node's parts its share.
-func (n *Network[T]) assign(node int, share func(from, units int) *messages.Assign) error {
+func (n *Network[T]) assign(index int, share func(from, units int) *messages.Assign) error {
 	var questions []messages.Message
-	first := n.layout.First[node]
-	for _, part := range n.layout.Parts[first:n.layout.First[node+1]] {
+	first := n.layout.First[index]
+	for _, part := range n.layout.Parts[first:n.layout.First[index+1]] {
 		questions = append(questions, share(part.From, part.Units))
 	}
-	return n.do(context.Background(), &askRequest{first: first, questions: questions})
+	return n.do(context.Background(), &node.AskRequest{First: first, Questions: questions})
 }

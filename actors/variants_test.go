@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"github.com/settle-sim/settle/actors"
+	"github.com/settle-sim/settle/actors/event"
 	"github.com/settle-sim/settle/messages"
 	"github.com/settle-sim/settle/netbuild"
 )
@@ -282,8 +283,8 @@ func TestIPCLearnsNothingFromAnUnfinishedPhase(t *testing.T) {
 			ctx, cancel := context.WithCancel(r.ctx)
 			defer cancel()
 			steps := 0
-			r.Observe(func(e actors.Event) {
-				if e.Kind == actors.Stepped {
+			r.Observe(func(e event.Event) {
+				if e.Kind == event.Stepped {
 					if steps++; steps == 10 {
 						cancel()
 					}

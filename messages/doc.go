@@ -22,3 +22,6 @@ type Message interface{ isMessage() }
 type Tag struct{}
 
 func (Tag) isMessage() {}
+
+// Coordinator stands where the number of a node's actor would.
+const Coordinator = -1

@@ -1,12 +1,42 @@
 package messages
 
-import "github.com/settle-sim/settle/tensor"
+import (
+	"slices"
+
+	"github.com/settle-sim/settle/tensor"
+)
 
 // Parameter is one named array of a node, in row-major order. Its first dimension is the node's units.
 type Parameter struct {
 	Name  string // "weights.PARENT" or "bias"
 	Shape []int
 	Data  []float64
+}
+
+// Vector returns a parameter of one dimension.
+func Vector(name string, numbers []float64) Parameter {
+	return Parameter{Name: name, Shape: []int{len(numbers)}, Data: numbers}
+}
+
+// Flatten returns the parameters' numbers, end to end.
+func Flatten(parameters []Parameter) []float64 {
+	lists := make([][]float64, len(parameters))
+	for i, p := range parameters {
+		lists[i] = p.Data
+	}
+	return slices.Concat(lists...)
+}
+
+// Unflatten points parameters at their shares of numbers, and reports whether those fit.
+func Unflatten(parameters []Parameter, numbers []float64) bool {
+	for i := range parameters {
+		n := len(parameters[i].Data)
+		if n > len(numbers) {
+			return false
+		}
+		parameters[i].Data, numbers = numbers[:n], numbers[n:]
+	}
+	return len(numbers) == 0
 }
 
 // Want is a set of things to put in a State.

@@ -162,7 +162,7 @@ func (n *Network) startAtFillings(rows int) error {
 				start.Row(r)[u] = column.Apply(column.Fill)
 			}
 		}
-		if err := n.engine.StartInputAt(i, start); err != nil {
+		if err := n.engine.StartAt(i, start); err != nil {
 			return err
 		}
 	}

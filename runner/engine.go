@@ -25,7 +25,7 @@ type engine interface {
 	Snapshot(what messages.Want, schedule float64) ([]actors.NodeState, error)
 	SetParameters(node int, parameters []messages.Parameter) error
 	SetValue(node int, value tensor.Matrix[float64]) error
-	StartInputAt(node int, value tensor.Matrix[float64]) error
+	StartAt(node int, value tensor.Matrix[float64]) error
 	Observe(observe func(Event), withValues bool)
 	LeftDomain() string
 	Remember() (*actors.Memory, error)

@@ -11,6 +11,7 @@ import (
 	"go.uber.org/zap/zapcore"
 
 	"github.com/settle-sim/settle/actors"
+	"github.com/settle-sim/settle/actors/cluster"
 	"github.com/settle-sim/settle/actors/mesh"
 	"github.com/settle-sim/settle/internal/config"
 	"github.com/settle-sim/settle/internal/launch"
@@ -73,7 +74,7 @@ func (n *Network) startOnWorkers(ctx context.Context, hosting actors.Hosting) er
 		if err == nil {
 			err = n.startEngine(hosting)
 		}
-		absent, ok := errors.AsType[*actors.AbsentError](err)
+		absent, ok := errors.AsType[*cluster.AbsentError](err)
 		switch {
 		case err == nil:
 			n.workers = group
@@ -116,7 +117,7 @@ const MostRestarts = 5
 func (n *Network) retryAfterLoss(ctx context.Context, notify func(string), attempt func(again bool) error) error {
 	for again := false; ; again = true {
 		err := attempt(again)
-		lost, ok := errors.AsType[*actors.LostError](err)
+		lost, ok := errors.AsType[*cluster.LostError](err)
 		if !ok {
 			return err
 		}
@@ -138,9 +139,9 @@ func (n *Network) retryAfterLoss(ctx context.Context, notify func(string), attem
 func (n *Network) restart(ctx context.Context) error {
 	n.Close()
 	if err := n.start(ctx); err != nil {
-		if _, lost := errors.AsType[*actors.LostError](err); !lost && ctx.Err() == nil && n.experiment.Workers.Local > 0 {
+		if _, lost := errors.AsType[*cluster.LostError](err); !lost && ctx.Err() == nil && n.experiment.Workers.Local > 0 {
 			// Such processes have started before, so this is one more loss and no mistake in the settings.
-			return &actors.LostError{Worker: "process", Reason: err.Error()}
+			return &cluster.LostError{Worker: "process", Reason: err.Error()}
 		}
 		return err
 	}

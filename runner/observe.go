@@ -8,6 +8,7 @@ import (
 	"github.com/pbnjay/memory"
 
 	"github.com/settle-sim/settle/actors"
+	"github.com/settle-sim/settle/actors/event"
 	"github.com/settle-sim/settle/internal/report"
 	"github.com/settle-sim/settle/internal/trace"
 )
@@ -15,9 +16,9 @@ import (
 type (
 	// Event is a step, a reading or a message. It has a Kind, a Start and an End, and the Actor who acted or sent.
 	// Steps and readings add Step, Residual and Energy; messages add To, Message, Seq, Rows and Lost.
-	Event = actors.Event
+	Event = event.Event
 	// Actor has an ID, which is 0 for the coordinator, a Name such as "h1[3]", and the Node that it is part of.
-	Actor = actors.Actor
+	Actor = event.Actor
 	// Trace streams events in Chrome's Trace Event Format, which Perfetto opens. Close ends observation, completes the
 	// trace and returns the first error in writing it; it leaves the writer open. Record(Event) writes one event, for an
 	// observer that has taken the trace's place.
@@ -29,10 +30,10 @@ type (
 
 // The kinds of [Event].
 const (
-	Stepped  = actors.Stepped  // an actor took a step, from a state with this residual and energy
-	Compared = actors.Compared // one that takes no steps, such as an output, has a new energy
-	Ended    = actors.Ended    // an actor's state at the end of the phase
-	Sent     = actors.Sent     // a message left at Start, and arrived at End unless it was Lost
+	Stepped  = event.Stepped  // an actor took a step, from a state with this residual and energy
+	Compared = event.Compared // one that takes no steps, such as an output, has a new energy
+	Ended    = event.Ended    // an actor's state at the end of the phase
+	Sent     = event.Sent     // a message left at Start, and arrived at End unless it was Lost
 )
 
 // Observe makes observe hear of every step and message from the next phase on, until it is replaced; nil ends

@@ -10,7 +10,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/settle-sim/settle/actors"
+	"github.com/settle-sim/settle/actors/cluster"
 )
 
 func TestLockStepIsTheSameOnWorkers(t *testing.T) {
@@ -66,7 +66,7 @@ func TestWorkersOutlastACancelledPhaseButNotALoss(t *testing.T) {
 	_, pending := n.Step(t.Context())
 	_, later := n.engine.Snapshot(0, 0)
 	for _, err := range []error{pending, later} {
-		if lost, ok := errors.AsType[*actors.LostError](err); !ok || !strings.HasPrefix(lost.Worker, "2 (") {
+		if lost, ok := errors.AsType[*cluster.LostError](err); !ok || !strings.HasPrefix(lost.Worker, "2 (") {
 			t.Errorf("got %v, want the loss of worker 2", err)
 		}
 	}

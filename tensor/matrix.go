@@ -37,6 +37,15 @@ func (m *Matrix[T]) Resize(rows, cols int) {
 	*m = Matrix[T]{Data: m.Data[:rows*cols], Rows: rows, Cols: cols, Stride: cols}
 }
 
+// KeepRows is [Matrix.Resize] that keeps m's rows, also those that an earlier, smaller size left out. New rows are 0.
+func (m *Matrix[T]) KeepRows(rows, cols int) {
+	old := m.Data[:cap(m.Data)]
+	m.Resize(rows, cols)
+	if len(old) < len(m.Data) {
+		copy(m.Data, old)
+	}
+}
+
 // allocate returns n zeros. All but short slices start on a cache line, so that no vector load straddles two.
 func allocate[T Float](n int) []T {
 	const line = 64

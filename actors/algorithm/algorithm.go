@@ -1,19 +1,23 @@
 // Package algorithm holds the learning algorithms, one in each file, and lets programs add their own with [Register].
+// An algorithm is a choice of [node.Parts], with its own keys, defaults and refusals. docs/extending.md shows one.
 package algorithm
 
 import (
-	"fmt"
-	"slices"
-	"sync"
-
 	"github.com/settle-sim/settle/actors/node"
 	"github.com/settle-sim/settle/internal/setting"
+	"github.com/settle-sim/settle/messages"
 	"github.com/settle-sim/settle/netbuild"
+	"github.com/settle-sim/settle/tensor"
 )
 
 // Algorithm says how nodes infer and learn.
 type Algorithm struct {
 	Name string
+	// Parts32 and Parts64 choose the parts of each node that has parents. They are the two instances of one generic function.
+	Parts32 func(self *node.Self[float32]) node.Parts[float32]
+	Parts64 func(self *node.Self[float64]) node.Parts[float64]
+	// Phases, if any, appends the phases of one batch to a list. beta has the batch's sign. Without it there is one phase.
+	Phases func(s *node.Settings, beta float64, to []messages.Plan) []messages.Plan
 
 	// Keys are the settings that only this algorithm reads.
 	Keys []Key
@@ -65,42 +69,30 @@ func (k *Key) Of(s *node.Settings) float64 {
 	return k.Default
 }
 
-var registry struct {
-	sync.RWMutex
-	all []*Algorithm
-}
-
-// Register lets experiments name an algorithm. It lasts as long as the process, and fails if the name is taken.
-func Register(a Algorithm) error {
-	registry.Lock()
-	defer registry.Unlock()
-	if find(a.Name) != nil {
-		return fmt.Errorf("there is already an algorithm %q; choose another name", a.Name)
+// Blueprint returns what the nodes of g are built from. The algorithm must have accepted g and s.
+func Blueprint[T tensor.Float](a *Algorithm, g *netbuild.Graph, s node.Settings) node.Blueprint[T] {
+	s.Cyclic = g.Cycle() != ""
+	if s.Temperature > 0 {
+		s.Tolerance = 0
 	}
-	registry.all = append(registry.all, &a)
-	return nil
+	return node.Blueprint[T]{Layout: g.Cut(), Settings: &s, Rule: rule[T](a)}
 }
 
-// Find returns the algorithm with that name, or nil.
-func Find(name string) *Algorithm {
-	registry.RLock()
-	defer registry.RUnlock()
-	return find(name)
-}
-
-func find(name string) *Algorithm {
-	if i := slices.IndexFunc(registry.all, func(a *Algorithm) bool { return a.Name == name }); i >= 0 {
-		return registry.all[i]
+// rule adds to an algorithm's parts those for predicting and completing, which are the same under all.
+func rule[T tensor.Float](a *Algorithm) node.Rule[T] {
+	inferring, ok := any(a.Parts32).(func(*node.Self[T]) node.Parts[T])
+	if !ok {
+		inferring = any(a.Parts64).(func(*node.Self[T]) node.Parts[T])
 	}
-	return nil
-}
-
-// Names lists the algorithms in the order in which they were registered.
-func Names() (names []string) {
-	registry.RLock()
-	defer registry.RUnlock()
-	for _, a := range registry.all {
-		names = append(names, a.Name)
+	return func(self *node.Self[T], role node.Role) node.Parts[T] {
+		switch {
+		case role == node.Given, role == node.Completing:
+			return completionParts(self, role == node.Completing)
+		case self.Part.Node.Input():
+			return node.Parts[T]{}
+		case role == node.Predicting:
+			return predictionParts(self)
+		}
+		return inferring(self)
 	}
-	return names
 }

@@ -42,3 +42,8 @@ type Settings struct {
 	// Lossy says that signals can be lost or overtaken, and Cyclic that the graph has a cycle. The host sets both.
 	Lossy, Cyclic bool
 }
+
+// TakesTurns reports whether every answer shows the child's reaction, so that rate: auto may go beyond the safe rate.
+func (s *Settings) TakesTurns() bool {
+	return s.Rate == Auto && s.Momentum == Auto && !s.Sync && s.Staleness == 0 && !s.Cyclic
+}

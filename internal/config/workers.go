@@ -8,7 +8,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/settle-sim/settle/actors"
+	"github.com/settle-sim/settle/actors/cluster"
 )
 
 // Workers says where the nodes run: on Local processes that the network starts, or on the workers at Addresses
@@ -46,8 +46,8 @@ func (e *Resolved) checkWorkers() error {
 		return e.Within("workers", w.Local, false, fmt.Sprintf("0 to %d local processes, or a list of addresses", MaxLocalWorkers))
 	case w.Local > 0 && len(w.Addresses) > 0:
 		return e.Refuse("workers", "there is both a number and a list; give one of the two")
-	case len(w.Addresses) > actors.MaxWorkers:
-		return e.Refuse("workers", "%d workers are more than the limit of %d; list fewer", len(w.Addresses), actors.MaxWorkers)
+	case len(w.Addresses) > cluster.MaxWorkers:
+		return e.Refuse("workers", "%d workers are more than the limit of %d; list fewer", len(w.Addresses), cluster.MaxWorkers)
 	}
 	for i, address := range w.Addresses {
 		if port, ok := PortOf(address); !ok || port == 0 {

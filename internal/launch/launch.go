@@ -10,7 +10,7 @@ import (
 
 	"go.uber.org/zap"
 
-	"github.com/settle-sim/settle/actors"
+	"github.com/settle-sim/settle/actors/cluster"
 	"github.com/settle-sim/settle/actors/mesh"
 	"github.com/settle-sim/settle/netbuild"
 )
@@ -36,7 +36,7 @@ func Listed(addresses []string, credentials *mesh.Credentials) *Group {
 
 // Place spreads a graph over the workers, for batches of that many rows. Nodes that are pinned to a worker that was
 // dropped go where they fit.
-func (g *Group) Place(ctx context.Context, graph netbuild.Graph, rows int) (*actors.Workers, error) {
+func (g *Group) Place(ctx context.Context, graph netbuild.Graph, rows int) (*cluster.Workers, error) {
 	if len(g.present) < len(g.addresses) {
 		graph.Nodes = slices.Clone(graph.Nodes)
 		for i := range graph.Nodes {
@@ -47,7 +47,7 @@ func (g *Group) Place(ctx context.Context, graph netbuild.Graph, rows int) (*act
 	if err != nil {
 		return nil, err
 	}
-	workers := &actors.Workers{Placement: placement.Worker, Credentials: g.credentials, Cancelled: ctx.Done()}
+	workers := &cluster.Workers{Placement: placement.Worker, Credentials: g.credentials, Cancelled: ctx.Done()}
 	for _, i := range g.present {
 		workers.Addresses = append(workers.Addresses, g.addresses[i])
 		workers.Names = append(workers.Names, fmt.Sprintf("%d (%s)", i+1, g.addresses[i]))
@@ -74,7 +74,7 @@ func (g *Group) String() string {
 
 // Serve makes this process a worker until ctx ends. Ready, if set, hears the address once the worker listens.
 func Serve(ctx context.Context, listen string, credentials *mesh.Credentials, log *zap.Logger, ready func(address string), more ...mesh.Service) error {
-	worker, err := actors.Listen(listen, credentials, log, more...)
+	worker, err := cluster.Listen(listen, credentials, log, more...)
 	if err != nil {
 		return err
 	}

@@ -15,7 +15,7 @@ import (
 	"go.uber.org/zap"
 	"golang.org/x/sync/errgroup"
 
-	"github.com/settle-sim/settle/actors"
+	"github.com/settle-sim/settle/actors/cluster"
 	"github.com/settle-sim/settle/actors/mesh"
 )
 
@@ -131,7 +131,7 @@ func (g *Group) startLocal(ctx context.Context, i int) (address string, err erro
 	select {
 	case address, ok := <-announced:
 		if !ok {
-			return "", &actors.LostError{Worker: fmt.Sprint("process ", command.Process.Pid), Reason: "it ended before it listened"}
+			return "", &cluster.LostError{Worker: fmt.Sprint("process ", command.Process.Pid), Reason: "it ended before it listened"}
 		}
 		return address, nil
 	case <-time.After(startLimit):

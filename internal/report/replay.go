@@ -6,7 +6,7 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/settle-sim/settle/actors"
+	"github.com/settle-sim/settle/actors/event"
 	"github.com/settle-sim/settle/internal/random"
 )
 
@@ -19,7 +19,7 @@ type Replay struct {
 	unit    string // of time
 
 	mu       sync.Mutex
-	events   []event
+	events   []keptEvent
 	seen     uint64
 	share    float64 // of those seen that is kept
 	began    float64
@@ -36,8 +36,8 @@ type history struct {
 
 type reading struct{ energy, residual float64 }
 
-type event struct {
-	kind       string // an [actors.EventKind], or a message's
+type keptEvent struct {
+	kind       string // an [event.Kind], or a message's
 	from, to   int    // shapes
 	start, end float64
 	steps      int
@@ -52,21 +52,21 @@ func NewReplay(d *Drawing, unit string) *Replay {
 }
 
 // Record hears of an event, from any goroutine. It leaves out the coordinator's traffic.
-func (r *Replay) Record(e actors.Event) {
-	if e.Actor.Node == "" || e.Kind == actors.Sent && e.To.Node == "" {
+func (r *Replay) Record(e event.Event) {
+	if e.Actor.Node == "" || e.Kind == event.Sent && e.To.Node == "" {
 		return
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.seen, r.began = r.seen+1, min(r.began, e.Start)
-	kept := event{
+	kept := keptEvent{
 		kind: string(e.Kind), from: r.drawing.find(e.Actor.Node), start: e.Start, end: e.End, lost: e.Lost, lot: random.New(0).At(r.seen).Uniform(),
 	}
 	h := &r.shapes[kept.from]
-	if e.Kind == actors.Stepped || e.Message == "value" || e.Message == "feedback" {
+	if e.Kind == event.Stepped || e.Message == "value" || e.Message == "feedback" {
 		h.silent = max(h.silent, e.Start)
 	}
-	if e.Kind == actors.Sent {
+	if e.Kind == event.Sent {
 		kept.kind, kept.to = e.Message, r.drawing.find(e.To.Node)
 	} else {
 		at, known := r.readings[e.Actor.ID]
@@ -78,19 +78,19 @@ func (r *Replay) Record(e actors.Event) {
 	if kept.lot >= r.share {
 		return
 	}
-	if kept.steps = h.steps; e.Kind != actors.Sent {
+	if kept.steps = h.steps; e.Kind != event.Sent {
 		for _, part := range h.readings {
 			kept.energy, kept.residual = kept.energy+part.energy, max(kept.residual, part.residual)
 		}
 	}
 	for r.events = append(r.events, kept); len(r.events) > mostEvents; {
 		r.share *= 0.75
-		r.events = slices.DeleteFunc(r.events, func(e event) bool { return e.lot >= r.share })
+		r.events = slices.DeleteFunc(r.events, func(e keptEvent) bool { return e.lot >= r.share })
 	}
 }
 
-func (e *event) isReading() bool {
-	return e.kind == string(actors.Stepped) || e.kind == string(actors.Compared) || e.kind == string(actors.Ended)
+func (e *keptEvent) isReading() bool {
+	return e.kind == string(event.Stepped) || e.kind == string(event.Compared) || e.kind == string(event.Ended)
 }
 
 // Charts plots the energy and the residual of a few nodes, spread over the graph, against time.
@@ -175,7 +175,7 @@ func (r *Replay) view() view {
 		f.Silent, f.Steps = append(f.Silent, frame(h.silent)), append(f.Steps, h.steps)
 	}
 	for _, e := range r.events {
-		if e.kind == string(actors.Stepped) {
+		if e.kind == string(event.Stepped) {
 			f.Taken = append(f.Taken, [3]int{frame(e.start), e.from, e.steps})
 		} else if !e.isReading() && e.from != e.to {
 			// The kinds are 0 for the rest, 1 and 2.

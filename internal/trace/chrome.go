@@ -9,7 +9,7 @@ import (
 	"io"
 	"math"
 
-	"github.com/settle-sim/settle/actors"
+	"github.com/settle-sim/settle/actors/event"
 	"github.com/settle-sim/settle/tensor"
 )
 
@@ -78,7 +78,7 @@ func NewChrome(w io.Writer, simulated bool, stop func()) *Chrome {
 		t.scale = tickMicroseconds
 	}
 	_, t.err = t.out.WriteString(`{"traceEvents":[` + "\n")
-	t.introduce(actors.Actor{Name: "coordinator"})
+	t.introduce(event.Actor{Name: "coordinator"})
 	return t
 }
 
@@ -106,9 +106,9 @@ func (t *Chrome) write(e traceEvent) {
 func wholeNanoseconds(microseconds float64) float64 { return math.Round(microseconds*1000) / 1000 }
 
 // threads returns an actor's two thread numbers. The first is also that of its process; 0 would be the system's.
-func threads(a actors.Actor) (steps, messages int) { return 2*a.ID + 1, 2*a.ID + 2 }
+func threads(a event.Actor) (steps, messages int) { return 2*a.ID + 1, 2*a.ID + 2 }
 
-func (t *Chrome) introduce(a actors.Actor) {
+func (t *Chrome) introduce(a event.Actor) {
 	if t.named[a.ID] {
 		return
 	}
@@ -120,17 +120,17 @@ func (t *Chrome) introduce(a actors.Actor) {
 }
 
 // Record writes one event.
-func (t *Chrome) Record(e actors.Event) {
+func (t *Chrome) Record(e event.Event) {
 	e.Start, e.End = e.Start*t.scale, e.End*t.scale
 	t.introduce(e.Actor)
-	if e.Kind == actors.Sent {
+	if e.Kind == event.Sent {
 		t.message(e)
 	} else {
 		t.reading(e)
 	}
 }
 
-func (t *Chrome) reading(e actors.Event) {
+func (t *Chrome) reading(e event.Event) {
 	process, _ := threads(e.Actor)
 	count := func(name string, value float64) *traceNumber {
 		if tensor.Finite(value) {
@@ -139,7 +139,7 @@ func (t *Chrome) reading(e actors.Event) {
 		return new(traceNumber(value))
 	}
 	args := traceArgs{Step: e.Step, Energy: count("energy", e.Energy)}
-	if e.Kind != actors.Compared {
+	if e.Kind != event.Compared {
 		args.Residual = count("residual", e.Residual)
 	}
 	// The gap keeps rounding from making a slice overlap the next.
@@ -150,7 +150,7 @@ func (t *Chrome) reading(e actors.Event) {
 }
 
 // message writes a mark at each end, joined by a flow. A lost message has only the first.
-func (t *Chrome) message(e actors.Event) {
+func (t *Chrome) message(e event.Event) {
 	t.messages++
 	var shift float64
 	if t.scale == tickMicroseconds { // Viewers stack the marks of one instant, and only so deep.

@@ -9,7 +9,7 @@ import (
 
 	"codeberg.org/sbinet/npyio/npz"
 
-	"github.com/settle-sim/settle/actors"
+	"github.com/settle-sim/settle/actors/event"
 	"github.com/settle-sim/settle/internal/config"
 	"github.com/settle-sim/settle/netbuild"
 )
@@ -50,9 +50,9 @@ func NewSampler(g *netbuild.Graph, rows int) *Sampler {
 }
 
 // Record keeps the value that a step led to.
-func (s *Sampler) Record(e actors.Event) {
+func (s *Sampler) Record(e event.Event) {
 	counts := s.taken[e.Actor.Node]
-	if e.Kind != actors.Stepped || counts == nil {
+	if e.Kind != event.Stepped || counts == nil {
 		return
 	}
 	counts = counts[e.Actor.From:][:e.Value.Cols]

@@ -12,7 +12,7 @@ import (
 	"github.com/pbnjay/memory"
 	"golang.org/x/sync/semaphore"
 
-	"github.com/settle-sim/settle/actors"
+	"github.com/settle-sim/settle/actors/live"
 )
 
 // Options say where [Run] runs. The zero value is on all cores of this process.
@@ -47,8 +47,8 @@ func Run[Outcome any](ctx context.Context, trials []Trial, o Options, run Func[O
 		if distributed >= 0 { // Such a trial has its workers' cores to itself.
 			o.Jobs = cmp.Or(o.Jobs, 1)
 		}
-		jobs := min(cmp.Or(o.Jobs, actors.Cores()), len(trials))
-		cores := max(actors.Cores()/jobs, 1)
+		jobs := min(cmp.Or(o.Jobs, live.Cores()), len(trials))
+		cores := max(live.Cores()/jobs, 1)
 		here := func(ctx context.Context, t Trial) (Outcome, error) { return run(ctx, t, cores) }
 		return deal(ctx, trials, slices.Repeat([]slot[Outcome]{here}, jobs), o.Notify, ended)
 	}

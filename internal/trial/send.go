@@ -15,7 +15,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"github.com/settle-sim/settle/actors"
+	"github.com/settle-sim/settle/actors/cluster"
 	"github.com/settle-sim/settle/actors/mesh"
 	"github.com/settle-sim/settle/internal/config"
 	"github.com/settle-sim/settle/internal/dataset"
@@ -135,8 +135,8 @@ func slotsOn[Outcome any](workers []*worker, mostJobs, trials int) (slots []slot
 }
 
 func checkAddresses(addresses []string) error {
-	if len(addresses) > actors.MaxWorkers {
-		return &config.InputError{Where: "--on", Message: fmt.Sprintf("%d workers are more than the limit of %d; list fewer", len(addresses), actors.MaxWorkers)}
+	if len(addresses) > cluster.MaxWorkers {
+		return &config.InputError{Where: "--on", Message: fmt.Sprintf("%d workers are more than the limit of %d; list fewer", len(addresses), cluster.MaxWorkers)}
 	}
 	for i, address := range addresses {
 		if port, ok := config.PortOf(address); !ok || port == 0 {

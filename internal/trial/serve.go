@@ -15,7 +15,7 @@ import (
 	"go.uber.org/zap"
 	"golang.org/x/sync/semaphore"
 
-	"github.com/settle-sim/settle/actors"
+	"github.com/settle-sim/settle/actors/live"
 	"github.com/settle-sim/settle/actors/mesh"
 	"github.com/settle-sim/settle/internal/config"
 	"github.com/settle-sim/settle/internal/dataset"
@@ -25,7 +25,7 @@ import (
 // own from newFunc, which may therefore keep its data. Once the links are closed, wait returns when all have cleaned up.
 func NewService[Outcome any](log *zap.Logger, newFunc func() Func[Outcome]) (service mesh.Service, wait func()) {
 	var sweeps sync.WaitGroup
-	cores := semaphore.NewWeighted(int64(actors.Cores()))
+	cores := semaphore.NewWeighted(int64(live.Cores()))
 	accept := func(link *mesh.Link) mesh.Receiver {
 		mail := make(chan []byte)
 		s := &sweep[Outcome]{link: link, run: newFunc(), cores: cores}
@@ -52,7 +52,7 @@ type sweep[Outcome any] struct {
 func (s *sweep[Outcome]) serve(mail <-chan []byte, log *zap.Logger) {
 	log.Info("sweep started")
 	ctx, cancel := context.WithCancel(context.Background())
-	err := send(s.link, header{Cores: actors.Cores()}, nil)
+	err := send(s.link, header{Cores: live.Cores()}, nil)
 	for err == nil {
 		select {
 		case message := <-mail:
@@ -83,7 +83,7 @@ func (s *sweep[Outcome]) handle(ctx context.Context, message []byte) error {
 		return mesh.ErrProtocol
 	}
 	t, err := s.admit(h.Order, body)
-	cores := min(max(h.Order.Cores, 1), actors.Cores())
+	cores := min(max(h.Order.Cores, 1), live.Cores())
 	s.trials.Go(func() {
 		var outcome []byte
 		if err == nil {

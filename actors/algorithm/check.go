@@ -1,0 +1,53 @@
+package algorithm
+
+import (
+	"cmp"
+
+	"github.com/settle-sim/settle/actors/node"
+	"github.com/settle-sim/settle/internal/setting"
+	"github.com/settle-sim/settle/netbuild"
+)
+
+// Refuse returns the error with which a Check turns a setting down. key is as users spell it, and the message says what
+// is wrong and how to fix it. For a node's setting, see [netbuild.Node.Refuse].
+func Refuse(key, format string, args ...any) error { return setting.Refuse(key, format, args...) }
+
+// Accepts returns an error unless the algorithm can run g under s.
+func (a *Algorithm) Accepts(g *netbuild.Graph, s *node.Settings) error {
+	switch cycle, energy := g.Cycle(), g.Nodes[0].Energy; {
+	case energy && !a.Energy:
+		return Refuse("algorithm", "%s is for predictive networks, whose nodes have errors; with network.kind: energy use eqprop or stdp", a.Name)
+	case !energy && a.Energy:
+		return Refuse("algorithm", "%s is for energy networks; set network.kind: energy", a.Name)
+	case a.Nudges && s.Beta == 0:
+		return Refuse("inference.beta", "without a nudge there is nothing to learn, and the gradient is divided by β; use a number other than 0")
+	case cycle != "" && a.Acyclic:
+		return Refuse("algorithm", "%s needs a graph without cycles, and this one has %.300s; remove one of those edges, or use pc", a.Name, cycle)
+	case cycle != "" && s.Init == node.InitForward:
+		return Refuse("inference.init", "a forward start needs a graph without cycles, and this one has %.300s; use zero or carry", cycle)
+	case a.ForwardStart && s.Init != node.InitForward:
+		return Refuse("inference.init", "%s works from the forward pass; remove this key", a.Name)
+	case a.LockStep && !s.Sync:
+		return Refuse("inference.schedule", "%s is defined by rounds in which all nodes take part, so it cannot be asynchronous; use sync", a.Name)
+	case a.FixedSteps && s.Tolerance != 0:
+		return Refuse("inference.tolerance", "%s takes a fixed number of steps, in which no row rests; remove this key, and set inference.steps", a.Name)
+	case a.Check != nil:
+		return cmp.Or(a.Check(g, s), a.checkTemperature(s))
+	}
+	return a.checkTemperature(s)
+}
+
+func (a *Algorithm) checkTemperature(s *node.Settings) error {
+	switch {
+	case s.Temperature == 0, a.NoInference:
+	case !a.Samples:
+		return Refuse("inference.temperature", "%s does not descend the energy by plain steps, so noise would not sample it; "+
+			"use pc, eqprop or stdp", a.Name)
+	case s.Tolerance > 0:
+		return Refuse("inference.tolerance", "a temperature keeps every node moving, so there is no equilibrium to detect; "+
+			"remove the tolerance, and set inference.steps")
+	case s.Momentum > 0:
+		return Refuse("inference.momentum", "with momentum the samples would be hotter than the temperature; remove it")
+	}
+	return nil
+}

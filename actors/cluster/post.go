@@ -1,0 +1,148 @@
+package cluster
+
+import (
+	"errors"
+	"sync"
+	"sync/atomic"
+
+	"github.com/pbnjay/memory"
+
+	"github.com/settle-sim/settle/actors/dispatch"
+	"github.com/settle-sim/settle/actors/event"
+	"github.com/settle-sim/settle/actors/mesh"
+	"github.com/settle-sim/settle/messages/wire"
+	"github.com/settle-sim/settle/messages/wire/pb"
+)
+
+// service is the name under which workers host nodes.
+const service = "nodes"
+
+// arrival is news from a link: a frame, its end, or that it has opened.
+type arrival struct {
+	from   int // a worker, or messages.Coordinator
+	frame  []byte
+	ended  error
+	opened *mesh.Link
+}
+
+// inbox gathers the arrivals of all links for one goroutine. It never blocks a link, since two processes that each
+// waited for the other to read would wait for ever.
+type inbox struct {
+	bell chan struct{}
+	pool atomic.Pointer[dispatch.Pool] // if that goroutine attends one
+
+	mu             sync.Mutex
+	waiting, taken []arrival
+	bytes          uint64
+}
+
+func newInbox() *inbox { return &inbox{bell: make(chan struct{}, 1)} }
+
+var (
+	machineMemory = sync.OnceValue(memory.TotalMemory) // 0 is unknown
+	errFlooded    = errors.New("more messages wait to be read than fit in memory")
+)
+
+// put returns about how many bytes wait.
+func (b *inbox) put(a arrival) uint64 {
+	const perArrival = 256
+	b.mu.Lock()
+	b.waiting, b.bytes = append(b.waiting, a), b.bytes+perArrival+uint64(len(a.frame))
+	bytes := b.bytes
+	b.mu.Unlock()
+	if pool := b.pool.Load(); pool != nil {
+		pool.Ring()
+	}
+	select {
+	case b.bell <- struct{}{}:
+	default:
+	}
+	return bytes
+}
+
+// take returns what has arrived, which is valid until the next take.
+func (b *inbox) take() []arrival {
+	clear(b.taken)
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.waiting, b.taken, b.bytes = b.taken[:0], b.waiting, 0
+	return b.taken
+}
+
+func (b *inbox) receiver(from int) mesh.Receiver {
+	return func(link *mesh.Link, frame []byte) {
+		if b.put(arrival{from: from, frame: frame}) > machineMemory()/3 && machineMemory() > 0 {
+			link.Abort(errFlooded)
+		}
+	}
+}
+
+// watch reports the end of a link.
+func (b *inbox) watch(from int, link *mesh.Link) {
+	go func() {
+		<-link.Done()
+		b.put(arrival{from: from, ended: link.Err()})
+	}()
+}
+
+// eachRecord stops at the first error.
+func eachRecord(frame []byte, use func(*wire.Record) error) (err error) {
+	for len(frame) > 0 && err == nil {
+		var r *wire.Record
+		if r, frame, err = wire.Next(frame); err == nil {
+			err = use(r)
+		}
+	}
+	return err
+}
+
+// outbox gathers records for one link into frames. It reports no errors: they end the link, which is watched.
+type outbox struct {
+	link *mesh.Link
+	due  atomic.Bool
+
+	mu     sync.Mutex
+	writer wire.Writer
+}
+
+// add lets write add a record. A frame that is large enough to be worth its own trip leaves at once.
+func (o *outbox) add(write func(*wire.Writer) error) {
+	const worthATrip = 32 << 10
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if err := write(&o.writer); err != nil {
+		o.link.Abort(err)
+	} else if o.writer.Len() >= worthATrip {
+		_ = o.link.Send(o.writer.Take())
+	}
+}
+
+// flush sends what has been added, if that is due.
+func (o *outbox) flush() {
+	if !o.due.Load() || !o.due.Swap(false) {
+		return
+	}
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if o.writer.Len() > 0 {
+		_ = o.link.Send(o.writer.Take())
+	}
+}
+
+// say sends one of the hosts' own records at once.
+func (o *outbox) say(e *pb.Envelope, bulk []byte) {
+	o.add(func(w *wire.Writer) error {
+		w.Attach(bulk)
+		return w.Add(e)
+	})
+	o.due.Store(true)
+	o.flush()
+}
+
+// addressed returns an envelope for a part, with the time if phases are observed.
+func addressed(part int, t *event.Tracer) *pb.Envelope {
+	if t == nil {
+		return &pb.Envelope{Part: uint32(part)}
+	}
+	return &pb.Envelope{Part: uint32(part), Trace: t.Epoch, Sent: t.Now()}
+}

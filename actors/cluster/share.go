@@ -1,0 +1,239 @@
+package cluster
+
+import (
+	"context"
+	"math"
+	"net"
+	"net/netip"
+	"runtime"
+	"unsafe"
+
+	"go.uber.org/zap"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/settle-sim/settle/actors/algorithm"
+	"github.com/settle-sim/settle/actors/dispatch"
+	"github.com/settle-sim/settle/actors/live"
+	"github.com/settle-sim/settle/messages"
+	"github.com/settle-sim/settle/messages/wire"
+	"github.com/settle-sim/settle/messages/wire/pb"
+	"github.com/settle-sim/settle/netbuild"
+	"github.com/settle-sim/settle/tensor"
+)
+
+// share is the nodes that one worker holds of a run. One goroutine brings them their mail and attends their pool.
+type share[T tensor.Float] struct {
+	*job
+	layout     *netbuild.Layout
+	live       *live.Host
+	boxes      []*dispatch.Mailbox // by part
+	held       int
+	neighbours map[int]*outbox // by worker: those that hold a node's neighbour
+	outboxes   []*outbox       // those, and the one to the coordinator
+
+	connecting, connected bool
+	dones, reports        int // guarded by the outbox to the coordinator
+	intake[T]
+}
+
+func hostShare[T tensor.Float](j *job) error {
+	g, err := j.graph()
+	if err != nil {
+		return err
+	}
+	a := algorithm.Find(j.Settings.Algorithm)
+	if a == nil {
+		return lacks("algorithm %.60q", j.Settings.Algorithm)
+	}
+	if err := a.Accepts(g, &j.Settings); err != nil {
+		return err
+	}
+	plan := algorithm.Blueprint[T](a, g, j.Settings)
+	s := &share[T]{job: j, layout: plan.Layout, neighbours: map[int]*outbox{}, outboxes: []*outbox{&j.toCoordinator}}
+	s.signals = map[netbuild.End][]*messages.Signal[T]{}
+	s.survey(g)
+	if err := s.makeRoom(); err != nil {
+		return err
+	}
+	s.live = live.New(s.cores(), zap.NewNop())
+	defer s.live.Close()
+	s.boxes = live.StartSome(s.live, plan, s)
+	j.inbox.pool.Store(s.live.Pool)
+	defer j.inbox.pool.Store(nil)
+	s.sayReady()
+	for err == nil {
+		for _, a := range j.takeMail() {
+			if err := s.take(a); err != nil {
+				return err
+			}
+		}
+		err = s.live.Pool.Attend()
+	}
+	return err
+}
+
+// survey finds the neighbouring workers, and the share of the graph's memory that falls here.
+func (s *share[T]) survey(g *netbuild.Graph) {
+	var all, own struct{ weights, units float64 }
+	for i := range s.layout.Parts {
+		part, fanIn := &s.layout.Parts[i], 1.0
+		for _, parent := range part.Parents {
+			fanIn += float64(parent.Size)
+		}
+		weights, units := float64(part.Units)*fanIn, float64(part.Units)+fanIn
+		all.weights, all.units = all.weights+weights, all.units+units
+		if !s.Holds(i) {
+			continue
+		}
+		own.weights, own.units, s.held = own.weights+weights, own.units+units, s.held+1
+		for _, end := range s.layout.Wires[i] {
+			if worker := s.Placement[end.Part]; worker != s.Self && s.neighbours[worker] == nil {
+				s.neighbours[worker] = new(outbox)
+				s.outboxes = append(s.outboxes, s.neighbours[worker])
+			}
+		}
+	}
+	const perPart, perLink = 1000, 64 // of the layout, which is the whole graph's
+	element := int(unsafe.Sizeof(T(0)))
+	s.fixedBytes = g.Bytes(0, element)*own.weights/all.weights + perPart*float64(g.Actors()) + perLink*float64(g.Links())
+	s.rowBytes = (g.Bytes(1, element) - g.Bytes(0, element)) * own.units / all.units
+}
+
+func hostOf(address string) string {
+	host, _, _ := net.SplitHostPort(address)
+	return host
+}
+
+// cores divides the machine among the run's workers on it, by their weights. It leaves one thread to the links, unless
+// steps are so long that the links can wait for one.
+func (s *share[T]) cores() int {
+	const heavy = 500_000
+	own, here := 0.0, 1.0
+	for part, worker := range s.Placement {
+		p, weights := &s.layout.Parts[part], 0.0
+		for _, parent := range p.Parents {
+			weights += float64(p.Units) * float64(parent.Size)
+		}
+		if worker == s.Self {
+			own += weights
+		}
+		if hostOf(s.Addresses[worker]) == hostOf(s.Addresses[s.Self]) {
+			here += weights
+		}
+	}
+	count := int(math.Round(float64(live.Cores()) * own / here))
+	if own < heavy {
+		count = min(count, runtime.GOMAXPROCS(0)-1)
+	}
+	return max(1, count)
+}
+
+func (s *share[T]) take(a arrival) error {
+	o := s.neighbours[a.from]
+	switch {
+	case a.ended != nil && a.from == messages.Coordinator:
+		return errEnded
+	case a.ended != nil:
+		return &cutOff{a.ended, a.from}
+	case a.opened == nil:
+		return eachRecord(a.frame, func(r *wire.Record) error { return s.hear(a.from, r) })
+	case o == nil || o.link != nil:
+		return wire.ErrMalformed
+	}
+	o.link = a.opened
+	s.inbox.watch(a.from, o.link)
+	s.checkConnected()
+	return nil
+}
+
+// dials says which of two workers calls the other. One that is listed at a loopback address cannot be called from afar.
+func (s *share[T]) dials(peer int) bool {
+	loopback := func(worker int) bool {
+		host := hostOf(s.Addresses[worker])
+		ip, _ := netip.ParseAddr(host)
+		return host == "" || host == "localhost" || ip.IsLoopback()
+	}
+	if loopback(s.Self) != loopback(peer) {
+		return loopback(s.Self)
+	}
+	return s.Self > peer
+}
+
+// connect calls the neighbours. Each new link comes through the inbox, as do those of neighbours that call.
+func (s *share[T]) connect() error {
+	if s.connecting {
+		return wire.ErrMalformed
+	}
+	s.connecting = true
+	dials, ctx := errgroup.WithContext(context.Background())
+	for peer := range s.neighbours {
+		if s.dials(peer) {
+			dials.Go(func() error { return s.call(ctx, peer) })
+		}
+	}
+	err := dials.Wait()
+	if err == nil {
+		s.checkConnected()
+	}
+	return err
+}
+
+func (s *share[T]) call(ctx context.Context, peer int) error {
+	link, err := s.endpoint.Dial(ctx, s.Addresses[peer], service, wire.Version, s.inbox.receiver(peer))
+	if err != nil {
+		return &cutOff{err, peer}
+	}
+	greeting := outbox{link: link}
+	greeting.say(&pb.Envelope{Body: &pb.Envelope_Join{Join: &pb.Join{Run: s.Run, From: uint32(s.Self), To: uint32(peer)}}}, nil)
+	s.inbox.put(arrival{from: peer, opened: link})
+	return nil
+}
+
+func (s *share[T]) checkConnected() {
+	for _, o := range s.neighbours {
+		if o.link == nil {
+			return
+		}
+	}
+	s.connected = s.connecting
+	if s.connected {
+		s.sayReady()
+	}
+}
+
+func (s *share[T]) sayReady() {
+	s.toCoordinator.say(&pb.Envelope{Body: &pb.Envelope_Ready{Ready: &pb.Ready{}}}, nil)
+}
+
+func (s *share[T]) Holds(part int) bool { return s.Placement[part] == s.Self }
+
+// Export keeps Dones and Reports back until all the nodes here have given theirs, since the coordinator needs them all.
+func (s *share[T]) Export(from, to int, m messages.Message) {
+	o, part, due := &s.toCoordinator, from, true
+	if to != messages.Coordinator {
+		o, part = s.neighbours[s.Placement[to]], to
+	}
+	o.add(func(w *wire.Writer) error {
+		switch m.(type) {
+		case *messages.Done:
+			s.dones++
+			due = s.dones == s.held
+		case *messages.Report:
+			s.reports++
+			due = s.reports == s.held
+			if due {
+				s.dones, s.reports = 0, 0
+			}
+		}
+		return wire.Write[T](w, addressed(part, s.live.Tracer()), m)
+	})
+	if due {
+		o.due.Store(true)
+	}
+}
+
+func (s *share[T]) Flush() {
+	for _, o := range s.outboxes {
+		o.flush()
+	}
+}

@@ -1,0 +1,124 @@
+package node
+
+import (
+	"slices"
+
+	"github.com/settle-sim/settle/messages"
+	"github.com/settle-sim/settle/netbuild/function"
+	"github.com/settle-sim/settle/tensor"
+)
+
+// The kinds of state that every node may take from one batch to the next. Checkpoints store these names.
+const (
+	MemoryParameters = "parameters" // as users see them, end to end
+	memoryMeans      = "means"      // Adam's moments, likewise
+	memorySquares    = "squares"
+	memoryCount      = "count"     // of the optimizer's steps
+	memoryEstimates  = "estimates" // see [function.Estimator]
+	memoryValue      = "value"     // rows × units, if the next phase starts from it
+	memoryAssigned   = "assigned"  // 1 if it does so because it was set
+)
+
+var reservedNames = []string{MemoryParameters, memoryMeans, memorySquares, memoryCount, memoryEstimates, memoryValue, memoryAssigned}
+
+// keptState is state that a part has asked to keep: rows, or else arrays.
+type keptState[T tensor.Float] struct {
+	name   string
+	rows   *tensor.Matrix[T]
+	arrays [][]T
+}
+
+// Keep returns zeros with a column for each unit, which checkpoints save under that name. A part that keeps a row for
+// each sample resizes them with [tensor.Matrix.KeepRows]. Hold on to the pointer, since resuming replaces the storage.
+func (w *Synapses[T]) Keep(name string, rows int) *tensor.Matrix[T] {
+	m := new(tensor.New[T](rows, w.units))
+	w.keep(keptState[T]{name: name, rows: m})
+	return m
+}
+
+// KeepByParameter is [Synapses.Keep] for zeros laid out like [Synapses.Arrays]. Add any parameters first.
+func (w *Synapses[T]) KeepByParameter(name string) [][]T {
+	arrays := tensor.ZerosLike(nil, w.arrays)
+	w.keep(keptState[T]{name: name, arrays: arrays})
+	return arrays
+}
+
+func (w *Synapses[T]) keep(k keptState[T]) {
+	if slices.Contains(reservedNames, k.name) || slices.ContainsFunc(w.kept, func(o keptState[T]) bool { return o.name == k.name }) {
+		panic("the node already keeps state under the name " + k.name)
+	}
+	w.kept = append(w.kept, k)
+}
+
+// save copies what the node takes to the next batch, beside its parameters.
+func (w *Synapses[T]) save() (memory []messages.Parameter) {
+	add := func(name string, numbers ...float64) { memory = append(memory, messages.Vector(name, numbers)) }
+	o := &w.optimizer
+	add(memoryCount, float64(o.count))
+	if o.means != nil {
+		add(memoryMeans, messages.Flatten(w.export(o.means))...)
+		add(memorySquares, messages.Flatten(w.export(o.squares))...)
+	}
+	if estimator, ok := w.function.(function.Estimator); ok {
+		add(memoryEstimates, estimator.Estimates()...)
+	}
+	if w.carried.assigned {
+		add(memoryAssigned, 1)
+	}
+	if w.carried.assigned || o.settings.Init == InitCarry {
+		add(memoryValue, w.saveRows(&w.carried.value)...)
+	}
+	for _, k := range w.kept {
+		if k.rows != nil {
+			add(k.name, w.saveRows(k.rows)...)
+		} else {
+			add(k.name, messages.Flatten(w.export(k.arrays))...)
+		}
+	}
+	return memory
+}
+
+// restore is the inverse of save. It comes after the parameters have been set.
+func (w *Synapses[T]) restore(memory []messages.Parameter) {
+	given := make(map[string][]float64, len(memory))
+	for _, p := range memory {
+		given[p.Name] = p.Data
+	}
+	o := &w.optimizer
+	o.count, o.means, o.squares = int(given[memoryCount][0]), nil, nil
+	if given[memoryMeans] != nil {
+		o.makeMoments()
+		w.restoreArrays(o.means, given[memoryMeans])
+		w.restoreArrays(o.squares, given[memorySquares])
+	}
+	w.carried.value, w.carried.assigned = w.restoreRows(given[memoryValue]), given[memoryAssigned] != nil
+	for _, k := range w.kept {
+		if k.rows != nil {
+			*k.rows = w.restoreRows(given[k.name])
+		} else {
+			w.restoreArrays(k.arrays, given[k.name])
+		}
+	}
+	if estimator, ok := w.function.(function.Estimator); ok { // This comes last, since importing arrays forgets the estimates.
+		estimator.SetEstimates(given[memoryEstimates])
+	}
+}
+
+func (w *Synapses[T]) restoreArrays(arrays [][]T, numbers []float64) {
+	shaped := w.export(arrays)
+	if !messages.Unflatten(shaped, numbers) {
+		panic("the saved state does not fit the parameters")
+	}
+	w.adopt(arrays, shaped)
+}
+
+// saveRows copies all rows that [tensor.Matrix.KeepRows] could bring back.
+func (w *Synapses[T]) saveRows(m *tensor.Matrix[T]) []float64 {
+	return widened(m.Data[:cap(m.Data)/w.units*w.units])
+}
+
+func (w *Synapses[T]) restoreRows(numbers []float64) tensor.Matrix[T] {
+	m := tensor.New[T](len(numbers)/w.units, w.units)
+	tensor.Convert(m.Data, numbers)
+	return m
+}

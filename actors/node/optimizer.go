@@ -1,0 +1,144 @@
+package node
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/settle-sim/settle/netbuild/function"
+	"github.com/settle-sim/settle/tensor"
+)
+
+// The optimizers that are treated specially. The third is adamw.
+const (
+	sgd  = "sgd"
+	adam = "adam" // whose weight decay is part of the gradient
+)
+
+// optimizer changes a node's parameters by the batch mean of a gradient, a tile at a time.
+type optimizer[T tensor.Float] struct {
+	synapses *Synapses[T]
+	settings *Settings
+	executor tensor.Executor
+	scratch  [][]T // by worker
+	size     int   // parameters in all
+
+	means, squares [][]T // Adam's moments
+	count          int   // of its steps
+
+	// The step at hand:
+	state *State[T]
+	step  tensor.Step
+	adam  tensor.AdamStep[T]
+}
+
+func (o *optimizer[T]) build(w *Synapses[T], s *Settings, executor tensor.Executor) {
+	o.synapses, o.settings, o.executor = w, s, executor
+	o.scratch = make([][]T, executor.Workers())
+	for _, array := range w.arrays {
+		o.size += len(array)
+	}
+}
+
+func (o *optimizer[T]) work(rows int) int { return o.size * (rows + 2*passWork) }
+
+// learn takes one step.
+func (o *optimizer[T]) learn(s *State[T], schedule float64) {
+	o.prepare(s, schedule)
+	o.makeMoments()
+	o.count++
+	tiles := len(o.synapses.tiles)
+	if tiles == 0 {
+		return
+	}
+	perTile := 1 + o.work(len(s.All))/tiles
+	if perTile*tiles < 2*tensor.ShareWork {
+		o.Do(0, 0, tiles)
+		return
+	}
+	o.executor.Run(tiles, 1+tensor.ShareWork/perTile, o)
+}
+
+// Do implements [tensor.Task].
+func (o *optimizer[T]) Do(worker, from, to int) {
+	w := o.synapses
+	for _, t := range w.tiles[from:to] {
+		o.apply(worker, t, span(w.arrays, t), span(o.means, t), span(o.squares, t))
+		if t.Array < w.functionArrays() {
+			w.function.Changed(t)
+		}
+	}
+}
+
+// preview returns what learn would add. Stepping from 0 keeps the digits that adding to the parameters would round off,
+// but leaves a decoupled weight decay nothing to act on, so that follows.
+func (o *optimizer[T]) preview(s *State[T], schedule float64) [][]T {
+	o.prepare(s, schedule)
+	w := o.synapses
+	updates := tensor.ZerosLike(nil, w.arrays)
+	for _, t := range w.tiles {
+		mean, square := make([]T, t.To-t.From), make([]T, t.To-t.From)
+		copy(mean, span(o.means, t))
+		copy(square, span(o.squares, t))
+		o.apply(0, t, span(updates, t), mean, square)
+		if o.settings.Optimizer != adam {
+			tensor.SGD(span(updates, t), span(w.arrays, t), tensor.Step{Rate: o.step.Rate * o.step.Decay, Scale: 1})
+		}
+	}
+	return updates
+}
+
+func (o *optimizer[T]) prepare(s *State[T], schedule float64) {
+	rate := cmp.Or(s.Part.Node.LearningRate, o.settings.LearningRate) * schedule
+	o.state = s
+	o.step = tensor.Step{Rate: rate, Decay: o.settings.WeightDecay, Scale: 1 / float64(len(s.All)), Count: o.count + 1}
+	switch decoupled := o.step; o.settings.Optimizer {
+	case sgd:
+	case adam:
+		decoupled.Decay = 0
+		fallthrough
+	default:
+		o.adam = tensor.NewAdamStep[T](decoupled)
+	}
+}
+
+// apply adds one tile's step to target.
+func (o *optimizer[T]) apply(worker int, t function.Tile, target, mean, square []T) {
+	w := o.synapses
+	if cap(o.scratch[worker]) < len(target) {
+		o.scratch[worker] = tensor.New[T](1, len(target)).Data
+	}
+	gradient := o.scratch[worker][:len(target)]
+	if added := t.Array - w.functionArrays(); added >= 0 {
+		w.added[added].gradient(o.state, gradient)
+	} else {
+		o.state.learnerOrUsual().Gradient(o.state, t, gradient)
+	}
+	if o.settings.Optimizer == sgd {
+		tensor.SGD(target, gradient, o.step)
+		return
+	}
+	if o.step.Decay != 0 && o.settings.Optimizer == adam {
+		tensor.SGD(gradient, span(w.arrays, t), tensor.Step{Rate: -o.step.Decay / o.step.Scale, Scale: 1})
+	}
+	tensor.Adam(target, mean, square, gradient, &o.adam)
+}
+
+// span returns a tile's elements, or nil if there are no arrays.
+func span[T tensor.Float](arrays [][]T, t function.Tile) []T {
+	if arrays == nil {
+		return nil
+	}
+	return arrays[t.Array][t.From:t.To]
+}
+
+func (o *optimizer[T]) makeMoments() {
+	if o.means == nil && o.settings.Optimizer != sgd {
+		o.means, o.squares = tensor.ZerosLike(nil, o.synapses.arrays), tensor.ZerosLike(nil, o.synapses.arrays)
+	}
+}
+
+// withMoments lists the parameters and the moments.
+func (o *optimizer[T]) withMoments() [][]T {
+	o.makeMoments()
+	return slices.Concat(o.synapses.arrays, o.means, o.squares)
+}
