@@ -27,15 +27,15 @@ var lossLearners = []string{"bp", "squared", "huber", "log-cosh", "quartic"}
 // even under a large weight.
 const quadraticLearners = 4
 
-// lossTable holds test scores by output loss and learner.
+// lossTable holds one test score by output loss and learner.
 type lossTable struct {
 	losses []string
-	scores [][]*runner.Score
+	values [][]float64
 }
 
 // compareLosses trains the graph x → h → outputs with each learner, and each loss on the first output.
-func compareLosses(ctx context.Context, data runner.Data, epochs int, outputs []runner.Node, losses ...string) (lossTable, error) {
-	table := lossTable{losses, make([][]*runner.Score, len(losses))}
+func compareLosses(ctx context.Context, data runner.Data, epochs int, outputs []runner.Node, losses ...string) (accuracy, rmse lossTable, err error) {
+	accuracy, rmse = lossTable{losses, make([][]float64, len(losses))}, lossTable{losses, make([][]float64, len(losses))}
 	for i, outputLoss := range losses {
 		for _, learner := range lossLearners {
 			e := runner.NewExperiment()
@@ -49,60 +49,37 @@ func compareLosses(ctx context.Context, data runner.Data, epochs int, outputs []
 			e.Network.Nodes[2].Loss = outputLoss
 			result, err := finished(runner.Run(ctx, e, runner.Options{}))
 			if err != nil {
-				return table, err
+				return accuracy, rmse, err
 			}
-			table.scores[i] = append(table.scores[i], result.Test)
+			accuracy.values[i] = append(accuracy.values[i], result.Test.Accuracy)
+			rmse.values[i] = append(rmse.values[i], result.Test.RMSE)
 		}
 	}
-	return table, nil
+	return accuracy, rmse, nil
 }
 
-// lossMeasure is one measure of a lossTable.
-type lossMeasure struct {
-	losses []string
-	values [][]float64
-}
-
-func (t lossTable) measure(of func(*runner.Score) float64) lossMeasure {
-	m := lossMeasure{t.losses, make([][]float64, len(t.scores))}
-	for i, row := range t.scores {
-		for _, score := range row {
-			m.values[i] = append(m.values[i], of(score))
-		}
-	}
-	return m
-}
-
-func (t lossTable) rmse() lossMeasure {
-	return t.measure(func(s *runner.Score) float64 { return s.RMSE })
-}
-
-func (t lossTable) accuracy() lossMeasure {
-	return t.measure(func(s *runner.Score) float64 { return s.Accuracy })
-}
-
-func (m lossMeasure) all() []float64 { return slices.Concat(m.values...) }
+func (t lossTable) all() []float64 { return slices.Concat(t.values...) }
 
 // quadratic leaves out the quartic hidden loss.
-func (m lossMeasure) quadratic() lossMeasure {
-	kept := lossMeasure{losses: m.losses}
-	for _, row := range m.values {
+func (t lossTable) quadratic() lossTable {
+	kept := lossTable{losses: t.losses}
+	for _, row := range t.values {
 		kept.values = append(kept.values, row[:quadraticLearners])
 	}
 	return kept
 }
 
 // gap is the largest distance of pc from bp under the same output loss.
-func (m lossMeasure) gap() (gap float64) {
-	for _, row := range m.values {
+func (t lossTable) gap() (gap float64) {
+	for _, row := range t.values {
 		gap = max(gap, slices.Max(row)-row[0], row[0]-slices.Min(row))
 	}
 	return gap
 }
 
-func (m lossMeasure) panel(title string, low, high float64) *study.Panel {
+func (t lossTable) panel(title string, low, high float64) *study.Panel {
 	return study.NewPanel(title, "bp, or the hidden loss of pc", "output loss").
-		Heat(lossLearners, m.losses, low, high, "%.3f", func(learner, loss int) float64 { return m.values[loss][learner] })
+		Heat(lossLearners, t.losses, low, high, "%.3f", func(learner, loss int) float64 { return t.values[loss][learner] })
 }
 
 func lossesOnOutliers(ctx context.Context, r *study.Report) error {
@@ -113,14 +90,13 @@ func lossesOnOutliers(ctx context.Context, r *study.Report) error {
 		y[i] += 6
 	}
 	between := floats.Span(make([]float64, 100), -2.9, 2.9)
-	table, err := compareLosses(ctx, runner.Data{
+	_, rmse, err := compareLosses(ctx, runner.Data{
 		Inline:     map[string]runner.Rows{"x": columnOf(x), "y": columnOf(y)},
 		InlineTest: map[string]runner.Rows{"x": columnOf(between), "y": columnOf(valuesOf(math.Sin, between))},
 	}, 40, []runner.Node{{Name: "y", Parents: []string{"h"}}}, "squared", "huber", "log-cosh", "log(1+(a-b)^2)/2")
 	if err != nil {
 		return err
 	}
-	rmse := table.rmse()
 	usual := rmse.quadratic()
 	r.AtMost("with outliers, robust output losses cut the squared loss's error, unless the hidden loss is quartic (worst ratio)",
 		slices.Max(slices.Concat(usual.values[1:]...))/slices.Min(usual.values[0]), 0.5)
@@ -133,12 +109,11 @@ func lossesOnOutliers(ctx context.Context, r *study.Report) error {
 }
 
 func lossesOnClasses(ctx context.Context, r *study.Report) error {
-	table, err := compareLosses(ctx, runner.Data{Train: "digits"}, 5, []runner.Node{{Name: "y", Parents: []string{"h"}}},
+	accuracy, _, err := compareLosses(ctx, runner.Data{Train: "digits"}, 5, []runner.Node{{Name: "y", Parents: []string{"h"}}},
 		"cross-entropy", "binary-cross-entropy", "squared")
 	if err != nil {
 		return err
 	}
-	accuracy := table.accuracy()
 	r.AtLeast("every pair of losses learns the digits (least accuracy)", slices.Min(accuracy.all()), 0.85)
 	r.AtMost("on digits, pc matches bp under every hidden loss (largest accuracy gap)", accuracy.gap(), 0.03)
 	r.Figure("losses-classes", accuracy.panel("Accuracy on digits", 0.8, 1))
@@ -146,14 +121,13 @@ func lossesOnClasses(ctx context.Context, r *study.Report) error {
 }
 
 func lossesOnBoth(ctx context.Context, r *study.Report) error {
-	table, err := compareLosses(ctx, runner.Data{Train: "iris", TestFraction: new(0.4)}, 60, []runner.Node{
+	accuracy, rmse, err := compareLosses(ctx, runner.Data{Train: "iris", TestFraction: new(0.4)}, 60, []runner.Node{
 		{Name: "width", Parents: []string{"h"}, Columns: []string{"petal_width_cm"}},
 		{Name: "species", Parents: []string{"h"}, Columns: []string{"species"}},
 	}, "squared", "huber", "log-cosh")
 	if err != nil {
 		return err
 	}
-	accuracy, rmse := table.accuracy(), table.rmse()
 	r.AtLeast("one graph learns an iris's species (least accuracy)", slices.Min(accuracy.all()), 0.85)
 	r.AtMost("and its petal width, which has a deviation of 0.76 cm (largest RMSE)", slices.Max(rmse.all()), 0.3)
 	r.AtMost("on the mixed task, pc matches bp under every hidden loss (largest RMSE gap)", rmse.gap(), 0.02)

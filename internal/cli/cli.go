@@ -27,9 +27,6 @@ const exitFailed, exitBadInput = 1, 2
 
 var errInterrupted = errors.New("interrupted")
 
-// commands build the subcommands. Each adds itself, from its own file.
-var commands []func(*printer) *cobra.Command
-
 // Main runs the command that the process's arguments name, and returns its exit status.
 func Main() int {
 	launch.ServeIfWorker("worker") // Local workers are listed among the processes as "settle worker".
@@ -74,9 +71,8 @@ func newRoot(to io.Writer) *cobra.Command {
 	root.SetVersionTemplate("settle {{.Version}}\n")
 	out := &printer{to: to}
 	root.PersistentFlags().BoolVar(&out.json, "json", false, "print one JSON document on standard output")
-	for _, command := range commands {
-		root.AddCommand(command(out))
-	}
+	root.AddCommand(dataCommand(out), listCommand(out), lossCommand(out), predictCommand(out), runCommand(out),
+		schemaCommand(out), stepCommand(out), studyCommand(out), sweepCommand(out), versionCommand(out), workerCommand(out))
 	addCompletion(root)
 	return root
 }

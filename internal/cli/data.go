@@ -3,15 +3,12 @@ package cli
 import (
 	"fmt"
 	"io"
-	"os"
 	"text/tabwriter"
 
 	"github.com/spf13/cobra"
 
 	"github.com/settle-sim/settle/runner"
 )
-
-func init() { commands = append(commands, dataCommand) }
 
 func dataCommand(out *printer) *cobra.Command {
 	return &cobra.Command{
@@ -25,7 +22,7 @@ func dataCommand(out *printer) *cobra.Command {
 			if err := e.Override(args[1:]...); err != nil {
 				return err
 			}
-			e.Data.Notify = func(note string) { fmt.Fprintln(os.Stderr, note) }
+			e.Data.Notify = printNote
 			d, err := runner.Describe(command.Context(), e)
 			if err != nil {
 				return err
@@ -40,7 +37,8 @@ func printDescription(w io.Writer, d *runner.Description) {
 	if d.Classes > 0 {
 		fmt.Fprintf(w, " with %d classes", d.Classes)
 	}
-	if fmt.Fprintln(w); len(d.Columns) == 0 {
+	fmt.Fprintln(w)
+	if len(d.Columns) == 0 {
 		return
 	}
 	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)

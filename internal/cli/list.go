@@ -9,8 +9,6 @@ import (
 	"github.com/settle-sim/settle/experiments"
 )
 
-func init() { commands = append(commands, listCommand) }
-
 func listCommand(out *printer) *cobra.Command {
 	type entry struct {
 		Name    string `json:"name"`

@@ -10,8 +10,6 @@ import (
 	"github.com/settle-sim/settle/runner"
 )
 
-func init() { commands = append(commands, lossCommand) }
-
 func lossCommand(out *printer) *cobra.Command {
 	return &cobra.Command{
 		Use:     "loss FORMULA",

@@ -9,8 +9,6 @@ import (
 	"github.com/settle-sim/settle/runner"
 )
 
-func init() { commands = append(commands, predictCommand) }
-
 func predictCommand(out *printer) *cobra.Command {
 	var complete bool
 	command := &cobra.Command{

@@ -17,8 +17,6 @@ import (
 	"github.com/settle-sim/settle/runner"
 )
 
-func init() { commands = append(commands, runCommand) }
-
 func runCommand(out *printer) *cobra.Command {
 	var dir, resume string
 	command := &cobra.Command{

@@ -19,8 +19,6 @@ import (
 	"github.com/settle-sim/settle/runner"
 )
 
-func init() { commands = append(commands, stepCommand) }
-
 func stepCommand(out *printer) *cobra.Command {
 	var dir, traceFile, samplesFile string
 	command := &cobra.Command{

@@ -15,8 +15,6 @@ import (
 // findStudy is a variable so that tests can offer studies that fail.
 var findStudy = experiments.Study
 
-func init() { commands = append(commands, studyCommand) }
-
 func studyCommand(out *printer) *cobra.Command {
 	var dir string
 	command := &cobra.Command{

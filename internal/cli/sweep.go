@@ -15,8 +15,6 @@ import (
 	"github.com/settle-sim/settle/runner"
 )
 
-func init() { commands = append(commands, sweepCommand) }
-
 func sweepCommand(out *printer) *cobra.Command {
 	options := sweep.Options{Notify: printNote}
 	command := &cobra.Command{

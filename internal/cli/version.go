@@ -10,8 +10,6 @@ import (
 	"github.com/settle-sim/settle/internal/runfolder"
 )
 
-func init() { commands = append(commands, versionCommand) }
-
 type version struct {
 	Version string `json:"version"`
 	runfolder.Platform

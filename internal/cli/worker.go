@@ -9,8 +9,6 @@ import (
 	"github.com/settle-sim/settle/runner"
 )
 
-func init() { commands = append(commands, workerCommand) }
-
 func workerCommand(out *printer) *cobra.Command {
 	options := runner.WorkerOptions{Log: os.Stderr, Ready: func(address string) { fmt.Fprintln(out.to, "listening on", address) }}
 	command := &cobra.Command{

@@ -43,7 +43,7 @@ const (
 var unary = [...]func(float64) float64{
 	exp: math.Exp, expm1: math.Expm1, log: math.Log, log1p: math.Log1p, sqrt: math.Sqrt, abs: math.Abs, erf: math.Erf,
 	sin: math.Sin, cos: math.Cos, tan: math.Tan, atan: math.Atan, sinh: math.Sinh, cosh: math.Cosh, tanh: math.Tanh,
-	logCosh: LogCosh, huber: Huber,
+	logCosh: logCoshAt, huber: huberAt,
 	sigmoid:  func(x float64) float64 { return 1 / (1 + math.Exp(-x)) },
 	softplus: func(x float64) float64 { return max(x, 0) + math.Log1p(math.Exp(-math.Abs(x))) },
 	relu:     func(x float64) float64 { return max(x, 0) },
@@ -89,16 +89,16 @@ func (o op) at(x, y, k float64) float64 {
 	}
 }
 
-// Huber is ½x² up to |x| = 1, and |x| − ½ beyond.
-func Huber(x float64) float64 {
+// huberAt is ½x² up to |x| = 1, and |x| − ½ beyond.
+func huberAt(x float64) float64 {
 	if x = math.Abs(x); x <= 1 {
 		return x * x / 2
 	}
 	return x - 0.5
 }
 
-// LogCosh is log cosh x.
-func LogCosh(x float64) float64 {
+// logCoshAt is log cosh x.
+func logCoshAt(x float64) float64 {
 	if x = math.Abs(x); x < 1 { // The other form cancels near 0, and this one overflows far from it.
 		s := math.Sinh(x / 2)
 		return math.Log1p(2 * s * s)

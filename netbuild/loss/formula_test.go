@@ -11,13 +11,47 @@ import (
 	"github.com/settle-sim/settle/tensor"
 )
 
+// The named losses that are defined by formulas, written out as references.
+
+// quartic is (a − b)⁴.
+type quartic struct{}
+
+func (quartic) Loss(a, b float64) float64 { e := a - b; return e * e * e * e }
+func (quartic) Gradient(a, b float64) (da, db float64) {
+	e := a - b
+	return 4 * e * e * e, -4 * e * e * e
+}
+
+// huber is ½(a − b)² up to |a − b| = 1, and |a − b| − ½ beyond.
+type huber struct{}
+
+func (huber) Loss(a, b float64) float64 {
+	return min(math.Abs(a-b), 1) * (math.Abs(a-b) - min(math.Abs(a-b), 1)/2)
+}
+
+func (huber) Gradient(a, b float64) (da, db float64) {
+	da = max(-1, min(a-b, 1))
+	return da, -da
+}
+
+// logCosh is log cosh(a − b).
+type logCosh struct{}
+
+func (logCosh) Loss(a, b float64) float64 { return math.Log(math.Cosh(a - b)) }
+
+func (logCosh) Gradient(a, b float64) (da, db float64) {
+	da = math.Tanh(a - b)
+	return da, -da
+}
+
 func TestFormulaHeadsMatchPointwiseOnes(t *testing.T) {
 	const units = piece/2 + 3
 	rows := tensor.Rows{0, 1, 3}
-	for _, name := range []string{"quartic", "huber", "log-cosh", "(a-b)^2*(a^2+b^2)"} {
+	const other = "(a-b)^2*(a^2+b^2)"
+	for name, reference := range map[string]Pointwise{"quartic": quartic{}, "huber": huber{}, "log-cosh": logCosh{}, other: Find(other)} {
 		l, after := Find(name), activation.Find("identity")
 		var results [2][]float64
-		for i, head := range []Head[float64]{NewHead[float64](l, after, 2), &pointwiseHead[float64]{l, 2, 1}} {
+		for i, head := range []Head[float64]{NewHead[float64](l, after, 2), &pointwiseHead[float64]{&Kind{Pointwise: reference, Mild: l.Mild}, 2, 1}} {
 			b := Block[float64]{Prediction: activation.NewLayer[float64](after), Value: tensor.New[float64](4, units)}
 			b.Resize(4, units, head)
 			for k := range b.Value.Data {

@@ -46,13 +46,16 @@ var known = struct {
 func init() {
 	for _, k := range []*Kind{
 		{Name: Squared, Pointwise: squared{}, Mild: true, formula: builtIn("(a-b)^2/2")},
-		{Name: "quartic", Pointwise: quartic{}, formula: builtIn("(a-b)^4")},
-		{Name: "huber", Pointwise: huber{}, Mild: true, formula: builtIn("huber(a-b)")},
-		{Name: "log-cosh", Pointwise: logCosh{}, Mild: true, formula: builtIn("log(cosh(a-b))")},
+		{Name: "quartic", formula: builtIn("(a-b)^4")},
+		{Name: "huber", Mild: true, formula: builtIn("huber(a-b)")},
+		{Name: "log-cosh", Mild: true, formula: builtIn("log(cosh(a-b))")},
 		{Name: CrossEntropy, Pointwise: crossEntropy{}, Needs: []string{activation.Softmax, activation.Sigmoid, activation.Softplus}},
 		{Name: BinaryCrossEntropy, Pointwise: binaryCrossEntropy{}, Needs: []string{activation.Sigmoid, activation.Softmax}},
 		{Name: Likelihood, Pointwise: crossEntropy{}, Needs: []string{activation.Sigmoid, activation.Softmax, activation.Softplus}},
 	} {
+		if k.Pointwise == nil {
+			k.Pointwise = formulaLoss{k.formula}
+		}
 		known.names, known.byText[k.Name] = append(known.names, k.Name), k
 	}
 }

@@ -19,35 +19,6 @@ type squared struct{}
 func (squared) Loss(a, b float64) float64              { return (a - b) * (a - b) / 2 }
 func (squared) Gradient(a, b float64) (da, db float64) { return a - b, b - a }
 
-// quartic is (a − b)⁴.
-type quartic struct{}
-
-func (quartic) Loss(a, b float64) float64 { e := a - b; return e * e * e * e }
-func (quartic) Gradient(a, b float64) (da, db float64) {
-	e := a - b
-	return 4 * e * e * e, -4 * e * e * e
-}
-
-// huber is ½(a − b)² up to |a − b| = 1, and |a − b| − ½ beyond.
-type huber struct{}
-
-func (huber) Loss(a, b float64) float64 { return formula.Huber(a - b) }
-
-func (huber) Gradient(a, b float64) (da, db float64) {
-	da = max(-1, min(a-b, 1))
-	return da, -da
-}
-
-// logCosh is log cosh(a − b).
-type logCosh struct{}
-
-func (logCosh) Loss(a, b float64) float64 { return formula.LogCosh(a - b) }
-
-func (logCosh) Gradient(a, b float64) (da, db float64) {
-	da = math.Tanh(a - b)
-	return da, -da
-}
-
 // crossEntropy is −a log b. With a = 1 it is the likelihood loss.
 type crossEntropy struct{}
 
