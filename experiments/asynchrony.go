@@ -6,7 +6,6 @@ import (
 	"math"
 	"slices"
 
-	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/stat"
 
 	"github.com/settle-sim/settle/experiments/study"
@@ -36,11 +35,7 @@ func scheduleGap(ctx context.Context, e *runner.Experiment) (float64, error) {
 	if err != nil || lockStep.Status != runner.Equilibrium || free.Status != runner.Equilibrium {
 		return math.NaN(), err
 	}
-	gap := 0.0
-	for name, node := range free.Nodes {
-		gap = max(gap, floats.Distance(node.Value[0], lockStep.Nodes[name].Value[0], math.Inf(1)))
-	}
-	return gap, nil
+	return largestValueGap(free, lockStep), nil
 }
 
 func sameEquilibrium(ctx context.Context, r *study.Report) error {

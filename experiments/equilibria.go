@@ -47,14 +47,13 @@ func matchingEquilibria(ctx context.Context, r *study.Report) ([]*study.Panel, e
 		if err != nil {
 			return nil, err
 		}
-		var valueGap, errorGap float64
+		var errorGap float64
 		at := firstRows(relaxed)
 		for _, node := range e.Network.Nodes[1:] {
 			difference := floats.SubTo(make([]float64, randomNodeSize), at[node.Name], referencePrediction(node, at))
-			valueGap = max(valueGap, floats.Distance(at[node.Name], direct.Nodes[node.Name].Value[0], math.Inf(1)))
 			errorGap = max(errorGap, floats.Distance(relaxed.Nodes[node.Name].Error[0], difference, math.Inf(1)))
 		}
-		seeds, values, errs = append(seeds, float64(seed)), append(values, valueGap), append(errs, errorGap)
+		seeds, values, errs = append(seeds, float64(seed)), append(values, largestValueGap(relaxed, direct)), append(errs, errorGap)
 		updates = append(updates, floats.Distance(flatUpdates(e, relaxed), flatUpdates(e, direct), math.Inf(1)))
 		quick, slow = append(quick, float64(direct.Steps)), append(slow, float64(relaxed.Steps))
 		factors = append(factors, float64(relaxed.Steps)/float64(direct.Steps))

@@ -64,12 +64,9 @@ func measureLimit(ctx context.Context, hiddenLoss string, weights []float64) (li
 			if err != nil {
 				return g, err
 			}
-			updates, apart := flatUpdates(e, pc), 0.0
-			for _, name := range []string{"h1", "h2", "h3"} {
-				apart = max(apart, floats.Distance(pc.Nodes[name].Value[0], bp.Nodes[name].Value[0], math.Inf(1)))
-			}
+			updates := flatUpdates(e, pc)
 			g.updates[i] += relativeGap(updates, flatUpdates(e, bp)) / graphs
-			g.values[i] += apart / graphs
+			g.values[i] += largestValueGap(pc, bp) / graphs
 			g.recursion[i] = max(g.recursion[i], relativeGap(updates, recursionUpdates(e, firstRows(pc))))
 		}
 	}

@@ -82,6 +82,14 @@ func firstRows(phase *runner.Phase) map[string][]float64 {
 	return values
 }
 
+// largestValueGap is the largest difference between two phases in any value of the first sample.
+func largestValueGap(a, b *runner.Phase) (gap float64) {
+	for name, node := range a.Nodes {
+		gap = max(gap, floats.Distance(node.Value[0], b.Nodes[name].Value[0], math.Inf(1)))
+	}
+	return gap
+}
+
 // flatUpdates lists the updates of all weights, in the order of e's nodes, their parents and their units.
 func flatUpdates(e *runner.Experiment, phase *runner.Phase) (all []float64) {
 	for _, node := range e.Network.Nodes {

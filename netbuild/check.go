@@ -55,16 +55,8 @@ func (n *Node) resolve() error {
 	n.Form, n.Loss = cmp.Or(n.Form, Post), cmp.Or(n.Loss, loss.Squared)
 	n.Activation = cmp.Or(n.Activation, ImpliedActivation(n.Loss), activation.Identity)
 	n.Clamped = n.Clamped || n.Loss == loss.Likelihood
-	for _, choice := range []struct {
-		key, name string
-		known     []string
-	}{
-		{"form", n.Form, []string{Post, Pre}},
-		{"activation", n.Activation, activation.Names()},
-	} {
-		if !slices.Contains(choice.known, choice.name) {
-			return n.Refuse(choice.key, "no %s %q; %s", choice.key, choice.name, suggest.Fix(choice.name, choice.known))
-		}
+	if err := cmp.Or(n.checkChoice("form", n.Form, Post, Pre), n.checkChoice("activation", n.Activation, activation.Names()...)); err != nil {
+		return err
 	}
 	if _, err := loss.Parse(n.Loss); err != nil {
 		return n.Refuse("loss", "%v", err)
@@ -82,6 +74,14 @@ func (n *Node) resolve() error {
 		return n.Refuse("bias", "there is a NaN or an infinity; use finite numbers")
 	}
 	return cmp.Or(n.checkEnergy(), n.checkLoss(), n.resolveSkips())
+}
+
+// checkChoice refuses a name that is given, and is none of the known ones.
+func (n *Node) checkChoice(key, name string, known ...string) error {
+	if name == "" || slices.Contains(known, name) {
+		return nil
+	}
+	return n.Refuse(key, "no %s %q; %s", key, name, suggest.Fix(name, known))
 }
 
 func (n *Node) checkInput() error {

@@ -86,10 +86,7 @@ func energyScale(parent function.Parent) float64 {
 // startingParameters draws the weights that are not given by Glorot's rule. That bounds their spectral norm whatever
 // the shape, and with it the curvature that inference meets. Those of a scaled node are normal.
 func (p *Part) startingParameters(seed uint64) (parameters []messages.Parameter) {
-	n, fan := p.Node, p.Node.Size
-	for _, parent := range p.Parents {
-		fan += parent.Size
-	}
+	n, fan := p.Node, p.Node.Size+fanIn(p.Parents)
 	bound := activation.Find(n.Activation).Gain * math.Sqrt(6/float64(fan))
 	if n.Scale != 0 {
 		bound = 1 // the standard deviation

@@ -112,9 +112,9 @@ func (n *Node) resolveFunction() error {
 	n.Function = cmp.Or(n.Function, Dense)
 	kind := findFunction(n.Function)
 	if kind == nil {
-		return n.Refuse("function", "no function %q; %s", n.Function, suggest.Fix(n.Function, Functions()))
+		return n.checkChoice("function", n.Function, Functions()...)
 	}
-	if err := cmp.Or(n.checkPoolName(), n.checkKeys(kind), n.checkFeedback(kind)); err != nil || kind.resolve == nil {
+	if err := cmp.Or(n.checkChoice("pool", n.Pool, Max, Mean), n.checkKeys(kind), n.checkFeedback(kind)); err != nil || kind.resolve == nil {
 		return err
 	}
 	return kind.resolve(n)

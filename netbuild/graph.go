@@ -9,6 +9,7 @@ import (
 
 	"github.com/settle-sim/settle/internal/setting"
 	"github.com/settle-sim/settle/internal/suggest"
+	"github.com/settle-sim/settle/netbuild/function"
 )
 
 // Limits on a graph, far above real use.
@@ -176,9 +177,10 @@ func (g *Graph) parameters() (count float64) {
 	return count
 }
 
-func (g *Graph) fanIn(i int) (units int) {
-	for _, p := range g.parents[i] {
-		units += g.Nodes[p].Size
+// fanIn counts the units of all the parents.
+func fanIn(parents []function.Parent) (units int) {
+	for _, parent := range parents {
+		units += parent.Size
 	}
 	return units
 }
@@ -189,7 +191,7 @@ func (g *Graph) Bytes(batch, bytesPerElement int) float64 {
 	elements := perParameter * g.parameters()
 	for i := range g.Nodes {
 		n := &g.Nodes[i]
-		elements += float64(batch) * (perUnit*float64(n.Size) + perParentUnit*float64(n.parts())*float64(g.fanIn(i)))
+		elements += float64(batch) * (perUnit*float64(n.Size) + perParentUnit*float64(n.parts())*float64(fanIn(g.sourcesOf(i))))
 	}
 	return elements*float64(bytesPerElement) + perActor*float64(g.Actors()) + perLink*float64(g.Links())
 }

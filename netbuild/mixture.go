@@ -22,7 +22,7 @@ func init() {
 	registerFunction(GaussianMixture, &functionKind{
 		keys: []string{"components"}, resolve: resolveMixture, check: exponentiate, whole: true,
 		parameters: func(n *Node, parents []function.Parent) float64 {
-			return float64(n.Components) * float64(2*dimensions(parents)+1)
+			return float64(n.Components) * float64(2*fanIn(parents)+1)
 		},
 		single: newMixture[float32], double: newMixture[float64],
 	})
@@ -48,17 +48,10 @@ func exponentiate(n *Node, _ []function.Parent) error {
 	return nil
 }
 
-func dimensions(parents []function.Parent) (count int) {
-	for _, parent := range parents {
-		count += parent.Size
-	}
-	return count
-}
-
 // newMixture starts from unit scales and equal shares, which suit standardised values. Several components get drawn
 // means, or they would learn alike. These lie about as far apart in any dimension, so that each wins some rows.
 func newMixture[T tensor.Float](p *Part, seed uint64) function.Function[T] {
-	n, width := p.Node, dimensions(p.Parents)
+	n, width := p.Node, fanIn(p.Parents)
 	f := function.NewMixture[T](p.Parents, n.Components)
 	if n.Components > 1 {
 		key, bound := random.New(seed).Named(n.Name).Named(function.Means), 2/math.Sqrt(float64(width))

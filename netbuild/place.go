@@ -66,7 +66,7 @@ func (g *Graph) work(node int, part *Part, batch float64) float64 {
 	if n.Windowed() { // Every cell of a channel uses all its weights.
 		products *= volume(n.Shape[1:]...)
 	}
-	return actorCost + batch*float64(part.Units)*(unitCost+products*(float64(free)/float64(g.fanIn(node))+1.0/stepsPerBatch))
+	return actorCost + batch*float64(part.Units)*(unitCost+products*(float64(free)/float64(fanIn(part.Parents))+1.0/stepsPerBatch))
 }
 
 // traffic is what a part's port costs at each end, if it leads to another worker.

@@ -2,9 +2,7 @@ package netbuild
 
 import (
 	"cmp"
-	"slices"
 
-	"github.com/settle-sim/settle/internal/suggest"
 	"github.com/settle-sim/settle/netbuild/function"
 	"github.com/settle-sim/settle/tensor"
 )
@@ -26,13 +24,6 @@ func init() {
 		keys: []string{"pool", "kernel", "stride", "padding"}, whole: true, resolve: resolvePool,
 		parameters: func(*Node, []function.Parent) float64 { return 0 }, single: newPool[float32], double: newPool[float64],
 	})
-}
-
-func (n *Node) checkPoolName() error {
-	if known := []string{Max, Mean}; n.Pool != "" && !slices.Contains(known, n.Pool) {
-		return n.Refuse("pool", "no pool %q; %s", n.Pool, suggest.Fix(n.Pool, known))
-	}
-	return nil
 }
 
 func resolvePool(n *Node) error {

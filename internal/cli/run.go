@@ -76,7 +76,7 @@ func reopen(dir string) func(context.Context, []string) (*runner.Network, string
 			return nil, "", err
 		}
 		e.Data.Notify = printNote
-		network, err := runner.Build(ctx, e)
+		network, err := start(ctx, e)
 		return network, dir, err
 	}
 }

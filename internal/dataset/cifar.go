@@ -111,19 +111,16 @@ func eachRecord(ctx context.Context, path string, count int, yield func(int, []b
 
 // readClassNames returns a file's lines, or nil if there is no file. Blank lines may end it.
 func readClassNames(key, path string) (names []string, _ error) {
-	if !isFile(path) {
+	info, err := os.Stat(path)
+	if err != nil || !info.Mode().IsRegular() {
 		return nil, nil
 	}
-	file, err := os.Open(path)
-	if err != nil {
-		return nil, refuse(key, "%v", err)
-	}
-	defer file.Close()
-	text, err := io.ReadAll(io.LimitReader(file, maxNameBytes+1))
-	if err != nil {
-		return nil, refuse(key, "%v", err)
-	} else if len(text) > maxNameBytes {
+	if info.Size() > maxNameBytes {
 		return nil, refuse(key, "%s: is larger than %d KiB; give one class name per line", path, maxNameBytes>>10)
+	}
+	text, err := os.ReadFile(path)
+	if err != nil {
+		return nil, refuse(key, "%v", err)
 	}
 	for line := range strings.Lines(strings.TrimPrefix(textOf(text), "\ufeff")) {
 		name := strings.TrimSpace(line)

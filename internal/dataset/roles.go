@@ -9,8 +9,8 @@ import (
 	"slices"
 )
 
-// leastCounted is the fewest rows that count as an index by their values alone.
-const leastCounted = 20
+// leastIndexRows is the fewest rows that count as an index by their values alone.
+const leastIndexRows = 20
 
 var (
 	indexName      = regexp.MustCompile(`(?i)^(|#|unnamed: ?0(\.\d+)?|id|index|idx|row|rownames?|row[._ ]?(names?|id|number))$`)
@@ -23,7 +23,8 @@ var (
 	measureText = regexp.MustCompile(`^[-+(]?(\p{Sc}|USD |EUR |GBP |CHF )? ?-?\d[\d.,' ]*(\)| ?[\pL\p{Sc}%°][\pL/²³]{0,7})?$`)
 )
 
-func share(words []word, is func(string) bool) float64 {
+// matchingShare is the share of cells that match, among those of the first words.
+func matchingShare(words []word, is func(string) bool) float64 {
 	words = words[:min(len(words), 1000)]
 	var matching, all float64
 	for _, w := range words {
@@ -44,12 +45,12 @@ func (t *table) whyUseless(g *grid, c int) string {
 		return "empty"
 	case indexName.MatchString(name) && (name == "" && c == 0 || name != "" && !g.hasFractions(c)), c == 0 && g.isRowNumber(c):
 		return "an index"
-	case cells > f.numbers && share(words, dateText.MatchString) > 0.9, dateName.MatchString(name) && !runningName.MatchString(name),
-		dayName.MatchString(name) && cells == 0 && g.holdsSerials(c):
+	case cells > f.numbers && matchingShare(words, dateText.MatchString) > 0.9, dateName.MatchString(name) && !runningName.MatchString(name),
+		dayName.MatchString(name) && cells == 0 && g.holdsSerialDates(c):
 		return "dates or times"
 	case identifierName.MatchString(name) && !g.hasFractions(c) && 2*(len(words)+len(g.distinct(c, maxWords))) > min(present, maxWords):
 		return "identifiers"
-	case 10*cells < present || share(words, measureText.MatchString) > 0.5:
+	case 10*cells < present || matchingShare(words, measureText.MatchString) > 0.5:
 		return ""
 	case len(f.words) == maxWords, 2*len(words) > cells && len(words) > fewClasses, len(words) == g.rows && g.rows >= fewClasses/2:
 		return "identifiers or free text"
@@ -65,11 +66,11 @@ func (g *grid) isRowNumber(c int) bool {
 			return false
 		}
 	}
-	return g.rows >= leastCounted && (start == 0 || start == 1)
+	return g.rows >= leastIndexRows && (start == 0 || start == 1)
 }
 
-// holdsSerials reports whether a column's numbers could all be a spreadsheet's days, from 1954 to 2064.
-func (g *grid) holdsSerials(c int) bool {
+// holdsSerialDates reports whether a column's numbers could all be a spreadsheet's days, from 1954 to 2064.
+func (g *grid) holdsSerialDates(c int) bool {
 	for r := range g.rows {
 		if v := g.row(r)[c]; v < 20_000 || v > 60_000 {
 			return false
@@ -97,8 +98,8 @@ func (t *table) readFeature(g *grid, c int, categorical bool) error {
 		// Codes such as 0, 1, 2 and 3+ are few and whole, and all recur.
 		codes := len(values)+len(words) <= fewClasses && !slices.ContainsFunc(values, fractional) && 20*cells >= f.numbers &&
 			!slices.ContainsFunc(words, func(w word) bool { return w.count < 2 })
-		measures := share(words, measureText.MatchString) > 0.5 && (len(words) > fewClasses || share(words, hasDecimals.MatchString) > 0.5)
-		if share(words, func(text string) bool { return isNumeral([]byte(text)) }) > 0.5 || measures || !codes && (f.numbers >= cells || len(values) > fewClasses) {
+		measures := matchingShare(words, measureText.MatchString) > 0.5 && (len(words) > fewClasses || matchingShare(words, hasDecimals.MatchString) > 0.5)
+		if matchingShare(words, func(text string) bool { return isNumeral([]byte(text)) }) > 0.5 || measures || !codes && (f.numbers >= cells || len(values) > fewClasses) {
 			return t.refuseCell(words[0].line, c, "%s, or else list the column in data.categories or data.ignore", whyNoNumber(words[0].text))
 		}
 	}

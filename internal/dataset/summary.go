@@ -52,7 +52,7 @@ func (g *grid) isLabelled(r int, label *regexp.Regexp) (found bool) {
 }
 
 // endsWithSums reports whether each of the last row's numbers is the sum of those above it.
-func (g *grid) endsWithSums() (telling bool) {
+func (g *grid) endsWithSums() (convincing bool) {
 	for _, c := range g.read {
 		last, sum, terms := g.row(g.rows - 1)[c], 0.0, 0
 		if math.IsNaN(last) {
@@ -67,9 +67,9 @@ func (g *grid) endsWithSums() (telling bool) {
 			return false
 		}
 		// Among numbers of both signs, a small one may be the sum of the rest by chance.
-		telling = telling || terms >= leastSummed && !slices.ContainsFunc(upTo(g.rows-1), func(r int) bool { return math.Abs(g.row(r)[c]) >= math.Abs(last) })
+		convincing = convincing || terms >= leastSummed && !slices.ContainsFunc(upTo(g.rows-1), func(r int) bool { return math.Abs(g.row(r)[c]) >= math.Abs(last) })
 	}
-	return telling
+	return convincing
 }
 
 // dropLast removes the last row, and what its cells added to their fields.

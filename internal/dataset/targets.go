@@ -46,7 +46,7 @@ func (t *table) classes(g *grid, b Binding, columns []int) ([]string, error) {
 		return nil, t.refuse("column %d (%.60q) has more than %d classes; choose another data.target, or set data.task=regression", c+1, t.names[c], maxClasses)
 	}
 	if task != Classification {
-		if err := t.checkGuess(f, c, g.rows); err != nil {
+		if err := t.checkInferredClasses(f, c, g.rows); err != nil {
 			return nil, err
 		}
 	}
@@ -79,26 +79,26 @@ func (g *grid) isQuantity(c int, evenFew bool) bool {
 		slices.ContainsFunc(values, func(v float64) bool { return fractional(v) || math.Abs(v) > smallClass })
 }
 
-// checkGuess refuses inferred classes that are more likely mistakes. Setting data.task accepts them.
-func (t *table) checkGuess(f *field, column, rows int) error {
-	const insist = "or set data.task=classification if these are the classes"
+// checkInferredClasses refuses inferred classes that are more likely mistakes. Setting data.task accepts them.
+func (t *table) checkInferredClasses(f *field, column, rows int) error {
+	const override = "or set data.task=classification if these are the classes"
 	spelling := map[string]string{}
 	for _, w := range f.words {
 		key := cmp.Or(strings.TrimSuffix(foldName(norm.NFKC.String(w.text)), "."), w.text)
 		switch other := spelling[key]; {
 		case isNumeral([]byte(w.text)), isAmount(w.text) && len(f.words) >= leastGrades,
 			len(f.words) > fewClasses && measureText.MatchString(w.text) && hasDecimals.MatchString(w.text):
-			return t.refuseCell(w.line, column, "%s, %s", whyNoNumber(w.text), insist)
+			return t.refuseCell(w.line, column, "%s, %s", whyNoNumber(w.text), override)
 		case f.numbers > 0:
-			return t.refuseCell(w.line, column, "%.60q and the number on line %d mix numbers and text; correct one, %s", w.text, f.line, insist)
+			return t.refuseCell(w.line, column, "%.60q and the number on line %d mix numbers and text; correct one, %s", w.text, f.line, override)
 		case other != "" && other != w.text:
-			return t.refuseCell(w.line, column, "%.60q and %.60q differ only in case, spacing, width or a final period; spell them alike, %s", w.text, other, insist)
+			return t.refuseCell(w.line, column, "%.60q and %.60q differ only in case, spacing, width or a final period; spell them alike, %s", w.text, other, override)
 		}
 		spelling[key] = w.text
 	}
 	if len(f.levels) > max(fewClasses, rows/2) {
 		return refuse(keyTarget, "%s: the column %q has %d different texts in %d rows, such as %.60q; choose another column, write quantities as plain numbers, %s",
-			t.path, t.names[column], len(f.levels), rows, f.levels[0], insist)
+			t.path, t.names[column], len(f.levels), rows, f.levels[0], override)
 	}
 	return nil
 }

@@ -114,10 +114,8 @@ func (f *Sum[T]) Gain(p int) (gain float64) {
 		steepest(row, f.phi, f.weights[p].Row(u))
 		tensor.VecScale(row, row, outer[u])
 	}
-	for i := range x {
-		x[i] = T(1 / (1.618 + float64(i)))
-	}
-	normalise(x)
+	clear(x)
+	perturb(x)
 	for range iterations {
 		clear(next)
 		for u := range size {

@@ -136,24 +136,17 @@ func (m machine) firstLanes(n, scratch general, mask reg.Register) {
 }
 
 // load reads the lanes of mask, or all if it is nil. The others become 0.
-func (m machine) load(from operand.Mem, mask, to reg.Register) {
-	switch {
-	case mask == nil:
-		m.emit("VMOVUPS", from, to)
-	case m.evex:
-		m.emit(m.typed("VMOVUP#.Z"), from, mask, to)
-	default:
-		m.emit(m.typed("VMASKMOVP#"), from, mask, to)
-	}
-}
+func (m machine) load(from operand.Mem, mask, to reg.Register) { m.move(from, mask, to, ".Z") }
 
 // store writes the lanes of mask, or all if it is nil.
-func (m machine) store(from, mask reg.Register, to operand.Mem) {
+func (m machine) store(from, mask reg.Register, to operand.Mem) { m.move(from, mask, to, "") }
+
+func (m machine) move(from operand.Op, mask reg.Register, to operand.Op, evexSuffix string) {
 	switch {
 	case mask == nil:
 		m.emit("VMOVUPS", from, to)
 	case m.evex:
-		m.emit(m.typed("VMOVUP#"), from, mask, to)
+		m.emit(m.typed("VMOVUP#"+evexSuffix), from, mask, to)
 	default:
 		m.emit(m.typed("VMASKMOVP#"), from, mask, to)
 	}

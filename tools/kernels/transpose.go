@@ -98,17 +98,17 @@ func (m machine) transposeSquare(square []reg.Register) []reg.Register {
 	for i := 0; i < len(square); i += side {
 		small = append(small, m.transposeWithinLanes(square[i:i+side])...)
 	}
-	turned := make([]reg.Register, len(square))
+	transposed := make([]reg.Register, len(square))
 	for j := range side {
 		var group []reg.Register
 		for i := j; i < len(small); i += side {
 			group = append(group, small[i])
 		}
 		for lane, v := range m.transposeLanes(group) {
-			turned[lane*side+j] = v
+			transposed[lane*side+j] = v
 		}
 	}
-	return turned
+	return transposed
 }
 
 func (m machine) transposeWithinLanes(v []reg.Register) []reg.Register {
