@@ -50,10 +50,10 @@ func (t *training) checkpointAfter(age time.Duration) error {
 // checkpoint copies the state, where a folder or a recovery could use it.
 func (t *training) checkpoint() error {
 	recovers := t.experiment.Distributed()
-	if t.record.folder == nil && !recovers {
+	if t.folder == nil && !recovers {
 		return nil
 	}
-	if err := t.record.flush(); err != nil { // First, so that two copies never wait in memory.
+	if err := t.writing.Wait(); err != nil { // First, so that two copies never wait in memory.
 		return err
 	}
 	memory, err := t.engine.Remember()
@@ -65,7 +65,10 @@ func (t *training) checkpoint() error {
 	if !recovers {
 		t.last.kinds = nil
 	}
-	return t.record.store(c)
+	if t.folder == nil {
+		return nil
+	}
+	return t.store(c)
 }
 
 // goBack puts the network and the folder where the last checkpoint was taken.
@@ -80,38 +83,32 @@ func (t *training) goBack() error {
 	if !t.experiment.Distributed() {
 		t.last.kinds = nil
 	}
-	if t.record.folder == nil {
+	if t.folder == nil {
 		return nil
 	}
-	return t.record.folder.KeepMetrics(t.Epochs)
+	return t.folder.KeepMetrics(t.Epochs)
 }
 
 // store starts to write c, while training goes on.
-func (r *record) store(c checkpoint) error {
-	if r.folder == nil {
-		return nil
-	}
+func (t *training) store(c checkpoint) error {
 	// A network that was loaded takes a checkpoint before its first batch.
-	if err := r.folder.WriteStart(r.loaded); err != nil {
+	if err := t.folder.WriteStart(t.loaded); err != nil {
 		return err
 	}
 	progress, err := yaml.Marshal(c)
 	if err != nil {
 		return err
 	}
-	r.writing.Go(func() error {
-		err := r.folder.WriteCheckpoint(&modelfile.Checkpoint{
-			Experiment: r.settings, Progress: progress, Kinds: c.kinds, Float64: r.experiment.Precision == "float64",
+	t.writing.Go(func() error {
+		err := t.folder.WriteCheckpoint(&modelfile.Checkpoint{
+			Experiment: t.settings, Progress: progress, Kinds: c.kinds, Float64: t.experiment.Precision == "float64",
 		})
 		if err != nil {
-			r.broken.Store(true)
+			t.writeFailed.Store(true)
 			return err
 		}
-		r.log.Info("checkpoint saved", zap.Int64("samples", c.Position.Total.Samples))
+		t.log.Info("checkpoint saved", zap.Int64("samples", c.Position.Total.Samples))
 		return nil
 	})
 	return nil
 }
-
-// flush waits until the last checkpoint is on disk.
-func (r *record) flush() error { return r.writing.Wait() }

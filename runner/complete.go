@@ -7,7 +7,6 @@ import (
 	"slices"
 
 	"github.com/settle-sim/settle/internal/config"
-	"github.com/settle-sim/settle/internal/dataset"
 	"github.com/settle-sim/settle/internal/score"
 	"github.com/settle-sim/settle/messages"
 	"github.com/settle-sim/settle/netbuild"
@@ -98,7 +97,7 @@ func (n *Network) completer(ctx context.Context) (*Network, error) {
 	if err != nil {
 		return nil, err
 	}
-	twin := &Network{experiment: &e, graph: n.graph, log: n.log, source: n.source, outputs: n.outputs, batch: n.batch}
+	twin := &Network{experiment: &e, graph: n.graph, log: n.log, source: n.source, outputs: n.outputs, batch: n.batch, cores: n.cores}
 	if err := twin.start(ctx); err != nil {
 		return nil, err
 	}
@@ -167,39 +166,6 @@ func (n *Network) startAtFillings(rows int) error {
 		}
 	}
 	return nil
-}
-
-// scale takes rows in memory from the data's units to the network's.
-func (n *Network) scale(s *set) {
-	for i, rows := range s.memory {
-		if e := n.source.encoding(n.graph.Nodes[i].Name); e != nil && rows != nil {
-			s.memory[i] = e.Scaled(rows)
-		}
-	}
-}
-
-// unscale takes values from the network's units to the data's, in place.
-func (n *Network) unscale(values map[string]Rows) {
-	for name, rows := range values {
-		if e := n.source.encoding(name); e != nil {
-			invert(e, rows)
-		}
-	}
-	for _, out := range n.outputs {
-		if out.Kind == score.Density {
-			for _, row := range values[out.Name] {
-				row[0] = math.Exp(math.Log(row[0]) - out.LogVolume)
-			}
-		}
-	}
-}
-
-func invert(e *dataset.Encoding, rows Rows) {
-	for _, row := range rows {
-		for u, v := range row {
-			row[u] = e.Scaling(u).Invert(v)
-		}
-	}
 }
 
 // Inline rows may have gaps: cells that are null in a file, NaN in Go, and free in the network.

@@ -30,3 +30,6 @@
 // A mistake in an experiment or in data is an [*InputError]. A run that diverges or is interrupted is no error: see its
 // [Status].
 package runner
+
+// To follow an experiment to a trained network, read network.go (Build), hosting.go (starting the actors, here or on
+// workers) and train.go (the epochs). record.go, checkpoint.go and resume.go keep the run's folder.

@@ -30,15 +30,13 @@ type engine interface {
 	LeftDomain() string
 	Remember() (*actors.Memory, error)
 	Recall(m *actors.Memory) error
-	// untouched reports whether the actors are still as they started.
-	untouched() bool
+	Phases() uint32
 	Close()
 }
 
 type typedEngine[T tensor.Float] struct {
 	*actors.Network[T]
-	batch    []tensor.Matrix[T]
-	assigned bool
+	batch []tensor.Matrix[T]
 }
 
 func startEngine[T tensor.Float](g *netbuild.Graph, s actors.Settings, h actors.Hosting) (engine, error) {
@@ -47,18 +45,6 @@ func startEngine[T tensor.Float](g *netbuild.Graph, s actors.Settings, h actors.
 		return nil, err
 	}
 	return &typedEngine[T]{Network: network}, nil
-}
-
-func (e *typedEngine[T]) untouched() bool { return !e.assigned && e.Phases() == 0 }
-
-func (e *typedEngine[T]) SetParameters(node int, parameters []messages.Parameter) error {
-	e.assigned = true
-	return e.Network.SetParameters(node, parameters)
-}
-
-func (e *typedEngine[T]) SetValue(node int, value tensor.Matrix[float64]) error {
-	e.assigned = true
-	return e.Network.SetValue(node, value)
 }
 
 func (e *typedEngine[T]) load(s *set, rows []int) {

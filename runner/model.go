@@ -60,7 +60,7 @@ func OpenModel(ctx context.Context, dir string) (*Model, error) {
 		return nil, &InputError{Where: dir, Message: "no such folder; name the folder of a run"}
 	}
 	refuse := func(err error) error { return &InputError{Message: err.Error()} }
-	saved, err := openModelFile(dir)
+	saved, err := runfolder.OpenModel(dir)
 	if err != nil {
 		return nil, refuse(err)
 	}
@@ -258,11 +258,7 @@ func (m *Model) CompleteFile(ctx context.Context, path string, yield func(map[st
 		n.unscale(c.Values)
 		for k := range reader.Nodes {
 			e, given := &reader.Nodes[k], rowsOf(chunk.Nodes[k])
-			for _, row := range given {
-				for u, z := range row {
-					row[u] = original(e.Scaling(u), z)
-				}
-			}
+			mapCells(e, given, original)
 			overlay(c.Values[e.Node], given)
 		}
 		return yield(c.Values)

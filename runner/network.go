@@ -36,7 +36,8 @@ type Network struct {
 	shuffles  uint64 // epochs begun, so that a second Train draws new orders
 	restarts  int    // that no result has counted yet
 
-	watch watch
+	assigned bool // parameters or values have been set, so a recovery cannot go back to the seed
+	watch    watch
 
 	predicted, unsettled int // batches, and those of them that hit the step limit
 

@@ -2,9 +2,11 @@ package runner
 
 import (
 	"context"
+	"math"
 	"slices"
 
 	"github.com/settle-sim/settle/actors"
+	"github.com/settle-sim/settle/internal/dataset"
 	"github.com/settle-sim/settle/internal/report/runpage"
 	"github.com/settle-sim/settle/internal/score"
 	"github.com/settle-sim/settle/messages"
@@ -30,13 +32,9 @@ func (n *Network) predictSet(ctx context.Context, s *set) (map[string]Rows, erro
 	predictions := map[string]Rows{}
 	for rows := range slices.Chunk(indices(s.len), n.testBatch) {
 		n.engine.load(s, rows)
-		outcome, states, err := n.predict(ctx, false)
+		_, states, err := n.predict(ctx, false)
 		if err != nil {
 			return nil, err
-		}
-		n.predicted++
-		if n.settlesToPredict() && outcome.Status != messages.Equilibrium {
-			n.unsettled++
 		}
 		for _, out := range n.outputs {
 			predictions[out.Name] = append(predictions[out.Name], copyRows(states[out.Node].Value)...)
@@ -63,7 +61,7 @@ func (n *Network) evaluate(ctx context.Context, s *set, fit *runpage.Fit) (_ *Sc
 	if s.len == 0 {
 		return nil, nil
 	}
-	var settled, phases float64 // of those that need inference
+	n.predicted, n.unsettled = 0, 0
 	tally, targets := score.NewTally(n.outputs), make([]tensor.Matrix[float64], len(n.outputs))
 	for rows := range slices.Chunk(indices(s.len), n.testBatch) {
 		n.engine.load(s, rows)
@@ -77,19 +75,15 @@ func (n *Network) evaluate(ctx context.Context, s *set, fit *runpage.Fit) (_ *Sc
 		if err != nil {
 			return nil, err
 		}
-		if n.settlesToPredict() {
-			phases++
-			if outcome.Status == messages.Equilibrium {
-				settled++
-			}
-		}
 		for i, out := range n.outputs {
 			tally.Add(i, outcome.Nodes[out.Node].Energy, &targets[i], &states[out.Node].Value)
 			fit.Add(i, out, &targets[i], &states[out.Node].Value)
 		}
 	}
 	scored := tally.Score()
-	scored.EquilibriumShare = settled / phases
+	if n.settlesToPredict() {
+		scored.EquilibriumShare = float64(n.predicted-n.unsettled) / float64(n.predicted)
+	}
 	return scored, nil
 }
 
@@ -102,6 +96,44 @@ func (n *Network) predict(ctx context.Context, withTargets bool) (*actors.Outcom
 	if outcome.Status == messages.Diverged {
 		return nil, nil, n.divergence(outcome.Culprit, n.shuffles > 0)
 	}
+	n.predicted++
+	if n.settlesToPredict() && outcome.Status != messages.Equilibrium {
+		n.unsettled++
+	}
 	states, err := n.engine.Snapshot(messages.WantOutputs, 0)
 	return outcome, states, err
+}
+
+// scale takes rows in memory from the data's units to the network's.
+func (n *Network) scale(s *set) {
+	for i, rows := range s.memory {
+		if e := n.source.encoding(n.graph.Nodes[i].Name); e != nil && rows != nil {
+			s.memory[i] = e.Scaled(rows)
+		}
+	}
+}
+
+// unscale takes values from the network's units to the data's, in place.
+func (n *Network) unscale(values map[string]Rows) {
+	for name, rows := range values {
+		if e := n.source.encoding(name); e != nil {
+			mapCells(e, rows, dataset.Scaling.Invert)
+		}
+	}
+	for _, out := range n.outputs {
+		if out.Kind == score.Density {
+			for _, row := range values[out.Name] {
+				row[0] = math.Exp(math.Log(row[0]) - out.LogVolume)
+			}
+		}
+	}
+}
+
+// mapCells replaces each cell by what f makes of it, given its unit's scaling.
+func mapCells(e *dataset.Encoding, rows Rows, f func(dataset.Scaling, float64) float64) {
+	for _, row := range rows {
+		for u, v := range row {
+			row[u] = f(e.Scaling(u), v)
+		}
+	}
 }

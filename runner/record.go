@@ -2,17 +2,20 @@ package runner
 
 import (
 	"cmp"
+	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"slices"
 	"strconv"
-	"sync/atomic"
 	"time"
 
 	"go.uber.org/zap"
-	"golang.org/x/sync/errgroup"
 
+	"github.com/settle-sim/settle/actors"
 	"github.com/settle-sim/settle/internal/modelfile"
+	"github.com/settle-sim/settle/internal/report"
+	"github.com/settle-sim/settle/internal/report/runpage"
 	"github.com/settle-sim/settle/internal/runfolder"
 	"github.com/settle-sim/settle/internal/score"
 	"github.com/settle-sim/settle/messages"
@@ -22,36 +25,29 @@ import (
 // saveInterval is the least time between saves of the model during a run.
 const saveInterval = 10 * time.Second
 
-// record keeps a run in its folder. Without a folder it writes nothing.
-type record struct {
-	*Network
-	folder   *runfolder.Folder
-	settings []byte    // the text of experiment.yaml
-	saved    time.Time // when the model was last saved
-
-	writing errgroup.Group // writes a checkpoint
-	broken  atomic.Bool    // whether that has failed
+// openFolder starts the run's folder, or takes it over to resume. Without one, a run writes nothing.
+func (t *training) openFolder() (err error) {
+	dir := t.options.Out
+	if dir == "" && !t.options.Resume {
+		return nil
+	}
+	if t.settings, err = t.described(); err != nil {
+		return err
+	}
+	t.page, t.reportDue = t.newPage(dir, t.settings), time.Now().Add(reportInterval)
+	if t.options.Resume {
+		return t.reopen(dir)
+	}
+	if t.folder, err = runfolder.Create(dir, t.settings, t.log); err != nil {
+		return &InputError{Message: err.Error() + "; choose a new or empty folder that can be written"}
+	}
+	t.log.Info("run started", zap.Stringer("network", t.Network))
+	return nil
 }
 
-func (n *Network) startRecord(dir string) (*record, error) {
-	r := &record{Network: n, saved: time.Now()}
-	if dir == "" {
-		return r, nil
-	}
-	var err error
-	if r.settings, err = n.described(); err != nil {
-		return nil, err
-	}
-	if r.folder, err = runfolder.Create(dir, r.settings, n.log); err != nil {
-		return nil, &InputError{Message: err.Error() + "; choose a new or empty folder that can be written"}
-	}
-	n.log.Info("run started", zap.Stringer("network", n))
-	return r, nil
-}
-
-// epoch adds a row of metrics, and saves the model if that is due.
-func (r *record) epoch(e *Epoch, samples int64) error {
-	if r.folder == nil {
+// recordEpoch adds a row of metrics, and saves the model if that is due.
+func (t *training) recordEpoch(e *Epoch) error {
+	if t.folder == nil {
 		return nil
 	}
 	numbers := []float64{e.Seconds, e.Energy, e.EquilibriumShare, e.MeanSteps}
@@ -59,7 +55,7 @@ func (r *record) epoch(e *Epoch, samples int64) error {
 		s = cmp.Or(s, score.None())
 		numbers = append(numbers, s.Loss, s.Accuracy, s.RMSE)
 	}
-	row := []string{strconv.Itoa(e.Number), strconv.FormatInt(samples, 10)}
+	row := []string{strconv.Itoa(e.Number), strconv.FormatInt(t.Total.Samples, 10)}
 	for _, v := range numbers {
 		cell := ""
 		if tensor.Finite(v) {
@@ -67,65 +63,162 @@ func (r *record) epoch(e *Epoch, samples int64) error {
 		}
 		row = append(row, cell)
 	}
-	if err := r.folder.AddMetrics(row); err != nil {
+	if err := t.folder.AddMetrics(row); err != nil {
 		return err
 	}
-	if e.Number < r.experiment.Learning.Epochs && time.Since(r.saved) >= saveInterval {
-		return r.saveModel()
+	if e.Number < t.experiment.Learning.Epochs && time.Since(t.modelSaved) >= saveInterval {
+		return t.saveModel()
 	}
 	return nil
 }
 
 // saveModel writes the parameters. If one is not finite it returns a [*Divergence], and leaves the file as it was.
-func (r *record) saveModel() error {
-	parameters, err := r.parameters()
+func (t *training) saveModel() error {
+	parameters, err := t.parameters()
 	if err != nil {
 		return err
 	}
 	for i, arrays := range parameters {
 		if slices.ContainsFunc(arrays, func(p messages.Parameter) bool { return !tensor.AllFinite(p.Data) }) {
-			return r.divergence(r.graph.Nodes[i].Name, true)
+			return t.divergence(t.graph.Nodes[i].Name, true)
 		}
 	}
-	if r.folder == nil {
+	if t.folder == nil {
 		return nil
 	}
-	model := modelfile.Model{Float64: r.experiment.Precision == "float64", Tensors: parameters.Tensors(r.graph)}
-	if file := r.source.file; file != nil {
+	model := modelfile.Model{Float64: t.experiment.Precision == "float64", Tensors: parameters.Tensors(t.graph)}
+	if file := t.source.file; file != nil {
 		if model.Preprocessing, err = json.Marshal(file.Preprocessing); err != nil {
 			return err
 		}
 	}
-	if err := r.folder.WriteModel(model); err != nil {
+	if err := t.folder.WriteModel(model); err != nil {
 		return err
 	}
-	r.saved = time.Now()
-	r.log.Info("model saved")
+	t.modelSaved = time.Now()
+	t.log.Info("model saved")
 	return nil
 }
 
-// finish writes the summary and closes the folder.
-func (r *record) finish(result *Result) error {
-	if r.folder == nil {
-		return nil
-	}
+// closeFolder logs how the run ended, and writes its summary.
+func (t *training) closeFolder() error {
+	result := &t.result
 	for _, warning := range result.Warnings {
-		r.log.Warn(warning)
+		t.log.Warn(warning)
 	}
 	if result.Divergence != nil {
-		r.log.Error(result.Divergence.Error())
+		t.log.Error(result.Divergence.Error())
 	}
 	if result.Error != "" {
-		r.log.Error("run failed", zap.String("error", result.Error))
+		t.log.Error("run failed", zap.String("error", result.Error))
 	}
-	r.log.Info("run ended", zap.String("status", string(result.Status)), zap.Int("epochs", result.Epochs))
+	t.log.Info("run ended", zap.String("status", string(result.Status)), zap.Int("epochs", result.Epochs))
 	summary, err := json.MarshalIndent(struct {
 		*Result
 		runfolder.Platform
 		DataHash string `json:"data_hash"`
-	}{result, runfolder.ThisPlatform(), r.source.hash()}, "", "  ")
+	}{result, runfolder.ThisPlatform(), t.source.hash()}, "", "  ")
 	if err == nil {
-		err = r.folder.WriteSummary(append(summary, '\n'))
+		err = t.folder.WriteSummary(append(summary, '\n'))
 	}
-	return errors.Join(err, r.folder.Close())
+	return errors.Join(err, t.folder.Close())
+}
+
+const (
+	// reportInterval is the least time between reports of a run under way.
+	reportInterval = time.Second
+	// reportRatio is the least time between them, as a multiple of what the last one took.
+	reportRatio = 100
+)
+
+// learnBatch trains on the loaded batch. Where there is a report, it shows the first batch, the one after each
+// rewriting, the first of the last epoch, and any that diverges.
+func (t *training) learnBatch(ctx context.Context) (*actors.Outcome, error) {
+	firstOfLastEpoch := t.Epoch.Batches == 0 && t.Epochs+1 == t.experiment.Learning.Epochs
+	var replay *report.Replay
+	wanted := t.page != nil && (!t.page.HasPhase() || t.showNext || firstOfLastEpoch)
+	if wanted {
+		replay = t.page.NewReplay()
+		t.recordReplay(replay)
+		defer t.recordReplay(nil)
+	}
+	outcome, err := t.engine.Train(ctx, t.rates.at(t.Total.Batches))
+	if err == nil && (wanted || t.page != nil && outcome.Culprit != "") {
+		t.page.Show(fmt.Sprintf("Batch %d of epoch %d", t.Epoch.Batches+1, t.Epochs+1), *outcome, replay)
+		t.showNext = false
+	}
+	return outcome, err
+}
+
+// scores evaluates the held-out rows. A report gets the predictions for the test rows, or without any for the validation rows.
+func (t *training) scores(ctx context.Context) (validation, test *Score, err error) {
+	var validationFit, testFit *runpage.Fit
+	switch {
+	case t.page == nil:
+	case t.test.len > 0:
+		testFit = runpage.NewFit("test", t.test.len)
+	case t.validation.len > 0:
+		validationFit = runpage.NewFit("validation", t.validation.len)
+	}
+	if validation, err = t.evaluate(ctx, &t.validation, validationFit); err != nil {
+		return nil, nil, err
+	}
+	if test, err = t.evaluate(ctx, &t.test, testFit); err != nil {
+		return nil, nil, err
+	}
+	t.fit = cmp.Or(testFit, validationFit)
+	return validation, test, nil
+}
+
+// refreshReport rewrites the report if that is due. A failure does not stop the run, which tries again.
+func (t *training) refreshReport() {
+	began := time.Now()
+	if t.folder == nil || began.Before(t.reportDue) {
+		return
+	}
+	running := Result{Status: "running"}
+	t.sumUp(&running)
+	if err := t.writeReport(&running); err != nil {
+		t.log.Warn("report not written", zap.Error(err))
+	}
+	t.reportDue, t.showNext = time.Now().Add(max(reportInterval, reportRatio*time.Since(began))), true
+}
+
+// finishReport comes after the last checkpoint. A run that was resumed at its end has taken no batch and no score, so
+// here it does, without learning.
+func (t *training) finishReport(ctx context.Context) error {
+	if t.options.Resume && t.result.Status == Finished && !t.page.HasPhase() {
+		var scoring error
+		if t.fit == nil {
+			_, _, scoring = t.scores(ctx)
+		}
+		t.engine.load(&t.train, indices(t.batch))
+		replay := t.page.NewReplay()
+		t.recordReplay(replay)
+		outcome, err := t.engine.Settle(ctx, 1)
+		t.recordReplay(nil)
+		if err == nil {
+			t.page.Show("The first rows, after training", *outcome, replay)
+		}
+		if err := errors.Join(scoring, err); err != nil {
+			t.log.Warn("report incomplete", zap.Error(err))
+		}
+	}
+	return t.writeReport(&t.result)
+}
+
+func (t *training) writeReport(r *Result) (err error) {
+	run := runpage.Run{
+		Ending: ending(r.Status, r.Divergence), Epochs: r.Epochs, PlannedEpochs: t.experiment.Learning.Epochs,
+		EquilibriumShare: r.EquilibriumShare, MeanSteps: r.MeanSteps, Seconds: r.TrainSeconds,
+		Test: r.Test, Validation: r.Validation, Fit: t.fit,
+	}
+	run.Warnings = r.Warnings
+	if r.Error != "" {
+		run.Errors = append(run.Errors, r.Error)
+	}
+	if run.Metrics, err = t.folder.Metrics(); err != nil {
+		return err
+	}
+	return t.page.WriteRun(run)
 }

@@ -108,7 +108,7 @@ func (t *training) conclude(ctx context.Context, stop error) error {
 	if errors.Is(stop, ctx.Err()) { // while workers were starting again
 		stop = nil
 	}
-	stop = cmp.Or(t.record.flush(), stop)
+	stop = cmp.Or(t.writing.Wait(), stop)
 	if stop != nil {
 		r.Status, r.Error = Interrupted, stop.Error()
 	}

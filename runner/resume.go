@@ -11,7 +11,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 
 	"go.yaml.in/yaml/v3"
 
@@ -42,20 +41,16 @@ func Resume(ctx context.Context, dir string, overrides ...string) (*Result, erro
 
 // reopen takes over the run in dir, and makes its checkpoint the last. A refusal leaves the folder as it was.
 func (t *training) reopen(dir string) (err error) {
-	r := &record{Network: t.Network, saved: time.Now()}
-	if r.settings, err = t.described(); err != nil {
-		return err
-	}
-	if r.folder, err = runfolder.Open(dir); err != nil {
+	if t.folder, err = runfolder.Open(dir); err != nil {
 		return &InputError{Message: err.Error()}
 	}
-	if err = t.readCheckpoint(r); err == nil {
-		err = r.folder.Start(r.settings, t.log)
+	if err = t.readCheckpoint(); err == nil {
+		err = t.folder.Start(t.settings, t.log)
 	}
 	if err != nil {
-		return errors.Join(err, r.folder.Close())
+		return errors.Join(err, t.folder.Close())
 	}
-	t.record, t.result.Restarts = r, t.result.Restarts+t.last.Restarts
+	t.result.Restarts = t.last.Restarts
 	at, epochs := &t.last.Position, t.experiment.Learning.Epochs
 	switch {
 	case at.Epochs == epochs:
@@ -68,26 +63,26 @@ func (t *training) reopen(dir string) (err error) {
 	return nil
 }
 
-func (t *training) readCheckpoint(r *record) error {
-	stored, err := r.folder.ReadCheckpoint()
+func (t *training) readCheckpoint() error {
+	stored, err := t.folder.ReadCheckpoint()
 	if err != nil {
 		return &InputError{Message: err.Error()}
 	}
 	if stored == nil {
-		before, err := r.folder.Unfinished()
+		before, err := t.folder.Unfinished()
 		if err != nil {
 			return &InputError{Message: err.Error()}
 		}
-		return checkSameRun(t.experiment, before, r.settings)
+		return checkSameRun(t.experiment, before, t.settings)
 	}
-	if err := checkSameRun(t.experiment, stored.Experiment, r.settings); err != nil {
+	if err := checkSameRun(t.experiment, stored.Experiment, t.settings); err != nil {
 		return err
 	}
 	t.last = checkpoint{kinds: stored.Kinds}
 	if err := yaml.Unmarshal(stored.Progress, &t.last); err != nil {
 		return err
 	}
-	if err := r.folder.CheckMetrics(t.last.Position.Epochs); err != nil {
+	if err := t.folder.CheckMetrics(t.last.Position.Epochs); err != nil {
 		return &InputError{Message: err.Error()}
 	}
 	return nil

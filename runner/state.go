@@ -100,6 +100,7 @@ func (n *Network) SetParameters(node string, p Parameters) error {
 	if list == nil {
 		return nil
 	}
+	n.assigned = true
 	return n.engine.SetParameters(i, list)
 }
 
@@ -107,7 +108,8 @@ func (n *Network) SetParameters(node string, p Parameters) error {
 func (n *Network) replacement(key, name string, rows Rows, present []messages.Parameter) (messages.Parameter, error) {
 	names := make([]string, len(present))
 	for i, one := range present {
-		if names[i] = one.Name; one.Name == name {
+		names[i] = one.Name
+		if one.Name == name {
 			like := arrayRows(one)
 			one.Data = slices.Concat(rows...)
 			return one, cmp.Or(n.experiment.Within(key+" rows", len(rows), len(rows) == len(like), strconv.Itoa(len(like))),
@@ -147,6 +149,7 @@ func (n *Network) SetValue(node string, value Rows) error {
 	if err := n.checkRows(node, value, own.Size, false); err != nil {
 		return err
 	}
+	n.assigned = true
 	return n.engine.SetValue(i, tensor.Matrix[float64]{
 		Data: slices.Concat(value...), Rows: len(value), Cols: own.Size, Stride: own.Size,
 	})
@@ -163,6 +166,7 @@ func (n *Network) parameters() (modelfile.Parameters, error) {
 }
 
 func (n *Network) setParameters(all modelfile.Parameters) error {
+	n.assigned = true
 	for i, arrays := range all {
 		if len(arrays) == 0 {
 			continue
@@ -174,21 +178,12 @@ func (n *Network) setParameters(all modelfile.Parameters) error {
 	return nil
 }
 
-// openModelFile takes a safetensors file or a run's folder.
-func openModelFile(path string) (*modelfile.File, error) {
-	path, err := runfolder.Model(path)
-	if err != nil {
-		return nil, err
-	}
-	return modelfile.Open(path)
-}
-
 // openSaved opens network.load. It returns nil if there is none.
 func openSaved(e *config.Resolved) (*modelfile.File, error) {
 	if e.Network.Load == "" {
 		return nil, nil
 	}
-	saved, err := openModelFile(e.Network.Load)
+	saved, err := runfolder.OpenModel(e.Network.Load)
 	if err != nil {
 		return nil, e.Refuse("network.load", "%v", err)
 	}

@@ -7,11 +7,15 @@ import (
 	"math"
 	"math/rand/v2"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"go.uber.org/zap"
+	"golang.org/x/sync/errgroup"
 
 	"github.com/settle-sim/settle/actors"
+	"github.com/settle-sim/settle/internal/report/runpage"
+	"github.com/settle-sim/settle/internal/runfolder"
 	"github.com/settle-sim/settle/messages"
 )
 
@@ -40,7 +44,7 @@ func Run(ctx context.Context, e *Experiment, options Options) (*Result, error) {
 
 // Train runs the experiment's epochs from the present parameters, and evaluates after each. Divergence and the end of
 // ctx are no errors: they are the result's Status. If a run fails once it has begun, there is a result beside the error.
-func (n *Network) Train(ctx context.Context, options Options) (_ *Result, err error) {
+func (n *Network) Train(ctx context.Context, options Options) (*Result, error) {
 	if n.train.gaps {
 		if err := checkLearnsFromGaps(n.experiment); err != nil {
 			return nil, err
@@ -48,7 +52,8 @@ func (n *Network) Train(ctx context.Context, options Options) (_ *Result, err er
 	}
 	t := &training{
 		Network: n, options: options, rates: n.schedule(), order: indices(n.train.len),
-		result: Result{Status: Finished, Out: options.Out}, throttle: throttle{stride: 1, last: time.Now()}, taken: time.Now(),
+		result: Result{Status: Finished, Out: options.Out}, throttle: throttle{stride: 1, last: time.Now()},
+		taken: time.Now(), modelSaved: time.Now(),
 	}
 	t.Shuffle = n.shuffles
 	for i := range n.graph.Nodes {
@@ -57,36 +62,39 @@ func (n *Network) Train(ctx context.Context, options Options) (_ *Result, err er
 		}
 	}
 	t.last.Position = t.position
-	if options.Resume {
-		err = t.reopen(options.Out)
-	} else {
-		t.record, err = n.startRecord(options.Out)
-	}
-	if err != nil {
+	if err := t.openFolder(); err != nil {
 		return nil, err
 	}
-	if t.record.folder != nil {
-		t.reporting = reporting{due: time.Now().Add(reportInterval), page: n.newPage(options.Out, t.record.settings)}
+	err := t.conclude(ctx, t.run(ctx))
+	if t.folder != nil {
+		err = errors.Join(err, t.finishReport(ctx), t.closeFolder())
 	}
-	err = t.conclude(ctx, t.run(ctx))
-	return &t.result, errors.Join(err, t.finishReport(ctx), t.record.finish(&t.result))
+	return &t.result, err
 }
 
 // training is one call of Train.
 type training struct {
 	*Network
 	options  Options
-	record   *record
 	rates    schedule
 	throttle throttle
-	order    []int
+	order    []int // of the training rows, in this epoch
 
 	position
 	last   checkpoint
 	taken  time.Time // when the last checkpoint was taken
 	result Result
 
-	reporting reporting
+	// The rest is used only by a run that has a folder.
+	folder      *runfolder.Folder
+	settings    []byte // the text of experiment.yaml
+	modelSaved  time.Time
+	writing     errgroup.Group // writes a checkpoint while training goes on
+	writeFailed atomic.Bool
+	page        *runpage.Page
+	reportDue   time.Time
+	showNext    bool         // the report has been written, so it is to show the next batch
+	fit         *runpage.Fit // of the last evaluation
 }
 
 // grace is how long a batch or an evaluation may go on after an interruption. One that is cut short leaves a state that
@@ -99,7 +107,7 @@ func (t *training) run(ctx context.Context) error {
 	defer cut()
 	defer context.AfterFunc(ctx, func() { time.AfterFunc(grace, cut) })()
 
-	if t.last.kinds == nil && !t.engine.untouched() {
+	if t.last.kinds == nil && (t.assigned || t.engine.Phases() > 0) {
 		if err := t.checkpoint(); err != nil {
 			return err
 		}
@@ -131,7 +139,7 @@ func (t *training) run(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		return t.record.saveModel()
+		return t.saveModel()
 	})
 }
 
@@ -194,8 +202,8 @@ func (t *training) learnEpoch(ctx, phases context.Context) error {
 			continue
 		}
 		t.tellProgress(nil)
-		if t.record.broken.Load() {
-			return t.record.flush()
+		if t.writeFailed.Load() {
+			return t.writing.Wait()
 		}
 		lap()
 		t.refreshReport()
@@ -226,7 +234,7 @@ func (t *training) endEpoch(ctx context.Context) (err error) {
 		return err
 	}
 	t.Epochs, t.Epoch, t.Test, t.Validation = epoch.Number, work{}, epoch.Test, epoch.Validation
-	if err := t.record.epoch(epoch, t.Total.Samples); err != nil {
+	if err := t.recordEpoch(epoch); err != nil {
 		return err
 	}
 	t.refreshReport()

@@ -28,13 +28,7 @@ type Spread struct{ Mean, Deviation float64 }
 
 // MarshalJSON writes non-finite numbers as null.
 func (s Spread) MarshalJSON() ([]byte, error) {
-	orNull := func(v float64) *float64 {
-		if !tensor.Finite(v) {
-			return nil
-		}
-		return &v
-	}
-	return json.Marshal(map[string]*float64{"mean": orNull(s.Mean), "sd": orNull(s.Deviation)})
+	return json.Marshal(map[string]*float64{"mean": tensor.FiniteOrNil(&s.Mean), "sd": tensor.FiniteOrNil(&s.Deviation)})
 }
 
 func (s Spread) String() string {

@@ -1,6 +1,10 @@
 package config
 
-import "encoding/json"
+import (
+	"encoding/json"
+
+	"github.com/settle-sim/settle/tensor"
+)
 
 // Rows is a matrix: a row per sample for values, and a row per unit for weights.
 type Rows [][]float64
@@ -32,14 +36,7 @@ func (v Vector) MarshalJSON() ([]byte, error) { return json.Marshal(v.nullable()
 func (v Vector) nullable() []*float64 {
 	numbers := make([]*float64, len(v))
 	for i := range v {
-		numbers[i] = orNull(&v[i])
+		numbers[i] = tensor.FiniteOrNil(&v[i])
 	}
 	return numbers
-}
-
-func orNull(v *float64) *float64 {
-	if finite(*v) {
-		return v
-	}
-	return nil
 }

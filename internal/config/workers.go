@@ -46,15 +46,24 @@ func (e *Resolved) checkWorkers() error {
 		return e.Within("workers", w.Local, false, fmt.Sprintf("0 to %d local processes, or a list of addresses", MaxLocalWorkers))
 	case w.Local > 0 && len(w.Addresses) > 0:
 		return e.Refuse("workers", "there is both a number and a list; give one of the two")
-	case len(w.Addresses) > cluster.MaxWorkers:
-		return e.Refuse("workers", "%d workers are more than the limit of %d; list fewer", len(w.Addresses), cluster.MaxWorkers)
 	}
-	for i, address := range w.Addresses {
+	if err := CheckAddresses(w.Addresses, ", or a number of local processes"); err != nil {
+		return e.Refuse("workers", "%v", err)
+	}
+	return nil
+}
+
+// CheckAddresses refuses a list of workers that is too long or malformed. orElse ends the advice on a bad address.
+func CheckAddresses(addresses []string, orElse string) error {
+	if len(addresses) > cluster.MaxWorkers {
+		return fmt.Errorf("%d workers are more than the limit of %d; list fewer", len(addresses), cluster.MaxWorkers)
+	}
+	for i, address := range addresses {
 		if port, ok := PortOf(address); !ok || port == 0 {
-			return e.Refuse("workers", "%.80q is not an address; write HOST:PORT as its worker printed it, or a number of local processes", address)
+			return fmt.Errorf("%.80q is not an address; write HOST:PORT as its worker printed it%s", address, orElse)
 		}
-		if slices.Contains(w.Addresses[:i], address) {
-			return e.Refuse("workers", "%.80q is listed twice; remove one", address)
+		if slices.Contains(addresses[:i], address) {
+			return fmt.Errorf("%.80q is listed twice; remove one", address)
 		}
 	}
 	return nil

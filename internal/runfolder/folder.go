@@ -98,9 +98,11 @@ func Open(dir string) (*Folder, error) {
 func lock(dir string, flag int) (*Folder, error) {
 	f := &Folder{dir: dir}
 	f.lock = flock.New(f.path(lockFile), flock.SetFlag(os.O_CREATE|os.O_RDWR|flag), flock.SetPermissions(0o666))
-	if locked, err := f.lock.TryLock(); err != nil {
+	locked, err := f.lock.TryLock()
+	if err != nil {
 		return nil, err
-	} else if !locked {
+	}
+	if !locked {
 		return nil, fmt.Errorf("the folder %s is in use by another run; wait for that to end, or stop it", dir)
 	}
 	return f, nil
@@ -248,14 +250,14 @@ func (f *Folder) WriteStart(content []byte) error {
 	return f.replace(StartFile, content)
 }
 
-// Model returns the path of the model in a run's folder. Any other path is returned as it is.
-func Model(path string) (string, error) {
-	if info, err := os.Stat(path); err == nil && info.IsDir() {
-		file := filepath.Join(path, ModelFile)
-		if _, err := os.Stat(file); errors.Is(err, fs.ErrNotExist) {
-			return "", fmt.Errorf("the folder %s has no %s; name the folder of a run that has saved its model", path, ModelFile)
-		}
-		return file, nil
+// OpenModel opens a safetensors file, or the model in a run's folder.
+func OpenModel(path string) (*modelfile.File, error) {
+	if info, err := os.Stat(path); err != nil || !info.IsDir() {
+		return modelfile.Open(path)
 	}
-	return path, nil
+	file := filepath.Join(path, ModelFile)
+	if _, err := os.Stat(file); errors.Is(err, fs.ErrNotExist) {
+		return nil, fmt.Errorf("the folder %s has no %s; name the folder of a run that has saved its model", path, ModelFile)
+	}
+	return modelfile.Open(file)
 }

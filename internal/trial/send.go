@@ -15,7 +15,6 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"github.com/settle-sim/settle/actors/cluster"
 	"github.com/settle-sim/settle/actors/mesh"
 	"github.com/settle-sim/settle/internal/config"
 	"github.com/settle-sim/settle/internal/dataset"
@@ -30,11 +29,12 @@ const (
 )
 
 type header struct {
-	Cores  int       `json:",omitempty"`
-	Piece  *sentFile `json:",omitempty"` // The body is the next bytes of that file.
-	Order  *order    `json:",omitempty"` // The body is the experiment, with no paths.
-	Number int       `json:",omitempty"` // of an order and its answer, from 1
-	Error  string    `json:",omitempty"` // Why the trial failed. Without it, the body is the outcome.
+	Cores   int             `json:",omitempty"`
+	Piece   *sentFile       `json:",omitempty"` // The body is the next bytes of that file.
+	Order   *order          `json:",omitempty"` // The body is the experiment, with no paths.
+	Number  int             `json:",omitempty"` // of an order and its answer, from 1
+	Outcome json.RawMessage `json:",omitempty"`
+	Error   string          `json:",omitempty"` // why the trial failed, and so has no outcome
 }
 
 // sentFile names data that was sent: a file of a bundle, or without a Name the bundle as a folder. Bundle 0 stands for
@@ -65,19 +65,13 @@ func parse(message []byte) (h header, body []byte, err error) {
 	return h, body, err
 }
 
-// answer is what a worker says of an order.
-type answer struct {
-	outcome []byte // JSON
-	failure string
-}
-
 // worker is the sender's end of a link to a worker.
 type worker struct {
 	link  *mesh.Link
 	hello chan int
 	cores int
 
-	answers sync.Map // by order, a chan answer
+	answers sync.Map // by order, a chan header
 
 	mu     sync.Mutex
 	orders int
@@ -88,8 +82,8 @@ type worker struct {
 
 // dialWorkers makes do with the workers that answer, unless one has other credentials or another release.
 func dialWorkers(ctx context.Context, o Options) (workers []*worker, hangUp func(), err error) {
-	if err := checkAddresses(o.On); err != nil {
-		return nil, nil, err
+	if err := config.CheckAddresses(o.On, ""); err != nil {
+		return nil, nil, &config.InputError{Where: "--on", Message: err.Error()}
 	}
 	credentials, err := mesh.LoadCredentials(o.Credentials)
 	if err != nil {
@@ -134,21 +128,6 @@ func slotsOn[Outcome any](workers []*worker, mostJobs, trials int) (slots []slot
 	return slots
 }
 
-func checkAddresses(addresses []string) error {
-	if len(addresses) > cluster.MaxWorkers {
-		return &config.InputError{Where: "--on", Message: fmt.Sprintf("%d workers are more than the limit of %d; list fewer", len(addresses), cluster.MaxWorkers)}
-	}
-	for i, address := range addresses {
-		if port, ok := config.PortOf(address); !ok || port == 0 {
-			return &config.InputError{Where: "--on", Message: fmt.Sprintf("%.80q is not an address; write HOST:PORT as its worker printed it", address)}
-		}
-		if slices.Contains(addresses[:i], address) {
-			return &config.InputError{Where: "--on", Message: fmt.Sprintf("%.80q is listed twice; remove one", address)}
-		}
-	}
-	return nil
-}
-
 func dial(ctx context.Context, endpoint *mesh.Endpoint, address string) (_ *worker, err error) {
 	w := &worker{hello: make(chan int, 1), sent: map[string]sentFile{}}
 	if w.link, err = endpoint.Dial(ctx, address, serviceName, version, w.receive); err != nil {
@@ -165,11 +144,11 @@ func dial(ctx context.Context, endpoint *mesh.Endpoint, address string) (_ *work
 }
 
 func (w *worker) receive(link *mesh.Link, message []byte) {
-	h, body, err := parse(message)
+	h, _, err := parse(message)
 	answers, awaited := w.answers.LoadAndDelete(h.Number)
 	switch {
 	case err == nil && awaited:
-		answers.(chan answer) <- answer{bytes.Clone(body), h.Error}
+		answers.(chan header) <- h
 	case err == nil && h.Cores > 0 && len(w.hello) == 0:
 		w.hello <- h.Cores
 	default:
@@ -180,23 +159,23 @@ func (w *worker) receive(link *mesh.Link, message []byte) {
 // runOn is a [slot] on a worker.
 func runOn[Outcome any](ctx context.Context, w *worker, t Trial, cores int) (outcome Outcome, err error) {
 	defer context.AfterFunc(ctx, func() { w.link.Abort(ctx.Err()) })() // Sending may be waiting for room.
-	answers := make(chan answer, 1)
+	answers := make(chan header, 1)
 	if err := w.sendOrder(ctx, t, cores, answers); err != nil && w.link.Err() == nil {
 		return outcome, err
 	}
 	select {
 	case a := <-answers:
-		if a.failure != "" {
-			return outcome, errors.New(a.failure)
+		if a.Error != "" {
+			return outcome, errors.New(a.Error)
 		}
-		err = json.Unmarshal(a.outcome, &outcome)
+		err = json.Unmarshal(a.Outcome, &outcome)
 		return outcome, err
 	case <-w.link.Done():
 		return outcome, lostError{w.link.Err()}
 	}
 }
 
-func (w *worker) sendOrder(ctx context.Context, t Trial, cores int, answers chan answer) error {
+func (w *worker) sendOrder(ctx context.Context, t Trial, cores int, answers chan header) error {
 	e := portable(t.Experiment)
 	e.Seed = t.Seed
 	text, err := yaml.Marshal(e)

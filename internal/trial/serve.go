@@ -85,15 +85,14 @@ func (s *sweep[Outcome]) handle(ctx context.Context, message []byte) error {
 	t, err := s.admit(h.Order, body)
 	cores := min(max(h.Order.Cores, 1), live.Cores())
 	s.trials.Go(func() {
-		var outcome []byte
-		if err == nil {
-			outcome, err = s.runToJSON(ctx, t, cores)
-		}
 		reply := header{Number: h.Number}
+		if err == nil {
+			reply.Outcome, err = s.runToJSON(ctx, t, cores)
+		}
 		if err != nil {
 			reply.Error = err.Error()
 		}
-		if err := send(s.link, reply, outcome); err != nil {
+		if err := send(s.link, reply, nil); err != nil {
 			s.link.Abort(err)
 		}
 	})
@@ -117,7 +116,7 @@ type inbox struct {
 	dir string // made on first need
 }
 
-// place returns where a sentFile lies on this machine: inside in.dir, unless it is embedded or nothing.
+// place returns where a file lies on this machine: inside the inbox, unless it is embedded or nothing.
 func (in *inbox) place(p sentFile) (_ string, err error) {
 	if p.Bundle == 0 && (p.Name == "" || dataset.Embedded(p.Name)) {
 		return p.Name, nil
@@ -149,7 +148,7 @@ func (in *inbox) store(p sentFile, piece []byte) error {
 	return errors.Join(err, file.Close())
 }
 
-// admit reads an o. Every setting that names a file, a download or another machine is the worker's to fill in.
+// admit reads an order. Every setting that names a file, a download or another machine is the worker's to fill in.
 func (in *inbox) admit(o *order, text []byte) (Trial, error) {
 	e, err := config.Parse(text, "the trial")
 	if err != nil {
