@@ -13,7 +13,7 @@ import (
 	"testing"
 
 	"github.com/santhosh-tekuri/jsonschema/v6"
-	"go.yaml.in/yaml/v3"
+	"go.yaml.in/yaml/v4"
 
 	"github.com/settle-sim/settle/runner"
 )
@@ -57,6 +57,12 @@ func table(section string) string {
 			}
 			meaning += fmt.Sprintf(" %s `%s`%s.", lead, strings.Join(key.Choices, "`, `"), tail)
 		}
+		if key.Range != "" {
+			meaning += " " + strings.ToUpper(key.Range[:1]) + key.Range[1:]
+			if len(key.Choices) > 0 {
+				meaning += ", or `" + key.Choices[0] + "`"
+			}
+		}
 		text += fmt.Sprintf("| `%s` | %s | %s |\n", name, key.Default, strings.TrimSuffix(meaning, "."))
 	}
 	return text + "\n<!-- end -->"
@@ -72,7 +78,7 @@ func TestReferenceIsCurrent(t *testing.T) {
 				t.Fatal(err)
 			}
 		} else if read(path) != want {
-			t.Errorf("docs/%s is stale; run go generate ./runner", path)
+			t.Errorf("docs/%s is stale; run go generate ./internal/config", path)
 		}
 	}
 	for _, key := range runner.Keys() {

@@ -3,6 +3,7 @@ package netbuild
 import (
 	"cmp"
 	"math"
+	"slices"
 
 	"github.com/settle-sim/settle/internal/random"
 	"github.com/settle-sim/settle/messages"
@@ -62,4 +63,10 @@ func newMixture[T tensor.Float](p *Part, seed uint64) function.Function[T] {
 		f.Import(f.Arrays(), []messages.Parameter{{Name: function.Means, Data: means}})
 	}
 	return f
+}
+
+// IsLikelihood reports whether n's prediction is a density of the data. That of hidden values lacks the
+// change-of-variables term, and other functions do not integrate to 1.
+func (g *Graph) IsLikelihood(n *Node) bool {
+	return n.Function == GaussianMixture && !slices.ContainsFunc(n.Parents, func(name string) bool { return !g.Nodes[g.index[name]].Input() })
 }

@@ -87,17 +87,15 @@ func (n *Network) completeSet(ctx context.Context, s set) (*Completion, error) {
 
 // completer returns n, or a copy that settles as pc does by default.
 func (n *Network) completer(ctx context.Context) (*Network, error) {
-	e := *n.experiment
-	if !e.CompletesAsPC() {
+	e := n.experiment.Completion()
+	if e == n.experiment {
 		return n, nil
 	}
-	e.Algorithm, e.Inference, e.Workers = "pc", NewExperiment().Inference, Workers{}
-	e.Inference.Schedule = n.experiment.Inference.Schedule
 	parameters, err := n.parameters()
 	if err != nil {
 		return nil, err
 	}
-	twin := &Network{experiment: &e, graph: n.graph, log: n.log, source: n.source, outputs: n.outputs, batch: n.batch, cores: n.cores}
+	twin := &Network{experiment: e, graph: n.graph, log: n.log, source: n.source, outputs: n.outputs, batch: n.batch, cores: n.cores}
 	if err := twin.start(ctx); err != nil {
 		return nil, err
 	}
@@ -176,16 +174,6 @@ func hasValue(row []float64) bool {
 	return slices.ContainsFunc(row, func(v float64) bool { return !math.IsNaN(v) })
 }
 
-// checkTask refuses a chain whose loss would be chosen by targets that are all free.
-func (n *Network) checkTask() error {
-	e, y := n.experiment, n.source.inline[outputName]
-	if len(y) == 0 || slices.ContainsFunc(y, hasValue) ||
-		len(e.Network.Nodes) > 0 || e.Network.Loss+e.Network.Adjust[outputName].Loss+e.Data.Task != "" {
-		return nil
-	}
-	return e.Refuse("data.inline."+outputName, "is all null, which does not tell classes from numbers; set data.task or network.loss")
-}
-
 // checkLearnsFromGaps refuses to learn from free cells under any rule but plain pc's.
 func checkLearnsFromGaps(e *config.Resolved) error {
 	const fix = "; fill the null cells, or "
@@ -194,7 +182,7 @@ func checkLearnsFromGaps(e *config.Resolved) error {
 		return e.Refuse("data.inline", "an energy network learns by nudging whole targets from whole inputs"+fix+"use a predictive network")
 	case e.Algorithm != "pc":
 		return e.Refuse("data.inline", "free cells settle by pc's dynamics, so the update would not be %s's"+fix+"set algorithm=pc", e.Algorithm)
-	case in.BetaOrDefault() != 1 || in.Nudge == "centered":
+	case *in.Beta != 1 || in.Nudge == "centered":
 		return e.Refuse("data.inline", "a nudge starts from a forward pass on whole inputs"+fix+"remove inference.beta and inference.nudge")
 	case in.Temperature > 0:
 		return e.Refuse("data.inline", "free cells settle without noise"+fix+"remove inference.temperature")

@@ -5,7 +5,6 @@ import (
 	"context"
 	"crypto/sha256"
 	"encoding/binary"
-	"errors"
 	"fmt"
 	"maps"
 	"math"
@@ -38,22 +37,12 @@ type source struct {
 
 func openData(ctx context.Context, e *config.Resolved) (*source, error) {
 	d := &e.Data
-	nodes, err := declaredNodes(e)
-	if err != nil {
-		return nil, err
-	}
-	bindings, err := bindingsOf(e, nodes)
+	spec, err := e.DataSpec()
 	if err != nil {
 		return nil, err
 	}
 	if d.Train == "" {
-		if len(d.Keep)+len(d.Categories) > 0 || d.Separator+d.Decimal != "" || d.Header != nil {
-			return nil, e.Refuse("data.inline", "is used as given; remove data.keep, categories, separator, decimal and header")
-		}
-		s := &source{inline: d.Inline, widths: map[string]int{}, task: d.Task}
-		if len(e.Network.Nodes) == 0 && isDensity(&nodes[1]) {
-			s.task = cmp.Or(s.task, dataset.Density)
-		}
+		s := &source{inline: d.Inline, widths: map[string]int{}, task: spec.Task}
 		for _, name := range slices.Sorted(maps.Keys(d.Inline)) {
 			rows := d.Inline[name]
 			if len(rows) == 0 || len(rows[0]) == 0 {
@@ -63,16 +52,9 @@ func openData(ctx context.Context, e *config.Resolved) (*source, error) {
 		}
 		return s, nil
 	}
-	file, err := dataset.Load(ctx, dataset.Spec{
-		Train: d.Train, Test: d.Test, TestFraction: d.TestFraction, ValidationFraction: d.ValidationFraction,
-		SplitSeed: d.SplitSeed, Target: d.Target, Ignore: d.Ignore, Task: d.Task, Normalize: d.Normalize, Limit: d.Limit,
-		Keep: d.Keep, Categories: d.Categories, Form: dataset.Form{Separator: d.Separator, Decimal: d.Decimal, Header: d.Header},
-		Bindings: bindings,
-	}, d.Notify)
-	if fault, ok := errors.AsType[*InputError](err); ok {
-		return nil, e.Refuse(fault.Key, "%s", fault.Message)
-	} else if err != nil {
-		return nil, err
+	file, err := dataset.Load(ctx, spec, d.Notify)
+	if err != nil {
+		return nil, e.Locate(err)
 	}
 	s := &source{file: file, task: file.Task, widths: map[string]int{}}
 	for _, encoding := range file.Preprocessing.Nodes {
@@ -81,17 +63,42 @@ func openData(ctx context.Context, e *config.Resolved) (*source, error) {
 	return s, nil
 }
 
-// shapeOf returns the shape of a node's images, if they have lines.
-func (s *source) shapeOf(node string) []int {
+// rows counts the training samples.
+func (s *source) rows() (count int) {
+	if s.file != nil {
+		return s.file.Train.Len()
+	}
+	for _, rows := range s.inline {
+		count = max(count, len(rows))
+	}
+	return count
+}
+
+// describe says what the settings need to know of the data, of which that many rows are for training.
+func (s *source) describe(rows int) config.Source {
+	described := config.Source{Rows: rows, Task: s.task, Clamped: map[string]config.Clamp{}}
+	if s.file != nil {
+		described.Normalize = s.file.Normalize
+	}
+	for name, width := range s.widths {
+		clamp := config.Clamp{Width: width, Loss: s.defaultLoss(name)}
+		if e := s.encoding(name); e != nil && e.Image != nil && (len(e.Image.Shape) == 2 || len(e.Image.Shape) == 3) {
+			clamp.Shape = e.Image.Shape
+		}
+		if given := s.inline[name]; len(given) > 0 && s.task == "" && !slices.ContainsFunc(given, hasValue) {
+			clamp.Loss = "" // Free cells do not tell classes from numbers.
+		}
+		described.Clamped[name] = clamp
+	}
+	return described
+}
+
+// encoding returns how a file's values become the named node's, or nil.
+func (s *source) encoding(name string) *dataset.Encoding {
 	if s.file == nil {
 		return nil
 	}
-	for _, e := range s.file.Preprocessing.Nodes {
-		if e.Node == node && e.Image != nil && (len(e.Image.Shape) == 2 || len(e.Image.Shape) == 3) {
-			return e.Image.Shape
-		}
-	}
-	return nil
+	return s.file.Preprocessing.Of(name)
 }
 
 // hash identifies the training samples.

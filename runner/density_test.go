@@ -27,7 +27,7 @@ func buildFrom(t *testing.T, overrides ...string) (*Network, error) {
 	t.Helper()
 	e := NewExperiment()
 	if err := e.Override(overrides...); err != nil {
-		t.Fatal(err)
+		return nil, err
 	}
 	n, err := Build(t.Context(), e)
 	if err == nil {

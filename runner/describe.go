@@ -23,16 +23,20 @@ type ColumnReport = dataset.Report
 
 // Describe reads e's data as [Build] would, and starts nothing.
 func Describe(ctx context.Context, experiment *Experiment) (*Description, error) {
-	e := new(config.Resolved(*experiment))
+	d := &Description{Columns: []ColumnReport{}, Notes: []string{}}
+	noting := *experiment
+	noting.Data.Notify = func(note string) {
+		d.Notes = append(d.Notes, note)
+		if experiment.Data.Notify != nil {
+			experiment.Data.Notify(note)
+		}
+	}
+	e, err := config.Resolve(&noting)
+	if err != nil {
+		return nil, err
+	}
 	if e.Data.Train == "" {
 		return nil, e.Refuse("data.train", "no file to describe; name one")
-	}
-	d := &Description{Columns: []ColumnReport{}, Notes: []string{}}
-	notify := e.Data.Notify
-	e.Data.Notify = func(note string) {
-		if d.Notes = append(d.Notes, note); notify != nil {
-			notify(note)
-		}
 	}
 	s, err := openData(ctx, e)
 	if err != nil {

@@ -4,7 +4,6 @@ import (
 	"context"
 
 	"github.com/settle-sim/settle/actors"
-	"github.com/settle-sim/settle/internal/config"
 	"github.com/settle-sim/settle/internal/dataset"
 	"github.com/settle-sim/settle/messages"
 	"github.com/settle-sim/settle/netbuild"
@@ -73,17 +72,5 @@ func (e *typedEngine[T]) loaded(node int, into *tensor.Matrix[float64]) {
 	into.Resize(from.Rows, from.Cols)
 	for r := range from.Rows {
 		tensor.Convert(into.Row(r), from.Row(r))
-	}
-}
-
-func actorSettings(e *config.Resolved) actors.Settings {
-	in, learn := &e.Inference, &e.Learning
-	return actors.Settings{
-		Seed: e.Seed, Algorithm: e.Algorithm, Sync: in.Schedule == "sync", Staleness: int(in.Staleness),
-		Rate: float64(in.Rate), Momentum: float64(in.Momentum), Tolerance: float64(in.Tolerance),
-		Steps: in.Steps, Init: in.Init, Temperature: in.Temperature,
-		Own:  map[string]float64{"inference.error_rate": in.ErrorRate, "inference.dual_rate": in.DualRateOrDefault()},
-		Beta: in.BetaOrDefault(), NudgedSteps: in.NudgedStepsOrDefault(), Centered: in.Nudge == "centered",
-		Optimizer: learn.Optimizer, LearningRate: learn.Rate, WeightDecay: learn.WeightDecay,
 	}
 }

@@ -1,12 +1,13 @@
 package runner
 
-import "github.com/settle-sim/settle/internal/config"
-
-//go:generate go test ../docs -run TestReference -update
+import (
+	"github.com/settle-sim/settle/internal/config"
+	"github.com/settle-sim/settle/internal/setting"
+)
 
 // The settings. Each has a field for each of its keys, which [Keys] and docs/experiments.md describe.
 type (
-	// Experiment holds the settings of a run. Its methods are Override, Vary and HoldOut.
+	// Experiment holds the settings that a user has chosen. Its methods are Override, Vary and HoldOut.
 	Experiment = config.Experiment
 	// Data says where the rows come from: Train or Inline.
 	Data = config.Data
@@ -42,9 +43,11 @@ type (
 
 // InputError is a mistake in an experiment or its data. It has the fields Where ("file:line" or the override), Key,
 // and Message, which includes the fix.
-type InputError = config.InputError
+type InputError = setting.Error
 
 const (
+	// Unset marks as not chosen a number for which 0 is a choice: Steps, Tolerance, Momentum and ValidationFraction.
+	Unset = config.Unset
 	// Auto lets each node choose a setting from what it knows locally.
 	Auto = config.Auto
 	// Unbounded lets a node step without waiting for its children.
@@ -53,7 +56,8 @@ const (
 	MaxLocalWorkers = config.MaxLocalWorkers
 )
 
-// NewExperiment returns the default settings, which lack only data.
+// NewExperiment returns an experiment in which nothing is chosen. It lacks only data to run, and
+// [Network.Settings] then shows the defaults.
 func NewExperiment() *Experiment { return config.NewExperiment() }
 
 // Load reads an experiment from a YAML or JSON file. Paths in it are relative to the file.

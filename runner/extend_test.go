@@ -177,17 +177,17 @@ func TestExtensionMistakesAreNamed(t *testing.T) {
 		return err
 	}
 	for want, err := range map[string]error{
-		"∂ℓ/∂b":                  runner.CheckLoss(halfWrong{}),
-		"∂out[1]/∂w[3]":          runner.CheckFunction(forgetful{}, 3, 2),
-		"remove the method":      runner.CheckFunction(falselySeparable{}, 2, 2),
-		"cannot check":           runner.CheckFunction(affine{}, 2),
-		"already a function":     runner.RegisterFunction("dense", affine{}),
-		"already an activation":  runner.RegisterActivation("tanh", softsign{}),
-		"already a loss":         runner.RegisterLoss("squared", pseudoHuber{}),
-		"start with a letter":    runner.RegisterActivation("a b", softsign{}),
-		"is nil":                 runner.RegisterFunction("nothing", nil),
-		"no feedback \"randon\"": build("network.feedback=randon"),
-		"its own derivative":     build("network.feedback=random", "network.nodes.y.function=affine"),
+		"∂ℓ/∂b":                 runner.CheckLoss(halfWrong{}),
+		"∂out[1]/∂w[3]":         runner.CheckFunction(forgetful{}, 3, 2),
+		"remove the method":     runner.CheckFunction(falselySeparable{}, 2, 2),
+		"cannot check":          runner.CheckFunction(affine{}, 2),
+		"already a function":    runner.RegisterFunction("dense", affine{}),
+		"already an activation": runner.RegisterActivation("tanh", softsign{}),
+		"already a loss":        runner.RegisterLoss("squared", pseudoHuber{}),
+		"start with a letter":   runner.RegisterActivation("a b", softsign{}),
+		"is nil":                runner.RegisterFunction("nothing", nil),
+		`unknown value "randon"; did you mean "random"`: build("network.feedback=randon"),
+		"its own derivative":                            build("network.feedback=random", "network.nodes.y.function=affine"),
 	} {
 		if err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %s", err, want)

@@ -41,13 +41,13 @@ func (n *Network) startFrom(ctx context.Context, saved *modelfile.File, notify f
 func (n *Network) start(ctx context.Context) (err error) {
 	e, hosting := n.experiment, actors.Hosting{Log: n.log.Logger}
 	if e.Distributed() {
-		return placeError(e, n.startOnWorkers(ctx, hosting))
+		return e.Locate(n.startOnWorkers(ctx, hosting))
 	}
 	hosting.Cores = n.cores
 	if hosting.Simulation, err = e.Faults(); err != nil {
 		return err
 	}
-	return placeError(e, n.startEngine(hosting))
+	return e.Locate(n.startEngine(hosting))
 }
 
 func (n *Network) startEngine(hosting actors.Hosting) error {
@@ -55,7 +55,7 @@ func (n *Network) startEngine(hosting actors.Hosting) error {
 	if n.experiment.Precision == "float64" {
 		start = startEngine[float64]
 	}
-	started, err := start(n.graph, actorSettings(n.experiment), hosting)
+	started, err := start(n.graph, n.experiment.ForNodes(), hosting)
 	if err == nil {
 		n.engine = started
 	}

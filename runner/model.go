@@ -3,7 +3,6 @@ package runner
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -20,26 +19,6 @@ import (
 	"github.com/settle-sim/settle/internal/score"
 	"github.com/settle-sim/settle/tensor"
 )
-
-// inlineNode says how a node's inline rows were read.
-type inlineNode struct {
-	Width   int  `json:"width"`
-	Classes bool `json:"classes,omitempty"`
-	Flags   bool `json:"flags,omitempty"`
-}
-
-func (n *Network) inlineNodes() map[string]inlineNode {
-	nodes := map[string]inlineNode{}
-	for name, width := range n.source.widths {
-		nodes[name] = inlineNode{Width: width}
-	}
-	for _, out := range n.outputs {
-		if width, ok := n.source.widths[out.Name]; ok {
-			nodes[out.Name] = inlineNode{width, out.Kind == score.OneHot, out.Kind == score.Flags}
-		}
-	}
-	return nodes
-}
 
 // Model is a trained run, open for predictions. It needs neither the run's data nor its workers. Use it from one
 // goroutine at a time, and close it.
@@ -86,35 +65,31 @@ func OpenModel(ctx context.Context, dir string) (*Model, error) {
 
 // describeSaved returns the network of a run's settings, without data and not yet started.
 func describeSaved(file string, preprocessing *dataset.Preprocessing) (*Network, error) {
-	read, err := Load(file)
+	e, provenance, err := config.LoadRun(file)
 	if err != nil {
 		return nil, err
 	}
-	e := (*config.Resolved)(read)
-	data := &source{task: e.Data.Task, widths: map[string]int{}}
-	var inline map[string]inlineNode
+	e.Data, e.Network.Load = Data{Train: file, Task: e.Data.Task, ValidationFraction: Unset}, "" // The file is never read.
+	e.Runtime, e.Simulation, e.Workers = "live", Simulation{}, Workers{}
+	resolved, err := config.Resolve(e)
+	if err != nil {
+		return nil, err
+	}
+	data, inline := &source{task: resolved.Data.Task, widths: map[string]int{}}, provenance.Inline
 	if preprocessing != nil {
 		data.file = &dataset.Data{Task: data.task, Preprocessing: *preprocessing}
 		for _, encoding := range preprocessing.Nodes {
 			data.widths[encoding.Node] = encoding.Width()
 		}
-	} else if text, err := os.ReadFile(file); err != nil || json.Unmarshal([]byte(noted(text, inlineNote)), &inline) != nil {
+	} else if len(inline) == 0 {
 		return nil, &InputError{Where: file, Message: "neither this file nor the model says how the data was read; " +
 			"restore both as the run wrote them"}
 	}
 	for name, node := range inline {
 		data.widths[name] = node.Width
 	}
-
-	e.Data, e.Network.Load = Data{Train: file}, "" // which is never read
-	e.Runtime, e.Simulation, e.Workers = "live", Simulation{}, Workers{}
-	e.DefaultEnergy()
-	if err := e.Check(); err != nil {
-		return nil, err
-	}
-	e.Learning.Batch = min(e.Learning.Batch, rowsPerEvaluation)
-	n := &Network{experiment: e, log: runfolder.NewLog(), source: data, train: set{len: rowsPerEvaluation}}
-	if n.graph, err = buildGraph(e, data); err != nil {
+	n := &Network{experiment: resolved, log: runfolder.NewLog(), source: data, train: set{len: rowsPerEvaluation}}
+	if n.graph, err = resolved.BuildGraph(data.describe(n.train.len)); err != nil {
 		return nil, err
 	}
 	if err := cmp.Or(n.findOutputs(), n.sizeBatches()); err != nil {
@@ -122,13 +97,13 @@ func describeSaved(file string, preprocessing *dataset.Preprocessing) (*Network,
 	}
 	for i := range n.outputs {
 		if node, ok := inline[n.outputs[i].Name]; ok {
-			n.outputs[i].Kind = node.kind()
+			n.outputs[i].Kind = inlineKind(node)
 		}
 	}
 	return n, nil
 }
 
-func (node inlineNode) kind() score.Kind {
+func inlineKind(node config.InlineNode) score.Kind {
 	switch {
 	case node.Classes:
 		return score.OneHot
@@ -210,13 +185,13 @@ func (m *Model) chunkSet(chunk *dataset.Chunk, table string, done int) (set, err
 // Warnings says what casts doubt on the predictions so far.
 func (m *Model) Warnings() []string {
 	n := m.network
-	if in := &n.experiment.Inference; n.unsettled > 0 && in.Detects() {
+	if in := &n.experiment.Inference; n.unsettled > 0 && n.experiment.Detects() {
 		return []string{fmt.Sprintf("%d of %d batches hit the step limit, and were predicted before equilibrium; "+
 			"raise inference.steps from %d in the run's experiment.yaml", n.unsettled, n.predicted, in.Steps)}
 	}
-	if m.incomplete > 0 && n.experiment.CompletesAsPC() {
+	if completion := n.experiment.Completion(); m.incomplete > 0 && completion != n.experiment {
 		return []string{fmt.Sprintf("%d of %d batches hit the step limit, and were completed before equilibrium; after %s, that limit is pc's default of %d",
-			m.incomplete, n.predicted, n.experiment.Algorithm, NewExperiment().Inference.Steps)}
+			m.incomplete, n.predicted, n.experiment.Algorithm, completion.Inference.Steps)}
 	}
 	return nil
 }

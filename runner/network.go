@@ -9,6 +9,7 @@ import (
 	"github.com/pbnjay/memory"
 
 	"github.com/settle-sim/settle/internal/config"
+	"github.com/settle-sim/settle/internal/dataset"
 	"github.com/settle-sim/settle/internal/launch"
 	"github.com/settle-sim/settle/internal/modelfile"
 	"github.com/settle-sim/settle/internal/runfolder"
@@ -49,14 +50,14 @@ type Network struct {
 func Build(ctx context.Context, e *Experiment) (*Network, error) {
 	open := func(n *Network, saved *modelfile.File) error { return n.open(ctx, saved) }
 	var built *Network
-	err := plan(new(config.Resolved(*e)), open, func(n *Network, saved *modelfile.File) error {
+	err := plan(e, open, func(n *Network, saved *modelfile.File) error {
 		built = n
 		return n.startFrom(ctx, saved, e.Data.Notify)
 	})
 	if err != nil {
 		return nil, err
 	}
-	built.experiment.Forget(nodesKey) // They are checked now, and in a large graph they are a tenth of the memory.
+	built.experiment.ForgetNodes()
 	return built, nil
 }
 
@@ -68,14 +69,13 @@ func (n *Network) open(ctx context.Context, saved *modelfile.File) (err error) {
 	return n.adopt(saved)
 }
 
-// plan resolves and checks e, gets its data from open, and lets use have a network that lacks only its actors.
-func plan(e *config.Resolved, open, use func(*Network, *modelfile.File) error) error {
+// plan resolves and checks the settings, gets its data from open, and lets use have a network that lacks only its actors.
+func plan(chosen *Experiment, open, use func(*Network, *modelfile.File) error) error {
 	if err := tensor.CheckEnvironment(); err != nil {
 		return &InputError{Message: err.Error()}
 	}
-	e.DefaultEnergy()
-	e.DefaultAlgorithm()
-	if err := e.Check(); err != nil {
+	e, err := config.Resolve(chosen)
+	if err != nil {
 		return err
 	}
 	n := &Network{experiment: e, log: runfolder.NewLog()}
@@ -87,13 +87,10 @@ func plan(e *config.Resolved, open, use func(*Network, *modelfile.File) error) e
 	if err := open(n, saved); err != nil {
 		return err
 	}
-	if err := n.defaultDensity(); err != nil {
+	if n.graph, err = e.BuildGraph(n.source.describe(n.source.rows())); err != nil {
 		return err
 	}
-	if n.graph, err = buildGraph(e, n.source); err != nil {
-		return err
-	}
-	for _, prepare := range []func() error{n.bindData, n.checkTask, n.findOutputs, n.sizeBatches, n.paceDensity} {
+	for _, prepare := range []func() error{n.bindData, n.findOutputs, n.sizeBatches} {
 		if err := prepare(); err != nil {
 			return err
 		}
@@ -107,22 +104,11 @@ func (n *Network) Close() {
 	n.workers.Stop()
 }
 
-const (
-	rowsPerEvaluation = 256
-	defaultBatch      = 128
-	// leastBatches per epoch shrink the default for a small file, which would otherwise learn too seldom.
-	leastBatches = 8
-)
+const rowsPerEvaluation = 256
 
 // sizeBatches chooses the rows per batch, and refuses a network that this machine could never hold.
 func (n *Network) sizeBatches() error {
-	learn := &n.experiment.Learning
-	if learn.Batch == 0 {
-		if learn.Batch = defaultBatch; n.source.file != nil {
-			learn.Batch = min(defaultBatch, (n.train.len+leastBatches-1)/leastBatches)
-		}
-	}
-	n.batch = min(learn.Batch, n.train.len)
+	n.batch = min(n.experiment.Learning.Batch, n.train.len)
 	if n.testBatch = rowsPerEvaluation; n.checkMemory("", 2*rowsPerEvaluation) != nil {
 		n.testBatch = min(n.batch, rowsPerEvaluation)
 	}
@@ -132,7 +118,7 @@ func (n *Network) sizeBatches() error {
 			largest = node
 		}
 	}
-	if err := n.checkMemory(nodeKey(n.experiment, largest.Name, "size"), 1); err != nil {
+	if err := n.checkMemory(n.experiment.NodeKey(largest.Name, "size"), 1); err != nil {
 		return err
 	}
 	return n.checkMemory("learning.batch", n.batch)
@@ -164,6 +150,9 @@ func (n *Network) index(name string) (int, error) {
 	return i, nil
 }
 
+// Settings returns the experiment with every default and derived value filled in. It shares the network's lists and rows.
+func (n *Network) Settings() *Experiment { return n.experiment.Settings() }
+
 // Actors returns the number of actors that hold the nodes.
 func (n *Network) Actors() int { return n.graph.Actors() }
 
@@ -171,7 +160,7 @@ func (n *Network) Actors() int { return n.graph.Actors() }
 func (n *Network) Nodes() []string { return n.graph.Names() }
 
 // Classes names the columns of y, if it is a class read from a file.
-func (n *Network) Classes() []string { return n.ClassesOf(outputName) }
+func (n *Network) Classes() []string { return n.ClassesOf(dataset.Output) }
 
 // ClassesOf is [Network.Classes] for any output.
 func (n *Network) ClassesOf(node string) []string {
@@ -194,7 +183,7 @@ func (n *Network) String() string {
 	}
 	fmt.Fprintf(&text, "%d training, %d validation and %d test rows\n", n.train.len, n.validation.len, n.test.len)
 	algorithm := e.Algorithm
-	if algorithm != "bp" {
+	if e.Infers() {
 		algorithm += ", " + e.Inference.Schedule
 	}
 	if e.Simulated() {

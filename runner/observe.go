@@ -102,7 +102,7 @@ func (n *Network) CheckSamples() error {
 	}
 	steps := e.Inference.Steps
 	if e.Energy() {
-		steps += e.Inference.NudgedStepsOrDefault()
+		steps += *e.Inference.NudgedSteps
 	}
 	// The garbage collector lets the heap grow to twice what is kept.
 	switch need, have := 2*perRow*float64(n.batch)*float64(steps), float64(memory.TotalMemory()); {

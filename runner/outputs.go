@@ -8,6 +8,7 @@ import (
 
 	"github.com/settle-sim/settle/internal/dataset"
 	"github.com/settle-sim/settle/internal/score"
+	"github.com/settle-sim/settle/netbuild"
 	"github.com/settle-sim/settle/netbuild/loss"
 )
 
@@ -57,7 +58,7 @@ func (n *Network) findOutputs() error {
 			continue
 		case node.NeedsData():
 			out.Kind, out.Encoding = n.source.kind(node.Name, node.Loss), n.source.encoding(node.Name)
-		case n.isLikelihood(node):
+		case n.graph.IsLikelihood(node):
 			out.Kind, out.Weight, out.LogVolume = score.Density, node.LossWeight, n.logVolume(node)
 		}
 		n.outputs = append(n.outputs, out)
@@ -70,4 +71,16 @@ func (n *Network) findOutputs() error {
 		return n.experiment.Refuse("data.task", "no output has classes; give its rows as 0s and 1s, or remove this key")
 	}
 	return nil
+}
+
+// logVolume is the logarithm of the factor by which normalising shrank the space of a node's parents.
+func (n *Network) logVolume(node *netbuild.Node) (sum float64) {
+	for _, parent := range node.Parents {
+		if e := n.source.encoding(parent); e != nil {
+			for unit := range e.Width() {
+				sum += math.Log(e.Scaling(unit).Scale)
+			}
+		}
+	}
+	return sum
 }

@@ -130,12 +130,12 @@ func (t *training) sumUp(r *Result) {
 
 func (t *training) warnings() (warnings []string) {
 	in, w := &t.experiment.Inference, &t.Total
-	if w.Settled < w.Batches && in.Detects() {
+	if w.Settled < w.Batches && t.experiment.Detects() {
 		warnings = append(warnings, fmt.Sprintf("%d of %d batches hit the step limit, and learned before equilibrium; "+
 			"raise inference.steps from %d, loosen inference.tolerance, or use a smooth activation",
 			w.Batches-w.Settled, w.Batches, in.Steps))
 	}
-	if test := t.result.Test; test != nil && test.EquilibriumShare < 1 && in.Detects() {
+	if test := t.result.Test; test != nil && test.EquilibriumShare < 1 && t.experiment.Detects() {
 		warnings = append(warnings, fmt.Sprintf("%.1f%% of the test batches hit the step limit, and were scored before equilibrium; "+
 			"raise inference.steps from %d", 100*(1-test.EquilibriumShare), in.Steps))
 	}

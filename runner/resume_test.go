@@ -197,7 +197,7 @@ func TestRecoveryNeedsNoFolder(t *testing.T) {
 
 func TestRunWithoutStoredRowsResumes(t *testing.T) {
 	e := experimentOf("network.hidden=[]", "learning.epochs=1")
-	e.Data.Inline = map[string]Rows{"x": {slices.Repeat([]float64{1e-3}, mostInlineValues)}, "y": {{1}}}
+	e.Data.Inline = map[string]Rows{"x": {slices.Repeat([]float64{1e-3}, 200_000)}, "y": {{1}}}
 	options := Options{Out: t.TempDir()}
 	must(Run(t.Context(), e, options))
 	e.Learning.Epochs, options.Resume = 2, true

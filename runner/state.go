@@ -1,11 +1,9 @@
 package runner
 
 import (
-	"cmp"
 	"maps"
 	"math"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/settle-sim/settle/internal/config"
@@ -112,8 +110,10 @@ func (n *Network) replacement(key, name string, rows Rows, present []messages.Pa
 		if one.Name == name {
 			like := arrayRows(one)
 			one.Data = slices.Concat(rows...)
-			return one, cmp.Or(n.experiment.Within(key+" rows", len(rows), len(rows) == len(like), strconv.Itoa(len(like))),
-				n.checkRows(key, rows, len(like[0]), false))
+			if len(rows) != len(like) {
+				return one, n.experiment.Refuse(key+" rows", "%d is out of range; use %d", len(rows), len(like))
+			}
+			return one, n.checkRows(key, rows, len(like[0]), false)
 		}
 	}
 	fix := "leave it out"

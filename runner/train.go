@@ -57,7 +57,7 @@ func (n *Network) Train(ctx context.Context, options Options) (*Result, error) {
 	}
 	t.Shuffle = n.shuffles
 	for i := range n.graph.Nodes {
-		if n.graph.Nodes[i].Hidden() && n.experiment.Algorithm != "bp" {
+		if n.graph.Nodes[i].Hidden() && n.experiment.Infers() {
 			t.Unmoved = append(t.Unmoved, i)
 		}
 	}

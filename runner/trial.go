@@ -8,8 +8,6 @@ import (
 	"fmt"
 	"sync"
 
-	"go.yaml.in/yaml/v3"
-
 	"github.com/settle-sim/settle/actors"
 	"github.com/settle-sim/settle/internal/config"
 	"github.com/settle-sim/settle/internal/modelfile"
@@ -35,14 +33,13 @@ func (t Trial) ID() string { return fmt.Sprintf("%s-%d", t.spec.Digest, t.spec.S
 // Those with the same data section share one copy of the data. With step, a trial is one phase and not a run.
 func PrepareTrials(ctx context.Context, experiments []*Experiment, step bool) ([]Trial, []error) {
 	specs := make([]trial.Trial, len(experiments))
-	for i := range experiments {
-		e := (*config.Resolved)(experiments[i])
+	for i, e := range experiments {
 		specs[i] = trial.Trial{Experiment: e, Seed: e.Seed, Step: step, DataKey: dataKeyOf(e)}
 	}
 	trials, errs, data := make([]Trial, len(specs)), make([]error, len(specs)), new(dataCache)
 	for _, i := range trial.ByData(specs) {
-		errs[i] = data.plan(ctx, specs[i], func(n *Network, _ *modelfile.File, digest string) error {
-			specs[i].Experiment, specs[i].Digest = n.experiment, digest
+		errs[i] = data.plan(ctx, specs[i], func(_ *Network, _ *modelfile.File, checked trial.Trial) error {
+			specs[i] = checked
 			return nil
 		})
 		trials[i] = Trial{specs[i], data}
@@ -74,21 +71,17 @@ func RunTrials(ctx context.Context, trials []Trial, o TrialOptions, ended func(t
 }
 
 // dataKeyOf is equal for experiments whose files load alike. It is empty for inline rows, which need no loading.
-func dataKeyOf(e *config.Resolved) string {
-	if e.Data.Train == "" {
+func dataKeyOf(e *Experiment) string {
+	resolved, err := config.Resolve(e)
+	if err != nil || e.Data.Train == "" {
+		return "" // Planning reports an error.
+	}
+	spec, err := resolved.DataSpec()
+	text, textErr := json.Marshal(spec)
+	if cmp.Or(err, textErr) != nil {
 		return ""
 	}
-	nodes, err := declaredNodes(e)
-	if err != nil {
-		return "" // Loading reports it.
-	}
-	bindings, err := bindingsOf(e, nodes)
-	section, sectionErr := yaml.Marshal(e.Data)
-	bound, boundErr := json.Marshal(bindings)
-	if cmp.Or(err, sectionErr, boundErr) != nil {
-		return ""
-	}
-	return string(section) + string(bound) + e.Network.Load // A saved model brings its own scaling.
+	return string(text) + e.Network.Load // A saved model brings its own scaling.
 }
 
 // dataCache runs trials on the data that it loaded last. They come ordered by their data, so keeping one set is enough.
@@ -118,32 +111,33 @@ func (c *dataCache) open(ctx context.Context, n *Network, saved *modelfile.File,
 	return c.err
 }
 
-// plan is [Build] up to the start of the actors. It refuses what they would, and then calls use with the trial's digest.
-func (c *dataCache) plan(ctx context.Context, t trial.Trial, use func(n *Network, saved *modelfile.File, digest string) error) error {
+// plan is [Build] up to the start of the actors. It refuses what they would, and then calls use with the trial as resolved.
+func (c *dataCache) plan(ctx context.Context, t trial.Trial, use func(n *Network, saved *modelfile.File, checked trial.Trial) error) error {
 	e := new(*t.Experiment)
 	e.Seed = t.Seed
 	open := func(n *Network, saved *modelfile.File) error {
-		if saved != nil {
-			e.Network.Load = saved.Path // a file, also where a run's folder was named
-		}
 		if err := ctx.Err(); err != nil {
 			return err
 		}
 		return c.open(ctx, n, saved, t.DataKey)
 	}
 	return plan(e, open, func(n *Network, saved *modelfile.File) error {
-		simulation, err := e.Faults()
+		simulation, err := n.experiment.Faults()
 		if err == nil {
-			err = placeError(e, actors.Check(n.graph, actorSettings(e), simulation))
+			err = n.experiment.Locate(actors.Check(n.graph, n.experiment.ForNodes(), simulation))
 		}
 		if err != nil {
 			return err
 		}
-		digest, err := trial.Digest(e, t.Step, n.source.hash())
+		t.Experiment = n.Settings()
+		if saved != nil {
+			t.Experiment.Network.Load = saved.Path // a file, also where a run's folder was named
+		}
+		t.Digest, err = trial.Digest(t.Experiment, t.Step, n.source.hash())
 		if err != nil {
 			return err
 		}
-		return use(n, saved, digest)
+		return use(n, saved, t)
 	})
 }
 
@@ -160,8 +154,8 @@ func (c *dataCache) run(ctx context.Context, t trial.Trial, cores int) (outcome 
 			err = fmt.Errorf("panic: %v", reason)
 		}
 	}()
-	err = c.plan(ctx, t, func(n *Network, saved *modelfile.File, digest string) (err error) {
-		if digest != t.Digest {
+	err = c.plan(ctx, t, func(n *Network, saved *modelfile.File, checked trial.Trial) (err error) {
+		if checked.Digest != t.Digest {
 			return errors.New("its data or settings are not those that were checked; a file has changed, or a worker runs another release")
 		}
 		n.cores = cores

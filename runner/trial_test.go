@@ -2,6 +2,8 @@ package runner
 
 import (
 	"testing"
+
+	"github.com/settle-sim/settle/internal/config"
 )
 
 func TestTrialsShareTheirData(t *testing.T) {
@@ -12,7 +14,7 @@ func TestTrialsShareTheirData(t *testing.T) {
 		t.Fatalf("got %v, and the original has %+v", errs, e.Network.Adjust)
 	}
 	open := func(trial Trial) *source {
-		n := &Network{experiment: trial.spec.Experiment}
+		n := &Network{experiment: must(config.Resolve(trial.spec.Experiment))}
 		must(0, trial.data.open(t.Context(), n, nil, trial.spec.DataKey))
 		return n.source
 	}

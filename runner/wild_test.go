@@ -38,8 +38,8 @@ func TestWildFiles(t *testing.T) {
 			if os.Getenv("SETTLE_TRAIN_WILD") == "" && file.Rows > 200 {
 				return
 			}
-			data := must(openData(t.Context(), (*config.Resolved)(e))).file
-			y, rows := data.Preprocessing.Of(outputName), make([]int, data.Test.Len())
+			data := must(openData(t.Context(), must(config.Resolve(e)))).file
+			y, rows := data.Preprocessing.Of(dataset.Output), make([]int, data.Test.Len())
 			for r := range rows {
 				rows[r] = r
 			}

@@ -120,7 +120,7 @@ func TestBadWorkersAreRefused(t *testing.T) {
 		"listed twice":      {"workers=[localhost:1,localhost:1]"},
 		"has no effect":     {"workers=2", "runtime=simulated"},
 		"no worker 2":       {"workers=1", "network.nodes.h1.worker=2"},
-		"above 0":           {"workers=1", "network.nodes.h1.worker=0"},
+		"from 1 up":         {"workers=1", "network.nodes.h1.worker=0"},
 	} {
 		e := NewExperiment()
 		err := e.Override(append(settings, "data.train=iris")...)

@@ -13,7 +13,7 @@ const module = "github.com/settle-sim/settle/"
 var layers = []string{
 	"docs", "cmd", "internal/cli", "experiments", "runner",
 	"internal/trial", "internal/launch", "internal/report", "internal/trace", "internal/predictions", "internal/score", "internal/gradcheck",
-	"internal/config", "internal/settings", "internal/runfolder", "internal/modelfile",
+	"internal/config", "internal/runfolder", "internal/modelfile",
 	"actors", "netbuild", "internal/formula", "messages", "internal/dataset", "tensor", "internal/random", "internal/setting", "internal/suggest",
 }
 

@@ -2,158 +2,149 @@ package config
 
 import (
 	"cmp"
+	"maps"
 	"math"
+	"reflect"
 	"slices"
+	"strings"
 
-	"github.com/settle-sim/settle/actors"
-	"github.com/settle-sim/settle/internal/dataset"
+	"github.com/settle-sim/settle/actors/algorithm"
+	"github.com/settle-sim/settle/internal/setting"
 	"github.com/settle-sim/settle/internal/suggest"
 )
 
-// Check refuses what is wrong whatever the data and the graph turn out to be.
-func (e *Resolved) Check() error {
-	in, learn := &e.Inference, &e.Learning
-	return cmp.Or(
-		e.oneOf("precision", e.Precision, "float32", "float64"),
-		e.oneOf("algorithm", e.Algorithm, actors.Algorithms()...),
-		e.oneOf("inference.schedule", in.Schedule, "async", "sync"),
-		e.oneOf("inference.init", cmp.Or(in.Init, actors.InitZero), actors.InitForward, actors.InitZero, actors.InitCarry),
-		e.Within("inference.rate", in.Rate, in.Rate == Auto || positive(float64(in.Rate)), "auto, or a number above 0"),
-		e.Within("inference.momentum", in.Momentum, in.Momentum == Auto || fraction(float64(in.Momentum)),
-			"auto, or a number from 0 to below 1"),
-		e.Within("inference.tolerance", in.Tolerance, in.Tolerance == Auto || in.Tolerance == 0 ||
-			positive(float64(in.Tolerance)), "auto, or a number from 0 up"),
-		e.Within("inference.steps", in.Steps, in.Steps >= 0 && in.Steps <= 1e9, "a number from 0 to 1e9"),
-		e.Within("inference.staleness", in.Staleness, in.Staleness >= 0 && in.Staleness <= Unbounded, "unbounded, or a number from 0 to 2e9"),
-		e.Within("inference.temperature", in.Temperature, in.Temperature == 0 || positive(in.Temperature), "a number from 0 up"),
-		e.Within("inference.beta", in.BetaOrDefault(), in.BetaOrDefault() == 0 || math.Abs(in.BetaOrDefault()) >= 1e-30 && math.Abs(in.BetaOrDefault()) <= 1e30,
-			"a number from 1e-30 to 1e30, of either sign"), // Updates are divided by it, in float32 too.
-		e.Within("inference.nudged_steps", in.NudgedStepsOrDefault(), in.NudgedStepsOrDefault() >= 0 && in.NudgedStepsOrDefault() <= 1e9, "a number from 0 to 1e9"),
-		e.oneOf("inference.nudge", cmp.Or(in.Nudge, "fixed"), "fixed", "centered"),
-		e.oneOf("network.kind", cmp.Or(e.Network.Kind, "predictive"), "predictive", "energy"),
-		e.oneOf("network.scaling", cmp.Or(e.Network.Scaling, standardScaling), standardScaling, MuPC),
-		e.oneOf("runtime", e.Runtime, "live", "simulated"),
-		e.Within("network.split", e.Network.Split, e.Network.Split >= 1 || e.Network.Split == 0 && !e.origins.Has("network.split"),
-			"1 or more units per actor"),
-		e.Within("inference.error_rate", in.ErrorRate, in.ErrorRate > 0 && in.ErrorRate < 2, "a number between 0 and 2"),
-		e.oneOf("learning.optimizer", learn.Optimizer, "sgd", "adam", "adamw"),
-		e.oneOf("learning.schedule", learn.Schedule, "constant", "cosine"),
-		e.Within("learning.rate", learn.Rate, positive(learn.Rate), "a number above 0"),
-		e.Within("learning.warmup", learn.Warmup, fraction(learn.Warmup), "a fraction of the run, from 0 to below 1"),
-		e.Within("learning.weight_decay", learn.WeightDecay, learn.WeightDecay == 0 || positive(learn.WeightDecay),
-			"a number from 0 up"),
-		e.Within("learning.batch", learn.Batch, learn.Batch >= 1 || learn.Batch == 0 && !e.origins.Has("learning.batch"),
-			"1 or more"),
-		e.Within("learning.epochs", learn.Epochs, learn.Epochs >= 1 && learn.Epochs <= 1e9, "a number from 1 to 1e9"),
-		e.oneOf("data.task", cmp.Or(e.Data.Task, dataset.Regression), dataset.Classification, dataset.Regression, dataset.Density),
-		e.checkSource(),
-		e.checkWorkers(),
-		e.checkEffects(),
-	)
+var errNotNew = setting.Refuse("", "this experiment was not made by NewExperiment, Load or Parse, so its zeros would count as choices")
+
+// words are the names that stand for a number.
+var words = map[string]float64{"auto": float64(Auto), "unbounded": float64(Unbounded)}
+
+// word returns the name that f takes in place of a number, if any, and that number.
+func (f *field) word() (string, float64) {
+	for _, choice := range f.choices {
+		if number, ok := words[choice]; ok && f.limits != "" {
+			return choice, number
+		}
+	}
+	return "", 0
 }
 
-func positive(v float64) bool { return v > 0 && finite(v) }
-func fraction(v float64) bool { return v >= 0 && v < 1 }
-func finite(v float64) bool   { return math.Abs(v) <= math.MaxFloat64 }
-
-func (e *Resolved) oneOf(key, got string, choices ...string) error {
-	if slices.Contains(choices, got) {
-		return nil
+// wanted says which numbers of type t the key takes.
+func (f *field) wanted(t reflect.Type) string {
+	text := "a finite number"
+	switch {
+	case t.Kind() == reflect.Uint64:
+		text = "a whole number from 0 up"
+	case t.Kind() == reflect.Int:
+		text = "a whole number " + cmp.Or(f.limits, "[0, inf)").Words()
+	case f.limits != "":
+		text = "a number " + f.limits.Words()
 	}
-	return e.Refuse(key, "unknown value %.40q; %s", got, suggest.Fix(got, choices))
+	if word, _ := f.word(); word != "" {
+		return word + ", or " + text
+	}
+	return text
 }
 
-func (e *Resolved) Within(key string, got any, ok bool, want string) error {
-	if ok {
-		return nil
-	}
-	return e.Refuse(key, "%v is out of range; use %s", got, want)
+func numberOf(v reflect.Value) float64 {
+	return reflect.Indirect(v).Convert(reflect.TypeFor[float64]()).Float()
 }
 
-func (e *Resolved) checkSource() error {
-	switch inline := len(e.Data.Inline) > 0; {
-	case e.Data.Train == "" && !inline:
-		return e.Refuse("data.train", "no data; name a table, a folder of images or a built-in set, "+
-			"as in data.train=digits, or give data.inline")
-	case e.Data.Train != "" && inline:
-		return e.Refuse("data.train", "data.inline gives the rows already; remove one of the two")
+// checkValue refuses a value that is outside its key's choices or range. Text has had its range checked on decoding, but
+// a field that was set in Go has not. The names of losses, activations and functions are netbuild's to judge.
+func (r *Resolved) checkValue(key string, f *field, v reflect.Value) (err error) {
+	v = reflect.Indirect(v)
+	word, named := f.word()
+	switch {
+	case v.Kind() == reflect.String:
+		judged := len(f.choices) > 0 && (f.choices[0][0] != '@' || f.choices[0] == "@algorithms")
+		if judged && !slices.Contains(f.names(), v.String()) {
+			return r.Refuse(key, "unknown value %.40q; %s", v, suggest.Fix(v.String(), f.names()))
+		}
+	case f.limits == "":
+	case v.Kind() == reflect.Slice || v.Kind() == reflect.Map:
+		for _, element := range v.Seq2() {
+			err = cmp.Or(err, r.checkValue(key, f, element))
+		}
+	case !f.limits.Contains(numberOf(v)) && (word == "" || numberOf(v) != named):
+		return r.Refuse(key, "%v is out of range; use %s", numberOf(v), f.wanted(v.Type()))
 	}
-	return nil
+	return err
 }
 
-// checkEffects refuses settings that were changed from their defaults and would be ignored. Under bp the inference
-// section is let be, so that one experiment runs under every algorithm.
-func (e *Resolved) checkEffects() error {
-	defaults := NewExperiment()
-	data, net, chain, sim := &e.Data, &e.Network, &defaults.Network, &e.Simulation
-	type changes []struct {
-		key     string
-		changed bool
-	}
-	for _, rule := range []struct {
-		applies bool
-		when    string
-		changes changes
-	}{
-		{e.Algorithm != "pc-e" && e.Algorithm != "bp", "unless the algorithm is pc-e", changes{
-			{"inference.error_rate", e.Inference.ErrorRate != defaults.Inference.ErrorRate},
-		}},
-		{!e.Energy() && e.Algorithm != "bp" && e.Algorithm != "eqprop" && e.Algorithm != "stdp", "outside an energy network", changes{
-			{"inference.nudged_steps", e.Inference.NudgedSteps != nil},
-		}},
-		{!e.Energy() && !slices.Contains([]string{"pc", "bp", "eqprop", "stdp"}, e.Algorithm), "unless the algorithm is pc, eqprop or stdp", changes{
-			{"inference.beta", e.Inference.BetaOrDefault() != 1},
-			{"inference.nudge", e.Inference.Nudge == "centered"},
-		}},
-		{e.Algorithm != "pc-alm" && e.Algorithm != "bp", "unless the algorithm is pc-alm", changes{
-			{"inference.dual_rate", e.Inference.DualRateOrDefault() != defaultDualRate},
-		}},
-		{e.Inference.Schedule == "sync" && e.Algorithm != "bp", "under inference.schedule: sync", changes{
-			{"inference.staleness", e.Inference.Staleness != 0},
-		}},
-		{!e.Simulated(), "without runtime: simulated", changes{
-			{"simulation.delay", sim.Delay != 0},
-			{"simulation.jitter", sim.Jitter != 0},
-			{"simulation.drop", sim.Drop != 0},
-			{"simulation.duplicate", sim.Duplicate != 0},
-			{"simulation.slow", len(sim.Slow) > 0},
-			{"simulation.edges", len(sim.Edges) > 0},
-		}},
-		{e.Simulated(), "under runtime: simulated", changes{{"workers", e.Workers.Count() > 0}}},
-		{data.Train != "", "without data.inline", changes{{"data.inline_test", len(data.InlineTest) > 0}}},
-		{data.Train == "", "on data.inline, which is used as given", changes{
-			{"data.test", data.Test != ""},
-			{"data.test_fraction", data.TestFraction != nil && *data.TestFraction != dataset.DefaultTestFraction},
-			{"data.validation_fraction", data.ValidationFraction != 0},
-			{"data.split_seed", data.SplitSeed != 0},
-			{"data.target", len(data.Target) > 0},
-			{"data.ignore", len(data.Ignore) > 0},
-			{"data.normalize", data.Normalize != "" && data.Normalize != dataset.None},
-			{"data.limit", data.Limit != 0},
-		}},
-		{len(net.Nodes) > 0, "beside network.nodes, where each node has its own settings", changes{
-			{"network.hidden", len(net.Hidden) > 0 && !slices.Equal(net.Hidden, chain.Hidden)},
-			{"network.activation", net.Activation != "" && net.Activation != chain.Activation},
-			{"network.form", net.Form != "" && net.Form != chain.Form},
-			{"network.loss", net.Loss != ""},
-			{"network.hidden_loss", net.HiddenLoss != "" && net.HiddenLoss != chain.HiddenLoss},
-			{"network.hidden_loss_weight", net.HiddenLossWeight != 0 && net.HiddenLossWeight != chain.HiddenLossWeight},
-			{"network.residual", net.Residual},
-			{"network.scaling", net.Scaling == MuPC},
-			{"network.adjust", len(net.Adjust) > 0},
-		}},
-	} {
-		for _, setting := range rule.changes {
-			if rule.applies && setting.changed {
-				return e.Refuse(setting.key, "has no effect %s; remove it", rule.when)
+// checkValues checks each key of e alone.
+func (r *Resolved) checkValues(e *Experiment) (err error) {
+	eachValue(reflect.ValueOf(e).Elem(), "", func(key string, s slot) {
+		if err == nil {
+			err = r.checkValue(key, s.field, s.get())
+		}
+	})
+	for prefix, own := range map[string]map[string]float64{"inference.": e.Inference.Own, "learning.": e.Learning.Own} {
+		for _, name := range slices.Sorted(maps.Keys(own)) {
+			if s := e.slot(prefix + name); err == nil && (s.field == nil || s.index >= 0) {
+				err = r.Refuse(prefix+name, "is not a key for Own; register its algorithm first, or set its field if it has one")
 			}
 		}
 	}
-	return nil
+	return err
 }
 
-// The values of network.scaling.
-const standardScaling, MuPC = "standard", "mupc"
+// check refuses keys that do not go together, whatever the data and the graph turn out to be.
+func (r *Resolved) check() error {
+	switch inline, beta := len(r.Data.Inline) > 0, math.Abs(*r.Inference.Beta); {
+	case r.Data.Train == "" && !inline:
+		return r.Refuse("data.train", "no data; name a table, a folder of images or a built-in set, "+
+			"as in data.train=digits, or give data.inline")
+	case r.Data.Train != "" && inline:
+		return r.Refuse("data.train", "data.inline gives the rows already; remove one of the two")
+	case beta > 0 && beta < 1e-30:
+		return r.Refuse("inference.beta", "%v is out of range, since updates are divided by it; use at least 1e-30, of either sign", *r.Inference.Beta)
+	}
+	for _, key := range r.algorithm.Keys {
+		if err := r.checkValue(key.Name, &field{limits: key.Range}, r.slot(key.Name).get()); err != nil {
+			return err
+		}
+	}
+	return cmp.Or(r.checkWorkers(), r.checkEffects())
+}
 
-// The prefixes of a single node's keys, in a graph and in a chain.
-const nodesKey, adjustKey = "network.nodes.", "network.adjust."
+// unused says under which condition the key has no effect, or returns "" if it has one in this run.
+func (r *Resolved) unused(f *field) string {
+	switch {
+	case f.algorithms != nil && !slices.Contains(f.algorithms, r.Algorithm):
+		return "unless the algorithm is " + strings.Join(f.algorithms, " or ")
+	case f.only == "nudging" && !r.Energy() && !r.algorithm.Nudges:
+		others := slices.DeleteFunc(algorithm.Names(), func(name string) bool { return !algorithm.Find(name).Nudges })
+		return "unless the algorithm is " + strings.Join(others, " or ")
+	case f.only == "energy" && !r.Energy() && !r.algorithm.Energy:
+		return "outside an energy network"
+	case f.only == "async" && r.Inference.Schedule != "async":
+		return "under inference.schedule: " + r.Inference.Schedule
+	case f.only == "simulated" && !r.Simulated():
+		return "without runtime: simulated"
+	case f.only == "live" && r.Simulated():
+		return "under runtime: simulated"
+	case f.only == "file" && r.Data.Train == "":
+		return "on data.inline, which is used as given"
+	case f.only == "inline" && r.Data.Train != "":
+		return "without data.inline"
+	case f.only == "chain" && r.listed():
+		return "beside network.nodes, where each node has its own settings"
+	}
+	return ""
+}
+
+// checkEffects refuses a choice that would be ignored, unless it is empty or the default. An algorithm without inference
+// lets that section be, so that one experiment runs under every algorithm.
+func (r *Resolved) checkEffects() (err error) {
+	eachPair(&r.chosen, &r.defaults, func(key string, chosen, usual slot) {
+		when := r.unused(chosen.field)
+		if when == "" || !chosen.isSet() || r.algorithm.NoInference && strings.HasPrefix(key, "inference.") {
+			return
+		}
+		text := chosen.text()
+		if text != "[]" && text != "{}" && text != chosen.fallback && (!usual.isSet() || text != usual.text()) {
+			err = cmp.Or(err, r.Refuse(key, "has no effect %s; remove it", when))
+		}
+	})
+	return err
+}

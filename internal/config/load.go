@@ -6,27 +6,27 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"reflect"
+	"slices"
 	"strings"
 
-	"github.com/settle-sim/settle/internal/dataset"
-	"github.com/settle-sim/settle/internal/settings"
-)
+	"go.yaml.in/yaml/v4"
 
-// InputError is a mistake in an experiment or its data. It has the fields Where ("file:line" or the override), Key,
-// and Message, which includes the fix.
-type InputError = settings.Error
+	"github.com/settle-sim/settle/internal/dataset"
+	"github.com/settle-sim/settle/internal/setting"
+)
 
 // Load reads an experiment from a YAML or JSON file. Paths in it are relative to the file.
 func Load(file string) (*Experiment, error) {
-	text, err := readStart(file, settings.MaxBytes+1)
+	text, err := readStart(file, maxBytes+1)
 	if err != nil {
-		return nil, &InputError{Message: fmt.Sprintf("%v; name a YAML or JSON file that can be read", err)}
+		return nil, setting.Refuse("", "%v; name a YAML or JSON file that can be read", err)
 	}
 	e, err := Parse(text, file)
 	if err != nil {
 		return nil, err
 	}
-	return e, (*Resolved)(e).AnchorPaths(filepath.Dir(file))
+	return e, e.anchorPaths(filepath.Dir(file))
 }
 
 func readStart(file string, limit int64) ([]byte, error) {
@@ -38,8 +38,8 @@ func readStart(file string, limit int64) ([]byte, error) {
 	return io.ReadAll(io.LimitReader(f, limit))
 }
 
-// AnchorPaths makes e's paths absolute, taking relative ones from dir.
-func (e *Resolved) AnchorPaths(dir string) (err error) {
+// anchorPaths makes e's paths absolute, taking relative ones from dir.
+func (e *Experiment) anchorPaths(dir string) (err error) {
 	for _, path := range []*string{&e.Data.Train, &e.Data.Test, &e.Credentials, &e.Network.Load} {
 		if *path != "" && (path == &e.Credentials || path == &e.Network.Load || !dataset.Builtin(*path)) && !filepath.IsAbs(*path) {
 			if *path, err = filepath.Abs(filepath.Join(dir, *path)); err != nil {
@@ -50,40 +50,75 @@ func (e *Resolved) AnchorPaths(dir string) (err error) {
 	return nil
 }
 
-// Parse reads an experiment from YAML or JSON text, which errors call by name. Absent keys take their defaults.
+// Parse reads an experiment from YAML or JSON text, which errors call by name.
 func Parse(text []byte, name string) (*Experiment, error) {
 	e := NewExperiment()
-	origins, err := settings.Decode(e, text, name)
+	e.origins[""] = name
+	d := &decoder{source: name, origins: e.origins}
+	body, err := d.parse(text)
 	if err != nil {
 		return nil, err
 	}
-	e.origins = origins
+	provenance := takeKey(body, provenanceKey)
+	if err := d.decode(body, reflect.ValueOf(e).Elem(), nil, ""); err != nil {
+		return nil, err
+	}
+	if provenance == nil {
+		return e, e.migrate(text)
+	}
+	record := &Provenance{Derived: *NewExperiment()}
+	d.origins = origins{}
+	if err := d.decode(provenance, reflect.ValueOf(record).Elem(), nil, provenanceKey); err != nil {
+		return nil, err
+	}
+	e.separate(record)
 	return e, nil
 }
 
-// Override applies assignments such as "inference.steps=20" or "network.nodes.h.loss_weight=100", in order.
+// takeKey removes a key from a mapping, and returns its value or nil.
+func takeKey(mapping *yaml.Node, key string) (value *yaml.Node) {
+	for i := 0; mapping.Kind == yaml.MappingNode && i < len(mapping.Content); i += 2 {
+		if mapping.Content[i].Value == key {
+			value = mapping.Content[i+1]
+			mapping.Content = slices.Delete(mapping.Content, i, i+2)
+			break
+		}
+	}
+	return value
+}
+
+// Override applies assignments such as "inference.steps=20" or "network.nodes.h.loss_weight=100", in order. One
+// without a value, such as "inference.steps=", leaves its key unset.
 func (e *Experiment) Override(assignments ...string) error {
 	if len(assignments) == 0 {
 		return nil
 	}
-	origins := settings.Origins{} // a copy of e shares the old map
-	maps.Copy(origins, e.origins)
-	e.origins = origins
+	if e.origins == nil {
+		return errNotNew
+	}
+	e.origins = maps.Clone(e.origins) // a copy of e shares the old map
 	for _, typed := range assignments {
 		key, value, ok := strings.Cut(typed, "=")
 		if !ok || key == "" {
-			return &InputError{Message: fmt.Sprintf("%q is not an override; write key=value, as in learning.epochs=5", typed)}
+			return setting.Refuse("", "%q is not an override; write key=value, as in learning.epochs=5", typed)
 		}
 		if rest, ok := strings.CutPrefix(key, nodesKey); ok && len(e.Network.Nodes) == 0 {
 			key = adjustKey + rest
 		}
-		if err := origins.Override(e, key, value, typed); err != nil {
+		d := &decoder{source: fmt.Sprintf("%s%.80q", overridePrefix, typed), origins: e.origins}
+		if err := d.override(reflect.ValueOf(e).Elem(), nil, "", strings.Split(key, "."), value); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (e *Resolved) Refuse(key, format string, args ...any) error {
-	return e.origins.Refuse(key, format, args...)
+// slot finds a key such as "inference.rate" in its section. Its field is nil if there is none.
+func (e *Experiment) slot(key string) (found slot) {
+	eachPair(e, e, func(name string, s, _ slot) {
+		if name == key {
+			found = s
+		}
+	})
+	return found
 }

@@ -21,15 +21,6 @@ func (r Rows) MarshalJSON() ([]byte, error) {
 	return json.Marshal(vectors)
 }
 
-// MarshalYAML writes non-finite numbers as null.
-func (r Rows) MarshalYAML() (any, error) {
-	rows := make([][]*float64, len(r))
-	for i, row := range r {
-		rows[i] = Vector(row).nullable()
-	}
-	return rows, nil
-}
-
 // MarshalJSON writes non-finite numbers as null.
 func (v Vector) MarshalJSON() ([]byte, error) { return json.Marshal(v.nullable()) }
 

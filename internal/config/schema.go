@@ -2,87 +2,117 @@ package config
 
 import (
 	"encoding/json"
+	"math"
 	"reflect"
 	"strings"
 
-	"github.com/invopop/jsonschema"
-	"go.yaml.in/yaml/v3"
+	"go.yaml.in/yaml/v4"
+
+	"github.com/settle-sim/settle/internal/setting"
 )
 
-// A key is a field with a yaml tag and a comment, above or beside it. The comment may end in "Default: …", where
-// NewExperiment's value does not tell. A choices tag lists names, registries such as @algorithms, and @files or
-// @formulas for a key that takes those too. A jsonschema tag gives a number's range. After a change, run
-// go generate ./runner.
+// schema is the part of JSON Schema that the keys need.
+type schema struct {
+	Version     string `json:"$schema,omitempty"`
+	Title       string `json:"title,omitempty"`
+	Description string `json:"description,omitempty"`
+	Type        string `json:"type,omitempty"`
+	Default     any    `json:"default,omitempty"`
 
-// Schema returns the JSON Schema of an experiment file, with the names that have been registered so far. It checks
-// each key alone; [Build] also checks how they fit together.
+	Enum     []string `json:"enum,omitempty"`
+	Examples []string `json:"examples,omitempty"`
+	Minimum  *float64 `json:"minimum,omitempty"`
+	Maximum  *float64 `json:"maximum,omitempty"`
+	Above    *float64 `json:"exclusiveMinimum,omitempty"`
+	Below    *float64 `json:"exclusiveMaximum,omitempty"`
+
+	AnyOf      []*schema          `json:"anyOf,omitempty"`
+	Items      *schema            `json:"items,omitempty"`
+	Properties map[string]*schema `json:"properties,omitempty"`
+	Others     any                `json:"additionalProperties,omitempty"` // false, or their schema
+}
+
+// Schema returns the JSON Schema of an experiment file, with the names that have been registered so far.
 func Schema() ([]byte, error) {
-	reflector := jsonschema.Reflector{
-		FieldNameTag: "yaml", Anonymous: true, DoNotReference: true, RequiredFromJSONSchemaTags: true, Mapper: schemaOfType,
-	}
-	root := reflector.Reflect(&Experiment{})
-	root.Title = "settle experiment"
-	for _, key := range Keys() {
-		at := root
-		for step := range strings.SplitSeq(key.Name, ".") {
-			switch {
-			case step != "NAME":
-				at = at.Properties.Value(step)
-			case at.Items != nil:
-				at = at.Items
-			default:
-				at = at.AdditionalProperties
-			}
-		}
-		key.describe(at)
-	}
-	for _, key := range []string{"inline", "inline_test"} {
-		row := root.Properties.Value("data").Properties.Value(key).AdditionalProperties.Items
-		row.Items = &jsonschema.Schema{AnyOf: []*jsonschema.Schema{row.Items, {Type: "null"}}}
-	}
+	root := schemaOf(reflect.TypeFor[Experiment](), &field{})
+	root.Version, root.Title = "https://json-schema.org/draft/2020-12/schema", "settle experiment"
+	root.Properties[provenanceKey] = &schema{Type: "object", Description: "What a run read and derived. The run writes it."}
 	return json.MarshalIndent(root, "", "  ")
 }
 
-func (k *Key) describe(s *jsonschema.Schema) {
-	s.Description = k.Meaning
-	if value := strings.Trim(k.Default, "`"); "`"+value+"`" == k.Default && !strings.Contains(value, "`") {
-		_ = yaml.Unmarshal([]byte(value), &s.Default) // code that is no YAML leaves the default to the description
+func anyOf(forms ...*schema) *schema { return &schema{AnyOf: forms} }
+func listOf(item *schema) *schema    { return &schema{Type: "array", Items: item} }
+
+// schemaOf describes t, which is the type of the key f or of a part of it.
+func schemaOf(t reflect.Type, f *field) *schema {
+	switch t {
+	case reflect.TypeFor[Bias]():
+		return anyOf(&schema{Type: "boolean"}, listOf(&schema{Type: "number"}))
+	case reflect.TypeFor[Workers]():
+		return anyOf(numbers("integer", "[0, inf)"), &schema{Type: "string"}, listOf(&schema{Type: "string"}))
+	case reflect.TypeFor[[]string](): // one name stands for a list of one, and a column's name may be its number
+		name := anyOf(&schema{Type: "string"}, &schema{Type: "number"})
+		return anyOf(name, listOf(name))
 	}
-	if k.Default != "" {
-		s.Description += " Default: " + k.Default + "."
+	number := numbers("number", f.limits)
+	switch t.Kind() {
+	case reflect.Struct:
+		s := &schema{Type: "object", Properties: map[string]*schema{}, Others: false}
+		for _, inner := range fieldsOf(t) {
+			s.Properties[inner.name] = schemaOf(inner.unset.Type(), &inner).describe(inner.describe(""))
+		}
+		return s
+	case reflect.Pointer:
+		return schemaOf(t.Elem(), f)
+	case reflect.Slice:
+		return listOf(schemaOf(t.Elem(), f))
+	case reflect.Map:
+		return &schema{Type: "object", Others: schemaOf(t.Elem(), f)}
+	case reflect.String:
+		return &schema{Type: "string", Enum: f.names()}
+	case reflect.Bool:
+		return &schema{Type: "boolean"}
+	case reflect.Uint64:
+		return numbers("integer", "[0, inf)")
+	case reflect.Int:
+		number.Type = "integer"
 	}
-	if s.Type != "string" { // schemaOfType has its words
-		return
+	if word, _ := f.word(); word != "" {
+		return anyOf(&schema{Enum: []string{word}}, number)
 	}
-	for _, choice := range k.Choices {
-		s.Enum = append(s.Enum, choice)
+	if f.takesGaps {
+		return anyOf(number, &schema{Type: "null"})
 	}
-	if k.Files || k.Formulas {
-		s.Examples, s.Enum = s.Enum, nil
-	}
+	return number
 }
 
-// schemaOfType covers the types that are not written as their Go shape, and returns nil for the others.
-func schemaOfType(t reflect.Type) *jsonschema.Schema {
-	type schema = jsonschema.Schema
-	either := func(forms ...*schema) *schema { return &schema{AnyOf: forms} }
-	list := func(item *schema) *schema { return &schema{Type: "array", Items: item} }
-	switch t {
-	case reflect.TypeFor[uint64]():
-		return &schema{Type: "integer", Minimum: "0"}
-	case reflect.TypeFor[Number]():
-		return either(&schema{Const: "auto"}, &schema{Type: "number", Minimum: "0"})
-	case reflect.TypeFor[Staleness]():
-		return either(&schema{Const: Unbounded.String()}, &schema{Type: "integer", Minimum: "0"})
-	case reflect.TypeFor[Bias]():
-		return either(&schema{Type: "boolean"}, list(&schema{Type: "number"}))
-	case reflect.TypeFor[Workers]():
-		return either(&schema{Type: "integer", Minimum: "0"}, &schema{Type: "string"}, list(&schema{Type: "string"}))
-	case reflect.TypeFor[Sizes]():
-		return list(&schema{Type: "integer", Minimum: "1"})
-	case reflect.TypeFor[[]string](): // one name stands for a list of one, and a column's name may be its number
-		name := either(&schema{Type: "string"}, &schema{Type: "number"})
-		return either(name, list(name))
+func numbers(kind string, limits setting.Range) *schema {
+	bounds := func(end setting.End) (closed, open *float64) {
+		switch {
+		case math.IsInf(end.At, 0):
+			return nil, nil
+		case end.Open:
+			return nil, &end.At
+		}
+		return &end.At, nil
 	}
-	return nil
+	s := &schema{Type: kind}
+	low, high := limits.Ends()
+	s.Minimum, s.Above = bounds(low)
+	s.Maximum, s.Below = bounds(high)
+	return s
+}
+
+func (s *schema) describe(key Key) *schema {
+	s.Description = key.Meaning
+	if key.Default != "" {
+		s.Description += " Default: " + key.Default + "."
+	}
+	if value := strings.Trim(key.Default, "`"); "`"+value+"`" == key.Default && !strings.Contains(value, "`") {
+		_ = yaml.Load([]byte(value), &s.Default) // code that is no YAML leaves the default to the description
+	}
+	if key.Files || key.Formulas {
+		s.Examples, s.Enum = s.Enum, nil
+	}
+	return s
 }

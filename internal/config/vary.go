@@ -12,8 +12,7 @@ func (e *Experiment) Vary(assignments ...string) (*Experiment, error) {
 // unshare gives v its own copy of all that an override can reach into. Rows are only ever replaced whole.
 func unshare(v reflect.Value) {
 	own := func(part reflect.Value) reflect.Value {
-		copied := reflect.New(part.Type()).Elem()
-		copied.Set(part)
+		copied := addressable(part)
 		unshare(copied)
 		return copied
 	}
@@ -39,9 +38,9 @@ func unshare(v reflect.Value) {
 	}
 }
 
-// HoldOut sets data.validation_fraction, unless it was given or the data is inline. It reports whether it did.
+// HoldOut sets data.validation_fraction, unless it was chosen or the data is inline. It reports whether it did.
 func (e *Experiment) HoldOut(fraction float64) bool {
-	if e.Data.Train == "" || e.Data.ValidationFraction != 0 || e.origins.Has("data.validation_fraction") {
+	if e.Data.Train == "" || e.Data.ValidationFraction != Unset {
 		return false
 	}
 	e.Data.ValidationFraction = fraction

@@ -1,7 +1,6 @@
 package config
 
 import (
-	"errors"
 	"fmt"
 	"net"
 	"slices"
@@ -21,34 +20,19 @@ type Workers struct {
 // MaxLocalWorkers is the most processes that a network starts.
 const MaxLocalWorkers = 64
 
-// MarshalYAML writes the list or the number.
-func (w Workers) MarshalYAML() (any, error) {
-	if len(w.Addresses) > 0 {
-		return w.Addresses, nil
-	}
-	return w.Local, nil
-}
-
-// UnmarshalYAML reads a number or a list.
-func (w *Workers) UnmarshalYAML(decode func(any) error) error {
-	if *w = (Workers{}); decode(&w.Local) != nil && decode(&w.Addresses) != nil {
-		return errors.New("a number of local processes, or a list of addresses such as [node1:7000, node2:7000]")
-	}
-	return nil
-}
-
+// Count returns the number of workers.
 func (w Workers) Count() int { return w.Local + len(w.Addresses) }
 
-func (e *Resolved) checkWorkers() error {
-	w := e.Workers
+func (r *Resolved) checkWorkers() error {
+	w := r.Workers
 	switch {
 	case w.Local < 0 || w.Local > MaxLocalWorkers:
-		return e.Within("workers", w.Local, false, fmt.Sprintf("0 to %d local processes, or a list of addresses", MaxLocalWorkers))
+		return r.Refuse("workers", "%d is out of range; use 0 to %d local processes, or a list of addresses", w.Local, MaxLocalWorkers)
 	case w.Local > 0 && len(w.Addresses) > 0:
-		return e.Refuse("workers", "there is both a number and a list; give one of the two")
+		return r.Refuse("workers", "there is both a number and a list; give one of the two")
 	}
 	if err := CheckAddresses(w.Addresses, ", or a number of local processes"); err != nil {
-		return e.Refuse("workers", "%v", err)
+		return r.Refuse("workers", "%v", err)
 	}
 	return nil
 }
@@ -78,4 +62,4 @@ func PortOf(address string) (port uint64, ok bool) {
 }
 
 // Distributed reports whether the nodes run on workers.
-func (e *Resolved) Distributed() bool { return e.Workers.Count() > 0 }
+func (r *Resolved) Distributed() bool { return r.Workers.Count() > 0 }

@@ -20,20 +20,14 @@ const (
 	keyIgnore             = "data.ignore"
 	keyKeep               = "data.keep"
 	keyCategories         = "data.categories"
-	keySeparator          = "data.separator"
-	keyDecimal            = "data.decimal"
 	keyHeader             = "data.header"
 	keyTask               = "data.task"
-	keyNormalize          = "data.normalize"
-	keyLimit              = "data.limit"
 )
 
-// Load reads, splits and fits the data that spec describes. It tells notify, which may be nil, of downloads and of what
+// Load reads, splits and fits the data that spec describes, whose ranges and choices have been checked.
+// It tells notify, which may be nil, of downloads and of what
 // it assumed. Its error is a *setting.Error, or the context's.
 func Load(ctx context.Context, spec Spec, notify func(string)) (*Data, error) {
-	if err := spec.check(); err != nil {
-		return nil, err
-	}
 	var err error
 	if spec.Bindings, err = spec.bindings(); err != nil {
 		return nil, err
@@ -112,30 +106,6 @@ func (s Spec) bindings() ([]Binding, error) {
 		return nil, refuse(keyTarget, "has no effect on a density, or where each output has its columns; remove it, or use data.ignore to leave a column out")
 	}
 	return all, nil
-}
-
-func (s Spec) check() error {
-	switch {
-	case s.Train == "":
-		return refuse(keyTrain, "no data; give %s", sourceChoices())
-	case !(s.testFraction() >= 0 && s.testFraction() < 1):
-		return refuse(keyTestFraction, "%v is not a fraction; give at least 0 and less than 1", s.testFraction())
-	case !(s.ValidationFraction >= 0 && s.ValidationFraction < 1):
-		return refuse(keyValidationFraction, "%v is not a fraction; give at least 0 and less than 1", s.ValidationFraction)
-	case !slices.Contains([]string{"", Classification, Regression, Density}, s.Task):
-		return refuse(keyTask, "no task %q; choose classification, regression or density", s.Task)
-	case !slices.Contains([]string{"", None, Unit, Symmetric, Standard}, s.Normalize):
-		return refuse(keyNormalize, "no normalisation %q; choose none, unit, symmetric or standard", s.Normalize)
-	case s.Form.Separator != "" && !slices.Contains(separatorNames, s.Form.Separator):
-		return refuse(keySeparator, "no separator %q; choose one of %s", s.Form.Separator, strings.Join(separatorNames, ", "))
-	case !slices.Contains([]string{"", "point", "comma"}, s.Form.Decimal):
-		return refuse(keyDecimal, "no decimal mark %q; choose point or comma", s.Form.Decimal)
-	case s.Form.headerLine() < 0 || s.Form.headerLine() > 10*sampleLines:
-		return refuse(keyHeader, "give the line of the names, up to %d, or 0 for none", 10*sampleLines)
-	case s.Limit < 0:
-		return refuse(keyLimit, "%d is negative; give a number of rows, or 0 for all", s.Limit)
-	}
-	return nil
 }
 
 func (s Spec) testFraction() float64 {

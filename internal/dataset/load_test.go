@@ -171,17 +171,11 @@ func TestBadSettings(t *testing.T) {
 		key, phrase string
 		spec        Spec
 	}{
-		{keyTrain, "digits", Spec{}},
 		{keyTrain, "irs does not exist", Spec{Train: "irs"}},
 		{keyTest, "same kind", Spec{Train: "iris", Test: t.TempDir()}},
 		{keyTest, `"sepal_length_cm"`, Spec{Train: "iris", Test: "wine"}},
-		{keyTestFraction, "less than 1", Spec{Train: "iris", TestFraction: new(1.0)}},
 		{keyTestFraction, "nothing to hold out", Spec{Train: "iris", Limit: 2}},
 		{keyTestFraction, "no effect", Spec{Train: "iris", Test: "iris", TestFraction: new(0.5)}},
-		{keyValidationFraction, "NaN", Spec{Train: "iris", ValidationFraction: math.NaN()}},
-		{keyTask, "regression", Spec{Train: "iris", Task: "ranking"}},
-		{keyNormalize, "symmetric", Spec{Train: "iris", Normalize: "z"}},
-		{keyLimit, "negative", Spec{Train: "iris", Limit: -1}},
 		{keyTarget, `"species"`, Spec{Train: "iris", Target: []string{"6"}}},
 		{keyTarget, "twice", Spec{Train: "iris", Target: []string{"5", "species"}}},
 		{keyTarget, "one target", Spec{Train: "digits", Target: []string{"2", "3"}, Task: Classification}},

@@ -13,6 +13,7 @@ import (
 	"golang.org/x/sync/semaphore"
 
 	"github.com/settle-sim/settle/actors/live"
+	"github.com/settle-sim/settle/internal/setting"
 )
 
 // Options say where [Run] runs. The zero value is on all cores of this process.
@@ -42,7 +43,7 @@ func Run[Outcome any](ctx context.Context, trials []Trial, o Options, run Func[O
 	if o.Notify == nil {
 		o.Notify = func(string) {}
 	}
-	distributed := slices.IndexFunc(trials, func(t Trial) bool { return t.Experiment.Distributed() })
+	distributed := slices.IndexFunc(trials, func(t Trial) bool { return t.Experiment.Workers.Count() > 0 })
 	if len(o.On) == 0 {
 		if distributed >= 0 { // Such a trial has its workers' cores to itself.
 			o.Jobs = cmp.Or(o.Jobs, 1)
@@ -53,7 +54,7 @@ func Run[Outcome any](ctx context.Context, trials []Trial, o Options, run Func[O
 		return deal(ctx, trials, slices.Repeat([]slot[Outcome]{here}, jobs), o.Notify, ended)
 	}
 	if distributed >= 0 {
-		return trials[distributed].Experiment.Refuse("workers", "a trial that is sent to a worker runs there whole; remove this, or --on")
+		return setting.Refuse("workers", "a trial that is sent to a worker runs there whole; remove this, or --on")
 	}
 	workers, hangUp, err := dialWorkers(ctx, o)
 	if err != nil {

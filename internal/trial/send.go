@@ -13,11 +13,10 @@ import (
 	"slices"
 	"sync"
 
-	"go.yaml.in/yaml/v3"
-
 	"github.com/settle-sim/settle/actors/mesh"
 	"github.com/settle-sim/settle/internal/config"
 	"github.com/settle-sim/settle/internal/dataset"
+	"github.com/settle-sim/settle/internal/setting"
 )
 
 // A message of the service is a [header], as a line of JSON, and then a body. The worker first says how many
@@ -83,11 +82,11 @@ type worker struct {
 // dialWorkers makes do with the workers that answer, unless one has other credentials or another release.
 func dialWorkers(ctx context.Context, o Options) (workers []*worker, hangUp func(), err error) {
 	if err := config.CheckAddresses(o.On, ""); err != nil {
-		return nil, nil, &config.InputError{Where: "--on", Message: err.Error()}
+		return nil, nil, &setting.Error{Where: "--on", Message: err.Error()}
 	}
 	credentials, err := mesh.LoadCredentials(o.Credentials)
 	if err != nil {
-		return nil, nil, &config.InputError{Key: "credentials", Message: err.Error()}
+		return nil, nil, &setting.Error{Key: "credentials", Message: err.Error()}
 	}
 	endpoint, err := mesh.New(mesh.Config{Credentials: credentials})
 	if err != nil {
@@ -103,7 +102,7 @@ func dialWorkers(ctx context.Context, o Options) (workers []*worker, hangUp func
 	switch {
 	case errors.Is(err, mesh.ErrCredentials) || errors.Is(err, mesh.ErrRefused):
 		endpoint.Close()
-		return nil, nil, &config.InputError{Where: "--on", Message: err.Error()}
+		return nil, nil, &setting.Error{Where: "--on", Message: err.Error()}
 	case len(workers) == 0:
 		endpoint.Close()
 		return nil, nil, fmt.Errorf("no worker answers: %w", err)
@@ -175,13 +174,10 @@ func runOn[Outcome any](ctx context.Context, w *worker, t Trial, cores int) (out
 	}
 }
 
-func (w *worker) sendOrder(ctx context.Context, t Trial, cores int, answers chan header) error {
+func (w *worker) sendOrder(ctx context.Context, t Trial, cores int, answers chan header) (err error) {
 	e := portable(t.Experiment)
 	e.Seed = t.Seed
-	text, err := yaml.Marshal(e)
-	if err != nil {
-		return err
-	}
+	text := config.Format(e)
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	o := &order{Step: t.Step, Cores: cores, Digest: t.Digest}

@@ -162,5 +162,5 @@ func (in *inbox) admit(o *order, text []byte) (Trial, error) {
 			return Trial{}, err
 		}
 	}
-	return Trial{Experiment: (*config.Resolved)(e), Seed: e.Seed, Step: o.Step, Digest: o.Digest}, nil
+	return Trial{Experiment: e, Seed: e.Seed, Step: o.Step, Digest: o.Digest}, nil
 }

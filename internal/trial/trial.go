@@ -9,18 +9,17 @@ import (
 	"io"
 	"os"
 
-	"go.yaml.in/yaml/v3"
-
 	"github.com/settle-sim/settle/internal/config"
+	"github.com/settle-sim/settle/internal/setting"
 )
 
 // Trial is an experiment that has been checked against its data, to be run or stepped once.
 type Trial struct {
-	Experiment *config.Resolved // shared by the trials of all seeds
-	Seed       uint64           // in place of the experiment's
-	Step       bool             // one phase, and not a run
-	Digest     string           // what [Digest] gave when it was checked
-	DataKey    string           // equal for trials that can share their data; it is not sent to workers
+	Experiment *config.Experiment // shared by the trials of all seeds
+	Seed       uint64             // in place of the experiment's
+	Step       bool               // one phase, and not a run
+	Digest     string             // what [Digest] gave when it was checked
+	DataKey    string             // equal for trials that can share their data; it is not sent to workers
 }
 
 // Func runs a trial on at most that many cores. The outcome comes back from a worker as JSON.
@@ -40,23 +39,18 @@ func ByData(trials []Trial) (order []int) {
 }
 
 // portable is e without what only this machine can make sense of.
-func portable(e *config.Resolved) *config.Resolved {
+func portable(e *config.Experiment) *config.Experiment {
 	p := new(*e)
 	p.Data.Train, p.Data.Test, p.Network.Load, p.Credentials = "", "", "", ""
-	p.Network.Hidden = append(config.Sizes{}, p.Network.Hidden...) // nil would be left out, and so mean the default
 	return p
 }
 
 // Digest hashes all that decides a trial's outcome but the seed, wherever its files lie.
-func Digest(e *config.Resolved, step bool, dataHash string) (string, error) {
+func Digest(e *config.Experiment, step bool, dataHash string) (string, error) {
 	p := portable(e)
 	p.Seed, p.Data.Inline = 0, nil // The data's hash covers those rows.
-	text, err := yaml.Marshal(p)
-	if err != nil {
-		return "", err
-	}
 	h := sha256.New()
-	fmt.Fprintln(h, step, dataHash, string(text))
+	fmt.Fprintln(h, step, dataHash, string(config.Format(p)))
 	if path := e.Network.Load; path != "" {
 		file, err := os.Open(path)
 		if err == nil {
@@ -64,7 +58,7 @@ func Digest(e *config.Resolved, step bool, dataHash string) (string, error) {
 			_, err = io.Copy(h, file)
 		}
 		if err != nil {
-			return "", e.Refuse("network.load", "%v; name a safetensors file that can be read", err)
+			return "", setting.Refuse("network.load", "%v; name a safetensors file that can be read", err)
 		}
 	}
 	return fmt.Sprintf("%x", h.Sum(nil)[:12]), nil
