@@ -2,7 +2,6 @@ package netbuild
 
 import (
 	"cmp"
-	"math"
 	"slices"
 	"strings"
 	"sync"
@@ -44,8 +43,6 @@ func (n *Node) resolve() error {
 		return n.Refuse("name", "%q could not be told apart in overrides and model files; use no dot, = or outer space", n.Name)
 	case n.Size < 0 || n.Size == 0 && !n.Windowed() || n.Size > MaxSize:
 		return n.Refuse("size", "%d is not a size; use 1 to %d units", n.Size, MaxSize)
-	case n.Split < 0:
-		return n.Refuse("split", "%d is negative; give the most units that one actor may hold", n.Split)
 	case n.Input():
 		return cmp.Or(n.checkInput(), n.resolveSkips())
 	}
@@ -55,17 +52,13 @@ func (n *Node) resolve() error {
 	n.Form, n.Loss = cmp.Or(n.Form, Post), cmp.Or(n.Loss, loss.Squared)
 	n.Activation = cmp.Or(n.Activation, ImpliedActivation(n.Loss), activation.Identity)
 	n.Clamped = n.Clamped || n.Loss == loss.Likelihood
-	if err := cmp.Or(n.checkChoice("form", n.Form, Post, Pre), n.checkChoice("activation", n.Activation, activation.Names()...)); err != nil {
+	if err := n.checkChoice("activation", n.Activation, activation.Names()...); err != nil {
 		return err
 	}
 	if _, err := loss.Parse(n.Loss); err != nil {
 		return n.Refuse("loss", "%v", err)
 	}
 	switch {
-	case !(n.LossWeight > 0) || math.IsInf(n.LossWeight, 0):
-		return n.Refuse("loss_weight", "%v is not a weight; use a number above 0", n.LossWeight)
-	case !(n.LearningRate >= 0) || math.IsInf(n.LearningRate, 0):
-		return n.Refuse("learning_rate", "%v is not a rate; use a number above 0", n.LearningRate)
 	case n.Bias != nil && n.Function == Conv && len(n.Bias) != n.Channels:
 		return n.Refuse("bias", "there are %d numbers for %d channels; give one per channel", len(n.Bias), n.Channels)
 	case n.Bias != nil && n.Function != Conv && len(n.Bias) != n.Size:

@@ -227,7 +227,6 @@ func TestWindowRefusals(t *testing.T) {
 		"p.parents: only conv and pool":     func(n []Node) { n[c].Parents = []string{"p"} },
 		"p.parents: function: pool shrinks": func(n []Node) { n[p].Parents = []string{"x", "c"} },
 		"p.padding: 2 is more than half":    func(n []Node) { n[p].Padding = 2 },
-		"p.pool: no pool":                   func(n []Node) { n[p].Pool = "average" },
 	} {
 		nodes := windowChain()
 		change(nodes)

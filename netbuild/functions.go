@@ -7,7 +7,6 @@ import (
 	"sync"
 
 	"github.com/settle-sim/settle/internal/setting"
-	"github.com/settle-sim/settle/internal/suggest"
 	"github.com/settle-sim/settle/netbuild/function"
 	"github.com/settle-sim/settle/tensor"
 )
@@ -97,11 +96,7 @@ func (n *Node) windowKey(allowed []string) string {
 }
 
 func (n *Node) checkFeedback(kind *functionKind) error {
-	switch known := []string{Transpose, Random, Learned}; {
-	case n.Feedback == "" || n.Feedback == Transpose:
-	case !slices.Contains(known, n.Feedback):
-		return setting.Refuse("network.feedback", "no feedback %q; %s", n.Feedback, suggest.Fix(n.Feedback, known))
-	case !kind.uncouples:
+	if cmp.Or(n.Feedback, Transpose) != Transpose && !kind.uncouples {
 		return setting.Refuse("network.feedback", "%s replaces the transpose of a weight matrix, but %q has function: %s, whose feedback is "+
 			"its own derivative; use %s, or function: %s", n.Feedback, n.Name, n.Function, Transpose, Dense)
 	}
@@ -114,7 +109,7 @@ func (n *Node) resolveFunction() error {
 	if kind == nil {
 		return n.checkChoice("function", n.Function, Functions()...)
 	}
-	if err := cmp.Or(n.checkChoice("pool", n.Pool, Max, Mean), n.checkKeys(kind), n.checkFeedback(kind)); err != nil || kind.resolve == nil {
+	if err := cmp.Or(n.checkKeys(kind), n.checkFeedback(kind)); err != nil || kind.resolve == nil {
 		return err
 	}
 	return kind.resolve(n)

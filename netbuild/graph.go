@@ -32,7 +32,8 @@ type Graph struct {
 	component, depth []int // by node: its strongly connected component, and its distance from the inputs
 }
 
-// Build checks a description. Its errors are of type [*setting.Error].
+// Build checks a description, whose keys are each within the range and choices that internal/config gives them.
+// Its errors are of type [*setting.Error].
 func Build(nodes []Node) (*Graph, error) {
 	g := &Graph{Nodes: slices.Clone(nodes), index: make(map[string]int, len(nodes)), parents: make([][]int, len(nodes))}
 	for i := range g.Nodes {

@@ -16,9 +16,6 @@ import (
 // GaussianMixture is the node function that gives the density of its parents' values.
 const GaussianMixture = "gaussian-mixture"
 
-// MaxComponents limits a mixture, which keeps a number per component for each row of a batch.
-const MaxComponents = 10_000
-
 func init() {
 	registerFunction(GaussianMixture, &functionKind{
 		keys: []string{"components"}, resolve: resolveMixture, check: exponentiate, whole: true,
@@ -32,8 +29,6 @@ func init() {
 func resolveMixture(n *Node) error {
 	n.Components, n.Loss = cmp.Or(n.Components, 1), cmp.Or(n.Loss, loss.Likelihood)
 	switch {
-	case n.Components < 1 || n.Components > MaxComponents:
-		return n.Refuse("components", "%d is out of range; use 1 to %d", n.Components, MaxComponents)
 	case n.Size != 1:
 		return n.Refuse("size", "a density is one number, not %d; set the size to 1, and give the node no columns", n.Size)
 	case cmp.Or(n.Activation, activation.Exp) != activation.Exp:

@@ -4,7 +4,7 @@ import (
 	"time"
 
 	"go.uber.org/zap"
-	"go.yaml.in/yaml/v4"
+	"go.yaml.in/yaml/v3"
 
 	"github.com/settle-sim/settle/actors"
 	"github.com/settle-sim/settle/internal/modelfile"

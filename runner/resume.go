@@ -6,7 +6,7 @@ import (
 	"errors"
 	"fmt"
 
-	"go.yaml.in/yaml/v4"
+	"go.yaml.in/yaml/v3"
 
 	"github.com/settle-sim/settle/internal/config"
 	"github.com/settle-sim/settle/internal/runfolder"

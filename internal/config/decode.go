@@ -8,7 +8,7 @@ import (
 	"strconv"
 	"strings"
 
-	"go.yaml.in/yaml/v4"
+	"go.yaml.in/yaml/v3"
 
 	"github.com/settle-sim/settle/internal/setting"
 	"github.com/settle-sim/settle/internal/suggest"
@@ -19,7 +19,6 @@ import (
 type decoder struct {
 	source  string // the file's name, or the override
 	origins origins
-	text    []byte
 	values  int // decoded so far
 }
 
@@ -114,7 +113,6 @@ func (d *decoder) scalar(node *yaml.Node, v reflect.Value, f *field, key string)
 	}
 	number, err := strconv.ParseFloat(text, 64)
 	whole := number == math.Trunc(number) && math.Abs(number) < 1<<53
-	long, longErr := strconv.ParseUint(text, 10, 64) // a seed may have more digits than a float64
 	switch {
 	case err != nil || node.Style != 0 || math.IsNaN(number) || math.IsInf(number, 0):
 		return d.mismatch(node, key, f.wanted(v.Type()))
@@ -122,12 +120,14 @@ func (d *decoder) scalar(node *yaml.Node, v reflect.Value, f *field, key string)
 		return d.refuse(node.Line, key, "%v is out of range; use %s", number, f.wanted(v.Type()))
 	case v.CanFloat():
 		v.SetFloat(number)
-	case v.CanUint() && longErr == nil:
-		v.SetUint(long)
 	case whole && (v.CanInt() && !v.OverflowInt(int64(number)) || v.CanUint() && number >= 0):
 		v.Set(reflect.ValueOf(number).Convert(v.Type()))
 	default:
-		return d.mismatch(node, key, f.wanted(v.Type()))
+		long, err := strconv.ParseUint(text, 10, 64) // a seed may have more digits than a float64
+		if err != nil || !v.CanUint() {
+			return d.mismatch(node, key, f.wanted(v.Type()))
+		}
+		v.SetUint(long)
 	}
 	return nil
 }

@@ -128,7 +128,7 @@ type Topology struct {
 	// Gives each of a chain's hidden nodes a `skip` from the one before, where their sizes agree.
 	// Default: `false`; under `mupc`, always.
 	Residual bool `yaml:"residual" only:"chain"`
-	// The most units in one actor, down to 1. Softmax and mixture nodes stay whole. Results and files keep whole nodes.
+	// The most units in one actor. Softmax and mixture nodes stay whole. Results and files keep whole nodes.
 	// Default: whole nodes.
 	Split int `yaml:"split" range:"[1, inf)"`
 }
@@ -182,9 +182,9 @@ type Node struct {
 	// Of `function: sum`: a formula in `s` and `b`.
 	// Default: `s+b`.
 	Psi string `yaml:"psi"`
-	// Of `gaussian-mixture`, up to 10,000.
+	// Of `gaussian-mixture`, which keeps a number for each in every row of a batch.
 	// Default: `1`.
-	Components int `yaml:"components" range:"[1, inf)"`
+	Components int `yaml:"components" range:"[1, 10000]"`
 	// Of an input or a dense node: channels, height and width, for `conv` and `pool` below it.
 	// Default: those of its images.
 	Shape []int `yaml:"shape"`

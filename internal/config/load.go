@@ -10,7 +10,7 @@ import (
 	"slices"
 	"strings"
 
-	"go.yaml.in/yaml/v4"
+	"go.yaml.in/yaml/v3"
 
 	"github.com/settle-sim/settle/internal/dataset"
 	"github.com/settle-sim/settle/internal/setting"

@@ -7,10 +7,10 @@ import (
 	"errors"
 	"io"
 	"regexp"
+	"strconv"
 	"strings"
 
-	"go.yaml.in/yaml/v4"
-	"go.yaml.in/yaml/v4/plugin/loaderlimits"
+	"go.yaml.in/yaml/v3"
 )
 
 // The limits of a document.
@@ -18,29 +18,35 @@ const (
 	maxBytes   = 64 << 20
 	maxMarks   = 5_000_000    // bounds the parser's tree, which takes far more memory than its text
 	maxValues  = 2 * maxMarks // with aliases expanded; as many as the largest document holds without them
-	maxNesting = 32
-	maxKey     = 256 // a key is copied into the origins of all that lies inside it
+	maxNesting = 32           // of merges; no key takes a value that is as deep
+	maxKey     = 256          // a key is copied into the origins of all that lies inside it
 )
 
 const nullTag, boolTag, mergeTag = "!!null", "!!bool", "!!merge"
+
+// versionLine is the directive of YAML 1.2, which the parser refuses although it reads that version's forms.
+var versionLine = regexp.MustCompile(`\A((?:#.*\n|\s)*)%YAML 1\.2`)
 
 // parse returns the body of text's one document, which is a null if it is empty.
 func (d *decoder) parse(text []byte) (*yaml.Node, error) {
 	if err := d.checkSize(text); err != nil {
 		return nil, err
 	}
-	d.text = forParser(bytes.TrimPrefix(text, []byte("\uFEFF")))
-	documents, err := yaml.NewLoader(bytes.NewReader(d.text), yaml.WithPlugin(loaderlimits.New(loaderlimits.DepthValue(maxNesting))))
-	if err != nil {
-		return nil, err
+	text = bytes.TrimPrefix(text, []byte("\uFEFF"))
+	if json.Valid(text) {
+		return readJSON(text)
 	}
+	if versionLine.Match(text) {
+		text = versionLine.ReplaceAll(text, []byte("${1}%YAML 1.1"))
+	}
+	documents := yaml.NewDecoder(bytes.NewReader(text))
 	var body *yaml.Node
 	for {
 		var document yaml.Node
-		if err := documents.Load(&document); errors.Is(err, io.EOF) {
+		if err := documents.Decode(&document); errors.Is(err, io.EOF) {
 			return cmp.Or(body, &yaml.Node{Kind: yaml.ScalarNode, Tag: nullTag}), nil
 		} else if err != nil {
-			return nil, d.syntax(err)
+			return nil, d.syntax(err, text)
 		}
 		switch next := document.Content[0]; {
 		case next.Tag == nullTag && next.Value == "":
@@ -71,27 +77,6 @@ func (d *decoder) checkSize(text []byte) error {
 	return nil
 }
 
-var (
-	versionLine   = regexp.MustCompile(`\A((?:#.*\n|\s)*)%YAML 1\.2`)
-	surrogatePair = regexp.MustCompile(`\\(?i:ud[89ab]..\\ud[c-f]..|\\)`) // or an escaped backslash, which starts none
-)
-
-// forParser rewrites what is valid but the parser refuses: the directive of YAML 1.2, whose forms it does read, and in
-// JSON the indenting tabs and the escapes of characters such as emoji.
-func forParser(text []byte) []byte {
-	if versionLine.Match(text) {
-		return versionLine.ReplaceAll(text, []byte("${1}%YAML 1.1"))
-	}
-	if !json.Valid(text) {
-		return text
-	}
-	return surrogatePair.ReplaceAllFunc(bytes.ReplaceAll(text, []byte("\t"), []byte(" ")), func(escape []byte) []byte {
-		var character string
-		_ = json.Unmarshal([]byte(`"`+string(escape)+`"`), &character) // it is part of valid JSON
-		return []byte(strings.ReplaceAll(character, `\`, `\\`))
-	})
-}
-
 // Text that is pasted from a page or a chat brings these along, and an editor does not show the last two.
 var (
 	fence        = regexp.MustCompile("^\\s*(```|~~~)")
@@ -101,34 +86,39 @@ var (
 
 const noBreakFix = "there is a no-break space, which looks like a space but is none; replace it by a plain space"
 
-// syntax rewords an error of the parser.
-func (d *decoder) syntax(err error) error {
-	fault, ok := errors.AsType[*yaml.LoadError](err)
-	if !ok {
-		return d.refuse(0, "", "not valid YAML: %.100v", err)
-	}
+var (
+	parserError = regexp.MustCompile(`(?s)^(?:yaml: )?(?:line (\d+): )?(.*)`)
+	// These come from the parser's second stage, which counts lines from 0.
+	grammarError = regexp.MustCompile(`^did not find expected (key|node content|'-' indicator|',' or|<document start>)`)
+)
+
+// syntax rewords an error of the parser. That gives its line only as text, and often that of the section around the cause.
+func (d *decoder) syntax(err error, text []byte) error {
+	parts := parserError.FindStringSubmatch(err.Error())
+	line, _ := strconv.Atoi(parts[1]) // 0 if there is none
+	problem, fix := parts[2], "check the indentation, brackets and quotes"
+	aboutTab := strings.Contains(problem, "tab character") || strings.Contains(problem, "cannot start any token")
 	number := 0
-	for line := range bytes.Lines(d.text) {
+	for content := range bytes.Lines(text) {
 		number++
 		switch {
-		case fence.Match(line):
+		case fence.Match(content):
 			return d.refuse(number, "", "this line is a Markdown fence; keep only the text between the fences")
-		case number <= fault.Mark.Line && noBreakSpace.Match(line):
+		case noBreakSpace.Match(content):
 			return d.refuse(number, "", noBreakFix)
-		case number == fault.Mark.Line && indentingTab.Match(line):
+		case aboutTab && number >= line && indentingTab.Match(content):
 			return d.refuse(number, "", "this line is indented with a tab, which YAML does not allow; use spaces")
 		}
 	}
-	line, fix := fault.Mark.Line, "check the indentation, brackets and quotes"
 	switch {
-	case strings.HasPrefix(fault.Message, "exceeded max depth"):
-		return d.refuse(line, "", "nested too deeply; use at most %d levels", maxNesting)
-	case strings.HasPrefix(fault.Message, "unknown anchor"):
+	case grammarError.MatchString(problem):
+		line++
+	case strings.HasPrefix(problem, "unknown anchor"):
 		fix = "define it with & before its alias"
-	case !strings.Contains(fault.ContextMsg, "block"): // The cause is where the bracket, the quote or the key began.
-		line = cmp.Or(fault.ContextMark.Line, line)
+	case strings.HasPrefix(problem, "exceeded max depth"):
+		problem, fix = "nested too deeply", "remove some levels"
 	}
-	return d.refuse(line, "", "not valid YAML: %.100s; %s", fault.Message, fix)
+	return d.refuse(line, "", "not valid YAML: %.100s; %s", problem, fix)
 }
 
 // follow returns what node stands for, and counts it against the limit. A long text counts as several values.
@@ -140,7 +130,7 @@ func (d *decoder) follow(node *yaml.Node, key string) (*yaml.Node, error) {
 		return nil, d.refuse(node.Line, key, "aliases expand to more than %d values; use fewer", maxValues)
 	case target.Style&yaml.TaggedStyle != 0:
 		return nil, d.refuse(target.Line, key, "YAML tags are not supported; remove %.40q", target.Tag)
-	case target.Style == 0 && strings.Trim(target.Value, "\u00a0\u202f") != target.Value, strings.Contains(target.Value, ":\u00a0") && target.Style == 0:
+	case target.Style == 0 && (strings.Trim(target.Value, "\u00a0\u202f") != target.Value || strings.Contains(target.Value, ":\u00a0")):
 		return nil, d.refuse(target.Line, key, noBreakFix)
 	}
 	return target, nil

@@ -6,7 +6,7 @@ import (
 	"reflect"
 	"strings"
 
-	"go.yaml.in/yaml/v4"
+	"go.yaml.in/yaml/v3"
 
 	"github.com/settle-sim/settle/internal/setting"
 )
@@ -109,7 +109,7 @@ func (s *schema) describe(key Key) *schema {
 		s.Description += " Default: " + key.Default + "."
 	}
 	if value := strings.Trim(key.Default, "`"); "`"+value+"`" == key.Default && !strings.Contains(value, "`") {
-		_ = yaml.Load([]byte(value), &s.Default) // code that is no YAML leaves the default to the description
+		_ = yaml.Unmarshal([]byte(value), &s.Default) // code that is no YAML leaves the default to the description
 	}
 	if key.Files || key.Formulas {
 		s.Examples, s.Enum = s.Enum, nil
