@@ -140,8 +140,8 @@ func TestDefaultsKeepEveryUpdateOfADeepChain(t *testing.T) {
 					off64, off32 := worstDeviation(double.updates(1), want), worstDeviation(single.updates(1), want)
 					t.Logf("float64: %.2f%% off, %v in %d steps; float32: %.2f%% off, %v in %d steps",
 						100*off64, o64.Status, o64.Steps, 100*off32, o32.Status, o32.Steps)
-					if !(off64 <= 0.05) {
-						t.Error("a layer's update is more than 5% off in float64")
+					if !(off64 <= 0.05 && off32 <= 0.05) {
+						t.Error("a layer's update is more than 5% off")
 					}
 				})
 			})

@@ -26,10 +26,22 @@ func serial(seeds int) int {
 	return seeds
 }
 
-// eachSeed runs a property as one subtest per seed, so that a failure names its seed and -run replays it.
+// eachSeed runs a property as one subtest per seed, so that a failure names its seed and -run replays it. The
+// property may skip a seed, but one that skipped many would test too little.
 func eachSeed(t *testing.T, seeds int, property func(t *testing.T, rng *rand.Rand)) {
+	skipped := 0
 	for seed := range uint64(seeds) {
-		t.Run(fmt.Sprint("seed=", seed), func(t *testing.T) { property(t, rand.New(rand.NewPCG(seed, 0))) })
+		t.Run(fmt.Sprint("seed=", seed), func(t *testing.T) {
+			defer func() {
+				if t.Skipped() {
+					skipped++
+				}
+			}()
+			property(t, rand.New(rand.NewPCG(seed, 0)))
+		})
+	}
+	if least := seeds * 3 / 4; seeds-skipped < least {
+		t.Errorf("only %d of %d seeds ran, and at least %d must", seeds-skipped, seeds, least)
 	}
 }
 
