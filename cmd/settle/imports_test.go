@@ -2,6 +2,7 @@ package main
 
 import (
 	"os/exec"
+	"path"
 	"slices"
 	"strings"
 	"testing"
@@ -14,11 +15,18 @@ var layers = []string{
 	"docs", "cmd", "internal/cli", "experiments", "runner",
 	"internal/trial", "internal/launch", "internal/report", "internal/trace", "internal/predictions", "internal/score", "internal/gradcheck",
 	"internal/config", "internal/runfolder", "internal/modelfile",
-	"actors", "netbuild", "internal/formula", "messages", "internal/dataset", "tensor", "internal/random", "internal/setting", "internal/suggest",
+	"actors", "actors/cluster", "actors/mesh", "actors/live", "actors/dispatch", "actors/event", "actors/algorithm", "actors/stepper", "actors/node",
+	"netbuild", "internal/formula", "messages", "internal/dataset", "tensor", "internal/random", "internal/setting", "internal/suggest",
 }
 
-func layer(path string) int {
-	return slices.IndexFunc(layers, func(folder string) bool { return strings.HasPrefix(path+"/", module+folder+"/") })
+// layer returns the position of the innermost listed folder that holds a package, or −1.
+func layer(name string) int {
+	for folder := strings.TrimPrefix(name, module); folder != "."; folder = path.Dir(folder) {
+		if i := slices.Index(layers, folder); i >= 0 {
+			return i
+		}
+	}
+	return -1
 }
 
 func TestImportsPointDown(t *testing.T) {
@@ -37,5 +45,15 @@ func TestImportsPointDown(t *testing.T) {
 				t.Errorf("%s imports %s, which is above it", paths[0], imported)
 			}
 		}
+	}
+}
+
+func TestNodesAndAlgorithmsKnowNoActorLibrary(t *testing.T) {
+	listing, err := exec.Command("go", "list", "-deps", module+"actors/algorithm").Output()
+	if err != nil {
+		t.Fatal(err)
+	}
+	if deps := string(listing); !strings.Contains(deps, module+"actors/node") || strings.Contains(deps, "protoactor") {
+		t.Errorf("actors/algorithm depends on\n%s\nwant actors/node, and no protoactor", deps)
 	}
 }
