@@ -16,13 +16,17 @@ import (
 	_ "github.com/settle-sim/settle/internal/cli" // so that a change to the command ends a cached pass
 )
 
-// TestTutorial runs the page's commands in one shell, in an empty home and with no network. It thus also installs the
-// command, and runs a module outside the checkout.
-func TestTutorial(t *testing.T) {
+func skipUnlessItMayBuild(t *testing.T) {
 	build, _ := debug.ReadBuildInfo()
 	if testing.Short() || runtime.GOOS == "windows" || slices.Contains(build.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
 		t.Skip("it needs a POSIX shell, and builds programs of its own, which -race does not reach")
 	}
+}
+
+// TestTutorial runs the page's commands in one shell, in an empty home and with no network. It thus also installs the
+// command, and runs a module outside the checkout.
+func TestTutorial(t *testing.T) {
+	skipUnlessItMayBuild(t)
 	var script strings.Builder
 	for _, block := range fenced.FindAllStringSubmatch(read("tutorial.md"), -1) {
 		if block[1] == "sh" {
