@@ -5,7 +5,7 @@ import (
 	"math"
 	"slices"
 
-	"github.com/settle-sim/settle/actors"
+	"github.com/settle-sim/settle/actors/node"
 )
 
 // energyReference is an energy network written densely, a sample at a time. Its state is reference.values.
@@ -30,7 +30,7 @@ func (r *energyReference) start(batch []sample) {
 		for j, n := range r.Nodes {
 			if n.Input() {
 				copy(r.values[row][j], batch[row][j])
-			} else if r.Init != actors.InitCarry {
+			} else if r.Init != node.InitCarry {
 				clear(r.values[row][j])
 			}
 		}

@@ -8,19 +8,19 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/settle-sim/settle/actors"
 	"github.com/settle-sim/settle/actors/event"
+	"github.com/settle-sim/settle/actors/node"
 	"github.com/settle-sim/settle/messages"
 	"github.com/settle-sim/settle/netbuild"
 )
 
 // energyCase draws an energy network, half the time with cycles, and lock-step settings without detection.
-func energyCase(t *testing.T, rng *rand.Rand, f family) (*netbuild.Graph, actors.Settings) {
+func energyCase(t *testing.T, rng *rand.Rand, f family) (*netbuild.Graph, node.Settings) {
 	s, g := defaults(), randomGraph(t, rng, f)
 	if rng.IntN(2) == 0 {
 		g = withCycles(t, rng, g, f)
 	}
-	s.Seed, s.Algorithm, s.Sync, s.Init = rng.Uint64(), f.algorithm, true, actors.InitZero
+	s.Seed, s.Algorithm, s.Sync, s.Init = rng.Uint64(), f.algorithm, true, node.InitZero
 	s.Rate, s.Tolerance, s.Steps, s.NudgedSteps, s.Beta = 0.1, 0, 10, 5, 0.5
 	return g, s
 }
@@ -43,7 +43,7 @@ func TestEnergyTrainingEqualsReference(t *testing.T) {
 	eachSeed(t, serial(120), func(t *testing.T, rng *rand.Rand) {
 		g, s := energyCase(t, rng, family{pick(rng, "eqprop", "stdp"), false})
 		s.Rate, s.Steps, s.NudgedSteps = pick(rng, 0.05, 0.3), rng.IntN(8), rng.IntN(5)
-		s.Beta, s.Init = pick(rng, 1, 0.1, -0.1, -0.5), pick(rng, actors.InitZero, actors.InitCarry)
+		s.Beta, s.Init = pick(rng, 1, 0.1, -0.1, -0.5), pick(rng, node.InitZero, node.InitCarry)
 		network := newRig[float64](t, g, s)
 		ref := &energyReference{reference: newReference(g, s, network.parameters())}
 		for _, rows := range []int{3, 3, 2} {
@@ -157,7 +157,7 @@ func TestAutomaticRateSettlesSmoothEnergyNetworks(t *testing.T) {
 		settled := 0
 		eachSeed(t, seeds, func(t *testing.T, rng *rand.Rand) {
 			g, s := energyCase(t, rng, family{"eqprop", true})
-			s.Sync, s.Rate, s.Tolerance, s.Steps, s.NudgedSteps = sync, actors.Auto, actors.Auto, 1000, 1000
+			s.Sync, s.Rate, s.Tolerance, s.Steps, s.NudgedSteps = sync, node.Auto, node.Auto, 1000, 1000
 			if o := newRig[float64](t, g, s).settle(randomBatch(rng, g, 4)); o.Status == messages.Equilibrium {
 				settled++
 			} else {
@@ -190,13 +190,13 @@ func TestCenteredNudgeDrawsBothSigns(t *testing.T) {
 }
 
 // simulateEnergy is simulate for two phases. Where it observes, it holds the free state to the announcement too.
-func simulateEnergy(t *testing.T, rng *rand.Rand, g *netbuild.Graph, s actors.Settings, statuses map[messages.Status]int) {
+func simulateEnergy(t *testing.T, rng *rand.Rand, g *netbuild.Graph, s node.Settings, statuses map[messages.Status]int) {
 	network := newHostedRig[float64](t, g, s, drawSimulation(rng, g))
 	ref := &energyReference{reference: newReference(g, s, nil)}
 	ctx, cancel := context.WithCancel(network.ctx)
 	defer cancel()
 	within := s.Tolerance
-	if within == actors.Auto {
+	if within == node.Auto {
 		within = 1e-3
 	}
 	for range 2 {

@@ -8,15 +8,15 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
-	"github.com/settle-sim/settle/actors"
+	"github.com/settle-sim/settle/actors/node"
 	"github.com/settle-sim/settle/messages"
 	"github.com/settle-sim/settle/tensor"
 )
 
 // detectingSettings draws settings under which equilibrium is detected.
-func detectingSettings(rng *rand.Rand) actors.Settings {
+func detectingSettings(rng *rand.Rand) node.Settings {
 	s := randomSettings(rng, "pc", "pc", "pc-e")
-	s.Tolerance, s.Steps = pick(rng, 0.1, 1e-3, 1e-9, actors.Auto), pick(rng, 0, 3, 1000, 1000, 1000)
+	s.Tolerance, s.Steps = pick(rng, 0.1, 1e-3, 1e-9, node.Auto), pick(rng, 0, 3, 1000, 1000, 1000)
 	if rng.IntN(3) == 0 {
 		s.Rate, s.Momentum = 0.05, pick(rng, 0, 0.4)
 	}
@@ -74,7 +74,7 @@ func TestTooLargeARateDivergesAndLearnsNothing(t *testing.T) {
 
 func diverge[T tensor.Float](t *testing.T, rng *rand.Rand) {
 	s := randomSettings(rng, "pc", "pc-e")
-	s.Rate, s.Tolerance, s.Steps = 50, pick(rng, 0, 1e-4, actors.Auto), pick(rng, 20, 1000)
+	s.Rate, s.Tolerance, s.Steps = 50, pick(rng, 0, 1e-4, node.Auto), pick(rng, 20, 1000)
 	g := chain(t, pick(rng, "identity", "tanh", "silu"), 1, 3, 4, 4, 2)
 	network, batch := newRig[T](t, g, s), randomBatch(rng, g, 4)
 	before := network.parameters()

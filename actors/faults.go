@@ -10,12 +10,6 @@ import (
 	"github.com/settle-sim/settle/netbuild"
 )
 
-// Limits on a simulation. Beyond them, resending alone would keep it busy for hours.
-const (
-	MaxTicks = 1e6
-	MaxDrop  = 0.99
-)
-
 // Faults are what befalls the messages on a link.
 type Faults struct {
 	Delay, Jitter   float64 // a message takes Delay + uniform(0, Jitter) ticks
@@ -48,10 +42,8 @@ func (s *Simulation) byEdge() func(a, b string) *Faults {
 
 func unordered(a, b string) [2]string { return [2]string{min(a, b), max(a, b)} }
 
+// check refuses names that do not fit the graph.
 func (s *Simulation) check(g *netbuild.Graph) error {
-	if err := s.Faults.check("simulation."); err != nil {
-		return err
-	}
 	for _, name := range slices.Sorted(maps.Keys(s.Slow)) {
 		key := "simulation.slow." + name
 		switch node, err := g.Find(name); {
@@ -59,8 +51,6 @@ func (s *Simulation) check(g *netbuild.Graph) error {
 			return setting.Refuse(key, "%v", err)
 		case node.Input():
 			return setting.Refuse(key, "%q is an input, which computes nothing; delay its edges with simulation.edges", name)
-		case !(s.Slow[name] > 0 && s.Slow[name] <= MaxTicks):
-			return setting.Refuse(key, "%v is out of range; use ticks above 0 and up to %g", s.Slow[name], MaxTicks)
 		}
 	}
 	listed := map[[2]string]bool{}
@@ -77,23 +67,6 @@ func (s *Simulation) check(g *netbuild.Graph) error {
 			return setting.Refuse(prefix+"between", "the edge between %q and %q is listed twice; merge the two", a, b)
 		}
 		listed[unordered(a, b)] = true
-		if err := edge.check(prefix); err != nil {
-			return err
-		}
 	}
 	return nil
-}
-
-func (f Faults) check(prefix string) error {
-	within := func(key string, v, most float64, what string) error {
-		if v >= 0 && v <= most {
-			return nil
-		}
-		return setting.Refuse(prefix+key, "%v is out of range; use %s from 0 to %g", v, what, most)
-	}
-	if f.Drop == 1 {
-		return setting.Refuse(prefix+"drop", "no message would ever arrive; use a chance from 0 to %g", MaxDrop)
-	}
-	return cmp.Or(within("delay", f.Delay, MaxTicks, "ticks"), within("jitter", f.Jitter, MaxTicks, "ticks"),
-		within("drop", f.Drop, MaxDrop, "a chance"), within("duplicate", f.Duplicate, 1, "a chance"))
 }

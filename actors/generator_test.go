@@ -7,7 +7,7 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/settle-sim/settle/actors"
+	"github.com/settle-sim/settle/actors/node"
 	"github.com/settle-sim/settle/netbuild"
 	"github.com/settle-sim/settle/netbuild/activation"
 	"github.com/settle-sim/settle/netbuild/loss"
@@ -146,21 +146,21 @@ func randomBatch(rng *rand.Rand, g *netbuild.Graph, rows int) []sample {
 	return batch
 }
 
-func defaults() actors.Settings {
-	return actors.Settings{
-		Algorithm: "pc", Rate: actors.Auto, Momentum: actors.Auto, Tolerance: actors.Auto, Steps: 1000,
-		Init: actors.InitForward, Beta: 1, Optimizer: "sgd", LearningRate: 0.01,
+func defaults() node.Settings {
+	return node.Settings{
+		Algorithm: "pc", Rate: node.Auto, Momentum: node.Auto, Tolerance: node.Auto, Steps: 1000,
+		Init: node.InitForward, Beta: 1, Optimizer: "sgd", LearningRate: 0.01,
 		Own: map[string]float64{"inference.error_rate": 0.5, "inference.dual_rate": 0},
 	}
 }
 
 // randomSettings draws an algorithm of those given, a schedule and a start.
-func randomSettings(rng *rand.Rand, algorithms ...string) actors.Settings {
+func randomSettings(rng *rand.Rand, algorithms ...string) node.Settings {
 	s := defaults()
 	s.Seed, s.Algorithm, s.Sync = rng.Uint64(), pick(rng, algorithms...), rng.IntN(3) == 0
-	s.Init = pick(rng, actors.InitForward, actors.InitZero, actors.InitCarry)
+	s.Init = pick(rng, node.InitForward, node.InitZero, node.InitCarry)
 	if !s.Sync {
-		s.Staleness = pick(rng, 0, 0, 1, 2, 3, actors.Unbounded)
+		s.Staleness = pick(rng, 0, 0, 1, 2, 3, node.Unbounded)
 	}
 	return s
 }

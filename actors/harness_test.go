@@ -9,6 +9,7 @@ import (
 	"go.uber.org/goleak"
 
 	"github.com/settle-sim/settle/actors"
+	"github.com/settle-sim/settle/actors/node"
 	"github.com/settle-sim/settle/messages"
 	"github.com/settle-sim/settle/netbuild"
 	"github.com/settle-sim/settle/tensor"
@@ -44,13 +45,13 @@ type rig[T tensor.Float] struct {
 	graph *netbuild.Graph
 }
 
-func newRig[T tensor.Float](t *testing.T, g *netbuild.Graph, s actors.Settings) *rig[T] {
+func newRig[T tensor.Float](t *testing.T, g *netbuild.Graph, s node.Settings) *rig[T] {
 	t.Helper()
 	return newHostedRig[T](t, g, s, nil)
 }
 
 // newHostedRig is live if sim is nil.
-func newHostedRig[T tensor.Float](t *testing.T, g *netbuild.Graph, s actors.Settings, sim *actors.Simulation) *rig[T] {
+func newHostedRig[T tensor.Float](t *testing.T, g *netbuild.Graph, s node.Settings, sim *actors.Simulation) *rig[T] {
 	t.Helper()
 	network, err := actors.Start[T](g, s, actors.Hosting{Simulation: sim})
 	must(t, err)
@@ -150,7 +151,7 @@ func (r *reference) checkStatus(t *testing.T, status messages.Status, steps int)
 	t.Helper()
 	residual, _ := r.measure()
 	within := r.Tolerance
-	if within == actors.Auto {
+	if within == node.Auto {
 		within = 1e-3
 	}
 	switch {

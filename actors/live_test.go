@@ -13,6 +13,7 @@ import (
 
 	"github.com/settle-sim/settle/actors"
 	"github.com/settle-sim/settle/actors/dispatch"
+	"github.com/settle-sim/settle/actors/node"
 	"github.com/settle-sim/settle/messages"
 )
 
@@ -47,7 +48,7 @@ func TestCancellingAPhaseLeavesTheNetworkUsable(t *testing.T) {
 	eachSeed(t, 20, func(t *testing.T, rng *rand.Rand) {
 		s := randomSettings(rng, "pc", "pc-e")
 		// At this rate only a batch of zeros, which starts settled, ever ends.
-		s.Rate, s.Tolerance, s.Steps, s.Init = 1e-12, 1e-6, math.MaxInt32, pick(rng, actors.InitForward, actors.InitZero)
+		s.Rate, s.Tolerance, s.Steps, s.Init = 1e-12, 1e-6, math.MaxInt32, pick(rng, node.InitForward, node.InitZero)
 		width := pick(rng, 3, 100)
 		g := chain(t, "tanh", 1, width, width, width, 2)
 		network := newRig[float64](t, g, s)

@@ -10,6 +10,8 @@ import (
 	"github.com/settle-sim/settle/actors/event"
 	"github.com/settle-sim/settle/actors/node"
 	"github.com/settle-sim/settle/internal/random"
+	"github.com/settle-sim/settle/internal/setting"
+	"github.com/settle-sim/settle/internal/suggest"
 	"github.com/settle-sim/settle/messages"
 	"github.com/settle-sim/settle/netbuild"
 	"github.com/settle-sim/settle/tensor"
@@ -42,7 +44,6 @@ var ErrClosed = errors.New("the network is closed")
 
 // Start builds and starts the actors of a graph. Settings that do not go together give a [*setting.Error].
 func Start[T tensor.Float](g *netbuild.Graph, s node.Settings, h Hosting) (*Network[T], error) {
-	s.Init = DefaultInit(&s, g)
 	err := Check(g, s, h.Simulation)
 	if err != nil {
 		return nil, err
@@ -57,6 +58,19 @@ func Start[T tensor.Float](g *netbuild.Graph, s node.Settings, h Hosting) (*Netw
 		return nil, err
 	}
 	return n, nil
+}
+
+// Check returns the error that [Start] would give for these settings, and starts nothing. The simulation may be nil.
+// It judges how they go together; package config has checked the range of each.
+func Check(g *netbuild.Graph, s node.Settings, simulation *Simulation) error {
+	a := algorithm.Find(s.Algorithm)
+	if a == nil {
+		return setting.Refuse("algorithm", "%q is not known; %s", s.Algorithm, suggest.Fix(s.Algorithm, algorithm.Names()))
+	}
+	if err := a.Accepts(g, &s); err != nil || simulation == nil {
+		return err
+	}
+	return simulation.check(g)
 }
 
 // Close stops the actors.

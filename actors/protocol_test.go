@@ -10,7 +10,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/settle-sim/settle/actors"
 	"github.com/settle-sim/settle/actors/algorithm"
 	"github.com/settle-sim/settle/actors/node"
 	"github.com/settle-sim/settle/messages"
@@ -54,7 +53,7 @@ type loopPorts struct {
 	part int
 }
 
-func newLoop(t *testing.T, g *netbuild.Graph, s actors.Settings, choose func(int) int) *loop {
+func newLoop(t *testing.T, g *netbuild.Graph, s node.Settings, choose func(int) int) *loop {
 	plan := algorithm.Blueprint[float64](algorithm.Find(s.Algorithm), g, s)
 	l := &loop{t: t, ref: newReference(g, s, nil), layout: plan.Layout, choose: choose}
 	for i := range l.layout.Parts {
@@ -239,7 +238,7 @@ func TestThesisTranscript(t *testing.T) {
 		{Name: "y", Size: 1, Parents: []string{"h"}, Weights: map[string][][]float64{"h": {{1}}}, NoBias: true, LossWeight: 1, Clamped: true},
 	})
 	s := defaults()
-	s.Rate, s.Tolerance, s.Init, s.LearningRate = 0.1, 0.01, actors.InitZero, 0.1
+	s.Rate, s.Tolerance, s.Init, s.LearningRate = 0.1, 0.01, node.InitZero, 0.1
 	l, transcript := newLoop(t, g, s, func(int) int { return 0 }), &strings.Builder{}
 	l.transcript = transcript
 	l.settle([]sample{{{2}, nil, {4}}})

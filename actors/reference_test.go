@@ -5,7 +5,7 @@ import (
 	"math"
 	"slices"
 
-	"github.com/settle-sim/settle/actors"
+	"github.com/settle-sim/settle/actors/node"
 	"github.com/settle-sim/settle/netbuild"
 )
 
@@ -116,7 +116,7 @@ func (p parameters) zeros() parameters {
 
 type reference struct {
 	*netbuild.Graph
-	actors.Settings
+	node.Settings
 	order []int // the nodes that have parents, parents first
 
 	theta, means, squares parameters
@@ -127,7 +127,7 @@ type reference struct {
 	rows           int
 }
 
-func newReference(g *netbuild.Graph, s actors.Settings, theta parameters) *reference {
+func newReference(g *netbuild.Graph, s node.Settings, theta parameters) *reference {
 	r := &reference{Graph: g, Settings: s, theta: theta, means: theta.zeros(), squares: theta.zeros()}
 	visited := map[string]bool{}
 	var visit func(name string)
@@ -296,7 +296,7 @@ func (r *reference) start(batch []sample) {
 		if r.Algorithm == "pc" && r.Beta != 1 {
 			data = r.nudge(data)
 		}
-		if r.Init != actors.InitCarry {
+		if r.Init != node.InitCarry {
 			r.values[row], r.errors[row] = blank(r.Graph), blank(r.Graph)
 		}
 		for j, n := range r.Nodes {
@@ -304,7 +304,7 @@ func (r *reference) start(batch []sample) {
 				copy(r.values[row][j], data[j])
 			}
 		}
-		if r.Init == actors.InitForward || r.Algorithm == "bp" {
+		if r.Init == node.InitForward || r.Algorithm == "bp" {
 			r.sweep(r.values[row], false)
 		}
 	}

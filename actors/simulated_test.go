@@ -14,6 +14,7 @@ import (
 	"github.com/settle-sim/settle/actors"
 	"github.com/settle-sim/settle/actors/dispatch"
 	"github.com/settle-sim/settle/actors/event"
+	"github.com/settle-sim/settle/actors/node"
 	"github.com/settle-sim/settle/messages"
 	"github.com/settle-sim/settle/netbuild"
 )
@@ -119,7 +120,7 @@ func TestCyclesEqualReference(t *testing.T) {
 	var freed, inputless int
 	eachSeed(t, 80, func(t *testing.T, rng *rand.Rand) {
 		s := randomSettings(rng, "pc", "pc-e")
-		s.Sync, s.Staleness, s.Init = true, 0, pick(rng, actors.InitZero, actors.InitCarry)
+		s.Sync, s.Staleness, s.Init = true, 0, pick(rng, node.InitZero, node.InitCarry)
 		s.Rate, s.Momentum, s.Tolerance, s.Steps = 0.02, pick(rng, 0, 0.6), pick(rng, 0, 0.11), pick(rng, 1, 12)
 		f := family{algorithm: s.Algorithm}
 		g := withCycles(t, rng, randomGraph(t, rng, f), f)
@@ -181,7 +182,7 @@ func TestCancellingASimulatedPhaseLeavesTheNetworkUsable(t *testing.T) {
 	eachSeed(t, serial(30), func(t *testing.T, rng *rand.Rand) {
 		s, g := randomSettings(rng, "pc", "pc-e"), chain(t, "tanh", 1, 3, 3, 3, 2)
 		// At this rate only a batch of zeros, which starts settled, ever ends.
-		s.Rate, s.Tolerance, s.Steps, s.Init = 1e-12, 1e-6, math.MaxInt32, actors.InitZero
+		s.Rate, s.Tolerance, s.Steps, s.Init = 1e-12, 1e-6, math.MaxInt32, node.InitZero
 		network := newHostedRig[float64](t, g, s, drawSimulation(rng, g))
 		before, left := network.parameters(), 1+rng.IntN(500)
 		ctx, cancel := context.WithCancel(network.ctx)

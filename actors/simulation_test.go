@@ -9,7 +9,9 @@ import (
 	"testing"
 
 	"github.com/settle-sim/settle/actors"
+	"github.com/settle-sim/settle/actors/algorithm"
 	"github.com/settle-sim/settle/actors/event"
+	"github.com/settle-sim/settle/actors/node"
 	"github.com/settle-sim/settle/messages"
 	"github.com/settle-sim/settle/netbuild"
 	"github.com/settle-sim/settle/netbuild/loss"
@@ -26,29 +28,29 @@ type subject struct {
 	share     int  // of the seeds
 	cycles    bool // it runs on graphs that have them
 	// adjust, if any, draws the algorithm's own settings and keeps the others to what it accepts.
-	adjust func(rng *rand.Rand, s *actors.Settings)
+	adjust func(rng *rand.Rand, s *node.Settings)
 }
 
 var subjects = []subject{
 	{algorithm: "pc", share: 6, cycles: true},
-	{algorithm: "pc-e", share: 3, cycles: true, adjust: func(rng *rand.Rand, s *actors.Settings) { s.Own["inference.error_rate"] = pick(rng, 0.2, 0.5, 1) }},
+	{algorithm: "pc-e", share: 3, cycles: true, adjust: func(rng *rand.Rand, s *node.Settings) { s.Own["inference.error_rate"] = pick(rng, 0.2, 0.5, 1) }},
 	{algorithm: "bp", share: 1},
 	{algorithm: "eqprop", share: 2, cycles: true, adjust: drawNudge},
 	{algorithm: "stdp", share: 1, cycles: true, adjust: drawNudge},
-	{algorithm: "pc", share: 1, adjust: func(rng *rand.Rand, s *actors.Settings) { s.Beta = pick(rng, 0.5, 0.1) }},
-	{algorithm: "fixed-prediction", share: 1, adjust: func(_ *rand.Rand, s *actors.Settings) { s.Init = actors.InitForward }},
-	{algorithm: "epc", share: 1, adjust: func(_ *rand.Rand, s *actors.Settings) { forwardInRounds(s) }},
+	{algorithm: "pc", share: 1, adjust: func(rng *rand.Rand, s *node.Settings) { s.Beta = pick(rng, 0.5, 0.1) }},
+	{algorithm: "fixed-prediction", share: 1, adjust: func(_ *rand.Rand, s *node.Settings) { s.Init = node.InitForward }},
+	{algorithm: "epc", share: 1, adjust: func(_ *rand.Rand, s *node.Settings) { forwardInRounds(s) }},
 	{algorithm: "ipc", share: 1, cycles: true, adjust: drawFixedSteps},
 	{algorithm: "pc-alm", share: 1, cycles: true, adjust: drawFixedSteps},
 	{algorithm: "z-il", share: 1},
 }
 
-func drawNudge(rng *rand.Rand, s *actors.Settings) {
-	s.Beta, s.NudgedSteps, s.Init = pick(rng, 1, 0.3, -0.1), pick(rng, 2, 40, 40, 40), pick(rng, actors.InitZero, actors.InitCarry)
+func drawNudge(rng *rand.Rand, s *node.Settings) {
+	s.Beta, s.NudgedSteps, s.Init = pick(rng, 1, 0.3, -0.1), pick(rng, 2, 40, 40, 40), pick(rng, node.InitZero, node.InitCarry)
 }
 
 func TestEveryAlgorithmIsSimulated(t *testing.T) {
-	for _, name := range actors.Algorithms() {
+	for _, name := range algorithm.Names() {
 		if !slices.ContainsFunc(subjects, func(s subject) bool { return s.algorithm == name }) {
 			t.Errorf("add %s to subjects", name)
 		}
@@ -56,20 +58,20 @@ func TestEveryAlgorithmIsSimulated(t *testing.T) {
 }
 
 // drawCase draws an algorithm, a graph that it accepts, and settings with a loose tolerance.
-func drawCase(t *testing.T, rng *rand.Rand) (*netbuild.Graph, actors.Settings) {
+func drawCase(t *testing.T, rng *rand.Rand) (*netbuild.Graph, node.Settings) {
 	var lots []subject
 	for _, s := range subjects {
 		lots = append(lots, slices.Repeat([]subject{s}, s.share)...)
 	}
 	chosen := pick(rng, lots...)
 	s, f := randomSettings(rng, chosen.algorithm), family{chosen.algorithm, rng.IntN(4) > 0}
-	s.Tolerance, s.Steps = pick(rng, 0.51, 0.21, 0.11, 0.031, 0.011, actors.Auto), pick(rng, 0, 3, 40, 40, 40, 40, 40, 120)
+	s.Tolerance, s.Steps = pick(rng, 0.51, 0.21, 0.11, 0.031, 0.011, node.Auto), pick(rng, 0, 3, 40, 40, 40, 40, 40, 120)
 	if rng.IntN(3) == 0 {
 		s.Rate, s.Momentum = pick(rng, 0.05, 0.15), pick(rng, 0, 0.4)
 	}
 	g := randomGraph(t, rng, f)
 	if chosen.cycles && rng.IntN(2) == 0 {
-		g, s.Init = withCycles(t, rng, g, f), pick(rng, actors.InitZero, actors.InitCarry)
+		g, s.Init = withCycles(t, rng, g, f), pick(rng, node.InitZero, node.InitCarry)
 	}
 	if chosen.adjust != nil {
 		chosen.adjust(rng, &s)
@@ -253,7 +255,7 @@ func simulate(t *testing.T, rng *rand.Rand, statuses map[messages.Status]int) {
 			continue
 		}
 		if residual, _ := ref.measure(); residual < 1e3 && outcome.Energy < 1e3 && !ref.saturated() { // Every node must end with its neighbours' last word.
-			if s.Tolerance != actors.Auto { // Under which error values weigh their residual.
+			if s.Tolerance != node.Auto { // Under which error values weigh their residual.
 				near(t, "residual", 1e-7, []float64{outcome.Residual}, []float64{residual})
 			}
 			near(t, "energy", 1e-7, []float64{outcome.Energy}, []float64{ref.energy()})
@@ -278,7 +280,7 @@ func (r *reference) saturated() bool {
 // predicting returns the reference for what a graph with cycles settles while it predicts.
 func (r *reference) predicting() *reference {
 	g, s := *r.Graph, r.Settings
-	g.Nodes, s.Algorithm, s.Init = slices.Clone(g.Nodes), "pc", actors.InitZero
+	g.Nodes, s.Algorithm, s.Init = slices.Clone(g.Nodes), "pc", node.InitZero
 	for j := range g.Nodes {
 		n := &g.Nodes[j]
 		if !n.Output() {

@@ -12,6 +12,7 @@ import (
 
 	"github.com/settle-sim/settle/actors"
 	"github.com/settle-sim/settle/actors/event"
+	"github.com/settle-sim/settle/actors/node"
 	"github.com/settle-sim/settle/messages"
 	"github.com/settle-sim/settle/netbuild"
 )
@@ -90,12 +91,12 @@ func (p parameters) add(change parameters) {
 	}
 }
 
-func forwardInRounds(s *actors.Settings) { s.Init, s.Sync, s.Staleness = actors.InitForward, true, 0 }
+func forwardInRounds(s *node.Settings) { s.Init, s.Sync, s.Staleness = node.InitForward, true, 0 }
 
-func drawFixedSteps(rng *rand.Rand, s *actors.Settings) {
+func drawFixedSteps(rng *rand.Rand, s *node.Settings) {
 	s.Tolerance, s.Steps, s.Own["inference.dual_rate"] = 0, pick(rng, 0, 1, 2, 7), pick(rng, 0.3, 1)
-	if s.Init == actors.InitCarry { // A new reference would not know the last batch's values.
-		s.Init = actors.InitZero
+	if s.Init == node.InitCarry { // A new reference would not know the last batch's values.
+		s.Init = node.InitZero
 	}
 	if s.Sync {
 		s.Rate, s.Momentum = 0.01, pick(rng, 0, 0.6)
@@ -103,7 +104,7 @@ func drawFixedSteps(rng *rand.Rand, s *actors.Settings) {
 }
 
 // levelled pads a graph, and changes the settings, for z-il.
-func levelled(t *testing.T, g *netbuild.Graph, s *actors.Settings) *netbuild.Graph {
+func levelled(t *testing.T, g *netbuild.Graph, s *node.Settings) *netbuild.Graph {
 	g, err := g.Levelled()
 	must(t, err)
 	forwardInRounds(s)
@@ -170,9 +171,9 @@ func TestLaterAlgorithmsEqualReference(t *testing.T) {
 				case algorithm == "pc":
 					s.Beta = pick(rng, 0.1, 0.5, -0.3)
 				case algorithm == "epc":
-					s.Init = actors.InitForward
+					s.Init = node.InitForward
 				case rng.IntN(3) == 0:
-					g, s.Init = withCycles(t, rng, g, family{smooth: true}), actors.InitCarry
+					g, s.Init = withCycles(t, rng, g, family{smooth: true}), node.InitCarry
 				}
 				network := newRig[float64](t, g, s)
 				ref := newReference(g, s, network.parameters())
@@ -249,7 +250,7 @@ func TestZILStaysStableInADeepChain(t *testing.T) {
 func TestFixedPredictionEqualsBackpropagation(t *testing.T) {
 	eachSeed(t, serial(60), func(t *testing.T, rng *rand.Rand) {
 		s := randomSettings(rng, "fixed-prediction")
-		s.Init, s.Tolerance = actors.InitForward, 1e-11
+		s.Init, s.Tolerance = node.InitForward, 1e-11
 		nodes := slices.Clone(randomGraph(t, rng, family{algorithm: "z-il"}).Nodes)
 		for i := range nodes {
 			if nodes[i].Hidden() {

@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/settle-sim/settle/actors"
+	"github.com/settle-sim/settle/actors/node"
 	"github.com/settle-sim/settle/internal/dataset"
 	"github.com/settle-sim/settle/messages"
 	"github.com/settle-sim/settle/netbuild"
@@ -38,7 +39,7 @@ type typedEngine[T tensor.Float] struct {
 	batch []tensor.Matrix[T]
 }
 
-func startEngine[T tensor.Float](g *netbuild.Graph, s actors.Settings, h actors.Hosting) (engine, error) {
+func startEngine[T tensor.Float](g *netbuild.Graph, s node.Settings, h actors.Hosting) (engine, error) {
 	network, err := actors.Start[T](g, s, h)
 	if err != nil {
 		return nil, err

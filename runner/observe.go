@@ -106,8 +106,8 @@ func (n *Network) CheckSamples() error {
 	}
 	// The garbage collector lets the heap grow to twice what is kept.
 	switch need, have := 2*perRow*float64(n.batch)*float64(steps), float64(memory.TotalMemory()); {
-	case e.Algorithm == "bp":
-		return e.Refuse("algorithm", "bp takes no steps, so there are no samples to save; use another algorithm")
+	case !e.Infers():
+		return e.Refuse("algorithm", "%s takes no steps, so there are no samples to save; use another algorithm", e.Algorithm)
 	case perRow == 0:
 		return &InputError{Message: "no node moves, so there are no samples to save; add a hidden node"}
 	case have > 0 && need > have:

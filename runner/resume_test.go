@@ -14,7 +14,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/settle-sim/settle/actors"
+	"github.com/settle-sim/settle/actors/algorithm"
 )
 
 // countdown is a context that ends once it has been asked often enough, and so at a chosen batch.
@@ -112,7 +112,7 @@ func expectResumable(t *testing.T, e *Experiment) {
 }
 
 func TestEveryAlgorithmResumesExactly(t *testing.T) {
-	for _, algorithm := range actors.Algorithms() {
+	for _, algorithm := range algorithm.Names() {
 		ran := 0
 		for _, kind := range []string{"predictive", "energy"} {
 			for o, optimizer := range []string{"sgd", "adam", "adamw"} {

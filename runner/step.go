@@ -86,11 +86,11 @@ func (n *Network) divergence(node string, learned bool) *Divergence {
 	}
 	e := n.experiment
 	remedy := "use smaller data, starting weights or loss weights, or precision=float64"
-	if learned || e.Algorithm == "ipc" { // ipc learns as it steps
+	if learned || e.Traits().LearnsAsItSteps {
 		remedy = fmt.Sprintf("lower learning.rate from %g, and check that the data is normalised", e.Learning.Rate)
 	}
 	switch in := &e.Inference; {
-	case e.Algorithm == "bp", e.Algorithm == "z-il": // Their steps are not the user's to choose.
+	case !e.Infers(), e.Traits().OwnSteps:
 	case in.Staleness > 0:
 		remedy = fmt.Sprintf("lower inference.staleness from %v, or set a lower inference.rate; failing that, %s", in.Staleness, remedy)
 	case in.Rate != Auto:

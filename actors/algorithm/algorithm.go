@@ -44,6 +44,10 @@ type Traits struct {
 	ForwardStart bool // it works from the forward pass
 	LockStep     bool // it is defined by rounds, so the schedule is sync
 	FixedSteps   bool // no row ever rests, so the tolerance is 0
+
+	// These only shape the advice after a divergence.
+	OwnSteps        bool // the size of its steps is not the user's to choose
+	LearnsAsItSteps bool
 }
 
 // Defaults are those that an algorithm may change. They arrive as they would be without it.

@@ -79,6 +79,9 @@ func (r *Resolved) Energy() bool { return r.Network.Kind == energyKind }
 // listed reports whether the network is a graph of listed nodes, and not a chain.
 func (r *Resolved) listed() bool { return len(r.Network.Nodes) > 0 }
 
+// Traits are the algorithm's.
+func (r *Resolved) Traits() algorithm.Traits { return r.algorithm.Traits }
+
 // Infers reports whether the algorithm lets values settle.
 func (r *Resolved) Infers() bool { return !r.algorithm.NoInference }
 
