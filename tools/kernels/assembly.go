@@ -3,6 +3,7 @@ package main
 import (
 	"bytes"
 	"fmt"
+	"log"
 	"regexp"
 	"strings"
 
@@ -75,22 +76,14 @@ func (a *assembly) emit(name string, ops ...operand.Op) *ir.Instruction {
 // update adds an instruction that also reads its last operand.
 func (a *assembly) update(name string, ops ...operand.Op) { a.emit(name, ops...).Inputs = ops }
 
-func (a *assembly) print() ([]byte, error) {
-	file, err := a.Result()
-	if err != nil {
-		return nil, err
-	}
-	if err := pass.Compile.Execute(file); err != nil {
-		return nil, err
-	}
-	text, err := printer.NewGoAsm(printer.Config{Name: "tools/kernels"}).Print(file)
-	if err != nil {
-		return nil, err
-	}
+func (a *assembly) print() []byte {
+	file := must(a.Result())
+	check(pass.Compile.Execute(file))
+	text := must(printer.NewGoAsm(printer.Config{Name: "tools/kernels"}).Print(file))
 	// avo hands out registers that only AVX-512 has, and the assembler would accept them.
 	if at := regexp.MustCompile(`\b[XY](1[6-9]|[23]\d)\b`).FindIndex(text); at != nil && !a.evex {
 		name, _, _ := bytes.Cut(text[bytes.LastIndex(text[:at[0]], []byte("TEXT")):], []byte("("))
-		return nil, fmt.Errorf("%s needs more than 16 vector registers; split the kernel", name)
+		log.Fatalf("%s: %s needs more than 16 vector registers; split the kernel", a.file, name)
 	}
-	return text, nil
+	return text
 }

@@ -3,6 +3,7 @@ package main
 import (
 	"bytes"
 	"fmt"
+	"go/format"
 	"strings"
 )
 
@@ -11,7 +12,7 @@ type source struct{ bytes.Buffer }
 
 func (s *source) line(format string, args ...any) { fmt.Fprintf(s, format+"\n", args...) }
 
-func goKernels(kernels []*kernel) *bytes.Buffer {
+func goKernels(kernels []*kernel) []byte {
 	s := &source{}
 	s.line(header + "package tensor\n\nimport (\n\"math\"\n\"unsafe\"\n)")
 	for _, stem := range []string{"multiply", "rankOne"} {
@@ -26,7 +27,7 @@ func goKernels(kernels []*kernel) *bytes.Buffer {
 		s.entry(k)
 		s.portable(k)
 	}
-	return &s.Buffer
+	return must(format.Source(s.Bytes()))
 }
 
 // dispatch calls the routine for T and the current instruction set. Sizes for which arguments is empty have none.
@@ -118,7 +119,7 @@ func (k *kernel) arguments(size int) string {
 	return strings.Join(list, ", ")
 }
 
-func goDeclarations(routines []routine) *bytes.Buffer {
+func goDeclarations(routines []routine) []byte {
 	s := &source{}
 	s.line(header + "package tensor\n\nimport \"unsafe\"\n\nconst assembled = true\n")
 	s.line("// These compile only while the fields are where the assembly reads them.\nvar (")
@@ -133,15 +134,15 @@ func goDeclarations(routines []routine) *bytes.Buffer {
 	for _, r := range routines {
 		s.line("\n//go:noescape\nfunc %s%s", r.name, r.signature)
 	}
-	return &s.Buffer
+	return must(format.Source(s.Bytes()))
 }
 
-func goPlaceholders(routines []routine) *bytes.Buffer {
+func goPlaceholders(routines []routine) []byte {
 	s := &source{}
 	s.line(header + "//go:build !amd64\n\npackage tensor\n\nimport \"unsafe\"\n\nconst assembled = false\n")
 	s.line("const noAssembly = \"tensor: this architecture has no assembly kernels\"")
 	for _, r := range routines {
 		s.line("\nfunc %s%s {\npanic(noAssembly)\n}", r.name, r.signature)
 	}
-	return &s.Buffer
+	return must(format.Source(s.Bytes()))
 }

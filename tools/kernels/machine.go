@@ -50,10 +50,7 @@ func (m machine) begin(stem, signature string) {
 
 // finish ends a function that returns true, or false if it jumps to bad.
 func (m machine) finish(bad operand.LabelRef) {
-	result, err := m.ReturnIndex(0).Resolve()
-	if err != nil {
-		panic(err)
-	}
+	result := must(m.ReturnIndex(0).Resolve())
 	m.MOVB(operand.U8(1), result.Addr)
 	m.leave()
 	m.mark(bad)
@@ -66,13 +63,7 @@ func (m machine) leave() {
 	m.RET()
 }
 
-func (m machine) argument(name string) operand.Mem {
-	b, err := m.Param(name).Resolve()
-	if err != nil {
-		panic(err)
-	}
-	return b.Addr
-}
+func (m machine) argument(name string) operand.Mem { return must(m.Param(name).Resolve()).Addr }
 
 // integer copies from into a new general register.
 func (m machine) integer(from operand.Op) reg.GPVirtual {

@@ -36,9 +36,6 @@
 package main
 
 import (
-	"bytes"
-	"fmt"
-	"go/format"
 	"log"
 	"os"
 	"path/filepath"
@@ -51,24 +48,26 @@ func main() {
 	if len(os.Args) != 2 {
 		log.Fatal("usage: kernels FOLDER")
 	}
-	files, err := generate()
-	if err != nil {
-		log.Fatal(err)
-	}
-	for name, text := range files {
-		if err := os.WriteFile(filepath.Join(os.Args[1], name), text, 0o644); err != nil {
-			log.Fatal(err)
-		}
+	for name, text := range generate() {
+		check(os.WriteFile(filepath.Join(os.Args[1], name), text, 0o644))
 	}
 }
 
-// generate returns the text of each file, by name.
-func generate() (map[string][]byte, error) {
-	kernels, err := parseKernels()
+// check ends the program at the first fault, since there is no use in half of the files.
+func check(err error) {
 	if err != nil {
-		return nil, err
+		log.Fatal(err)
 	}
-	files := map[string][]byte{}
+}
+
+func must[T any](result T, err error) T {
+	check(err)
+	return result
+}
+
+// generate returns the text of each file, by name.
+func generate() map[string][]byte {
+	kernels, files := parseKernels(), map[string][]byte{}
 	var routines []routine
 	for _, set := range instructionSets {
 		a := newAssembly(set)
@@ -83,19 +82,11 @@ func generate() (map[string][]byte, error) {
 				}
 			}
 		}
-		if files[set.file], err = a.print(); err != nil {
-			return nil, fmt.Errorf("%s: %w", set.file, err)
-		}
+		files[set.file] = a.print()
 		routines = append(routines, a.routines...)
 	}
-	for name, text := range map[string]*bytes.Buffer{
-		"kernels_gen.go":     goKernels(kernels),
-		"stubs_gen_amd64.go": goDeclarations(routines),
-		"stubs_gen_other.go": goPlaceholders(routines),
-	} {
-		if files[name], err = format.Source(text.Bytes()); err != nil {
-			return nil, fmt.Errorf("%s: %w", name, err)
-		}
-	}
-	return files, nil
+	files["kernels_gen.go"] = goKernels(kernels)
+	files["stubs_gen_amd64.go"] = goDeclarations(routines)
+	files["stubs_gen_other.go"] = goPlaceholders(routines)
+	return files
 }

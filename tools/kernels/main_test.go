@@ -8,11 +8,7 @@ import (
 )
 
 func TestGeneratedFilesAreCurrent(t *testing.T) {
-	files, err := generate()
-	if err != nil {
-		t.Fatal(err)
-	}
-	for name, want := range files {
+	for name, want := range generate() {
 		got, err := os.ReadFile(filepath.Join("..", "..", "tensor", name))
 		if err != nil {
 			t.Fatal(err)

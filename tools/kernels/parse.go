@@ -30,22 +30,12 @@ type reader struct {
 
 type scope map[string]*node
 
-func parseKernels() ([]*kernel, error) {
+func parseKernels() (kernels []*kernel) {
 	r := &reader{files: token.NewFileSet(), macros: map[string]*ast.FuncDecl{}, nodes: map[node]*node{}}
-	entries, err := sources.ReadDir(".")
-	if err != nil {
-		return nil, err
-	}
 	var decls []*ast.FuncDecl
-	for _, entry := range entries {
-		text, err := sources.ReadFile(entry.Name())
-		if err != nil {
-			return nil, err
-		}
-		file, err := parser.ParseFile(r.files, entry.Name(), text, parser.ParseComments)
-		if err != nil {
-			return nil, err
-		}
+	for _, entry := range must(sources.ReadDir(".")) {
+		text := must(sources.ReadFile(entry.Name()))
+		file := must(parser.ParseFile(r.files, entry.Name(), text, parser.ParseComments))
 		for _, decl := range file.Decls {
 			f, ok := decl.(*ast.FuncDecl)
 			r.require(ok, decl, "only functions can be declared")
@@ -56,11 +46,10 @@ func parseKernels() ([]*kernel, error) {
 			}
 		}
 	}
-	var kernels []*kernel
 	for _, f := range decls {
 		kernels = append(kernels, r.kernel(f))
 	}
-	return kernels, nil
+	return kernels
 }
 
 func (r *reader) require(ok bool, at ast.Node, problem string) {
