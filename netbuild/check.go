@@ -78,7 +78,7 @@ func (n *Node) checkChoice(key, name string, known ...string) error {
 }
 
 func (n *Node) checkInput() error {
-	switch {
+	switch windowKey := n.strayKey("form", "phi", "psi", "components"); {
 	case !n.Clamped:
 		return n.Refuse("parents", "%q has neither parents nor data; give it one or the other", n.Name)
 	case n.Weights != nil || n.Bias != nil:
@@ -87,8 +87,8 @@ func (n *Node) checkInput() error {
 		return n.Refuse("activation", "%q is an input, which predicts nothing; remove its activation, or use form: pre in its children", n.Name)
 	case n.Loss != "" && n.Loss != loss.Squared:
 		return n.Refuse("loss", "%q is an input, which predicts nothing; remove its loss", n.Name)
-	case n.windowKey(nil) != "":
-		return n.Refuse(n.windowKey(nil), "%q is an input, which predicts nothing; remove this key, and give its layout in shape", n.Name)
+	case windowKey != "":
+		return n.Refuse(windowKey, "%q is an input, which predicts nothing; remove this key, and give its layout in shape", n.Name)
 	}
 	return nil
 }
@@ -136,9 +136,9 @@ func (n *Node) checkWeights(parent *Node) error {
 	if !given {
 		return nil
 	}
-	rows, cols, layout := n.Size, parent.Size, "size × parent size"
+	rows, cols, layout := n.weightRows(), n.weightColumns(parent.Size), "size × parent size"
 	if n.Function == Conv {
-		rows, cols, layout = n.Channels, n.depth(parent.Size)*n.Kernel*n.Kernel, "channels × (parent's channels · kernel²)"
+		layout = "channels × (parent's channels · kernel²)"
 	}
 	if len(w) != rows {
 		return n.Refuse("weights", "those from %q have %d rows; give %d × %d, %s", parent.Name, len(w), rows, cols, layout)
@@ -151,6 +151,26 @@ func (n *Node) checkWeights(parent *Node) error {
 		if !tensor.AllFinite(row) {
 			return n.Refuse("weights", "row %d of those from %q has a NaN or an infinity; use finite numbers", u+1, parent.Name)
 		}
+	}
+	return nil
+}
+
+// checkEnergy refuses the settings of a predicting node that have no meaning in an energy network.
+func (n *Node) checkEnergy() error {
+	switch {
+	case !n.Energy:
+	case n.Function != Dense:
+		return n.Refuse("function", "an energy network's edges are symmetric weights, so its nodes are dense; remove this key")
+	case n.Form == Pre:
+		return n.Refuse("form", "in an energy network each node applies its activation to its own value; remove this key")
+	case n.Hidden() && n.Loss != loss.Squared:
+		return n.Refuse("loss", "the hidden nodes of an energy network have no loss; remove it")
+	case n.Hidden() && n.LossWeight != 1:
+		return n.Refuse("loss_weight", "the hidden nodes of an energy network have no loss; remove its weight")
+	case ImpliedActivation(n.Loss) != "":
+		return n.Refuse("loss", "%s needs a probability, and an energy network's output is a free value; use squared", n.Loss)
+	case n.Activation == activation.Softmax:
+		return n.Refuse("activation", "an energy network needs an activation of each unit alone; use hard-sigmoid, sigmoid or tanh")
 	}
 	return nil
 }

@@ -20,8 +20,8 @@ type Separable interface {
 // RegisterFunction names a node function.
 func RegisterFunction(name string, definition function.Definition) error {
 	_, separable := definition.(Separable)
-	kind := &functionKind{
-		whole: !separable,
+	return functions.Add(&functionKind{
+		name: name, whole: !separable,
 		check: func(n *Node, parents []function.Parent) error {
 			if _, err := ArraysOf(definition, n.Size, function.Sizes(parents)); err != nil {
 				return n.Refuse("function", "%s: %v", name, err)
@@ -34,13 +34,9 @@ func RegisterFunction(name string, definition function.Definition) error {
 			}
 			return count
 		},
-		single: func(p *Part, seed uint64) function.Function[float32] { return newCustom[float32](definition, p, seed) },
-		double: func(p *Part, seed uint64) function.Function[float64] { return newCustom[float64](definition, p, seed) },
-	}
-	if !registerFunction(name, kind) {
-		return fmt.Errorf("there is already a function %q; choose another name", name)
-	}
-	return nil
+		single: func(p *Part, seed uint64) function.Branch[float32] { return newCustom[float32](definition, p, seed) },
+		double: func(p *Part, seed uint64) function.Branch[float64] { return newCustom[float64](definition, p, seed) },
+	})
 }
 
 // ArraysOf returns a definition's arrays, once they are checked. A panic is how a definition refuses the sizes.
@@ -54,14 +50,10 @@ func ArraysOf(definition function.Definition, size int, parents []int) (arrays [
 	_, separable := definition.(Separable)
 	named := map[string]bool{"": true}
 	for _, a := range arrays {
-		count := 1.0
-		for _, extent := range a.Shape {
-			count *= float64(max(extent, 0))
-		}
 		switch {
 		case named[a.Name]:
 			return nil, fmt.Errorf("the array name %q is empty or repeated; give each array its own", a.Name)
-		case len(a.Shape) == 0 || count < 1 || count > MaxParameters:
+		case len(a.Shape) == 0 || slices.Min(a.Shape) < 1 || volume(a.Shape...) > MaxParameters:
 			return nil, fmt.Errorf("array %s has the shape %v; give one or more extents, for 1 to %d elements", a.Name, a.Shape, int64(MaxParameters))
 		case separable && a.Shape[0] != size:
 			return nil, fmt.Errorf("array %s has the shape %v, but a separable function needs a row for each of the %d units", a.Name, a.Shape, size)
@@ -73,17 +65,13 @@ func ArraysOf(definition function.Definition, size int, parents []int) (arrays [
 	return arrays, nil
 }
 
-func newCustom[T tensor.Float](definition function.Definition, p *Part, seed uint64) function.Function[T] {
+func newCustom[T tensor.Float](definition function.Definition, p *Part, seed uint64) function.Branch[T] {
 	f := function.NewCustom[T](definition, p.Parents, p.Units)
 	// The whole node's arrays give the start, since it may depend on the size.
 	var start []messages.Parameter
 	for _, a := range definition.Arrays(p.Node.Size, function.Sizes(p.Parents)) {
-		key, first := random.New(seed).Named(p.Node.Name).Named(a.Name), a.Len()/p.Node.Size*p.From
-		data := make([]float64, a.Len()*p.Units/p.Node.Size)
-		for i := range data {
-			data[i] = a.Mean + a.Spread*key.At(uint64(first+i)).Normal()
-		}
-		start = append(start, messages.Parameter{Name: a.Name, Data: data})
+		first, count := a.Len()/p.Node.Size*p.From, a.Len()*p.Units/p.Node.Size
+		start = append(start, p.Node.draw(seed, a.Name, first, count, func(k random.Key) float64 { return a.Mean + a.Spread*k.Normal() }))
 	}
 	f.Import(f.Arrays(), start)
 	return f

@@ -1,6 +1,7 @@
 package netbuild
 
 import (
+	"cmp"
 	"math"
 	"slices"
 
@@ -21,25 +22,34 @@ const (
 	Learned   = "learned"   // separate, with the forward ones' update and decay
 )
 
-func init() {
-	registerFunction(Dense, &functionKind{
-		keys: []string{"form", "weights", "bias"}, uncouples: true,
-		parameters: countWeights, single: newDense[float32], double: newDense[float64],
-	})
+var denseKind = &functionKind{
+	name: Dense, keys: []string{"form", "weights", "bias"}, uncouples: true,
+	parameters: countWeights, single: newDense[float32], double: newDense[float64],
 }
 
-// countWeights counts a weight for each pair of units, another where feedback has its own, and the bias.
+// weightRows is the number of rows in n's weights, and of its biases: one for each unit, or each channel of a convolution.
+func (n *Node) weightRows() int { return cmp.Or(n.Channels, n.Size) }
+
+// weightColumns is the number of a parent's units that one row of weights sees.
+func (n *Node) weightColumns(parentSize int) int {
+	if n.Function == Conv {
+		return n.depth(parentSize) * n.Kernel * n.Kernel
+	}
+	return parentSize
+}
+
+// countWeights counts each weight, another where feedback has its own, and the bias.
 func countWeights(n *Node, parents []function.Parent) (count float64) {
 	if !n.NoBias {
 		count = 1
 	}
 	for _, parent := range parents {
-		count += float64(parent.Size)
+		count += float64(n.weightColumns(parent.Size))
 		if n.uncoupled(parent) {
 			count += float64(parent.Size)
 		}
 	}
-	return count * float64(n.Size)
+	return count * float64(n.weightRows())
 }
 
 func (n *Node) uncoupled(parent function.Parent) bool {
@@ -54,13 +64,9 @@ func (n *Node) preActivation() *activation.Kind {
 	return activation.Find(n.Activation)
 }
 
-func newDense[T tensor.Float](p *Part, seed uint64) function.Function[T] {
-	f := function.NewDense[T](p.Parents, p.Units, !p.Node.NoBias, p.Node.preActivation())
-	for k, parent := range p.Parents {
-		if p.Node.uncoupled(parent) {
-			f.Uncouple(k, function.Feedback(parent.Name), p.Node.Feedback == Learned)
-		}
-	}
+func newDense[T tensor.Float](p *Part, seed uint64) function.Branch[T] {
+	n := p.Node
+	f := function.NewDense[T](p.Parents, p.Units, !n.NoBias, n.preActivation(), n.uncoupled, n.Feedback == Learned)
 	f.Import(f.Arrays(), p.startingParameters(seed))
 	return f
 }
@@ -84,34 +90,32 @@ func energyScale(parent function.Parent) float64 {
 }
 
 // startingParameters draws the weights that are not given by Glorot's rule. That bounds their spectral norm whatever
-// the shape, and with it the curvature that inference meets. Those of a scaled node are normal.
+// the shape, and with it the curvature that inference meets. A convolution counts each channel once for every cell of
+// its window. The weights of any other node that is scaled are normal.
 func (p *Part) startingParameters(seed uint64) (parameters []messages.Parameter) {
-	n, fan := p.Node, p.Node.Size+fanIn(p.Parents)
+	n, distribution := p.Node, symmetric
+	rows, fan := cmp.Or(n.Channels, p.Units), n.weightRows()*max(n.Kernel*n.Kernel, 1)
+	for _, parent := range p.Parents {
+		fan += n.weightColumns(parent.Size)
+	}
 	bound := activation.Find(n.Activation).Gain * math.Sqrt(6/float64(fan))
-	if n.Scale != 0 {
-		bound = 1 // the standard deviation
+	if n.Scale != 0 && n.Function != Conv {
+		distribution, bound = random.Key.Normal, 1 // the standard deviation
 	}
 	draw := func(name string, parent function.Parent, bound float64) messages.Parameter {
-		key, data := random.New(seed).Named(n.Name).Named(name), make([]float64, p.Units*parent.Size)
 		if parent.Recurrent {
 			bound *= recurrentScale
 		}
 		if n.Energy {
 			bound *= energyScale(parent)
 		}
-		for i := range data {
-			if at := key.At(uint64(p.From*parent.Size + i)); n.Scale != 0 {
-				data[i] = bound * at.Normal()
-			} else {
-				data[i] = bound * (2*at.Uniform() - 1)
-			}
-		}
-		return messages.Parameter{Name: name, Data: data}
+		columns := n.weightColumns(parent.Size)
+		return n.draw(seed, name, p.From*columns, rows*columns, func(k random.Key) float64 { return bound * distribution(k) })
 	}
 	for _, parent := range p.Parents {
 		name := function.Weights(parent.Name)
 		if given, ok := n.Weights[parent.Name]; ok {
-			parameters = append(parameters, messages.Parameter{Name: name, Data: slices.Concat(given[p.From:][:p.Units]...)})
+			parameters = append(parameters, messages.Parameter{Name: name, Data: slices.Concat(given[p.From:][:rows]...)})
 		} else {
 			parameters = append(parameters, draw(name, parent, bound))
 		}
@@ -120,7 +124,19 @@ func (p *Part) startingParameters(seed uint64) (parameters []messages.Parameter)
 		}
 	}
 	if n.Bias != nil && !n.NoBias {
-		parameters = append(parameters, messages.Parameter{Name: function.Bias, Data: n.Bias[p.From:][:p.Units]})
+		parameters = append(parameters, messages.Parameter{Name: function.Bias, Data: n.Bias[p.From:][:rows]})
 	}
 	return parameters
 }
+
+// draw returns count elements of one of n's arrays, from element first on. They do not depend on how n is split.
+func (n *Node) draw(seed uint64, name string, first, count int, value func(random.Key) float64) messages.Parameter {
+	key, data := random.New(seed).Named(n.Name).Named(name), make([]float64, count)
+	for i := range data {
+		data[i] = value(key.At(uint64(first + i)))
+	}
+	return messages.Parameter{Name: name, Data: data}
+}
+
+// symmetric is uniform between −1 and 1.
+func symmetric(k random.Key) float64 { return 2*k.Uniform() - 1 }

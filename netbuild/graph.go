@@ -3,7 +3,6 @@
 package netbuild
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 
@@ -62,7 +61,7 @@ func Build(nodes []Node) (*Graph, error) {
 	if !slices.ContainsFunc(g.Nodes, func(n Node) bool { return n.Output() }) {
 		return nil, setting.Refuse("network.nodes", "there is no output; give data for a node that has parents")
 	}
-	if err := cmp.Or(g.checkSkipSizes(), g.checkSize()); err != nil {
+	if err := g.checkSize(); err != nil {
 		return nil, err
 	}
 	g.findCycles()
@@ -106,7 +105,13 @@ func (g *Graph) checkWithParents(i int) error {
 			return err
 		}
 	}
-	if kind := findFunction(n.Function); !n.Input() && kind.check != nil {
+	for _, k := range n.Skipped {
+		if source := &g.Nodes[g.parents[i][k]]; source.Size != n.Size {
+			return n.Refuse("skip", "%q has %d units and %q has %d; a skip adds unit to unit, so give them one size",
+				source.Name, source.Size, n.Name, n.Size)
+		}
+	}
+	if kind := functions.Find(n.Function); !n.Input() && kind.check != nil {
 		return kind.check(n, g.parentsOf(i))
 	}
 	return nil
@@ -172,7 +177,7 @@ func (g *Graph) Parameters() int64 { return int64(g.parameters()) }
 func (g *Graph) parameters() (count float64) {
 	for i := range g.Nodes {
 		if n := &g.Nodes[i]; !n.Input() {
-			count += findFunction(n.Function).parameters(n, g.parentsOf(i))
+			count += functions.Find(n.Function).parameters(n, g.parentsOf(i))
 		}
 	}
 	return count

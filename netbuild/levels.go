@@ -15,19 +15,18 @@ const Aside = -1
 // Identity is the node function that passes on its one parent's value.
 const Identity = "identity"
 
-func init() {
-	registerFunction(Identity, &functionKind{
-		check: func(n *Node, parents []function.Parent) error {
-			if len(parents) != 1 || parents[0].Size != n.Size {
-				return n.Refuse("parents", "function: identity passes one parent's value on; give it one parent, of size %d", n.Size)
-			}
-			return nil
-		},
-		parameters: func(*Node, []function.Parent) float64 { return 0 }, single: newIdentity[float32], double: newIdentity[float64],
-	})
+var identityKind = &functionKind{
+	name: Identity,
+	check: func(n *Node, parents []function.Parent) error {
+		if len(parents) != 1 || parents[0].Size != n.Size {
+			return n.Refuse("parents", "function: identity passes one parent's value on; give it one parent, of size %d", n.Size)
+		}
+		return nil
+	},
+	parameters: func(*Node, []function.Parent) float64 { return 0 }, single: newIdentity[float32], double: newIdentity[float64],
 }
 
-func newIdentity[T tensor.Float](p *Part, _ uint64) function.Function[T] {
+func newIdentity[T tensor.Float](p *Part, _ uint64) function.Branch[T] {
 	return &function.Identity[T]{From: p.From}
 }
 

@@ -16,14 +16,13 @@ import (
 // GaussianMixture is the node function that gives the density of its parents' values.
 const GaussianMixture = "gaussian-mixture"
 
-func init() {
-	registerFunction(GaussianMixture, &functionKind{
-		keys: []string{"components"}, resolve: resolveMixture, check: exponentiate, whole: true,
-		parameters: func(n *Node, parents []function.Parent) float64 {
-			return float64(n.Components) * float64(2*fanIn(parents)+1)
-		},
-		single: newMixture[float32], double: newMixture[float64],
-	})
+var mixtureKind = &functionKind{
+	name: GaussianMixture,
+	keys: []string{"components"}, resolve: resolveMixture, check: exponentiate, whole: true,
+	parameters: func(n *Node, parents []function.Parent) float64 {
+		return float64(n.Components) * float64(2*fanIn(parents)+1)
+	},
+	single: newMixture[float32], double: newMixture[float64],
 }
 
 func resolveMixture(n *Node) error {
@@ -46,16 +45,13 @@ func exponentiate(n *Node, _ []function.Parent) error {
 
 // newMixture starts from unit scales and equal shares, which suit standardised values. Several components get drawn
 // means, or they would learn alike. These lie about as far apart in any dimension, so that each wins some rows.
-func newMixture[T tensor.Float](p *Part, seed uint64) function.Function[T] {
+func newMixture[T tensor.Float](p *Part, seed uint64) function.Branch[T] {
 	n, width := p.Node, fanIn(p.Parents)
 	f := function.NewMixture[T](p.Parents, n.Components)
 	if n.Components > 1 {
-		key, bound := random.New(seed).Named(n.Name).Named(function.Means), 2/math.Sqrt(float64(width))
-		means := make([]float64, n.Components*width)
-		for i := range means {
-			means[i] = bound * (2*key.At(uint64(i)).Uniform() - 1)
-		}
-		f.Import(f.Arrays(), []messages.Parameter{{Name: function.Means, Data: means}})
+		bound := 2 / math.Sqrt(float64(width))
+		means := n.draw(seed, function.Means, 0, n.Components*width, func(k random.Key) float64 { return bound * symmetric(k) })
+		f.Import(f.Arrays(), []messages.Parameter{means})
 	}
 	return f
 }

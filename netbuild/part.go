@@ -87,7 +87,7 @@ func (g *Graph) sourcesOf(i int) []function.Parent {
 
 // unitsPerPart keeps a node whole if its units depend on each other.
 func (n *Node) unitsPerPart() int {
-	if n.Split == 0 || n.Activation == activation.Softmax && n.Form == Post || !n.Input() && findFunction(n.Function).whole {
+	if n.Split == 0 || n.Activation == activation.Softmax && n.Form == Post || !n.Input() && functions.Find(n.Function).whole {
 		return n.Size
 	}
 	return min(n.Split, n.Size)

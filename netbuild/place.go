@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 	"text/tabwriter"
+
+	"gonum.org/v1/gonum/floats"
 )
 
 // The costs that placement weighs, in multiplications per inference step. docs/distributed.md has the measurements.
@@ -62,7 +64,7 @@ func (g *Graph) work(node int, part *Part, batch float64) float64 {
 			free += g.Nodes[p].Size
 		}
 	}
-	products := 2 * findFunction(n.Function).parameters(n, part.branch().Parents) / float64(n.Size)
+	products := 2 * functions.Find(n.Function).parameters(n, part.branch().Parents) / float64(n.Size)
 	if n.Windowed() { // Every cell of a channel uses all its weights.
 		products *= volume(n.Shape[1:]...)
 	}
@@ -150,14 +152,11 @@ func (p *Placement) refine() (moved bool) {
 // String shows each worker's share of the estimated load, and its nodes.
 func (p *Placement) String() string {
 	const mostWorkers, mostNodes = 32, 12
-	nodes, total := make([][]string, len(p.loads)), 0.0
+	nodes, total := make([][]string, len(p.loads)), floats.Sum(p.loads)
 	for part, worker := range p.Worker {
 		if name := p.layout.Parts[part].Node.Name; len(nodes[worker]) <= mostNodes && !slices.Contains(nodes[worker], name) {
 			nodes[worker] = append(nodes[worker], name)
 		}
-	}
-	for _, load := range p.loads {
-		total += load
 	}
 	var text strings.Builder
 	table := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)

@@ -19,11 +19,10 @@ const (
 // widestPool keeps the number of a window's cell exact in float32.
 const widestPool = 1 << 12
 
-func init() {
-	registerFunction(Pool, &functionKind{
-		keys: []string{"pool", "kernel", "stride", "padding"}, whole: true, resolve: resolvePool,
-		parameters: func(*Node, []function.Parent) float64 { return 0 }, single: newPool[float32], double: newPool[float64],
-	})
+var poolKind = &functionKind{
+	name: Pool,
+	keys: []string{"pool", "kernel", "stride", "padding"}, whole: true, resolve: resolvePool,
+	parameters: func(*Node, []function.Parent) float64 { return 0 }, single: newPool[float32], double: newPool[float64],
 }
 
 func resolvePool(n *Node) error {
@@ -43,6 +42,6 @@ func resolvePool(n *Node) error {
 	return nil
 }
 
-func newPool[T tensor.Float](p *Part, _ uint64) function.Function[T] {
+func newPool[T tensor.Float](p *Part, _ uint64) function.Branch[T] {
 	return function.NewPool[T](p.Node.window, p.Node.Shape[0], p.Node.Pool == Mean)
 }

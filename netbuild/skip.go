@@ -50,20 +50,6 @@ func (g *Graph) checkSkipNames(n *Node) error {
 	return nil
 }
 
-// checkSkipSizes runs once every size is known.
-func (g *Graph) checkSkipSizes() error {
-	for i := range g.Nodes {
-		n := &g.Nodes[i]
-		for _, k := range n.Skipped {
-			if source := &g.Nodes[g.parents[i][k]]; source.Size != n.Size {
-				return n.Refuse("skip", "%q has %d units and %q has %d; a skip adds unit to unit, so give them one size",
-					source.Name, source.Size, n.Name, n.Size)
-			}
-		}
-	}
-	return nil
-}
-
 // branch is the part as its node function sees it.
 func (p *Part) branch() *Part {
 	branch := *p

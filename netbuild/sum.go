@@ -12,11 +12,10 @@ import (
 // Sum is the node function ψ(Σ φ(a, w), b), whose φ and ψ are formulas.
 const Sum = "sum"
 
-func init() {
-	registerFunction(Sum, &functionKind{
-		keys: []string{"phi", "psi", "weights", "bias"}, resolve: resolveSum, parameters: countWeights,
-		single: newSum[float32], double: newSum[float64],
-	})
+var sumKind = &functionKind{
+	name: Sum,
+	keys: []string{"phi", "psi", "weights", "bias"}, resolve: resolveSum, parameters: countWeights,
+	single: newSum[float32], double: newSum[float64],
 }
 
 // sumFormulas holds each φ and ψ once, however many nodes share it.
@@ -50,7 +49,7 @@ func resolveSum(n *Node) error {
 	return err
 }
 
-func newSum[T tensor.Float](p *Part, seed uint64) function.Function[T] {
+func newSum[T tensor.Float](p *Part, seed uint64) function.Branch[T] {
 	phi, psi, _ := p.Node.formulas() // resolveSum has accepted them
 	f := function.NewSum[T](p.Parents, p.Units, !p.Node.NoBias, phi, psi)
 	f.Import(f.Arrays(), p.startingParameters(seed))

@@ -51,7 +51,7 @@ func (n *Network) Train(ctx context.Context, options Options) (*Result, error) {
 		}
 	}
 	t := &training{
-		Network: n, options: options, rates: n.schedule(), order: indices(n.train.len),
+		Network: n, options: options, rates: n.schedule(),
 		result: Result{Status: Finished, Out: options.Out}, throttle: throttle{stride: 1, last: time.Now()},
 		taken: time.Now(), modelSaved: time.Now(),
 	}
@@ -78,7 +78,6 @@ type training struct {
 	options  Options
 	rates    schedule
 	throttle throttle
-	order    []int // of the training rows, in this epoch
 
 	position
 	last   checkpoint
@@ -177,15 +176,13 @@ func (t *training) learnEpoch(ctx, phases context.Context) error {
 	defer lap()
 
 	// An epoch's order depends on the seed and its number alone.
-	for i := range t.order {
-		t.order[i] = i
-	}
+	order := indices(t.train.len)
 	shuffle := t.Shuffle + uint64(t.Epochs)
 	random := rand.New(rand.NewPCG(t.experiment.Seed, shuffleStream+shuffle))
-	random.Shuffle(len(t.order), func(i, j int) { t.order[i], t.order[j] = t.order[j], t.order[i] })
+	random.Shuffle(len(order), func(i, j int) { order[i], order[j] = order[j], order[i] })
 	t.shuffles = shuffle + 1
 
-	for rows := range slices.Chunk(t.order[t.Epoch.Samples:], t.batch) {
+	for rows := range slices.Chunk(order[t.Epoch.Samples:], t.batch) {
 		if ctx.Err() != nil {
 			return nil
 		}

@@ -20,12 +20,7 @@ type product struct {
 var zeros [panelBytes / 8]float64
 
 // firstRows lists the rows of a tile.
-var firstRows = func() (rows [tileRows]int32) {
-	for r := range rows {
-		rows[r] = int32(r)
-	}
-	return rows
-}()
+var firstRows = AllRows(nil, tileRows)
 
 // Mul sets dst[r] = init[r] + a[r]·b. init may be nil for zero, a bias with Stride 0, or dst itself; a may not be dst.
 func Mul[T Float](rows Rows, dst, a *Matrix[T], b *Packed[T], init *Matrix[T]) {

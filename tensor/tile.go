@@ -60,6 +60,13 @@ func outer[T Float](t tile, dst []T, init unsafe.Pointer, initStride int, a *T, 
 	}
 }
 
+// TransposeTo writes every element to its place in into, an N×K matrix.
+func (p *Packed[T]) TransposeTo(into *Packed[T]) {
+	for i := range p.Tiles() {
+		p.TransposeTile(i, into)
+	}
+}
+
 // TransposeTile writes the elements of tile i to their places in into, an N×K matrix.
 func (p *Packed[T]) TransposeTile(i int, into *Packed[T]) {
 	if into.K != p.N || into.N != p.K || !p.whole() || !into.whole() {
@@ -76,5 +83,20 @@ func (p *Packed[T]) TransposeTile(i int, into *Packed[T]) {
 			transpose[T](unsafe.Pointer(&dst[0]), unsafe.Pointer(&src[0]), width*size, t.cols*size, rows, t.cols)
 		}
 		k += rows
+	}
+}
+
+// Transpose writes the transpose of src, a row-major rows×cols matrix, to the start of dst.
+func Transpose[T Float](dst, src []T, rows, cols int) {
+	if rows < 1 || cols < 1 || min(len(dst), len(src))/rows < cols {
+		panic(badShape)
+	}
+	switch size := sizeOf[T](); {
+	case rows == 1 || cols == 1:
+		copy(dst, src[:rows*cols])
+	case current == Portable:
+		transposePortable(dst, src, rows, rows, cols)
+	default:
+		transpose[T](unsafe.Pointer(&dst[0]), unsafe.Pointer(&src[0]), rows*size, cols*size, rows, cols)
 	}
 }

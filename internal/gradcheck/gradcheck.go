@@ -11,6 +11,7 @@ import (
 	"github.com/settle-sim/settle/internal/random"
 	"github.com/settle-sim/settle/netbuild"
 	"github.com/settle-sim/settle/netbuild/function"
+	"github.com/settle-sim/settle/tensor"
 )
 
 // Error is a derivative that disagrees with finite differences.
@@ -152,10 +153,7 @@ func (s *functionSample) forward(size int, theta [][]float64) []float64 {
 
 func (s *functionSample) checkUnit(c *check, u int) {
 	const weight = -1.5 // Not 1, which would hide a missing dOut.
-	gradients, dOut := make([][]float64, len(s.vectors)), make([]float64, s.size)
-	for k, vector := range s.vectors {
-		gradients[k] = make([]float64, len(vector))
-	}
+	gradients, dOut := tensor.ZerosLike(nil, s.vectors), make([]float64, s.size)
 	dOut[u] = weight
 	s.f.Backward(gradients[:len(s.in)], gradients[len(s.in):], dOut, s.in, s.theta)
 	for k, vector := range s.vectors {

@@ -4,9 +4,8 @@ package activation
 import (
 	"fmt"
 	"math"
-	"slices"
-	"sync"
 
+	"github.com/settle-sim/settle/internal/registry"
 	"github.com/settle-sim/settle/tensor"
 )
 
@@ -39,9 +38,7 @@ var exp = Kind{Name: Exp, Bend: 1, Gain: 1, scalar: func(x float64) (value, slop
 	return value, value
 }}
 
-var kindsMutex sync.RWMutex
-
-var kinds = []Kind{
+var kinds = registry.New("an activation", func(k *Kind) string { return k.Name }, []*Kind{
 	{Identity, 1, 1, tensor.Identity, nil},
 	{"tanh", 1, 1, tensor.Tanh, nil},
 	{Sigmoid, 0.25, 1, tensor.Sigmoid, nil},
@@ -53,34 +50,17 @@ var kinds = []Kind{
 	{"hard-sigmoid", 1, 1, tensor.HardSigmoid, nil},
 	{"hard-tanh", 1, 1, tensor.HardTanh, nil},
 	{Name: Softmax, Bend: 0.5, Gain: 1},
-}
+}...)
 
 // Names lists the named activations.
-func Names() []string {
-	kindsMutex.RLock()
-	defer kindsMutex.RUnlock()
-	names := make([]string, len(kinds))
-	for i, k := range kinds {
-		names[i] = k.Name
-	}
-	return names
-}
+func Names() []string { return kinds.Names() }
 
 // Find returns the activation with that name, or nil.
 func Find(name string) *Kind {
-	kindsMutex.RLock()
-	defer kindsMutex.RUnlock()
-	return find(name)
-}
-
-func find(name string) *Kind {
 	if name == Exp {
 		return &exp
 	}
-	if i := slices.IndexFunc(kinds, func(k Kind) bool { return k.Name == name }); i >= 0 {
-		return &kinds[i]
-	}
-	return nil
+	return kinds.Find(name)
 }
 
 // Register names an activation. Its Bend comes from its steepest finite slope between −4 and 4.
@@ -91,13 +71,10 @@ func Register(name string, f Scalar) error {
 			bend = slope * slope
 		}
 	}
-	kindsMutex.Lock()
-	defer kindsMutex.Unlock()
-	if find(name) != nil {
+	if name == Exp { // It is reserved, but not among those that users may choose.
 		return fmt.Errorf("there is already an activation %q; choose another name", name)
 	}
-	kinds = append(kinds, Kind{Name: name, Bend: bend, Gain: 1, scalar: f})
-	return nil
+	return kinds.Add(&Kind{Name: name, Bend: bend, Gain: 1, scalar: f})
 }
 
 // Interval returns the range that a hard activation clips to, and for any other the whole line.

@@ -1,7 +1,6 @@
 package function
 
 import (
-	"fmt"
 	"math"
 	"slices"
 	"sync"
@@ -50,10 +49,10 @@ func Sizes(parents []Parent) []int {
 // Custom is the [Function] of a [Definition]. Its parameters are one array and one tile, since one call of Backward
 // yields the gradients of them all.
 type Custom[T tensor.Float] struct {
+	store[T]   // the definition's arrays, which are parts of own
 	definition Definition
 	size       int
 	parents    []int
-	arrays     []Array
 	lengths    []int // of the arrays
 	own        []T
 	theta      pieces // own, in float64
@@ -98,12 +97,15 @@ type sample struct {
 // NewCustom returns the function of size units, whose parameters are 0.
 func NewCustom[T tensor.Float](definition Definition, parents []Parent, size int) *Custom[T] {
 	c := &Custom[T]{definition: definition, size: size, parents: Sizes(parents), probed: make([]bool, len(parents))}
-	c.arrays = definition.Arrays(size, Sizes(parents))
-	for _, a := range c.arrays {
+	arrays := definition.Arrays(size, Sizes(parents))
+	for _, a := range arrays {
 		c.lengths = append(c.lengths, a.Len())
 	}
 	c.theta = newPieces(c.lengths)
 	c.own = tensor.New[T](1, len(c.theta.all)).Data
+	for k, data := range cut(c.own, c.lengths) {
+		c.keep(arrays[k].Name, data, 0, arrays[k].Shape...)
+	}
 	c.samples.New = func() any {
 		return &sample{newPieces(c.parents), newPieces(c.parents), newPieces(c.lengths), make([]float64, size), make([]float64, size)}
 	}
@@ -230,25 +232,11 @@ func (c *Custom[T]) Changed(Tile) { tensor.Convert(c.theta.all, c.own) }
 
 // Export implements [Parameters].
 func (c *Custom[T]) Export(arrays [][]T) []messages.Parameter {
-	out := make([]messages.Parameter, len(c.arrays))
-	for k, data := range cut(arrays[0], c.lengths) {
-		out[k] = export(c.arrays[k].Name, data, slices.Clone(c.arrays[k].Shape)...)
-	}
-	return out
+	return c.store.Export(cut(arrays[0], c.lengths))
 }
 
 // Import implements [Parameters].
 func (c *Custom[T]) Import(arrays [][]T, from []messages.Parameter) {
-	for k, data := range cut(arrays[0], c.lengths) {
-		for _, p := range from {
-			if p.Name != c.arrays[k].Name {
-				continue
-			}
-			if len(p.Data) != len(data) {
-				panic(fmt.Sprintf("%s has %d elements, but got %d", p.Name, len(data), len(p.Data)))
-			}
-			tensor.Convert(data, p.Data)
-		}
-	}
+	c.store.Import(cut(arrays[0], c.lengths), from)
 	c.Changed(Tile{})
 }

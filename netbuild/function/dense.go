@@ -28,13 +28,54 @@ type Parent struct {
 	Fixed bool
 }
 
+// affine is what [Dense] and [Conv] share: the bias, and the function f through which they see their parents.
+type affine[T tensor.Float] struct {
+	store[T]
+	bias   *tensor.Matrix[T]     // nil without one
+	before []activation.Layer[T] // f, by parent; nil for the identity
+	bend   float64               // of f
+}
+
+// complete adds the bias after the weights. before is the activation of the pre form, or nil.
+func (a *affine[T]) complete(parents, size int, bias bool, before *activation.Kind) {
+	a.bend = 1
+	if before != nil {
+		a.before, a.bend = slices.Repeat([]activation.Layer[T]{activation.NewLayer[T](before)}, parents), before.Bend
+	}
+	if bias {
+		a.bias = &tensor.Matrix[T]{Data: a.keep(Bias, make([]T, size), 0, size), Cols: size}
+	}
+}
+
+// Begin implements [Function].
+func (a *affine[T]) Begin(batch int, _ []bool) {
+	for p := range a.before {
+		a.before[p].Resize(batch, a.arrays[p].inputs)
+	}
+}
+
+// activate computes f(v_p) for the rows.
+func (a *affine[T]) activate(rows tensor.Rows, p int, in []tensor.Matrix[T]) *tensor.Matrix[T] {
+	if a.before != nil {
+		a.before[p].Apply(rows, &in[p])
+	}
+	return a.activated(p, in)
+}
+
+// activated returns f(v_p), as of the last Forward.
+func (a *affine[T]) activated(p int, in []tensor.Matrix[T]) *tensor.Matrix[T] {
+	if a.before != nil {
+		return &a.before[p].Out
+	}
+	return &in[p]
+}
+
 // Dense is drive = b + Σ_p f(v_p) W_pᵀ, where f is the identity in the post form and σ in the pre form.
 type Dense[T tensor.Float] struct {
-	edges   []denseEdge[T]
-	weights []*denseWeights[T] // each edge's own, then the separate ones for feedback
-	bias    tensor.Matrix[T]   // no Data without a bias
+	affine[T]
+	weights []denseWeights[T] // each parent's own, then the separate ones for feedback
 	size    int
-	bend    float64 // of f
+	image   []T // the power iteration's second vector
 
 	fixed []bool
 	// fixedDrive is the bias and the fixed parents' share of the drive. It is kept only where some parents are not fixed.
@@ -44,183 +85,103 @@ type Dense[T tensor.Float] struct {
 	product tensor.SharedMul[T]
 }
 
-type denseEdge[T tensor.Float] struct {
-	denseWeights[T]
-	back   *denseWeights[T] // those that carry feedback: the edge's own, unless it is uncoupled
-	before *activation.Layer[T]
-}
-
 type denseWeights[T tensor.Float] struct {
-	name     string
-	edge     int
+	parent   int
+	back     int // the weights that carry the parent's feedback: these, unless it has separate ones
 	frozen   bool
 	forward  tensor.Packed[T] // Wᵀ
 	backward tensor.Packed[T] // W, laid out once feedback is wanted
-	probe    []T              // the power iteration's vectors
 }
 
 // NewDense returns a dense function whose parameters are 0. before is the activation of the pre form, or nil.
-func NewDense[T tensor.Float](parents []Parent, size int, bias bool, before *activation.Kind) *Dense[T] {
-	d := &Dense[T]{edges: make([]denseEdge[T], len(parents)), size: size, bend: 1}
+//
+// The parents for which uncoupled holds get separate weights for feedback. If learned, these have the forward weights'
+// gradient, so that weight decay draws the two together (Kolen and Pollack).
+func NewDense[T tensor.Float](parents []Parent, size int, bias bool, before *activation.Kind, uncoupled func(Parent) bool, learned bool) *Dense[T] {
+	d := &Dense[T]{size: size, image: make([]T, size)}
+	add := func(name string, p int, frozen bool) {
+		w := denseWeights[T]{parent: p, frozen: frozen, forward: tensor.NewPacked[T](parents[p].Size, size)}
+		d.keep(name, w.forward.Data, w.forward.K, size, w.forward.K)
+		d.weights = append(d.weights, w)
+		d.weights[p].back = len(d.weights) - 1
+	}
 	for p, parent := range parents {
-		e := &d.edges[p]
-		e.denseWeights = denseWeights[T]{name: Weights(parent.Name), edge: p, forward: tensor.NewPacked[T](parent.Size, size)}
-		e.back, d.weights = &e.denseWeights, append(d.weights, &e.denseWeights)
-		if before != nil {
-			layer := activation.NewLayer[T](before)
-			e.before, d.bend = &layer, before.Bend
+		add(Weights(parent.Name), p, false)
+	}
+	for p, parent := range parents {
+		if uncoupled(parent) {
+			add(Feedback(parent.Name), p, !learned)
 		}
 	}
-	if bias {
-		d.bias = tensor.Matrix[T]{Data: make([]T, size), Cols: size}
-	}
+	d.complete(len(parents), size, bias, before)
 	return d
-}
-
-// Uncouple gives parent p's edge separate weights for feedback, which are 0. If learned, they have the forward
-// weights' gradient, so that weight decay draws the two together (Kolen and Pollack). Call it before Arrays.
-func (d *Dense[T]) Uncouple(p int, name string, learned bool) {
-	e := &d.edges[p]
-	e.back = &denseWeights[T]{name: name, edge: p, frozen: !learned, forward: tensor.NewPacked[T](e.forward.K, d.size)}
-	d.weights = append(d.weights, e.back)
 }
 
 // Begin implements [Function].
 func (d *Dense[T]) Begin(batch int, fixed []bool) {
-	d.fixed, d.bias.Rows = fixed, batch
-	d.cachesFixed = slices.Contains(fixed, true) && slices.Contains(fixed, false)
+	d.affine.Begin(batch, fixed)
+	d.fixed, d.cachesFixed = fixed, slices.Contains(fixed, true) && slices.Contains(fixed, false)
 	if d.cachesFixed {
 		d.fixedDrive.Resize(batch, d.size)
 	}
-	for p := range d.edges {
-		e := &d.edges[p]
-		if e.before != nil {
-			e.before.Resize(batch, e.forward.K)
-		}
-	}
-	for _, w := range d.weights {
-		if !fixed[w.edge] && w.backward.Data == nil {
+	for a := range d.weights {
+		if w := &d.weights[a]; !fixed[w.parent] && w.backward.Data == nil {
 			w.backward = tensor.NewPacked[T](d.size, w.forward.K)
-			for i := range w.forward.Tiles() {
-				w.forward.TransposeTile(i, &w.backward)
-			}
+			w.forward.TransposeTo(&w.backward)
 		}
 	}
 }
 
 // Forward implements [Function].
 func (d *Dense[T]) Forward(rows tensor.Rows, drive *tensor.Matrix[T], in []tensor.Matrix[T], fresh bool, spare tensor.Executor) {
-	var sum *tensor.Matrix[T]
-	if d.bias.Data != nil {
-		sum = &d.bias
-	}
+	sum := d.bias
 	if d.cachesFixed {
-		for p := range d.edges {
+		for p := range in {
 			if fresh && d.fixed[p] {
-				d.add(rows, &d.fixedDrive, sum, p, &in[p], spare)
+				d.product.Mul(spare, rows, &d.fixedDrive, d.activate(rows, p, in), &d.weights[p].forward, sum)
 				sum = &d.fixedDrive
 			}
 		}
 		sum = &d.fixedDrive
 	}
-	for p := range d.edges {
+	for p := range in {
 		if !d.cachesFixed || !d.fixed[p] {
-			d.add(rows, drive, sum, p, &in[p], spare)
+			d.product.Mul(spare, rows, drive, d.activate(rows, p, in), &d.weights[p].forward, sum)
 			sum = drive
 		}
 	}
 }
 
-// add sets dst to sum plus parent p's share.
-func (d *Dense[T]) add(rows tensor.Rows, dst, sum *tensor.Matrix[T], p int, value *tensor.Matrix[T], spare tensor.Executor) {
-	e := &d.edges[p]
-	if e.before != nil {
-		e.before.Apply(rows, value)
-		value = &e.before.Out
-	}
-	d.product.Mul(spare, rows, dst, value, &e.forward, sum)
-}
-
 // Backward implements [Function].
 func (d *Dense[T]) Backward(rows tensor.Rows, p int, feedback, delta *tensor.Matrix[T], _ []tensor.Matrix[T], spare tensor.Executor) {
-	e := &d.edges[p]
-	d.product.Mul(spare, rows, feedback, delta, &e.back.backward, nil)
-	if e.before != nil {
-		e.before.Back(rows, feedback, feedback)
+	d.product.Mul(spare, rows, feedback, delta, &d.weights[d.weights[p].back].backward, nil)
+	if d.before != nil {
+		d.before[p].Back(rows, feedback, feedback)
 	}
 }
 
 // Gain implements [Function]. With separate weights B for feedback, it is ‖B‖₂‖W‖₂.
 func (d *Dense[T]) Gain(p int) float64 {
-	e := &d.edges[p]
-	gain := e.gain()
-	if e.back != &e.denseWeights {
-		gain = math.Sqrt(gain * e.back.gain())
+	gain := d.squaredNorm(p)
+	if back := d.weights[p].back; back != p {
+		gain = math.Sqrt(gain * d.squaredNorm(back))
 	}
 	return gain * d.bend
 }
 
-// gain estimates ‖W‖₂² by power iteration. Weights change slowly, so one iteration per phase keeps up.
-func (w *denseWeights[T]) gain() float64 {
-	k, size, iterations := w.forward.K, w.forward.N, 1
-	if w.probe == nil {
-		w.probe, iterations = make([]T, k+size), 20
-	}
-	x := tensor.Matrix[T]{Data: w.probe[:k], Rows: 1, Cols: k, Stride: k}
-	y := tensor.Matrix[T]{Data: w.probe[k:], Rows: 1, Cols: size, Stride: size}
-	var gain float64
-	for range iterations {
-		perturb(x.Data)
-		tensor.Mul(firstRow, &y, &x, &w.forward, nil)
-		tensor.Mul(firstRow, &x, &y, &w.backward, nil)
-		gain = normalise(x.Data)
-	}
-	return gain
+func (d *Dense[T]) squaredNorm(a int) float64 {
+	return d.arrays[a].iterate(func(probe []T) {
+		x := tensor.Matrix[T]{Data: probe, Rows: 1, Cols: len(probe), Stride: len(probe)}
+		y := tensor.Matrix[T]{Data: d.image, Rows: 1, Cols: d.size, Stride: d.size}
+		tensor.Mul(firstRow, &y, &x, &d.weights[a].forward, nil)
+		tensor.Mul(firstRow, &x, &y, &d.weights[a].backward, nil)
+	})
 }
 
 var firstRow = tensor.Rows{0}
 
-// perturb adds a little of an irregular vector, which keeps a probe from being orthogonal to the leading direction, and
-// normalises it.
-func perturb[T tensor.Float](probe []T) {
-	for i := range probe {
-		probe[i] += T(1e-3 / (1.618 + float64(i)))
-	}
-	normalise(probe)
-}
-
-// normalise scales x to length 1, or zeroes it if that cannot be done, and returns its former length.
-func normalise[T tensor.Float](x []T) float64 {
-	var sum float64
-	for _, v := range x {
-		sum += float64(v) * float64(v)
-	}
-	length := math.Sqrt(sum)
-	if !(length > 1e-30 && length < 1e30) {
-		clear(x)
-		return length
-	}
-	scale := T(1 / length)
-	for i := range x {
-		x[i] *= scale
-	}
-	return length
-}
-
 // Cost implements [Function].
-func (d *Dense[T]) Cost(p int) int { return d.edges[p].forward.K * d.size }
-
-// Arrays implements [Parameters]: the weights, then the bias.
-func (d *Dense[T]) Arrays() [][]T {
-	arrays := make([][]T, 0, len(d.weights)+1)
-	for _, w := range d.weights {
-		arrays = append(arrays, w.forward.Data)
-	}
-	if d.bias.Data != nil {
-		arrays = append(arrays, d.bias.Data)
-	}
-	return arrays
-}
+func (d *Dense[T]) Cost(p int) int { return d.weights[p].forward.K * d.size }
 
 // Tiles implements [Parameters]. Frozen weights have none, so no optimizer reaches them.
 func (d *Dense[T]) Tiles() (tiles []Tile) {
@@ -233,7 +194,7 @@ func (d *Dense[T]) Tiles() (tiles []Tile) {
 			tiles = append(tiles, Tile{a, i, from, to})
 		}
 	}
-	return appendTiles(tiles, len(d.weights), len(d.bias.Data))
+	return append(tiles, d.tilesFrom(len(d.weights))...)
 }
 
 // Gradient implements [Parameters].
@@ -243,12 +204,8 @@ func (d *Dense[T]) Gradient(t Tile, dst []T, delta *tensor.Matrix[T], in []tenso
 		tensor.ColumnSums(dst, &columns)
 		return
 	}
-	p := d.weights[t.Array].edge
-	e, value := &d.edges[p], &in[p]
-	if e.before != nil {
-		value = &e.before.Out
-	}
-	e.forward.OuterTile(t.Index, dst, value, delta)
+	w := &d.weights[t.Array]
+	w.forward.OuterTile(t.Index, dst, d.activated(w.parent, in), delta)
 }
 
 // Weighs returns the parent that a tile weighs, unless it is of the bias.
@@ -256,56 +213,23 @@ func (d *Dense[T]) Weighs(t Tile) (parent int, ok bool) {
 	if t.Array == len(d.weights) {
 		return 0, false
 	}
-	return d.weights[t.Array].edge, true
+	return d.weights[t.Array].parent, true
 }
 
 // Changed implements [Parameters].
 func (d *Dense[T]) Changed(t Tile) {
 	if t.Array < len(d.weights) && d.weights[t.Array].backward.Data != nil {
-		w := d.weights[t.Array]
+		w := &d.weights[t.Array]
 		w.forward.TransposeTile(t.Index, &w.backward)
 	}
 }
 
-// Export implements [Parameters].
-func (d *Dense[T]) Export(arrays [][]T) []messages.Parameter {
-	out := make([]messages.Parameter, 0, len(arrays))
-	for a, own := range d.weights {
-		w := own.forward
-		w.Data = arrays[a]
-		data := make([]float64, d.size*w.K)
-		for u := range d.size {
-			for i := range w.K {
-				data[u*w.K+i] = float64(w.At(i, u))
-			}
-		}
-		out = append(out, messages.Parameter{Name: own.name, Shape: []int{d.size, w.K}, Data: data})
-	}
-	if d.bias.Data != nil {
-		out = append(out, export(Bias, arrays[len(d.weights)], d.size))
-	}
-	return out
-}
-
 // Import implements [Parameters].
 func (d *Dense[T]) Import(arrays [][]T, from []messages.Parameter) {
-	given := dataByName(from)
-	for a, own := range d.weights {
-		data, w := given[own.name], own.forward
-		if data == nil {
-			continue
+	d.store.Import(arrays, from)
+	for a := range d.weights {
+		if w := &d.weights[a]; w.frozen && w.backward.Data != nil { // It has no tile to hear of the change by.
+			w.forward.TransposeTo(&w.backward)
 		}
-		w.Data, own.probe = arrays[a], nil
-		if own.frozen { // It has no tile to hear of the change by.
-			own.backward.Data = nil
-		}
-		for u := range d.size {
-			for i := range w.K {
-				w.Set(i, u, T(data[u*w.K+i]))
-			}
-		}
-	}
-	if data := given[Bias]; data != nil {
-		tensor.Convert(arrays[len(d.weights)], data)
 	}
 }

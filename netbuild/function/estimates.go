@@ -1,6 +1,7 @@
 package function
 
 import (
+	"math"
 	"slices"
 
 	"github.com/settle-sim/settle/tensor"
@@ -14,55 +15,80 @@ type Estimator interface {
 	SetEstimates(from []float64)
 }
 
-// appendProbe appends a 0 if the power iteration has not begun, and otherwise a 1 and its vector.
-func appendProbe[T tensor.Float](out []float64, probe []T) []float64 {
-	out = append(out, flag(probe != nil))
-	for _, v := range probe {
-		out = append(out, float64(v))
-	}
-	return out
+// Branch is a function that [Scaled] and [Skip] can wrap. Every function of this package is one.
+type Branch[T tensor.Float] interface {
+	Function[T]
+	Estimator
 }
 
-// readProbe is the inverse of appendProbe, for a vector of that length.
-func readProbe[T tensor.Float](from []float64, length int) (probe []T, rest []float64) {
-	if from[0] == 0 {
-		return nil, from[1:]
+// iterate estimates ‖W‖₂² by power iteration, given the product with WᵀW in place. Weights change slowly, so one
+// iteration per phase keeps up.
+func (a *array[T]) iterate(multiply func(probe []T)) (gain float64) {
+	iterations := 1
+	if a.probe == nil {
+		a.probe, iterations = make([]T, a.inputs), 20
 	}
-	probe = make([]T, length)
-	tensor.Convert(probe, from[1:][:length])
-	return probe, from[1+length:]
+	for range iterations {
+		perturb(a.probe)
+		multiply(a.probe)
+		gain = normalise(a.probe)
+	}
+	return gain
 }
 
-// Estimates implements [Estimator], with a probe for each set of weights.
-func (d *Dense[T]) Estimates() (out []float64) {
-	for _, w := range d.weights {
-		out = appendProbe(out, w.probe[:min(len(w.probe), w.forward.K)])
+// perturb adds a little of an irregular vector, which keeps a probe from being orthogonal to the leading direction, and
+// normalises it.
+func perturb[T tensor.Float](probe []T) {
+	for i := range probe {
+		probe[i] += T(1e-3 / (1.618 + float64(i)))
 	}
-	return out
+	normalise(probe)
 }
 
-// SetEstimates implements [Estimator].
-func (d *Dense[T]) SetEstimates(from []float64) {
-	for _, w := range d.weights {
-		w.probe, from = readProbe[T](from, w.forward.K)
-		if w.probe != nil {
-			w.probe = append(w.probe, make([]T, d.size)...) // the iteration's second vector
+// normalise scales x to length 1, or zeroes it if that cannot be done, and returns its former length.
+func normalise[T tensor.Float](x []T) float64 {
+	var sum float64
+	for _, v := range x {
+		sum += float64(v) * float64(v)
+	}
+	length := math.Sqrt(sum)
+	if !(length > 1e-30 && length < 1e30) {
+		clear(x)
+		return length
+	}
+	scale := T(1 / length)
+	for i := range x {
+		x[i] *= scale
+	}
+	return length
+}
+
+// Estimates implements [Estimator]. Packed weights have a 0 if their power iteration has not begun, and otherwise a 1
+// and its vector.
+func (s *store[T]) Estimates() (out []float64) {
+	for _, a := range s.arrays {
+		if a.inputs > 0 {
+			out = append(out, flag(a.probe != nil))
+		}
+		for _, v := range a.probe {
+			out = append(out, float64(v))
 		}
 	}
-}
-
-// Estimates implements [Estimator], with a probe for each parent.
-func (c *Conv[T]) Estimates() (out []float64) {
-	for _, e := range c.edges {
-		out = appendProbe(out, e.probe)
-	}
 	return out
 }
 
 // SetEstimates implements [Estimator].
-func (c *Conv[T]) SetEstimates(from []float64) {
-	for p, e := range c.edges {
-		c.edges[p].probe, from = readProbe[T](from, e.channels*c.Height*c.Width)
+func (s *store[T]) SetEstimates(from []float64) {
+	for i := range s.arrays {
+		switch a := &s.arrays[i]; {
+		case a.inputs == 0:
+		case from[0] == 0:
+			a.probe, from = nil, from[1:]
+		default:
+			a.probe = make([]T, a.inputs)
+			tensor.Convert(a.probe, from[1:][:a.inputs])
+			from = from[1+a.inputs:]
+		}
 	}
 }
 

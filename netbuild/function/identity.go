@@ -1,13 +1,10 @@
 package function
 
-import (
-	"github.com/settle-sim/settle/messages"
-	"github.com/settle-sim/settle/tensor"
-)
+import "github.com/settle-sim/settle/tensor"
 
 // Identity is drive = the parent's units from From on.
 type Identity[T tensor.Float] struct {
-	NoParameters[T]
+	noParameters[T]
 	From int
 }
 
@@ -33,26 +30,11 @@ func (*Identity[T]) Gain(int) float64 { return 1 }
 // Cost implements [Function].
 func (*Identity[T]) Cost(int) int { return 0 }
 
-// NoParameters is the [Parameters] of a function that has none.
-type NoParameters[T tensor.Float] struct{}
-
-// Arrays implements [Parameters].
-func (NoParameters[T]) Arrays() [][]T { return nil }
-
-// Tiles implements [Parameters].
-func (NoParameters[T]) Tiles() []Tile { return nil }
+// noParameters is the [Parameters] of a function that has none.
+type noParameters[T tensor.Float] struct{ store[T] }
 
 // Gradient implements [Parameters].
-func (NoParameters[T]) Gradient(Tile, []T, *tensor.Matrix[T], []tensor.Matrix[T]) {}
-
-// Changed implements [Parameters].
-func (NoParameters[T]) Changed(Tile) {}
-
-// Export implements [Parameters].
-func (NoParameters[T]) Export([][]T) []messages.Parameter { return nil }
-
-// Import implements [Parameters].
-func (NoParameters[T]) Import([][]T, []messages.Parameter) {}
+func (*noParameters[T]) Gradient(Tile, []T, *tensor.Matrix[T], []tensor.Matrix[T]) {}
 
 // Nothing is drive = 0: the function of an input while it is free.
 type Nothing[T tensor.Float] struct{ Identity[T] }

@@ -25,13 +25,11 @@ const (
 	mixtureLogits
 )
 
-var mixtureNames = [...]string{Means, LogScales, Logits}
-
 // Mixture is the log-density of its parents' values, laid end to end, under a mixture of diagonal Gaussians.
 type Mixture[T tensor.Float] struct {
+	store[T]
 	components, dimensions int
 	starts                 []int // each parent's first dimension, and then their number
-	arrays                 [3][]T
 	// shares holds, for each row, the probability that each component made it.
 	shares tensor.Matrix[float64]
 
@@ -52,7 +50,9 @@ func NewMixture[T tensor.Float](parents []Parent, components int) *Mixture[T] {
 		m.starts = append(m.starts, m.dimensions)
 	}
 	all := components * m.dimensions
-	m.arrays = [3][]T{make([]T, all), make([]T, all), make([]T, components)}
+	m.keep(Means, make([]T, all), 0, components, m.dimensions)
+	m.keep(LogScales, make([]T, all), 0, components, m.dimensions)
+	m.keep(Logits, make([]T, components), 0, components)
 	m.means, m.inverseScales = make([]float64, all), make([]float64, all)
 	m.priors, m.peaks = make([]float64, components), make([]float64, components)
 	return m
@@ -65,13 +65,13 @@ func (m *Mixture[T]) refresh() {
 		return
 	}
 	m.current = true
-	tensor.Convert(m.means, m.arrays[mixtureMeans])
-	tensor.Convert(m.peaks, m.arrays[mixtureLogits])
+	tensor.Convert(m.means, m.arrays[mixtureMeans].data)
+	tensor.Convert(m.peaks, m.arrays[mixtureLogits].data)
 	floats.AddConst(-floats.LogSumExp(m.peaks), m.peaks)
 	for k, logPrior := range m.peaks {
 		m.priors[k] = math.Exp(logPrior)
 	}
-	for i, logScale := range m.arrays[mixtureLogScales] {
+	for i, logScale := range m.arrays[mixtureLogScales].data {
 		m.inverseScales[i] = math.Exp(-float64(logScale))
 		m.peaks[i/m.dimensions] -= float64(logScale) + math.Log(2*math.Pi)/2
 	}
@@ -139,17 +139,6 @@ func (m *Mixture[T]) Gain(p int) float64 {
 // Cost implements [Function].
 func (m *Mixture[T]) Cost(p int) int { return 2 * m.components * (m.starts[p+1] - m.starts[p]) }
 
-// Arrays implements [Parameters].
-func (m *Mixture[T]) Arrays() [][]T { return m.arrays[:] }
-
-// Tiles implements [Parameters].
-func (m *Mixture[T]) Tiles() (tiles []Tile) {
-	for a, array := range m.arrays {
-		tiles = appendTiles(tiles, a, len(array))
-	}
-	return tiles
-}
-
 // Gradient implements [Parameters].
 func (m *Mixture[T]) Gradient(t Tile, dst []T, delta *tensor.Matrix[T], in []tensor.Matrix[T]) {
 	for i := t.From; i < t.To; i++ {
@@ -183,21 +172,8 @@ func (m *Mixture[T]) Changed(Tile) {
 	m.current = false
 }
 
-// Export implements [Parameters].
-func (m *Mixture[T]) Export(arrays [][]T) []messages.Parameter {
-	return []messages.Parameter{
-		export(Means, arrays[mixtureMeans], m.components, m.dimensions),
-		export(LogScales, arrays[mixtureLogScales], m.components, m.dimensions),
-		export(Logits, arrays[mixtureLogits], m.components),
-	}
-}
-
 // Import implements [Parameters].
 func (m *Mixture[T]) Import(arrays [][]T, from []messages.Parameter) {
-	for _, p := range from {
-		if a := slices.Index(mixtureNames[:], p.Name); a >= 0 {
-			tensor.Convert(arrays[a], p.Data)
-		}
-	}
+	m.store.Import(arrays, from)
 	m.Changed(Tile{})
 }

@@ -9,7 +9,7 @@ import (
 // Pool is the largest or the mean of each window of each channel of one parent. Padding is never the largest, and
 // counts as 0 in a mean. Of equal cells, the first gets the feedback.
 type Pool[T tensor.Float] struct {
-	NoParameters[T]
+	noParameters[T]
 	grid[T]
 	channels int
 	mean     bool

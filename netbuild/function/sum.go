@@ -4,17 +4,15 @@ import (
 	"math"
 
 	"github.com/settle-sim/settle/internal/formula"
-	"github.com/settle-sim/settle/messages"
 	"github.com/settle-sim/settle/tensor"
 )
 
 // Sum is the thesis's Eq. 2: drive_u = ψ(s_u, b_u), where s_u = Σ_p Σ_i φ(v_p[i], W_p[u,i]).
 type Sum[T tensor.Float] struct {
+	store[T]
 	phi, psi *formula.Formula
-	parents  []Parent
 	weights  []tensor.Matrix[T] // by parent, size × parent size
 	bias     []T                // 0 unless learned
-	hasBias  bool
 
 	sums, bySum, byBias tensor.Matrix[T] // s, ∂ψ/∂s and ∂ψ/∂b
 	jacobian            tensor.Matrix[T] // Gain's
@@ -26,9 +24,13 @@ const sumPiece = 256
 
 // NewSum returns a sum function whose parameters are 0.
 func NewSum[T tensor.Float](parents []Parent, size int, bias bool, phi, psi *formula.Formula) *Sum[T] {
-	f := &Sum[T]{phi: phi, psi: psi, parents: parents, bias: make([]T, size), outer: make([]T, size), hasBias: bias}
-	for _, parent := range parents {
+	f := &Sum[T]{phi: phi, psi: psi, bias: make([]T, size), outer: make([]T, size)}
+	for p, parent := range parents {
 		f.weights = append(f.weights, tensor.New[T](size, parent.Size))
+		f.keep(Weights(parent.Name), f.weights[p].Data, 0, size, parent.Size)
+	}
+	if bias {
+		f.keep(Bias, f.bias, 0, size)
 	}
 	return f
 }
@@ -106,7 +108,7 @@ func steepest[T tensor.Float](dst []T, f *formula.Formula, y []T) {
 func (f *Sum[T]) Gain(p int) (gain float64) {
 	const iterations = 12
 	size, j := len(f.bias), &f.jacobian
-	j.Resize(size+2, f.parents[p].Size) // The last rows hold the iteration's vectors.
+	j.Resize(size+2, f.weights[p].Cols) // The last rows hold the iteration's vectors.
 	x, next, outer := j.Row(size), j.Row(size+1), f.outer
 	steepest(outer, f.psi, f.bias)
 	for u := range size {
@@ -133,25 +135,6 @@ func (f *Sum[T]) Gain(p int) (gain float64) {
 // Cost implements [Function]. A term costs far more than a multiplication in a matrix product.
 func (f *Sum[T]) Cost(p int) int { return 16 * len(f.weights[p].Data) }
 
-// Arrays implements [Parameters]: each parent's weights, then the bias.
-func (f *Sum[T]) Arrays() (arrays [][]T) {
-	for _, w := range f.weights {
-		arrays = append(arrays, w.Data)
-	}
-	if f.hasBias {
-		arrays = append(arrays, f.bias)
-	}
-	return arrays
-}
-
-// Tiles implements [Parameters].
-func (f *Sum[T]) Tiles() (tiles []Tile) {
-	for a, array := range f.Arrays() {
-		tiles = appendTiles(tiles, a, len(array))
-	}
-	return tiles
-}
-
 // Gradient implements [Parameters].
 func (f *Sum[T]) Gradient(t Tile, dst []T, delta *tensor.Matrix[T], in []tensor.Matrix[T]) {
 	dst = dst[:t.To-t.From]
@@ -173,35 +156,5 @@ func (f *Sum[T]) Gradient(t Tile, dst []T, delta *tensor.Matrix[T], in []tensor.
 			f.accumulate(dst[at-t.From:][:n], f.phi.DY, in[t.Array].Row(r)[i:], w.Data[at:], delta, r, u, &terms)
 		}
 		at += n
-	}
-}
-
-// Changed implements [Parameters].
-func (f *Sum[T]) Changed(Tile) {}
-
-// describe names an array, and gives its shape.
-func (f *Sum[T]) describe(array int) messages.Parameter {
-	if array == len(f.parents) {
-		return messages.Parameter{Name: Bias, Shape: []int{len(f.bias)}}
-	}
-	return messages.Parameter{Name: Weights(f.parents[array].Name), Shape: []int{len(f.bias), f.parents[array].Size}}
-}
-
-// Export implements [Parameters].
-func (f *Sum[T]) Export(arrays [][]T) (out []messages.Parameter) {
-	for a, array := range arrays {
-		p := f.describe(a)
-		out = append(out, export(p.Name, array, p.Shape...))
-	}
-	return out
-}
-
-// Import implements [Parameters].
-func (f *Sum[T]) Import(arrays [][]T, from []messages.Parameter) {
-	given := dataByName(from)
-	for a, array := range arrays {
-		if data := given[f.describe(a).Name]; data != nil {
-			tensor.Convert(array, data)
-		}
 	}
 }

@@ -55,7 +55,7 @@ func TestSumGradientsMatchFiniteDifferences(t *testing.T) {
 	for _, tile := range f.Tiles() {
 		got := make([]float64, tile.To-tile.From)
 		f.Gradient(tile, got, &delta, in)
-		check(f.describe(tile.Array).Name, f.Arrays()[tile.Array][tile.From:tile.To], got)
+		check(f.arrays[tile.Array].name, f.Arrays()[tile.Array][tile.From:tile.To], got)
 	}
 }
 

@@ -7,6 +7,7 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
+	"github.com/settle-sim/settle/internal/registry"
 	"github.com/settle-sim/settle/netbuild/activation"
 	"github.com/settle-sim/settle/tensor"
 )
@@ -83,10 +84,9 @@ func TestRegister(t *testing.T) {
 			t.Errorf("%q was accepted", name)
 		}
 	}
-	t.Cleanup(func() {
-		delete(known.byText, "my-loss")
-		known.names = known.names[:len(known.names)-1]
-	})
+	original := named
+	t.Cleanup(func() { named = original })
+	named = registry.New("a loss", func(k *Kind) string { return k.Name })
 	if err := Register("my-loss", quartic{}); err != nil || Find("my-loss").Loss(3, 1) != 16 {
 		t.Errorf("my-loss is not the loss registered: %v", err)
 	}

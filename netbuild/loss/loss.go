@@ -5,10 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
-	"slices"
 	"sync"
 
 	"github.com/settle-sim/settle/internal/formula"
+	"github.com/settle-sim/settle/internal/registry"
 	"github.com/settle-sim/settle/internal/suggest"
 	"github.com/settle-sim/settle/netbuild/activation"
 )
@@ -36,44 +36,29 @@ type Kind struct {
 	formula *formula.Formula // if any, the same loss for whole blocks
 }
 
-// known holds the named losses, and the formulas read so far. A loss has one Kind for as long as the process lasts.
-var known = struct {
-	sync.RWMutex
-	names  []string
-	byText map[string]*Kind
-}{byText: map[string]*Kind{}}
+var named = registry.New("a loss", func(k *Kind) string { return k.Name }, []*Kind{
+	builtIn(Squared, "(a-b)^2/2", true),
+	builtIn("quartic", "(a-b)^4", false),
+	builtIn("huber", "huber(a-b)", true),
+	builtIn("log-cosh", "log(cosh(a-b))", true),
+	{Name: CrossEntropy, Pointwise: crossEntropy{}, Needs: []string{activation.Softmax, activation.Sigmoid, activation.Softplus}},
+	{Name: BinaryCrossEntropy, Pointwise: binaryCrossEntropy{}, Needs: []string{activation.Sigmoid, activation.Softmax}},
+	{Name: Likelihood, Pointwise: crossEntropy{}, Needs: []string{activation.Sigmoid, activation.Softmax, activation.Softplus}},
+}...)
 
-func init() {
-	for _, k := range []*Kind{
-		{Name: Squared, Pointwise: squared{}, Mild: true, formula: builtIn("(a-b)^2/2")},
-		{Name: "quartic", formula: builtIn("(a-b)^4")},
-		{Name: "huber", Mild: true, formula: builtIn("huber(a-b)")},
-		{Name: "log-cosh", Mild: true, formula: builtIn("log(cosh(a-b))")},
-		{Name: CrossEntropy, Pointwise: crossEntropy{}, Needs: []string{activation.Softmax, activation.Sigmoid, activation.Softplus}},
-		{Name: BinaryCrossEntropy, Pointwise: binaryCrossEntropy{}, Needs: []string{activation.Sigmoid, activation.Softmax}},
-		{Name: Likelihood, Pointwise: crossEntropy{}, Needs: []string{activation.Sigmoid, activation.Softmax, activation.Softplus}},
-	} {
-		if k.Pointwise == nil {
-			k.Pointwise = formulaLoss{k.formula}
-		}
-		known.names, known.byText[k.Name] = append(known.names, k.Name), k
-	}
-}
+// formulas holds those read so far by their text, so that a loss has one Kind for as long as the process lasts.
+var formulas sync.Map
 
-func builtIn(text string) *formula.Formula {
+func builtIn(name, text string, mild bool) *Kind {
 	f, err := formula.Parse(text, "a", "b")
 	if err != nil {
 		panic(err)
 	}
-	return f
+	return &Kind{Name: name, Pointwise: formulaLoss{f}, Mild: mild, formula: f}
 }
 
 // Names lists the named losses, registered ones included.
-func Names() []string {
-	known.RLock()
-	defer known.RUnlock()
-	return slices.Clone(known.names)
-}
+func Names() []string { return named.Names() }
 
 // Find returns the loss with that name or formula, or nil.
 func Find(nameOrFormula string) *Kind {
@@ -86,11 +71,11 @@ var namePattern = regexp.MustCompile(`^[A-Za-z]\w+(-\w+)*$`)
 
 // Parse returns the loss with that name, or reads a formula in a and b. The same text always gives the same pointer.
 func Parse(nameOrFormula string) (*Kind, error) {
-	known.RLock()
-	k := known.byText[nameOrFormula]
-	known.RUnlock()
-	if k != nil {
+	if k := named.Find(nameOrFormula); k != nil {
 		return k, nil
+	}
+	if k, read := formulas.Load(nameOrFormula); read {
+		return k.(*Kind), nil
 	}
 	f, err := formula.Parse(nameOrFormula, "a", "b")
 	switch {
@@ -99,12 +84,8 @@ func Parse(nameOrFormula string) (*Kind, error) {
 	case err != nil:
 		return nil, fmt.Errorf("in the formula %.60q, at %w", nameOrFormula, err)
 	}
-	known.Lock()
-	defer known.Unlock()
-	if known.byText[nameOrFormula] == nil {
-		known.byText[nameOrFormula] = &Kind{Name: nameOrFormula, Pointwise: formulaLoss{f}, Custom: true, formula: f}
-	}
-	return known.byText[nameOrFormula], nil
+	k, _ := formulas.LoadOrStore(nameOrFormula, &Kind{Name: nameOrFormula, Pointwise: formulaLoss{f}, Custom: true, formula: f})
+	return k.(*Kind), nil
 }
 
 // Register adds a named loss. Its methods are called concurrently.
@@ -115,11 +96,5 @@ func Register(name string, l Pointwise) error {
 	if _, err := formula.Parse(name, "a", "b"); err == nil || !namePattern.MatchString(name) {
 		return fmt.Errorf("%q could be taken for a formula; name the loss with words joined by hyphens", name)
 	}
-	known.Lock()
-	defer known.Unlock()
-	if known.byText[name] != nil {
-		return fmt.Errorf("there is already a loss %q; choose another name", name)
-	}
-	known.names, known.byText[name] = append(known.names, name), &Kind{Name: name, Pointwise: l, Custom: true}
-	return nil
+	return named.Add(&Kind{Name: name, Pointwise: l, Custom: true})
 }

@@ -13,12 +13,6 @@ type Pointwise interface {
 	Gradient(a, b float64) (da, db float64)
 }
 
-// squared is ½(a − b)².
-type squared struct{}
-
-func (squared) Loss(a, b float64) float64              { return (a - b) * (a - b) / 2 }
-func (squared) Gradient(a, b float64) (da, db float64) { return a - b, b - a }
-
 // crossEntropy is −a log b. With a = 1 it is the likelihood loss.
 type crossEntropy struct{}
 

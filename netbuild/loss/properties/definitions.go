@@ -2,7 +2,6 @@ package properties
 
 import (
 	"fmt"
-	"iter"
 	"math"
 	"slices"
 
@@ -28,17 +27,14 @@ var distances = func() []float64 {
 // overflowFrom is the distance beyond which a NaN may be ∞/∞ from exp, and so says nothing about the domain.
 const overflowFrom = 300
 
-// raysFromDiagonal yields the rays that leave a = b by moving one argument, from each anchor.
-func raysFromDiagonal(anchors []float64) iter.Seq[ray] {
-	return func(yield func(ray) bool) {
-		for _, c := range anchors {
-			for _, along := range []point{{1, 0}, {-1, 0}, {0, 1}, {0, -1}} {
-				if !yield(ray{point{c, c}, along}) {
-					return
-				}
-			}
+// raysFromDiagonal lists the rays that leave a = b by moving one argument, from each anchor.
+func raysFromDiagonal(anchors []float64) (rays []ray) {
+	for _, c := range anchors {
+		for _, along := range []point{{1, 0}, {-1, 0}, {0, 1}, {0, -1}} {
+			rays = append(rays, ray{point{c, c}, along})
 		}
 	}
+	return rays
 }
 
 // roundingBound bounds the rounding in a loss of that value near p, allowing for terms that cancel, as in a² − 2ab + b².
@@ -53,7 +49,7 @@ func roundingBound(l loss.Pointwise, p point, value float64) float64 {
 }
 
 func undefined(l loss.Pointwise) string {
-	for r := range raysFromDiagonal(slices.Concat(anchors[1:], anchors[:1])) { // 0 last, since ℓ(0, 0) is often a matter of convention
+	for _, r := range raysFromDiagonal(slices.Concat(anchors[1:], anchors[:1])) { // 0 last, since ℓ(0, 0) is often a matter of convention
 		for _, t := range distances {
 			value := r.loss(l, t)
 			// A pole has finite values just beyond it, and an overflow has none.
@@ -72,7 +68,7 @@ func undefined(l loss.Pointwise) string {
 // differences of the loss.
 func findKink(l loss.Pointwise) string {
 	const skew = 0.0137 // keeps the ends of the intervals off round numbers, where kinks lie
-	for r := range raysFromDiagonal(anchors[:7]) {
+	for _, r := range raysFromDiagonal(anchors[:7]) {
 		slope := func(t float64) float64 {
 			p := r.at(t)
 			da, db := l.Gradient(p.a, p.b)
@@ -104,7 +100,7 @@ func findKink(l loss.Pointwise) string {
 
 // findDip looks for a loss that falls as a and b part.
 func findDip(l loss.Pointwise) string {
-	for r := range raysFromDiagonal(anchors) {
+	for _, r := range raysFromDiagonal(anchors) {
 		var top, bottom, highest, deepest float64
 		for _, t := range distances {
 			value := r.loss(l, t)
@@ -126,7 +122,7 @@ func findDip(l loss.Pointwise) string {
 
 // findPlateau looks for a loss that stays finite as a, or else b, goes to ±∞.
 func findPlateau(l loss.Pointwise, inA bool) string {
-	for r := range raysFromDiagonal(anchors) {
+	for _, r := range raysFromDiagonal(anchors) {
 		if (r.along.a != 0) != inA {
 			continue
 		}
@@ -171,7 +167,7 @@ func shifted(l loss.Pointwise) string {
 // leastOnlyWhereEqual says whether the points a = b are the global minima, and the only ones.
 func leastOnlyWhereEqual(l loss.Pointwise) bool {
 	least := l.Loss(0, 0)
-	for r := range raysFromDiagonal(anchors) {
+	for _, r := range raysFromDiagonal(anchors) {
 		slack := roundingBound(l, r.from, least)
 		if math.Abs(r.loss(l, 0)-least) > slack {
 			return false
@@ -192,7 +188,7 @@ func leastOnlyWhereEqual(l loss.Pointwise) bool {
 func isSquared(l loss.Pointwise) bool {
 	floor := l.Loss(0, 0)
 	scale := l.Loss(1, 0) - floor
-	for r := range raysFromDiagonal(anchors) {
+	for _, r := range raysFromDiagonal(anchors) {
 		for _, t := range distances {
 			if want := floor + scale*t*t; !(math.Abs(r.loss(l, t)-want) <= roundingBound(l, r.from, want)) {
 				return false
