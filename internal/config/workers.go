@@ -53,6 +53,7 @@ func CheckAddresses(addresses []string, orElse string) error {
 	return nil
 }
 
+// PortOf returns the port of HOST:PORT, and whether the address has that form.
 func PortOf(address string) (port uint64, ok bool) {
 	host, digits, err := net.SplitHostPort(address)
 	if err == nil {
