@@ -16,7 +16,7 @@ func init() {
 	register(study.Study{
 		Name:    "algorithms",
 		Summary: "Train every algorithm on the digits at hidden weights 1 and 100: accuracy, cost, and angle to bp's update",
-		Script:  compareAlgorithms,
+		Script:  inTurn(compareAlgorithms),
 	})
 }
 
@@ -45,48 +45,36 @@ var variants = []variant{
 // measurement is how one variant performed at one hidden weight.
 type measurement struct{ accuracy, steps, messages, seconds, angle float64 }
 
-func (c variant) experiment(weight float64, more ...string) (*runner.Experiment, error) {
-	e := builtin("digits")
+func (c variant) experiment(weight float64, more ...string) *runner.Experiment {
+	e := must(Load("digits"))
 	common := []string{"network.hidden=[32,32]", "learning.epochs=4", "inference.schedule=sync", fmt.Sprint("network.hidden_loss_weight=", weight)}
-	return e, e.Override(slices.Concat(common, c.overrides, more)...)
+	check(e.Override(slices.Concat(common, c.overrides, more)...))
+	return e
 }
 
 // firstUpdate lists the change of all weights on the first batch, under plain SGD. An energy network,
 // which has no forward pass to backpropagate through, gives nil.
-func (c variant) firstUpdate(ctx context.Context, weight float64) (all []float64, err error) {
-	e, err := c.experiment(weight, "precision=float64", "learning.optimizer=sgd")
-	if err != nil || e.Network.Kind == "energy" {
-		return nil, err
+func (c variant) firstUpdate(ctx context.Context, weight float64) (all []float64) {
+	e := c.experiment(weight, "precision=float64", "learning.optimizer=sgd")
+	if e.Network.Kind == "energy" {
+		return nil
 	}
 	e.Learning.Rate = 1e-4 // ipc's weights then hardly change on the way.
-	phase, err := runner.Step(ctx, e)
-	if err != nil {
-		return nil, err
-	}
+	phase := must(runner.Step(ctx, e))
 	for _, edge := range [][2]string{{"x", "h1"}, {"h1", "h2"}, {"h2", "y"}} {
 		all = append(all, slices.Concat(phase.Nodes[edge[1]].Update.Weights[edge[0]]...)...)
 	}
-	return all, nil
+	return all
 }
 
-func (c variant) measure(ctx context.Context, weight float64, backpropagated []float64) (measurement, error) {
-	update, err := c.firstUpdate(ctx, weight)
-	if err != nil {
-		return measurement{}, err
-	}
-	e, err := c.experiment(weight)
-	if err != nil {
-		return measurement{}, err
-	}
-	result, err := finished(runner.Run(ctx, e, runner.Options{}))
-	if err != nil {
-		return measurement{}, fmt.Errorf("%s at hidden weight %g: %w", c.name, weight, err)
-	}
+func (c variant) measure(ctx context.Context, weight float64, backpropagated []float64) measurement {
+	update := c.firstUpdate(ctx, weight)
+	result := trained(ctx, fmt.Sprintf("%s at hidden weight %g", c.name, weight), c.experiment(weight))
 	s := measurement{100 * result.Test.Accuracy, result.MeanSteps, float64(result.Messages), result.TrainSeconds, math.NaN()}
 	if update != nil {
 		s.angle = degreesApart(update, backpropagated)
 	}
-	return s, nil
+	return s
 }
 
 // degreesApart goes by the chord, since a cosine cannot resolve small angles.
@@ -95,18 +83,13 @@ func degreesApart(a, b []float64) float64 {
 	return 2 * math.Asin(floats.Distance(unit(a), unit(b), 2)/2) * 180 / math.Pi
 }
 
-func compareAlgorithms(ctx context.Context, r *study.Report) error {
-	backpropagated, err := variants[0].firstUpdate(ctx, 1)
-	if err != nil {
-		return err
-	}
+func compareAlgorithms(ctx context.Context, r *study.Report) {
+	backpropagated := variants[0].firstUpdate(ctx, 1)
 	light, heavy := map[string]measurement{}, map[string]measurement{}
 	for _, c := range variants {
-		if light[c.name], err = c.measure(ctx, 1, backpropagated); err == nil && !c.onlyWeightOne {
-			heavy[c.name], err = c.measure(ctx, 100, backpropagated)
-		}
-		if err != nil {
-			return err
+		light[c.name] = c.measure(ctx, 1, backpropagated)
+		if !c.onlyWeightOne {
+			heavy[c.name] = c.measure(ctx, 100, backpropagated)
 		}
 	}
 	lowest, widest := 100.0, 0.0
@@ -127,7 +110,6 @@ func compareAlgorithms(ctx context.Context, r *study.Report) error {
 	r.AtMost("at weight 1, pc-alm's multipliers bring it nearer to bp than pc (ratio of angles)", light["pc-alm"].angle/light["pc"].angle, 0.5)
 	r.Near("pc at weight 100 is as accurate as bp (%)", heavy["pc"].accuracy, heavy["bp"].accuracy, 1.5)
 	drawMeasurements(r, light, heavy)
-	return nil
 }
 
 func drawMeasurements(r *study.Report, light, heavy map[string]measurement) {

@@ -24,21 +24,18 @@ var everyFault = runner.Simulation{Delay: 3, Jitter: 10, Drop: 0.1, Duplicate: 0
 
 // scheduleGap settles e in lock-step, and asynchronously under every fault. It returns the largest difference between
 // their values, or NaN unless both reached equilibrium.
-func scheduleGap(ctx context.Context, e *runner.Experiment) (float64, error) {
+func scheduleGap(ctx context.Context, e *runner.Experiment) float64 {
 	e.Inference.Schedule = "sync"
-	lockStep, err := runner.Step(ctx, e)
-	if err != nil {
-		return 0, err
-	}
+	lockStep := must(runner.Step(ctx, e))
 	e.Inference.Schedule, e.Simulation = "async", everyFault
-	free, err := runner.Step(ctx, e)
-	if err != nil || lockStep.Status != runner.Equilibrium || free.Status != runner.Equilibrium {
-		return math.NaN(), err
+	free := must(runner.Step(ctx, e))
+	if lockStep.Status != runner.Equilibrium || free.Status != runner.Equilibrium {
+		return math.NaN()
 	}
-	return largestValueGap(free, lockStep), nil
+	return largestValueGap(free, lockStep)
 }
 
-func sameEquilibrium(ctx context.Context, r *study.Report) error {
+func sameEquilibrium(ctx context.Context, r *study.Report) {
 	const networks, apart = 100, 1e-3
 	gains := []float64{0.5, 1, 2, 3, 4}
 	kinds := []struct{ name, activation, init string }{
@@ -54,10 +51,7 @@ func sameEquilibrium(ctx context.Context, r *study.Report) error {
 			for seed := range uint64(networks) {
 				e := randomChain(seed, kind.activation, gain)
 				e.Inference.Init = kind.init
-				gap, err := scheduleGap(ctx, e)
-				if err != nil {
-					return err
-				}
+				gap := scheduleGap(ctx, e)
 				settled, count = settled+oneIf(!math.IsNaN(gap)), count+oneIf(gap > apart)
 				x, gaps[k] = append(x, float64(column)+0.27*float64(k-1)+0.1*(float64(seed)/networks-0.5)), append(gaps[k], gap)
 			}
@@ -73,13 +67,12 @@ func sameEquilibrium(ctx context.Context, r *study.Report) error {
 	r.Claim("with gains of 2 to 4 a minority differ (%, from a forward start and from zero)", "> 0, < 50",
 		fmt.Sprintf("%.1f, %.1f", forward, zero), min(forward, zero) > 0 && max(forward, zero) < 50)
 	r.Figure("asynchrony-equilibria", distances.NamesX(study.Labels(gains)...), shares)
-	return nil
 }
 
 // phaseCosts holds a mean over networks for each level of a fault.
 type phaseCosts struct{ ticks, steps, messages []float64 }
 
-func costOfFaults(ctx context.Context, r *study.Report) error {
+func costOfFaults(ctx context.Context, r *study.Report) {
 	const networks = 20
 	sweeps := []struct {
 		title, axis string
@@ -106,10 +99,7 @@ func costOfFaults(ctx context.Context, r *study.Report) error {
 			for seed := range uint64(networks) {
 				e := randomChain(seed, "tanh", 1)
 				e.Simulation = sweep.faults(level)
-				phase, err := runner.Step(ctx, e)
-				if err != nil {
-					return err
-				}
+				phase := must(runner.Step(ctx, e))
 				settled, phases = settled+oneIf(phase.Status == runner.Equilibrium), phases+1
 				c.ticks[i] += *phase.Ticks / networks
 				c.steps[i] += float64(phase.NodeSteps) / networks
@@ -132,10 +122,9 @@ func costOfFaults(ctx context.Context, r *study.Report) error {
 	r.Claim("a node 32 times slower delays the phase, but by less than that (factor)", "2 to 32",
 		fmt.Sprintf("%.3g", growth(slow.ticks)), 2 < growth(slow.ticks) && growth(slow.ticks) < 32)
 	r.Figure("asynchrony-cost", panels[0].LogX(), panels[1], panels[2].LogX())
-	return nil
 }
 
-func trainingUnderFaults(ctx context.Context, r *study.Report) error {
+func trainingUnderFaults(ctx context.Context, r *study.Report) {
 	const seeds = 3
 	conditions := []struct {
 		name, schedule string
@@ -158,13 +147,10 @@ func trainingUnderFaults(ctx context.Context, r *study.Report) error {
 	for seed := range uint64(seeds) {
 		var x, accuracy, ticks []float64
 		for i, c := range conditions {
-			e := builtin("digits")
+			e := must(Load("digits"))
 			e.Seed, e.Network.Hidden, e.Learning.Epochs = seed, []int{32, 32}, 5
 			e.Runtime, e.Inference.Schedule, e.Simulation = "simulated", c.schedule, c.faults
-			result, err := finished(runner.Run(ctx, e, runner.Options{}))
-			if err != nil {
-				return fmt.Errorf("%s, seed %d: %w", c.name, seed, err)
-			}
+			result := trained(ctx, fmt.Sprintf("%s, seed %d", c.name, seed), e)
 			x, accuracy, ticks = append(x, float64(i)+0.15*(float64(seed)-1)), append(accuracy, 100*result.Test.Accuracy), append(ticks, *result.Ticks)
 			lowest, widest = min(lowest, accuracy[i]), max(widest, math.Abs(accuracy[i]-accuracy[0]))
 		}
@@ -174,5 +160,4 @@ func trainingUnderFaults(ctx context.Context, r *study.Report) error {
 	r.AtLeast("digits are learned under every fault (lowest test accuracy, %)", lowest, 90)
 	r.AtMost("accuracy stays that of lock-step from the same seed (largest gap, points)", widest, 1.5)
 	r.Figure("asynchrony-training", accuracies.NamesX(names...), times.NamesX(names...))
-	return nil
 }

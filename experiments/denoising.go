@@ -16,7 +16,7 @@ func init() {
 	register(study.Study{
 		Name:    "denoising",
 		Summary: "Train a denoiser by predictive coding, and compare its R(s) − s with the score of its data",
-		Script:  denoiserScore,
+		Script:  inTurn(denoiserScore),
 	})
 }
 
@@ -65,42 +65,28 @@ func denoiser(noisy, clean runner.Rows, activation string, hidden ...int) *runne
 }
 
 // denoisingFields returns (R(s) − s)/σ² and the score at each point, as x, y, x, y, …
-func denoisingFields(ctx context.Context, n *runner.Network, points runner.Rows) (learned, score []float64, err error) {
-	predicted, err := n.Predict(ctx, map[string]runner.Rows{"x": points})
-	if err != nil {
-		return nil, nil, err
-	}
+func denoisingFields(ctx context.Context, n *runner.Network, points runner.Rows) (learned, score []float64) {
+	predicted := must(n.Predict(ctx, map[string]runner.Rows{"x": points}))
 	learned = slices.Concat(predicted["y"]...)
 	floats.Sub(learned, slices.Concat(points...))
 	floats.Scale(1/(blobNoise*blobNoise), learned)
 	for _, s := range points {
 		score = append(score, blobScore(s)...)
 	}
-	return learned, score, nil
+	return learned, score
 }
 
-func denoiserScore(ctx context.Context, r *study.Report) error {
+func denoiserScore(ctx context.Context, r *study.Report) {
 	source := rand.New(rand.NewPCG(1, 0))
 	clean := drawBlobs(source, 16384)
 	e := denoiser(withNoise(source, clean, blobNoise), clean, "tanh", 24, 24)
 	e.Learning = runner.Learning{Optimizer: "adam", Rate: 0.02, Schedule: "cosine", Batch: 128, Epochs: 16}
-	n, err := runner.Build(ctx, e)
-	if err != nil {
-		return err
-	}
+	n := must(runner.Build(ctx, e))
 	defer n.Close()
 	fresh := withNoise(source, drawBlobs(source, 1000), blobNoise)
-	untrained, _, err := denoisingFields(ctx, n, fresh)
-	if err != nil {
-		return err
-	}
-	if _, err := finished(n.Train(ctx, runner.Options{})); err != nil {
-		return err
-	}
-	learned, score, err := denoisingFields(ctx, n, fresh)
-	if err != nil {
-		return err
-	}
+	untrained, _ := denoisingFields(ctx, n, fresh)
+	must(finished(n.Train(ctx, runner.Options{})))
+	learned, score := denoisingFields(ctx, n, fresh)
 	r.AtLeast("before training, (R(s) − s)/σ² is not the score (relative gap on fresh points)", relativeGap(untrained, score), 0.8)
 	r.AtMost("after training it is", relativeGap(learned, score), 0.15)
 	r.Near("its size is right too (slope against the score)", floats.Dot(learned, score)/floats.Dot(score, score), 1, 0.05)
@@ -114,10 +100,7 @@ func denoiserScore(ctx context.Context, r *study.Report) error {
 			}
 		}
 	}
-	learnedField, scoreField, err := denoisingFields(ctx, n, grid)
-	if err != nil {
-		return err
-	}
+	learnedField, scoreField := denoisingFields(ctx, n, grid)
 	x, y := planeOf(slices.Concat(grid...), 1)
 	field := func(title string, vectors []float64) *study.Panel {
 		dx, dy := planeOf(vectors, 0.05)
@@ -126,7 +109,6 @@ func denoiserScore(ctx context.Context, r *study.Report) error {
 	ends := []float64{slices.Min(score), slices.Max(score)}
 	r.Figure("denoising", field("Learned: (R(s) − s)/σ²", learnedField), field("Known: the score of the noisy data", scoreField),
 		study.NewPanel("On fresh points", "score", "(R(s) − s)/σ²").Points("", score[:400], learned[:400]).Reference("equal", ends, ends))
-	return nil
 }
 
 // planeOf takes x, y, x, y, … apart, and scales them.

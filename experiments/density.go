@@ -35,28 +35,22 @@ func (f densityFit) loss() float64 { return f.losses[len(f.losses)-1] }
 
 func columnOf(values []float64) runner.Rows { return slices.Collect(slices.Chunk(values, 1)) }
 
-func fitDensity(ctx context.Context, train, test []float64, components int) (fit densityFit, err error) {
+func fitDensity(ctx context.Context, train, test []float64, components int) (fit densityFit) {
 	e := runner.NewExperiment()
 	e.Data = runner.Data{
 		Task: "density", Inline: map[string]runner.Rows{"x": columnOf(train)}, InlineTest: map[string]runner.Rows{"x": columnOf(test)},
 	}
 	e.Network.Adjust = map[string]runner.Node{"y": {Components: components}}
-	n, err := runner.Build(ctx, e)
-	if err != nil {
-		return fit, err
-	}
+	n := must(runner.Build(ctx, e))
 	defer n.Close()
-	_, err = finished(n.Train(ctx, runner.Options{Progress: func(p runner.Progress) {
+	must(finished(n.Train(ctx, runner.Options{Progress: func(p runner.Progress) {
 		if p.Ended != nil {
 			fit.epochs, fit.losses = append(fit.epochs, float64(p.Ended.Number)), append(fit.losses, p.Ended.Test.Loss)
 		}
-	}}))
-	if err != nil {
-		return fit, err
-	}
-	predicted, err := n.Predict(ctx, map[string]runner.Rows{"x": columnOf(densityGrid)})
+	}})))
+	predicted := must(n.Predict(ctx, map[string]runner.Rows{"x": columnOf(densityGrid)}))
 	fit.curve = slices.Concat(predicted["y"]...)
-	return fit, err
+	return fit
 }
 
 func valuesOf(f func(float64) float64, at []float64) []float64 {
@@ -78,15 +72,12 @@ func overData(title string, samples []float64) *study.Panel {
 	return study.NewPanel(title, "x", "density").RangeX(-5, 5).Line("data", x, y)
 }
 
-func densityOfOne(ctx context.Context, r *study.Report) error {
+func densityOfOne(ctx context.Context, r *study.Report) {
 	truth, samples := distuv.Normal{Mu: 1.5, Sigma: 0.6, Src: rand.NewPCG(1, 1)}, make([]float64, 1000)
 	for i := range samples {
 		samples[i] = truth.Rand()
 	}
-	fit, err := fitDensity(ctx, samples, samples, 1)
-	if err != nil {
-		return err
-	}
+	fit := fitDensity(ctx, samples, samples, 1)
 	var best distuv.Normal
 	best.Mu, best.Sigma = stat.PopMeanStdDev(samples, nil)
 	closed, gaps := valuesOf(best.Prob, densityGrid), slices.Clone(fit.losses)
@@ -97,10 +88,9 @@ func densityOfOne(ctx context.Context, r *study.Report) error {
 	r.Figure("density-gaussian",
 		overData("One Gaussian", samples).Line("fit", densityGrid, fit.curve).Reference("closed form", densityGrid, closed),
 		study.NewPanel("Distance from the closed form", "epoch", "nats").LogY().Line("", fit.epochs, gaps))
-	return nil
 }
 
-func densityOfThree(ctx context.Context, r *study.Report) error {
+func densityOfThree(ctx context.Context, r *study.Report) {
 	source := rand.NewPCG(2, 2)
 	shares := []float64{0.3, 0.5, 0.2}
 	parts := []distuv.Normal{{Mu: -2, Sigma: 0.4, Src: source}, {Mu: 0.3, Sigma: 0.7, Src: source}, {Mu: 2.5, Sigma: 0.3, Src: source}}
@@ -121,10 +111,7 @@ func densityOfThree(ctx context.Context, r *study.Report) error {
 	learning.Line("", nil, nil) // the histogram's colour
 	fits := map[int]densityFit{}
 	for _, components := range []int{1, 8} {
-		fit, err := fitDensity(ctx, train, test, components)
-		if err != nil {
-			return err
-		}
+		fit := fitDensity(ctx, train, test, components)
 		fits[components] = fit
 		name := fmt.Sprintf("K = %d", components)
 		shapes.Line(name, densityGrid, fit.curve)
@@ -135,5 +122,4 @@ func densityOfThree(ctx context.Context, r *study.Report) error {
 	r.Near("the fitted density integrates to 1", floats.Sum(fits[8].curve)*(densityGrid[1]-densityGrid[0]), 1, 1e-3)
 	r.Figure("density-mixture", shapes.Reference("true", densityGrid, valuesOf(truth, densityGrid)),
 		learning.Reference("true", []float64{1, slices.Max(fits[8].epochs)}, []float64{ideal, ideal}))
-	return nil
 }

@@ -61,23 +61,17 @@ func (d deepNet) experiment(depth float64) *runner.Experiment {
 }
 
 // percentRight is the test accuracy after training.
-func percentRight(ctx context.Context, e *runner.Experiment) (float64, error) {
-	result, err := finished(runner.Run(ctx, e, runner.Options{}))
-	if err != nil {
-		return 0, fmt.Errorf("%s on %d layers: %w", e.Algorithm, len(e.Network.Hidden)+1, err)
-	}
-	return 100 * result.Test.Accuracy, nil
+func percentRight(ctx context.Context, e *runner.Experiment) float64 {
+	name := fmt.Sprintf("%s on %d layers", e.Algorithm, len(e.Network.Hidden)+1)
+	return 100 * trained(ctx, name, e).Test.Accuracy
 }
 
-func deepTraining(ctx context.Context, r *study.Report) error {
+func deepTraining(ctx context.Context, r *study.Report) {
 	panel := study.NewPanel("One epoch of digits, two steps a layer", "layers", "test accuracy (%)").NamesX(study.Labels(depths)...).RangeY(0, 100)
 	accuracy := map[deepNet][]float64{}
 	for _, d := range []deepNet{plainBP, plainPC, scaledBP, scaledPC, scaledALM, scaledEPC} {
 		for _, depth := range depths {
-			percent, err := percentRight(ctx, d.experiment(depth))
-			if err != nil {
-				return err
-			}
+			percent := percentRight(ctx, d.experiment(depth))
 			accuracy[d] = append(accuracy[d], percent)
 		}
 		panel.LinePoints(d.String(), depthColumns(), accuracy[d])
@@ -93,7 +87,6 @@ func deepTraining(ctx context.Context, r *study.Report) error {
 	r.AtMost("under μPC, pc-alm keeps up with bp at every depth (most points behind)", slices.Max(behind(scaledALM)), 5)
 	r.AtMost("so does epc, up to 16 layers (most points behind)", slices.Max(behind(scaledEPC)[:3]), 5)
 	r.Figure("depth-accuracy", panel)
-	return nil
 }
 
 func depthColumns() []float64 {
@@ -102,32 +95,26 @@ func depthColumns() []float64 {
 
 // firstLayer returns the first layer's gradient on one row, in float64, and the phase that gave it. Unless it is tight,
 // the phase keeps to the budget.
-func (d deepNet) firstLayer(ctx context.Context, depth float64, tight bool) ([]float64, *runner.Phase, error) {
+func (d deepNet) firstLayer(ctx context.Context, depth float64, tight bool) ([]float64, *runner.Phase) {
 	e := d.experiment(depth)
 	e.Precision, e.Learning.Batch, e.Learning.Optimizer, e.Learning.Rate = "float64", 1, "sgd", 1
 	if tight {
 		e.Inference.Tolerance, e.Inference.Steps = 1e-7, 50_000
 	}
-	phase, err := runner.Step(ctx, e)
-	if err != nil {
-		return nil, nil, err
-	}
-	return slices.Concat(phase.Nodes["h1"].Update.Weights["x"]...), phase, nil
+	phase := must(runner.Step(ctx, e))
+	return slices.Concat(phase.Nodes["h1"].Update.Weights["x"]...), phase
 }
 
 // deepSignal holds what reaches the first layer within the budget against what would, given time: pc's equilibrium
 // for pc and epc, and bp's gradient for pc-alm.
-func deepSignal(ctx context.Context, r *study.Report) error {
+func deepSignal(ctx context.Context, r *study.Report) {
 	gaps := study.NewPanel("The first layer's gradient at the budget", "layers", "relative error").NamesX(study.Labels(depths)...).LogY()
 	cost := study.NewPanel("The control: pc to a residual of 1e-7", "layers", "steps").NamesX(study.Labels(depths)...).LogY()
 	limits, gap, steps := map[deepNet][][]float64{}, map[deepNet][]float64{}, map[deepNet][]float64{}
 	settled := 0
 	for _, d := range []deepNet{plainPC, scaledPC, scaledBP} {
 		for _, depth := range depths {
-			gradient, phase, err := d.firstLayer(ctx, depth, true)
-			if err != nil {
-				return err
-			}
+			gradient, phase := d.firstLayer(ctx, depth, true)
 			limits[d], steps[d] = append(limits[d], gradient), append(steps[d], float64(phase.Steps))
 			settled += oneIf(d != scaledBP && phase.Status == runner.Equilibrium)
 		}
@@ -135,11 +122,8 @@ func deepSignal(ctx context.Context, r *study.Report) error {
 	for _, pair := range [][2]deepNet{{plainPC, plainPC}, {scaledPC, scaledPC}, {scaledALM, scaledBP}, {scaledEPC, scaledPC}} {
 		d := pair[0]
 		for i, limit := range limits[pair[1]] {
-			gradient, _, err := d.firstLayer(ctx, depths[i], false)
-			if err != nil {
-				return err
-			}
-			gap[d] = append(gap[d], floats.Distance(gradient, limit, 2)/floats.Norm(limit, 2))
+			gradient, _ := d.firstLayer(ctx, depths[i], false)
+			gap[d] = append(gap[d], relativeGap(gradient, limit))
 		}
 		gaps.LinePoints(d.String(), depthColumns(), gap[d])
 	}
@@ -152,15 +136,14 @@ func deepSignal(ctx context.Context, r *study.Report) error {
 	cost.LinePoints(plainPC.String(), depthColumns(), steps[plainPC]).LinePoints(scaledPC.String(), depthColumns(), steps[scaledPC]).
 		Reference("the budget", depthColumns(), floats.ScaleTo(make([]float64, len(depths)), 2, depths))
 	r.Figure("depth-signal", gaps, cost)
-	return nil
 }
 
 // publishedDepth repeats the cell of Seely and Gould (2026) with 32 layers of 32, on their settings, if
 // fashionVariable is set.
-func publishedDepth(ctx context.Context, r *study.Report) error {
+func publishedDepth(ctx context.Context, r *study.Report) {
 	data := os.Getenv(fashionVariable)
 	if data == "" {
-		return nil
+		return
 	}
 	for _, cell := range []struct {
 		deepNet
@@ -176,11 +159,7 @@ func publishedDepth(ctx context.Context, r *study.Report) error {
 		first := e.Network.Adjust["h1"]
 		first.Activation = "identity" // Their first layer sees the pixels as they are.
 		e.Network.Adjust["h1"] = first
-		percent, err := percentRight(ctx, e)
-		if err != nil {
-			return err
-		}
+		percent := percentRight(ctx, e)
 		r.Near(fmt.Sprintf("Fashion-MNIST, 32 layers: %s is as published (%%)", cell.algorithm), percent, cell.published, 3)
 	}
-	return nil
 }

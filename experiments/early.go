@@ -14,25 +14,22 @@ func init() {
 	register(study.Study{
 		Name:    "early-inference",
 		Summary: "Compare each layer's first response to a nudge with backpropagation's gradient, and measure its power of ε",
-		Script:  earlyInference,
+		Script:  inTurn(earlyInference),
 	})
 }
 
 // firstChanges nudges the output at a fixed point, at rate ε and β = 1, so that it first moves by ε(target − y). It
 // returns each of chainLayers' change in the step in which the nudge reaches it, and the largest change before that.
-func (c *leakyChain) firstChanges(ctx context.Context, fixed map[string][]float64, epsilon float64) (changes [][]float64, early float64, err error) {
+func (c *leakyChain) firstChanges(ctx context.Context, fixed map[string][]float64, epsilon float64) (changes [][]float64, early float64) {
 	for k, name := range chainLayers {
-		phase, err := c.from(ctx, fixed, c.experiment("eqprop", epsilon, 1, 1, k+1))
-		if err != nil {
-			return nil, 0, err
-		}
+		phase := c.from(ctx, fixed, c.experiment("eqprop", epsilon, 1, 1, k+1))
 		now := firstRows(phase)
 		changes = append(changes, floats.SubTo(make([]float64, len(now[name])), now[name], fixed[name]))
 		for _, deeper := range chainLayers[k+1:] {
 			early = max(early, floats.Distance(now[deeper], fixed[deeper], math.Inf(1)))
 		}
 	}
-	return changes, early, nil
+	return changes, early
 }
 
 // backpropagated returns −∂C/∂s for each of chainLayers, with C = ½|y − target|², computed without the simulator.
@@ -51,20 +48,14 @@ func (c *leakyChain) backpropagated(fixed map[string][]float64) [][]float64 {
 	return descents
 }
 
-func earlyInference(ctx context.Context, r *study.Report) error {
+func earlyInference(ctx context.Context, r *study.Report) {
 	c := newLeakyChain(1, 16)
-	fixed, err := c.fixedPoint(ctx)
-	if err != nil {
-		return err
-	}
+	fixed := c.fixedPoint(ctx)
 	want, epsilons := c.backpropagated(fixed), []float64{0.16, 0.08, 0.04, 0.02, 0.01, 0.005}
 	sizes, gaps, scaled := make([][]float64, len(want)), make([][]float64, len(want)), make([][]float64, len(want))
 	var earliest float64
 	for _, epsilon := range epsilons {
-		changes, early, err := c.firstChanges(ctx, fixed, epsilon)
-		if err != nil {
-			return err
-		}
+		changes, early := c.firstChanges(ctx, fixed, epsilon)
 		earliest = max(earliest, early)
 		for k, change := range changes {
 			scaled[k] = floats.ScaleTo(make([]float64, len(change)), math.Pow(epsilon, -float64(k+1)), change)
@@ -91,5 +82,4 @@ func earlyInference(ctx context.Context, r *study.Report) error {
 		gap.LinePoints(label, epsilons, gaps[k])
 	}
 	r.Figure("early-inference", size, match.Reference("equal", []float64{-0.6, 0.6}, []float64{-0.6, 0.6}), gap)
-	return nil
 }

@@ -17,36 +17,27 @@ func init() {
 	register(study.Study{
 		Name:    "equilibria",
 		Summary: "Check Theorem 1 and Corollary 1 on random graphs, and measure how much slower pc-e settles",
-		Script: func(ctx context.Context, r *study.Report) error {
-			panels, err := matchingEquilibria(ctx, r)
-			if err != nil {
-				return err
-			}
-			rates, err := stepsByRate(ctx, r)
-			r.Figure("equilibria", append(panels, rates)...)
-			return err
-		},
+		Script:  inTurn(compareEquilibria),
 	})
+}
+
+func compareEquilibria(ctx context.Context, r *study.Report) {
+	panels := matchingEquilibria(ctx, r)
+	r.Figure("equilibria", append(panels, stepsByRate(ctx, r))...)
 }
 
 func median(values []float64) float64 {
 	return stat.Quantile(0.5, stat.Empirical, slices.Sorted(slices.Values(values)), nil)
 }
 
-func matchingEquilibria(ctx context.Context, r *study.Report) ([]*study.Panel, error) {
+func matchingEquilibria(ctx context.Context, r *study.Report) []*study.Panel {
 	const graphs = 100
 	var seeds, values, errs, updates, quick, slow, factors []float64
 	for seed := range uint64(graphs) {
 		e := randomGraph(seed, "squared", 1)
-		direct, err := equilibrium(ctx, e)
-		if err != nil {
-			return nil, err
-		}
+		direct := equilibrium(ctx, e)
 		e.Algorithm = "pc-e"
-		relaxed, err := equilibrium(ctx, e)
-		if err != nil {
-			return nil, err
-		}
+		relaxed := equilibrium(ctx, e)
 		var errorGap float64
 		at := firstRows(relaxed)
 		for _, node := range e.Network.Nodes[1:] {
@@ -67,11 +58,11 @@ func matchingEquilibria(ctx context.Context, r *study.Report) ([]*study.Panel, e
 		study.NewPanel("pc against pc-e, settled to 1e-9", "graph", "largest difference").LogY().
 			Points("values", seeds, values).Points("ε and v − f", seeds, errs).Points("updates", seeds, updates),
 		study.NewPanel("Steps under rate: auto", "pc", "pc-e").LogX().LogY().Points("a graph", quick, slow).Reference("equal", diagonal, diagonal),
-	}, nil
+	}
 }
 
 // stepsByRate gives each algorithm its own best fixed rate, so that the comparison owes nothing to rate: auto.
-func stepsByRate(ctx context.Context, r *study.Report) (*study.Panel, error) {
+func stepsByRate(ctx context.Context, r *study.Report) *study.Panel {
 	const graphs, limit = 9, 4000
 	rates := []float64{0.025, 0.05, 0.1, 0.14, 0.2, 0.28, 0.4, 0.56, 0.8}
 	panel := study.NewPanel("Steps at a fixed rate", "rate", "median steps").LogX().LogY()
@@ -86,10 +77,7 @@ func stepsByRate(ctx context.Context, r *study.Report) (*study.Panel, error) {
 				if errorRate > 0 {
 					name, e.Algorithm, e.Inference.ErrorRate = fmt.Sprint("pc-e, error rate ", errorRate), "pc-e", errorRate
 				}
-				phase, err := runner.Step(ctx, e)
-				if err != nil {
-					return panel, err
-				}
+				phase := must(runner.Step(ctx, e))
 				if phase.Status == runner.Equilibrium {
 					steps[seed] = float64(phase.Steps)
 				}
@@ -100,12 +88,12 @@ func stepsByRate(ctx context.Context, r *study.Report) (*study.Panel, error) {
 			}
 		}
 		if len(medians) == 0 {
-			return panel, fmt.Errorf("%s does not settle even at the rate %g", name, rates[0])
+			check(fmt.Errorf("%s does not settle even at the rate %g", name, rates[0]))
 		}
 		panel.LinePoints(name, rates[:len(medians)], medians)
 		fewest = append(fewest, slices.Min(medians))
 	}
 	r.AtLeast("each at its best fixed rate, pc-e with the thesis's error rate 0.1 is slower (factor)", fewest[1]/fewest[0], 2)
 	r.AtLeast("so it is with the default error rate 0.5 (factor)", fewest[2]/fewest[0], 1.5)
-	return panel, nil
+	return panel
 }

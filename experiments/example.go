@@ -12,13 +12,13 @@ func init() {
 	register(study.Study{
 		Name:    "thesis-example",
 		Summary: "Reproduce every number of the thesis's worked example (§3.3) under bp, pc and pc-e",
-		Script:  workedExample,
+		Script:  inTurn(workedExample),
 	})
 }
 
 // exampleAfter runs the worked example for that many steps in lock-step, or to equilibrium if steps is 0.
-func exampleAfter(ctx context.Context, algorithm string, steps int) (h, y runner.NodeState, err error) {
-	e := builtin("thesis")
+func exampleAfter(ctx context.Context, algorithm string, steps int) (h, y runner.NodeState) {
+	e := must(Load("thesis"))
 	e.Algorithm, e.Inference.Schedule, e.Inference.Tolerance, e.Inference.Steps = algorithm, "sync", 1e-12, 10000
 	if algorithm == "pc-e" {
 		e.Inference.ErrorRate = 0.1
@@ -26,14 +26,11 @@ func exampleAfter(ctx context.Context, algorithm string, steps int) (h, y runner
 	if steps > 0 {
 		e.Inference.Tolerance, e.Inference.Steps = 0, steps
 	}
-	phase, err := runner.Step(ctx, e)
-	if err != nil {
-		return h, y, err
-	}
-	return phase.Nodes["h"], phase.Nodes["y"], nil
+	phase := must(runner.Step(ctx, e))
+	return phase.Nodes["h"], phase.Nodes["y"]
 }
 
-func workedExample(ctx context.Context, r *study.Report) error {
+func workedExample(ctx context.Context, r *study.Report) {
 	// In the thesis h is node 1 and y node 2.
 	stages := []struct {
 		title, algorithm string
@@ -49,10 +46,7 @@ func workedExample(ctx context.Context, r *study.Report) error {
 	}
 	const x, target, rate = 2, 4, 0.1
 	for _, stage := range stages {
-		h, y, err := exampleAfter(ctx, stage.algorithm, stage.steps)
-		if err != nil {
-			return err
-		}
+		h, y := exampleAfter(ctx, stage.algorithm, stage.steps)
 		first, second := h.Update.Weights["x"][0][0], y.Update.Weights["h"][0][0]
 		for _, got := range []struct {
 			name  string
@@ -70,10 +64,7 @@ func workedExample(ctx context.Context, r *study.Report) error {
 	for _, algorithm := range []string{"pc", "pc-e"} {
 		var steps, value, own, output []float64
 		for step := 1; step <= 120; step++ {
-			h, y, err := exampleAfter(ctx, algorithm, step)
-			if err != nil {
-				return err
-			}
+			h, y := exampleAfter(ctx, algorithm, step)
 			steps, value = append(steps, float64(step)), append(value, h.Value[0][0])
 			own, output = append(own, h.Error[0][0]), append(output, y.Error[0][0])
 		}
@@ -84,5 +75,4 @@ func workedExample(ctx context.Context, r *study.Report) error {
 	}
 	ends := []float64{0, 120}
 	r.Figure("thesis-example", values.Reference("equilibrium", ends, []float64{3, 3}), errs.Reference("equilibrium", ends, []float64{1, 1}))
-	return nil
 }

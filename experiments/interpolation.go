@@ -26,46 +26,38 @@ type landscape struct {
 	x, y                  runner.Rows
 }
 
-func (l landscape) at(ctx context.Context, theta float64) (loss, update float64, err error) {
-	e := builtin("thesis")
+func (l landscape) at(ctx context.Context, theta float64) (loss, update float64) {
+	e := must(Load("thesis"))
 	e.Algorithm, e.Runtime, e.Learning.Batch = l.algorithm, "simulated", len(l.x)
 	e.Data.Inline = map[string]runner.Rows{"x": l.x, "y": l.y}
 	e.Inference.Schedule, e.Inference.Rate, e.Inference.Init, e.Inference.Steps = "sync", runner.Auto, "forward", 100000
 	h := &e.Network.Nodes[1]
 	h.Loss, h.Weights["x"], e.Network.Nodes[2].Activation = l.hiddenLoss, runner.Rows{{theta}}, "tanh"
-	phase, err := equilibrium(ctx, e)
-	if err != nil {
-		return 0, 0, err
-	}
-	return phase.Energy, phase.Nodes["h"].Update.Weights["x"][0][0], nil
+	phase := equilibrium(ctx, e)
+	return phase.Energy, phase.Nodes["h"].Update.Weights["x"][0][0]
 }
 
 // minimise returns the loss over a grid, and the θ beside the grid's lowest at which learning stops.
-func (l landscape) minimise(ctx context.Context, grid []float64) (losses []float64, theta float64, err error) {
+func (l landscape) minimise(ctx context.Context, grid []float64) (losses []float64, theta float64) {
 	losses = make([]float64, len(grid))
 	for i := range grid {
-		if losses[i], _, err = l.at(ctx, grid[i]); err != nil {
-			return nil, 0, err
-		}
+		losses[i], _ = l.at(ctx, grid[i])
 	}
 	best := floats.MinIdx(losses)
 	low, high := grid[max(best-1, 0)], grid[min(best+1, len(grid)-1)]
 	for high-low > 1e-8 {
 		theta = (low + high) / 2
-		_, update, err := l.at(ctx, theta)
-		if err != nil {
-			return nil, 0, err
-		}
+		_, update := l.at(ctx, theta)
 		if update > 0 {
 			low = theta
 		} else {
 			high = theta
 		}
 	}
-	return losses, theta, nil
+	return losses, theta
 }
 
-func oneParameter(ctx context.Context, r *study.Report) error {
+func oneParameter(ctx context.Context, r *study.Report) {
 	const truth = 0.8
 	grid := floats.Span(make([]float64, 40), 0.2, 1.6)
 	var panels []*study.Panel
@@ -78,10 +70,7 @@ func oneParameter(ctx context.Context, r *study.Report) error {
 		panel := study.NewPanel(title, "θ", "dataset loss")
 		var minimisers, minima []float64
 		for _, l := range []landscape{{"bp", "squared", x, y}, {"pc", "squared", x, y}, {"pc", "(a-b)^2*(1+a^2+b^2)", x, y}} {
-			losses, theta, err := l.minimise(ctx, grid)
-			if err != nil {
-				return err
-			}
+			losses, theta := l.minimise(ctx, grid)
 			name := l.algorithm
 			if name == "pc" {
 				name += ", " + l.hiddenLoss
@@ -97,11 +86,10 @@ func oneParameter(ctx context.Context, r *study.Report) error {
 		panels = append(panels, panel.Points("minimisers", minimisers, minima))
 	}
 	r.Figure("interpolation", panels...)
-	return nil
 }
 
 // fitOfRandomGraphs lets pc learn every parameter, on a sample that another graph produced.
-func fitOfRandomGraphs(ctx context.Context, r *study.Report) error {
+func fitOfRandomGraphs(ctx context.Context, r *study.Report) {
 	const graphs, rounds = 5, 300
 	panel := study.NewPanel("Learning by pc, on random graphs", "pc's dataset loss", "bp's dataset loss").LogX().LogY()
 	var worst float64
@@ -112,40 +100,25 @@ func fitOfRandomGraphs(ctx context.Context, r *study.Report) error {
 			values[node.Name] = referencePrediction(node, values)
 		}
 		e.Data.Inline["y"], e.Learning.Rate = runner.Rows{values["y"]}, 0.2
-		energies, losses, err := learningPath(ctx, e, rounds)
-		if err != nil {
-			return err
-		}
+		energies, losses := learningPath(ctx, e, rounds)
 		worst = max(worst, losses[len(losses)-1]/losses[0])
 		panel.Line(fmt.Sprint("graph ", seed), energies, losses)
 	}
 	r.AtMost("Theorem 4: on random graphs that can fit, minimising pc's loss removes bp's (largest share left)", worst, 1e-6)
 	r.Figure("interpolation-learning", panel)
-	return nil
 }
 
 // learningPath records the energy and the feedforward loss before each update, until the energy is negligible.
-func learningPath(ctx context.Context, e *runner.Experiment, rounds int) (energies, losses []float64, err error) {
-	network, err := runner.Build(ctx, e)
-	if err != nil {
-		return nil, nil, err
-	}
+func learningPath(ctx context.Context, e *runner.Experiment, rounds int) (energies, losses []float64) {
+	network := must(runner.Build(ctx, e))
 	defer network.Close()
 	for range rounds {
-		score, err := network.Evaluate(ctx)
-		if err != nil {
-			return nil, nil, err
-		}
-		phase, err := network.Step(ctx)
-		if err != nil {
-			return nil, nil, err
-		}
+		score := must(network.Evaluate(ctx))
+		phase := must(network.Step(ctx))
 		if energies, losses = append(energies, phase.Energy), append(losses, score.Loss); phase.Energy < 1e-12 {
 			break
 		}
-		if err := network.Learn(); err != nil {
-			return nil, nil, err
-		}
+		check(network.Learn())
 	}
-	return energies, losses, nil
+	return energies, losses
 }

@@ -16,7 +16,7 @@ func init() {
 	register(study.Study{
 		Name:    "langevin",
 		Summary: "Compare the samples at a temperature with exp(−E/T), in an energy network and under predictive coding",
-		Script:  langevinSamples,
+		Script:  inTurn(langevinSamples),
 	})
 }
 
@@ -107,7 +107,7 @@ func (l pairDistribution) moments() []float64 {
 	return []float64{meanU, meanV, deviationU, deviationV, stat.Correlation(l.at[0], l.at[1], l.weights)}
 }
 
-func langevinSamples(ctx context.Context, r *study.Report) error {
+func langevinSamples(ctx context.Context, r *study.Report) {
 	const width = 2 * sampledReach / sampledBins
 	centres := floats.Span(make([]float64, sampledBins), width/2-sampledReach, sampledReach-width/2)
 	density := func(l pairDistribution, unit int) []float64 {
@@ -125,10 +125,7 @@ func langevinSamples(ctx context.Context, r *study.Report) error {
 			NamesX("mean "+p.free[0], "mean "+p.free[1], "sd "+p.free[0], "sd "+p.free[1], "corr.").Reference("", []float64{-0.5, 4.5}, []float64{0, 0})
 		for _, schedule := range []string{"sync", "async"} {
 			p.experiment.Inference.Schedule, p.experiment.Inference.Temperature = schedule, p.temperature
-			values, err := trajectories(ctx, p.experiment, func(step int) bool { return step > sampledBurnIn && step%sampledEvery == 0 })
-			if err != nil {
-				return err
-			}
+			values := trajectories(ctx, p.experiment, func(step int) bool { return step > sampledBurnIn && step%sampledEvery == 0 })
 			drawn := pairDistribution{at: [2][]float64{slices.Concat(values[p.free[0]]...), slices.Concat(values[p.free[1]]...)}}
 			errors, name := floats.SubTo(make([]float64, len(order)), drawn.moments(), exact.moments()), p.title+", "+schedule
 			// The limits allow for the error of a few thousand independent samples, and for the bias of a finite rate.
@@ -143,5 +140,4 @@ func langevinSamples(ctx context.Context, r *study.Report) error {
 		panels = append(panels, histograms[0], histograms[1], moments)
 	}
 	r.Figure("langevin", panels...)
-	return nil
 }

@@ -78,53 +78,38 @@ func (c *leakyChain) experiment(algorithm string, rate float64, steps int, beta 
 }
 
 // from runs one of the chain's experiments from the given values, or from 0.
-func (c *leakyChain) from(ctx context.Context, start map[string][]float64, e *runner.Experiment) (*runner.Phase, error) {
-	n, err := runner.Build(ctx, e)
-	if err != nil {
-		return nil, err
-	}
+func (c *leakyChain) from(ctx context.Context, start map[string][]float64, e *runner.Experiment) *runner.Phase {
+	n := must(runner.Build(ctx, e))
 	defer n.Close()
 	for _, node := range c.nodes[1:] {
 		if weights, ok := c.backward[node.Name]; ok {
 			other := map[string]runner.Rows{"feedback." + node.Parents[0]: weights}
-			if err := n.SetParameters(node.Name, runner.Parameters{Other: other}); err != nil {
-				return nil, err
-			}
+			check(n.SetParameters(node.Name, runner.Parameters{Other: other}))
 		}
 		if start != nil {
-			if err := n.SetValue(node.Name, runner.Rows{start[node.Name]}); err != nil {
-				return nil, err
-			}
+			check(n.SetValue(node.Name, runner.Rows{start[node.Name]}))
 		}
 	}
-	return n.Step(ctx)
+	return must(n.Step(ctx))
 }
 
 // fixedPoint settles the free phase as far as float64 resolves.
-func (c *leakyChain) fixedPoint(ctx context.Context) (map[string][]float64, error) {
-	phase, err := c.from(ctx, nil, c.experiment("eqprop", 0.4, 300, 1, 0))
-	if err != nil {
-		return nil, err
-	}
+func (c *leakyChain) fixedPoint(ctx context.Context) map[string][]float64 {
+	phase := c.from(ctx, nil, c.experiment("eqprop", 0.4, 300, 1, 0))
 	// The phase's residual includes the nudge, so a step to R(s) shows how far the free phase got.
 	fixed := firstRows(phase)
-	if phase, err = c.from(ctx, fixed, c.experiment("eqprop", 1, 1, 1, 0)); err != nil {
-		return nil, err
-	}
+	phase = c.from(ctx, fixed, c.experiment("eqprop", 1, 1, 1, 0))
 	for _, name := range chainLayers {
 		if left := floats.Distance(phase.Nodes[name].Value[0], fixed[name], math.Inf(1)); !(left < 1e-14) {
-			return nil, fmt.Errorf("in the chain with seed %d, %s is still %g from a fixed point", c.seed, name, left)
+			check(fmt.Errorf("in the chain with seed %d, %s is still %g from a fixed point", c.seed, name, left))
 		}
 	}
-	return fixed, nil
+	return fixed
 }
 
 // trajectories runs one phase, and returns the values that each node's steps lead to, as [step][sample × unit].
-func trajectories(ctx context.Context, e *runner.Experiment, keep func(step int) bool) (map[string][][]float64, error) {
-	n, err := runner.Build(ctx, e)
-	if err != nil {
-		return nil, err
-	}
+func trajectories(ctx context.Context, e *runner.Experiment, keep func(step int) bool) map[string][][]float64 {
+	n := must(runner.Build(ctx, e))
 	defer n.Close()
 	values := map[string][][]float64{}
 	n.ObserveValues(func(event runner.Event) {
@@ -132,11 +117,10 @@ func trajectories(ctx context.Context, e *runner.Experiment, keep func(step int)
 			values[event.Actor.Node] = append(values[event.Actor.Node], slices.Clone(event.Value.Data))
 		}
 	})
-	phase, err := n.Settle(ctx, e.Data.Inline)
-	if err == nil && phase.Divergence != nil {
-		err = phase.Divergence
+	if phase := must(n.Settle(ctx, e.Data.Inline)); phase.Divergence != nil {
+		check(phase.Divergence)
 	}
-	return values, err
+	return values
 }
 
 // copiesOf is a batch of identical samples of one unit.

@@ -15,7 +15,7 @@ func init() {
 	register(study.Study{
 		Name:    "backprop-limit",
 		Summary: "Check Theorems 5 and 6 on random graphs: pc's updates obey bp's recursion, and tend to bp's as w grows",
-		Script:  backpropLimit,
+		Script:  inTurn(backpropLimit),
 	})
 }
 
@@ -47,33 +47,27 @@ func recursionUpdates(e *runner.Experiment, values map[string][]float64) (all []
 // largest from the recursion's updates.
 type limitGaps struct{ updates, values, recursion []float64 }
 
-func measureLimit(ctx context.Context, hiddenLoss string, weights []float64) (limitGaps, error) {
+func measureLimit(ctx context.Context, hiddenLoss string, weights []float64) limitGaps {
 	const graphs = 5
 	g := limitGaps{make([]float64, len(weights)), make([]float64, len(weights)), make([]float64, len(weights))}
 	for seed := range uint64(graphs) {
 		reference := randomGraph(seed, "squared", 1)
 		reference.Algorithm = "bp"
-		bp, err := runner.Step(ctx, reference)
-		if err != nil {
-			return g, err
-		}
+		bp := must(runner.Step(ctx, reference))
 		for i, w := range weights {
 			e := randomGraph(seed, hiddenLoss, w)
 			e.Inference.Tolerance = 1e-8
-			pc, err := equilibrium(ctx, e)
-			if err != nil {
-				return g, err
-			}
+			pc := equilibrium(ctx, e)
 			updates := flatUpdates(e, pc)
 			g.updates[i] += relativeGap(updates, flatUpdates(e, bp)) / graphs
 			g.values[i] += largestValueGap(pc, bp) / graphs
 			g.recursion[i] = max(g.recursion[i], relativeGap(updates, recursionUpdates(e, firstRows(pc))))
 		}
 	}
-	return g, nil
+	return g
 }
 
-func backpropLimit(ctx context.Context, r *study.Report) error {
+func backpropLimit(ctx context.Context, r *study.Report) {
 	const offCentre = "(a-b-0.5)^2" // a difference loss, but not proper
 	weights := []float64{1, 10, 100, 1e3, 1e4}
 	panel := func(title, y string) *study.Panel {
@@ -86,10 +80,7 @@ func backpropLimit(ctx context.Context, r *study.Report) error {
 		loss  string
 		slope float64
 	}{{"squared", -1}, {"log-cosh", -1}, {"exp(a-b)-(a-b)", -1}, {"quartic", -1.0 / 3}, {properButNoDifference, 0}, {offCentre, 0}} {
-		g, err := measureLimit(ctx, c.loss, weights)
-		if err != nil {
-			return err
-		}
+		g := measureLimit(ctx, c.loss, weights)
 		updates.LinePoints(c.loss, weights, g.updates)
 		values.LinePoints(c.loss, weights, g.values)
 		recursion.LinePoints(c.loss, weights, g.recursion)
@@ -105,5 +96,4 @@ func backpropLimit(ctx context.Context, r *study.Report) error {
 		}
 	}
 	r.Figure("backprop-limit", updates.Reference("slope −1", []float64{1, 1e4}, []float64{0.1, 1e-5}), values, recursion)
-	return nil
 }

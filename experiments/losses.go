@@ -34,7 +34,7 @@ type lossTable struct {
 }
 
 // compareLosses trains the graph x → h → outputs with each learner, and each loss on the first output.
-func compareLosses(ctx context.Context, data runner.Data, epochs int, outputs []runner.Node, losses ...string) (accuracy, rmse lossTable, err error) {
+func compareLosses(ctx context.Context, data runner.Data, epochs int, outputs []runner.Node, losses ...string) (accuracy, rmse lossTable) {
 	accuracy, rmse = lossTable{losses, make([][]float64, len(losses))}, lossTable{losses, make([][]float64, len(losses))}
 	for i, outputLoss := range losses {
 		for _, learner := range lossLearners {
@@ -47,15 +47,12 @@ func compareLosses(ctx context.Context, data runner.Data, epochs int, outputs []
 			}
 			e.Network.Nodes = append([]runner.Node{{Name: "x"}, hidden}, outputs...)
 			e.Network.Nodes[2].Loss = outputLoss
-			result, err := finished(runner.Run(ctx, e, runner.Options{}))
-			if err != nil {
-				return accuracy, rmse, err
-			}
+			result := must(finished(runner.Run(ctx, e, runner.Options{})))
 			accuracy.values[i] = append(accuracy.values[i], result.Test.Accuracy)
 			rmse.values[i] = append(rmse.values[i], result.Test.RMSE)
 		}
 	}
-	return accuracy, rmse, nil
+	return accuracy, rmse
 }
 
 func (t lossTable) all() []float64 { return slices.Concat(t.values...) }
@@ -82,7 +79,7 @@ func (t lossTable) panel(title string, low, high float64) *study.Panel {
 		Heat(lossLearners, t.losses, low, high, "%.3f", func(learner, loss int) float64 { return t.values[loss][learner] })
 }
 
-func lossesOnOutliers(ctx context.Context, r *study.Report) error {
+func lossesOnOutliers(ctx context.Context, r *study.Report) {
 	random := rand.New(rand.NewPCG(1, 1))
 	x := floats.Span(make([]float64, 256), -3, 3)
 	y := valuesOf(func(x float64) float64 { return math.Sin(x) + 0.1*random.NormFloat64() }, x)
@@ -90,13 +87,10 @@ func lossesOnOutliers(ctx context.Context, r *study.Report) error {
 		y[i] += 6
 	}
 	between := floats.Span(make([]float64, 100), -2.9, 2.9)
-	_, rmse, err := compareLosses(ctx, runner.Data{
+	_, rmse := compareLosses(ctx, runner.Data{
 		Inline:     map[string]runner.Rows{"x": columnOf(x), "y": columnOf(y)},
 		InlineTest: map[string]runner.Rows{"x": columnOf(between), "y": columnOf(valuesOf(math.Sin, between))},
 	}, 40, []runner.Node{{Name: "y", Parents: []string{"h"}}}, "squared", "huber", "log-cosh", "log(1+(a-b)^2)/2")
-	if err != nil {
-		return err
-	}
 	usual := rmse.quadratic()
 	r.AtMost("with outliers, robust output losses cut the squared loss's error, unless the hidden loss is quartic (worst ratio)",
 		slices.Max(slices.Concat(usual.values[1:]...))/slices.Min(usual.values[0]), 0.5)
@@ -105,32 +99,23 @@ func lossesOnOutliers(ctx context.Context, r *study.Report) error {
 	r.Figure("losses-outlier-data",
 		study.NewPanel("A tenth of the targets are 6 too high", "x", "y").Points("training rows", x, y).Reference("sin x", x, valuesOf(math.Sin, x)))
 	r.Figure("losses-outliers", rmse.panel("With outliers: RMSE against sin x", 0, 2))
-	return nil
 }
 
-func lossesOnClasses(ctx context.Context, r *study.Report) error {
-	accuracy, _, err := compareLosses(ctx, runner.Data{Train: "digits"}, 5, []runner.Node{{Name: "y", Parents: []string{"h"}}},
+func lossesOnClasses(ctx context.Context, r *study.Report) {
+	accuracy, _ := compareLosses(ctx, runner.Data{Train: "digits"}, 5, []runner.Node{{Name: "y", Parents: []string{"h"}}},
 		"cross-entropy", "binary-cross-entropy", "squared")
-	if err != nil {
-		return err
-	}
 	r.AtLeast("every pair of losses learns the digits (least accuracy)", slices.Min(accuracy.all()), 0.85)
 	r.AtMost("on digits, pc matches bp under every hidden loss (largest accuracy gap)", accuracy.gap(), 0.03)
 	r.Figure("losses-classes", accuracy.panel("Accuracy on digits", 0.8, 1))
-	return nil
 }
 
-func lossesOnBoth(ctx context.Context, r *study.Report) error {
-	accuracy, rmse, err := compareLosses(ctx, runner.Data{Train: "iris", TestFraction: new(0.4)}, 60, []runner.Node{
+func lossesOnBoth(ctx context.Context, r *study.Report) {
+	accuracy, rmse := compareLosses(ctx, runner.Data{Train: "iris", TestFraction: new(0.4)}, 60, []runner.Node{
 		{Name: "width", Parents: []string{"h"}, Columns: []string{"petal_width_cm"}},
 		{Name: "species", Parents: []string{"h"}, Columns: []string{"species"}},
 	}, "squared", "huber", "log-cosh")
-	if err != nil {
-		return err
-	}
 	r.AtLeast("one graph learns an iris's species (least accuracy)", slices.Min(accuracy.all()), 0.85)
 	r.AtMost("and its petal width, which has a deviation of 0.76 cm (largest RMSE)", slices.Max(rmse.all()), 0.3)
 	r.AtMost("on the mixed task, pc matches bp under every hidden loss (largest RMSE gap)", rmse.gap(), 0.02)
 	r.Figure("losses-mixed", accuracy.panel("Iris: accuracy of the species", 0.8, 1), rmse.panel("Iris: RMSE of the petal width (cm)", 0, 0.76))
-	return nil
 }

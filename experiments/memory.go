@@ -18,18 +18,15 @@ func init() {
 	register(study.Study{
 		Name:    "memory",
 		Summary: "Recall stored digits from damaged ones, and let one network generate, classify and complete",
-		Script: func(ctx context.Context, r *study.Report) error {
-			data, err := dataset.Load(ctx, dataset.Spec{Train: "digits", Normalize: dataset.Unit}, nil)
-			if err != nil {
-				return err
-			}
-			train, test := picturesOf(data.Train), picturesOf(data.Test)
-			if err := recall(ctx, r, train.images[:storedPictures], test.images[:storedPictures]); err != nil {
-				return err
-			}
-			return generate(ctx, r, train, test)
-		},
+		Script:  inTurn(pictureMemory),
 	})
+}
+
+func pictureMemory(ctx context.Context, r *study.Report) {
+	data := must(dataset.Load(ctx, dataset.Spec{Train: "digits", Normalize: dataset.Unit}, nil))
+	train, test := picturesOf(data.Train), picturesOf(data.Test)
+	recall(ctx, r, train.images[:storedPictures], test.images[:storedPictures])
+	generate(ctx, r, train, test)
 }
 
 const pictureSide, digitClasses, storedPictures = 8, 10, 20
@@ -50,22 +47,17 @@ func picturesOf(s *dataset.Set) pictures {
 }
 
 // trainGenerator trains a chain from causes to images.
-func trainGenerator(ctx context.Context, causes, images runner.Rows, overrides ...string) (*runner.Network, error) {
+func trainGenerator(ctx context.Context, causes, images runner.Rows, overrides ...string) *runner.Network {
 	e := runner.NewExperiment()
 	e.Data.Inline, e.Data.Task = map[string]runner.Rows{"x": causes, "y": images}, dataset.Regression
 	e.Network.Activation, e.Inference.Schedule, e.Learning.Schedule = "tanh", "sync", "cosine"
-	if err := e.Override(overrides...); err != nil {
-		return nil, err
-	}
-	n, err := runner.Build(ctx, e)
-	if err != nil {
-		return nil, err
-	}
+	check(e.Override(overrides...))
+	n := must(runner.Build(ctx, e))
 	if _, err := finished(n.Train(ctx, runner.Options{})); err != nil {
 		n.Close()
-		return nil, err
+		check(err)
 	}
-	return n, nil
+	return n
 }
 
 func lowerHalf(pixel int) bool { return pixel >= pictureSide*pictureSide/2 }
@@ -137,12 +129,9 @@ func gallery(title string, names []string, rows ...runner.Rows) *study.Panel {
 }
 
 // recall stores pictures under one constant cause, so that only their own pixels can tell them apart.
-func recall(ctx context.Context, r *study.Report, stored, unseen runner.Rows) error {
+func recall(ctx context.Context, r *study.Report, stored, unseen runner.Rows) {
 	cause := slices.Repeat(runner.Rows{{1}}, len(stored))
-	n, err := trainGenerator(ctx, cause, stored, "network.hidden=[32]", "network.hidden_loss_weight=0.01", "learning.rate=0.01", "learning.epochs=1000")
-	if err != nil {
-		return err
-	}
+	n := trainGenerator(ctx, cause, stored, "network.hidden=[32]", "network.hidden_loss_weight=0.01", "learning.rate=0.01", "learning.epochs=1000")
 	defer n.Close()
 	random := rand.New(rand.NewPCG(1, 1))
 	originals := []runner.Rows{stored, stored, unseen}
@@ -150,10 +139,7 @@ func recall(ctx context.Context, r *study.Report, stored, unseen runner.Rows) er
 	var recalled []runner.Rows
 	var misses []float64
 	for i, images := range damaged {
-		c, err := n.Complete(ctx, map[string]runner.Rows{"x": cause, "y": images})
-		if err != nil {
-			return err
-		}
+		c := must(n.Complete(ctx, map[string]runner.Rows{"x": cause, "y": images}))
 		recalled, misses = append(recalled, c.Values["y"]), append(misses, erasedError(originals[i], images, c.Values["y"]))
 	}
 	mean := slices.Repeat(runner.Rows{meanPicture(stored)}, len(stored))
@@ -164,16 +150,12 @@ func recall(ctx context.Context, r *study.Report, stored, unseen runner.Rows) er
 	r.AtLeast("it is memory: pictures that were never stored come back worse (factor)", misses[2]/misses[0], 2)
 	r.Figure("recall", gallery("Recall of stored digits", []string{"stored", "top half", "recalled", "random half", "recalled"},
 		stored, damaged[0], recalled[0], damaged[1], recalled[1]))
-	return nil
 }
 
 // generate trains from labels to pictures, and then clamps either end, or part of one.
-func generate(ctx context.Context, r *study.Report, train, test pictures) error {
-	n, err := trainGenerator(ctx, train.labels, train.images, "network.hidden=[32]", "network.hidden_loss_weight=1", "learning.rate=0.01",
+func generate(ctx context.Context, r *study.Report, train, test pictures) {
+	n := trainGenerator(ctx, train.labels, train.images, "network.hidden=[32]", "network.hidden_loss_weight=1", "learning.rate=0.01",
 		"learning.epochs=10", "learning.batch=64")
-	if err != nil {
-		return err
-	}
 	defer n.Close()
 	byClass := make([]runner.Rows, digitClasses)
 	for i, label := range train.labels {
@@ -187,11 +169,7 @@ func generate(ctx context.Context, r *study.Report, train, test pictures) error 
 	damaged := erased(test.images, lowerHalf)
 	var values []map[string]runner.Rows
 	for _, given := range []map[string]runner.Rows{{"x": labels}, {"y": test.images}, {"x": test.labels, "y": damaged}} {
-		c, err := n.Complete(ctx, given)
-		if err != nil {
-			return err
-		}
-		values = append(values, c.Values)
+		values = append(values, must(n.Complete(ctx, given)).Values)
 	}
 	generated, guessed, completed := values[0]["y"], values[1]["x"], values[2]["y"]
 	var right int
@@ -207,5 +185,4 @@ func generate(ctx context.Context, r *study.Report, train, test pictures) error 
 		erasedError(test.images, damaged, completed)/erasedError(test.images, damaged, ownMeans), 0.98)
 	r.Figure("generation", gallery("One network, clamped at either end", []string{"class mean", "from a label", "held out", "top half", "completed"},
 		means, generated, test.images, damaged, completed))
-	return nil
 }

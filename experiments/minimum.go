@@ -46,7 +46,7 @@ func referenceEnergy(e *runner.Experiment, hidden loss.Pointwise) func([]float64
 }
 
 // leastByBFGS returns the lowest point that BFGS reaches from a few random starts.
-func leastByBFGS(f func([]float64) float64, size int, seed uint64) (least float64, err error) {
+func leastByBFGS(f func([]float64) float64, size int, seed uint64) (least float64) {
 	problem := optimize.Problem{Func: f, Grad: func(gradient, x []float64) {
 		fd.Gradient(gradient, f, x, &fd.Settings{Formula: fd.Central})
 	}}
@@ -56,35 +56,26 @@ func leastByBFGS(f func([]float64) float64, size int, seed uint64) (least float6
 		// A line search that stalls in rounding is an error too, but leaves a result.
 		result, err := optimize.Minimize(problem, start, &optimize.Settings{GradientThreshold: 1e-7}, &optimize.BFGS{})
 		if result == nil {
-			return 0, err
+			check(err)
 		}
 		least = min(least, result.F)
 	}
-	return least, nil
+	return least
 }
 
-func properMinima(ctx context.Context, r *study.Report) error {
+func properMinima(ctx context.Context, r *study.Report) {
 	const graphs, same = 10, 1e-7
 	panel := study.NewPanel("Proper hidden losses", "least energy of BFGS, from 4 starts", "energy at equilibrium").LogX().LogY()
 	var all []float64
 	for _, name := range []string{loss.Squared, "log-cosh", "quartic", properButNoDifference} {
-		hidden, err := loss.Parse(name)
-		if err != nil {
-			return err
-		}
+		hidden := must(loss.Parse(name))
 		var found, reached []float64
 		matching := 0
 		for seed := range uint64(graphs) {
 			e := randomGraph(seed, name, 1)
 			e.Inference.Tolerance = 1e-7
-			phase, err := equilibrium(ctx, e)
-			if err != nil {
-				return err
-			}
-			least, err := leastByBFGS(referenceEnergy(e, hidden), 3*randomNodeSize, seed)
-			if err != nil {
-				return err
-			}
+			phase := equilibrium(ctx, e)
+			least := leastByBFGS(referenceEnergy(e, hidden), 3*randomNodeSize, seed)
 			found, reached, matching = append(found, least), append(reached, phase.Energy), matching+oneIf(math.Abs(phase.Energy-least) < same)
 		}
 		if name == loss.Squared {
@@ -97,15 +88,14 @@ func properMinima(ctx context.Context, r *study.Report) error {
 	}
 	diagonal := []float64{slices.Min(all), slices.Max(all)}
 	r.Figure("minimum-proper", panel.Reference("equal", diagonal, diagonal))
-	return nil
 }
 
 // missingMinimum has y = sigmoid(h) with the target 1. Under the hidden loss 1/(1 + (a − b)²) the energy is positive,
 // and tends to 0 as h grows.
-func missingMinimum(ctx context.Context, r *study.Report) error {
+func missingMinimum(ctx context.Context, r *study.Report) {
 	const improper = "1/(1+(a-b)^2)"
 	after := func(hiddenLoss string, steps float64) (*runner.Phase, error) {
-		e := builtin("thesis")
+		e := must(Load("thesis"))
 		e.Data.Inline = map[string]runner.Rows{"x": {{0}}, "y": {{1}}}
 		e.Runtime, e.Network.Nodes[1].Loss, e.Network.Nodes[2].Activation = "simulated", hiddenLoss, "sigmoid"
 		e.Inference.Schedule, e.Inference.Rate, e.Inference.Tolerance, e.Inference.Steps = "sync", 0.5, 0, int(steps)
@@ -117,10 +107,7 @@ func missingMinimum(ctx context.Context, r *study.Report) error {
 	for _, name := range []string{loss.Squared, improper} {
 		var h, energy []float64
 		for _, count := range steps {
-			phase, err := after(name, count)
-			if err != nil {
-				return err
-			}
+			phase := must(after(name, count))
 			h, energy = append(h, phase.Nodes["h"].Value[0][0]), append(energy, phase.Energy)
 		}
 		values.LinePoints(name, steps, h)
@@ -140,5 +127,4 @@ func missingMinimum(ctx context.Context, r *study.Report) error {
 	}
 	r.Claim("the hidden loss (a-b)^3, which has no lower bound, is refused with a witness", "refused", outcome, refused)
 	r.Figure("minimum-improper", values, energies)
-	return nil
 }

@@ -65,12 +65,12 @@ func referencePrediction(node runner.Node, values map[string][]float64) []float6
 }
 
 // equilibrium runs one phase, which must settle.
-func equilibrium(ctx context.Context, e *runner.Experiment) (*runner.Phase, error) {
-	phase, err := runner.Step(ctx, e)
-	if err == nil && phase.Status != runner.Equilibrium {
-		err = fmt.Errorf("%s with the hidden loss %q and seed %d ended as %s", e.Algorithm, e.Network.Nodes[1].Loss, e.Seed, phase.Status)
+func equilibrium(ctx context.Context, e *runner.Experiment) *runner.Phase {
+	phase := must(runner.Step(ctx, e))
+	if phase.Status != runner.Equilibrium {
+		check(fmt.Errorf("%s with the hidden loss %q and seed %d ended as %s", e.Algorithm, e.Network.Nodes[1].Loss, e.Seed, phase.Status))
 	}
-	return phase, err
+	return phase
 }
 
 // firstRows maps each node to its value for the first sample.

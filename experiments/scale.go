@@ -14,10 +14,10 @@ import (
 )
 
 func init() {
-	register(study.Study{Name: "scale", Summary: "Time, memory and messages from 100 to 100,000 scalar actors", Script: scale})
+	register(study.Study{Name: "scale", Summary: "Time, memory and messages from 100 to 100,000 scalar actors", Script: inTurn(scale)})
 }
 
-func scale(ctx context.Context, r *study.Report) error {
+func scale(ctx context.Context, r *study.Report) {
 	defer debug.SetGCPercent(debug.SetGCPercent(15)) // as settle run does for so many actors
 	actors := []float64{100, 1000, 10_000, 100_000}
 	var building, settling, bytes, messages []float64
@@ -26,16 +26,12 @@ func scale(ctx context.Context, r *study.Report) error {
 		before := liveHeap()
 		e := scalarLayers(int(count))
 		began := time.Now()
-		network, err := runner.Build(ctx, e)
-		if err != nil {
-			return err
-		}
+		network := must(runner.Build(ctx, e))
 		building, began = append(building, time.Since(began).Seconds()), time.Now()
 		phase, err := network.Step(ctx)
 		settling, bytes = append(settling, time.Since(began).Seconds()), append(bytes, (liveHeap()-before)/count)
-		if network.Close(); err != nil {
-			return err
-		}
+		network.Close()
+		check(err)
 		if phase.Status == runner.Equilibrium && phase.Residual <= float64(e.Inference.Tolerance) && phase.Actors == int(count) {
 			settled++
 		}
@@ -50,7 +46,6 @@ func scale(ctx context.Context, r *study.Report) error {
 			LinePoints("build", actors, building).LinePoints("settle and read out", actors, settling),
 		study.NewPanel("Memory", "actors", "bytes per actor").LogX().RangeY(0, 1.2*slices.Max(bytes)).LinePoints("", actors, bytes),
 		study.NewPanel("Messages", "actors", "messages per actor").LogX().RangeY(0, 1.2*slices.Max(messages)).LinePoints("", actors, messages))
-	return nil
 }
 
 // scalarLayers returns four equal layers of scalar nodes, the first and last clamped. Each node above the first has four

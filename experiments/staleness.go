@@ -36,15 +36,15 @@ const weakLoss = 1e-3
 // delayBound is the rate below which u[t+1] = u[t] − rate·u[t−d] is stable.
 func delayBound(d int) float64 { return 2 * math.Sin(math.Pi/float64(4*d+2)) }
 
-func (n delayedNode) settle(ctx context.Context) (*runner.Phase, error) {
-	e := builtin("thesis")
+func (n delayedNode) settle(ctx context.Context) *runner.Phase {
+	e := must(Load("thesis"))
 	e.Runtime, e.Simulation.Delay, e.Network.Nodes[1].LossWeight = "simulated", n.delay, n.own
 	e.Inference.Staleness, e.Inference.Steps = n.allowed, n.steps
 	e.Inference.Rate, e.Inference.Momentum, e.Inference.Tolerance = runner.Number(n.rate), 0, runner.Number(n.tolerance)
-	return runner.Step(ctx, e)
+	return must(runner.Step(ctx, e))
 }
 
-func stalenessMap(ctx context.Context, r *study.Report) error {
+func stalenessMap(ctx context.Context, r *study.Report) {
 	const lowestRate, ratio = 0.04, 1.5
 	allowances := []runner.Staleness{0, 1, 2, 4, 8, runner.Unbounded}
 	allowedNames, delays := []string{"0", "1", "2", "4", "8", "∞"}, []float64{0, 1, 3, 8}
@@ -64,10 +64,7 @@ func stalenessMap(ctx context.Context, r *study.Report) error {
 		for column, allowed := range allowances {
 			occurred := 0
 			for _, rate := range rates {
-				phase, err := delayedNode{allowed, delay, rate, weakLoss, 1e-6, 4000}.settle(ctx)
-				if err != nil {
-					return err
-				}
+				phase := delayedNode{allowed, delay, rate, weakLoss, 1e-6, 4000}.settle(ctx)
 				outcomes[column] = append(outcomes[column], outcome[phase.Status])
 				occurred = max(occurred, *phase.MaxStaleness)
 				// Just below the bound, the oscillation dies too slowly for the step limit.
@@ -91,21 +88,14 @@ func stalenessMap(ctx context.Context, r *study.Report) error {
 	r.All("rates under 0.8 of the bound 2·sin(π/(4d+2)) settle", settledBelow, below)
 	r.All("rates over the bound do not settle", failedAbove, above)
 	r.Figure("staleness-map", panels...)
-	return nil
 }
 
-func stalenessBoundary(ctx context.Context, r *study.Report) error {
+func stalenessBoundary(ctx context.Context, r *study.Report) {
 	var staleness, weak, strong, theory []float64
 	var worst float64
 	for _, allowed := range []runner.Staleness{0, 1, 2, 3, 4, 6, 8, 12, 16} {
-		limit, d, err := largestStableRate(ctx, allowed, weakLoss)
-		if err != nil {
-			return err
-		}
-		strongLimit, _, err := largestStableRate(ctx, allowed, 2)
-		if err != nil {
-			return err
-		}
+		limit, d := largestStableRate(ctx, allowed, weakLoss)
+		strongLimit, _ := largestStableRate(ctx, allowed, 2)
 		staleness, theory = append(staleness, float64(d)), append(theory, delayBound(d))
 		weak, strong = append(weak, limit), append(strong, strongLimit)
 		worst = max(worst, math.Abs(limit/delayBound(d)-1))
@@ -116,26 +106,22 @@ func stalenessBoundary(ctx context.Context, r *study.Report) error {
 	r.Figure("staleness-boundary", study.NewPanel("The largest stable rate", "real staleness d (steps)", "rate").LogY().RangeY(0.07, 2.5).
 		Points("own loss weight 0.001", staleness, weak).LinePoints("own loss weight 2", staleness, strong).
 		Reference("2·sin(π/(4d+2))", staleness, theory))
-	return nil
 }
 
 // largestStableRate bisects for the rate at which a long phase ends as far from equilibrium as it began. It also
 // returns the staleness that occurred.
-func largestStableRate(ctx context.Context, allowed runner.Staleness, own float64) (rate float64, d int, err error) {
+func largestStableRate(ctx context.Context, allowed runner.Staleness, own float64) (rate float64, d int) {
 	low, high, startingResidual := 0.02, 4.0, 4+2*own
 	for range 11 {
 		rate = math.Sqrt(low * high)
-		phase, err := delayedNode{allowed, 10, rate, own, 0, 500 * (int(allowed) + 1)}.settle(ctx)
-		if err != nil {
-			return 0, 0, err
-		}
+		phase := delayedNode{allowed, 10, rate, own, 0, 500 * (int(allowed) + 1)}.settle(ctx)
 		if phase.Status != runner.Diverged && phase.Residual < startingResidual {
 			low, d = rate, *phase.MaxStaleness
 		} else {
 			high = rate
 		}
 	}
-	return math.Sqrt(low * high), d, nil
+	return math.Sqrt(low * high), d
 }
 
 func oneIf(condition bool) int {

@@ -37,7 +37,7 @@ const (
 // Each row is a trial of the neuron, which has one synapse for each lag. A first phase records its rates, and post spikes
 // are drawn from them. A second phase repeats the same noise, and a synapse gets a pre spike in those trials that have a post
 // spike at its lag. The weights are 0 and the nudge is negligible, so neither disturbs the neuron.
-func pairSpikes(ctx context.Context, seed uint64) ([]float64, error) {
+func pairSpikes(ctx context.Context, seed uint64) []float64 {
 	const trials, beta = 10_000, 1e-6
 	const preStep, learningSteps = 50, 2 // The rule sees the step before the pre spike and the step after it.
 	post := runner.Node{
@@ -51,10 +51,7 @@ func pairSpikes(ctx context.Context, seed uint64) ([]float64, error) {
 		e.Data.Inline, e.Learning.Batch = map[string]runner.Rows{"pre": preSpikes, "post": copiesOf(0, trials)}, trials
 		return e
 	}
-	rates, err := trajectories(ctx, experiment(1+timingWindow), func(int) bool { return true })
-	if err != nil {
-		return nil, err
-	}
+	rates := trajectories(ctx, experiment(1+timingWindow), func(int) bool { return true })
 	source, pairs := rand.New(rand.NewPCG(seed, 0)), make([]float64, timingLags)
 	for lag, ofTrials := range rates["post"][preStep-1-timingWindow:] {
 		for trial, rate := range ofTrials {
@@ -62,24 +59,18 @@ func pairSpikes(ctx context.Context, seed uint64) ([]float64, error) {
 			pairs[lag] += preSpikes[trial][lag]
 		}
 	}
-	phase, err := runner.Step(ctx, experiment(learningSteps))
-	if err != nil {
-		return nil, err
-	}
+	phase := must(runner.Step(ctx, experiment(learningSteps)))
 	// The update is a mean over all trials, divided by β. Make it one per pair of spikes and per step.
 	changes := floats.DivTo(make([]float64, timingLags), phase.Nodes["post"].Update.Weights["pre"][0], pairs)
 	floats.Scale(beta*trials/learningSteps, changes)
-	return changes, nil
+	return changes
 }
 
-func timingCurve(ctx context.Context, r *study.Report) error {
+func timingCurve(ctx context.Context, r *study.Report) {
 	const repeats, window, a = 32, timingWindow, neuronDecay
 	means := make([][]float64, timingLags) // by lag, for each repeat
 	for seed := range uint64(repeats) {
-		changes, err := pairSpikes(ctx, seed)
-		if err != nil {
-			return err
-		}
+		changes := pairSpikes(ctx, seed)
 		for lag, change := range changes {
 			means[lag] = append(means[lag], change)
 		}
@@ -101,30 +92,21 @@ func timingCurve(ctx context.Context, r *study.Report) error {
 	r.Figure("stdp-curve", study.NewPanel("Spike-timing-dependent plasticity", "post spike − pre spike (steps)", "mean weight change").
 		Points("the nodes' updates", lags, got).
 		Reference("closed form", lags[:window], want[:window]).Reference("", lags[window+1:], want[window+1:]))
-	return nil
 }
 
 // predictiveObjective compares the updates of algorithm: stdp with the gradient of J = ½|f(s) − s′|², where f is the
 // actors' own free step from the fixed point s, and s′ is where the nudge takes them. The gradient is found by finite
 // differences.
-func predictiveObjective(ctx context.Context, r *study.Report) error {
+func predictiveObjective(ctx context.Context, r *study.Report) {
 	const rate, nudgedSteps, size = 0.2, 10, 4
 	c := newLeakyChain(1, size)
-	fixed, err := c.fixedPoint(ctx)
-	if err != nil {
-		return err
-	}
+	fixed := c.fixedPoint(ctx)
 	betas := []float64{0.3, 0.1, 0.03, 0.01, 0.003, 0.001}
 	var gaps, rule, descent []float64
 	for _, beta := range betas {
 		e := c.experiment("stdp", rate, 1, beta, nudgedSteps)
-		nudged, err := c.from(ctx, fixed, e)
-		if err != nil {
-			return err
-		}
-		if descent, err = c.objectiveGradient(ctx, fixed, firstRows(nudged), rate); err != nil {
-			return err
-		}
+		nudged := c.from(ctx, fixed, e)
+		descent = c.objectiveGradient(ctx, fixed, firstRows(nudged), rate)
 		floats.Scale(-1/(rate*beta), descent)
 		rule = flatUpdates(e, nudged)
 		gaps = append(gaps, relativeGap(rule, descent))
@@ -136,17 +118,12 @@ func predictiveObjective(ctx context.Context, r *study.Report) error {
 	r.Figure("stdp-objective",
 		study.NewPanel("Each weight, at β = 0.001", "−∂J/∂W / (rate·β)", "update of stdp").Points("", descent, rule).Reference("equal", ends, ends),
 		study.NewPanel("The gap to gradient descent", "β", "relative gap").LogX().LogY().LinePoints("", betas, gaps))
-	return nil
 }
 
 // objectiveGradient returns ∂J/∂W in the order of flatUpdates.
-func (c *leakyChain) objectiveGradient(ctx context.Context, before, after map[string][]float64, rate float64) (gradient []float64, failure error) {
+func (c *leakyChain) objectiveGradient(ctx context.Context, before, after map[string][]float64, rate float64) (gradient []float64) {
 	objective := func() (j float64) {
-		predicted, err := c.from(ctx, before, c.experiment("stdp", rate, 1, 1, 0))
-		if err != nil {
-			failure = err
-			return math.NaN()
-		}
+		predicted := c.from(ctx, before, c.experiment("stdp", rate, 1, 1, 0))
 		for _, name := range chainLayers {
 			j += math.Pow(floats.Distance(predicted.Nodes[name].Value[0], after[name], 2), 2) / 2
 		}
@@ -163,5 +140,5 @@ func (c *leakyChain) objectiveGradient(ctx context.Context, before, after map[st
 			}
 		}
 	}
-	return gradient, failure
+	return gradient
 }

@@ -21,25 +21,49 @@ func register(s study.Study) {
 	studies[s.Name] = s
 }
 
-// inTurn makes one script of several. It stops at the first error.
-func inTurn(parts ...func(context.Context, *study.Report) error) func(context.Context, *study.Report) error {
-	return func(ctx context.Context, r *study.Report) error {
-		for _, part := range parts {
-			if err := part(ctx, r); err != nil {
-				return err
+// stopped is the panic by which [check] ends a study. It never leaves the script that [inTurn] makes.
+type stopped struct{ cause error }
+
+// check ends the study if there is an error, as a failed test ends: no study can go on without a measurement. Call it
+// on the script's own goroutine.
+func check(err error) {
+	if err != nil {
+		panic(stopped{err})
+	}
+}
+
+// must is [check] for a call that also returns a value.
+func must[T any](value T, err error) T {
+	check(err)
+	return value
+}
+
+// inTurn makes a script of its parts. The script's error is the first that a part gives to [check].
+func inTurn(parts ...func(context.Context, *study.Report)) func(context.Context, *study.Report) error {
+	return func(ctx context.Context, r *study.Report) (err error) {
+		defer func() {
+			switch reason := recover().(type) {
+			case nil:
+			case stopped:
+				err = reason.cause
+			default:
+				panic(reason)
 			}
+		}()
+		for _, part := range parts {
+			part(ctx, r)
 		}
 		return nil
 	}
 }
 
-// builtin is [Load] for a name that the code fixes, so that a failure is a bug.
-func builtin(name string) *runner.Experiment {
-	e, err := Load(name)
+// trained runs e to its end. An error starts with the name.
+func trained(ctx context.Context, name string, e *runner.Experiment) *runner.Result {
+	result, err := finished(runner.Run(ctx, e, runner.Options{}))
 	if err != nil {
-		panic(err)
+		check(fmt.Errorf("%s: %w", name, err))
 	}
-	return e
+	return result
 }
 
 // finished makes an error of a run that diverged or was interrupted.

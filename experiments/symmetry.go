@@ -2,7 +2,6 @@ package experiments
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"math"
 	"math/rand/v2"
@@ -34,30 +33,22 @@ type alignment struct {
 }
 
 // trainAlignment trains e one epoch at a time. pair picks the two matrices from the parameters of h1 and y.
-func trainAlignment(ctx context.Context, e *runner.Experiment, epochs int, pair func(h1, y runner.Parameters) (a, b runner.Rows)) (run alignment, err error) {
-	n, err := runner.Build(ctx, e)
-	if err != nil {
-		return run, err
-	}
+func trainAlignment(ctx context.Context, name string, e *runner.Experiment, epochs int, pair func(h1, y runner.Parameters) (a, b runner.Rows)) (run alignment) {
+	n := must(runner.Build(ctx, e))
 	defer n.Close()
 	for epoch := range epochs + 1 {
 		if epoch > 0 {
 			result, err := finished(n.Train(ctx, runner.Options{}))
 			if err != nil {
-				return run, err
+				check(fmt.Errorf("%s: %w", name, err))
 			}
 			run.test = result.Test
 		}
-		h1, errH1 := n.Parameters("h1")
-		y, errY := n.Parameters("y")
-		if err := errors.Join(errH1, errY); err != nil {
-			return run, err
-		}
-		a, b := pair(h1, y)
+		a, b := pair(must(n.Parameters("h1")), must(n.Parameters("y")))
 		run.first, run.second = slices.Concat(a...), slices.Concat(b...)
 		run.epochs, run.cosines = append(run.epochs, float64(epoch)), append(run.cosines, cosineOf(run.first, run.second))
 	}
-	return run, nil
+	return run
 }
 
 // encoderAndDecoder returns an autoencoder's two matrices, the second transposed.
@@ -72,7 +63,7 @@ func encoderAndDecoder(h1, y runner.Parameters) (encoder, decoder runner.Rows) {
 }
 
 // learnedSymmetry trains denoising autoencoders on data with as many causes as they have hidden units.
-func learnedSymmetry(ctx context.Context, r *study.Report) error {
+func learnedSymmetry(ctx context.Context, r *study.Report) {
 	const width, causes, count = 32, 8, 2048
 	source := rand.New(rand.NewPCG(1, 0))
 	mixing, clean := normalRows(source, width, causes, 0.2), runner.Rows{}
@@ -92,17 +83,13 @@ func learnedSymmetry(ctx context.Context, r *study.Report) error {
 	}{{"no weight decay", 0, 0.8}, {"weight decay 0.1", 0.1, 0.9}} {
 		e := denoiser(noisy, clean, "tanh", causes)
 		e.Learning = runner.Learning{Optimizer: "adamw", Rate: 0.01, Schedule: "constant", WeightDecay: c.decay, Batch: 64, Epochs: 1}
-		run, err := trainAlignment(ctx, e, 20, encoderAndDecoder)
-		if err != nil {
-			return err
-		}
+		run := trainAlignment(ctx, c.name, e, 20, encoderAndDecoder)
 		r.Near(c.name+": encoder and decoder start unrelated (cosine)", run.cosines[0], 0, 3/math.Sqrt(width*causes))
 		r.AtLeast(c.name+": they end nearly symmetric, up to scale (cosine)", run.cosines[len(run.cosines)-1], c.least)
 		course.LinePoints(c.name, run.epochs, run.cosines)
 		weights.Points(c.name, run.first, run.second)
 	}
 	r.Figure("symmetry-learned", course, weights)
-	return nil
 }
 
 // turnBackward gives the chain backward weights cos θ·W + sin θ·N, with N drawn like W.
@@ -119,7 +106,7 @@ func (c *leakyChain) turnBackward(theta float64) {
 }
 
 // brokenSymmetry expects each edge to keep the share cos θ of the gradient's direction, as wide random layers do.
-func brokenSymmetry(ctx context.Context, r *study.Report) error {
+func brokenSymmetry(ctx context.Context, r *study.Report) {
 	const size, chains, epsilon = 64, 8, 0.01
 	degrees := []float64{0, 15, 30, 45, 60, 75, 90}
 	cosines := make([][]float64, len(chainLayers))
@@ -130,14 +117,8 @@ func brokenSymmetry(ctx context.Context, r *study.Report) error {
 		c := newLeakyChain(seed, size)
 		for i, angle := range degrees {
 			c.turnBackward(angle * math.Pi / 180)
-			fixed, err := c.fixedPoint(ctx)
-			if err != nil {
-				return err
-			}
-			changes, _, err := c.firstChanges(ctx, fixed, epsilon)
-			if err != nil {
-				return err
-			}
+			fixed := c.fixedPoint(ctx)
+			changes, _ := c.firstChanges(ctx, fixed, epsilon)
 			for k, descent := range c.backpropagated(fixed) {
 				cosines[k][i] += cosineOf(changes[k], descent) / chains
 			}
@@ -158,5 +139,4 @@ func brokenSymmetry(ctx context.Context, r *study.Report) error {
 		panel.Points(fmt.Sprintf("%s (k = %d)", name, k), degrees, cosines[k]).Reference(label, smooth, valuesOf(law, smooth))
 	}
 	r.Figure("symmetry-broken", panel)
-	return nil
 }

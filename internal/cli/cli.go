@@ -93,16 +93,6 @@ func (p *printer) print(result any, text func(io.Writer)) error {
 	return err
 }
 
-// build starts the network of the arguments [FILE|NAME] [key=value…], and returns a short name for it.
-func build(ctx context.Context, args []string) (*runner.Network, string, error) {
-	e, name, err := experimentOf(args)
-	if err != nil {
-		return nil, "", err
-	}
-	network, err := start(ctx, e)
-	return network, name, err
-}
-
 // start builds a network. A crowd of actors is a large heap that lives to the end, which the collector's default would
 // let garbage double.
 func start(ctx context.Context, e *runner.Experiment) (*runner.Network, error) {

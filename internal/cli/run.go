@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"context"
 	"fmt"
 	"io"
 	"maps"
@@ -25,14 +24,18 @@ func runCommand(out *printer) *cobra.Command {
 		Example: "  settle run digits\n  settle run digits algorithm=bp 'network.hidden=[64,64]'\n" +
 			"  settle run data.train=my.csv data.target=species --out runs/mine\n  settle run --resume runs/mine learning.epochs=20",
 		RunE: func(command *cobra.Command, args []string) error {
-			open := build
+			open := experimentOf
 			if command.Flags().Changed("resume") {
 				if dir != "" {
 					return &runner.InputError{Where: "--out", Message: "a resumed run stays in its folder; leave this flag out"}
 				}
 				dir, open = resume, reopen(resume)
 			}
-			network, name, err := open(command.Context(), args)
+			e, name, err := open(args)
+			if err != nil {
+				return err
+			}
+			network, err := start(command.Context(), e)
 			if err != nil {
 				return err
 			}
@@ -62,9 +65,9 @@ func runCommand(out *printer) *cobra.Command {
 	return command
 }
 
-// reopen is [build] for the run in dir, whose arguments are only overrides.
-func reopen(dir string) func(context.Context, []string) (*runner.Network, string, error) {
-	return func(ctx context.Context, overrides []string) (*runner.Network, string, error) {
+// reopen is [experimentOf] for the run in dir, whose arguments are only overrides.
+func reopen(dir string) func([]string) (*runner.Experiment, string, error) {
+	return func(overrides []string) (*runner.Experiment, string, error) {
 		if dir == "" {
 			return nil, "", &runner.InputError{Where: "--resume", Message: "name the folder of a run"}
 		}
@@ -72,12 +75,8 @@ func reopen(dir string) func(context.Context, []string) (*runner.Network, string
 		if err != nil {
 			return nil, "", err
 		}
-		if err := e.Override(overrides...); err != nil {
-			return nil, "", err
-		}
 		e.Data.Notify = printNote
-		network, err := start(ctx, e)
-		return network, dir, err
+		return e, dir, e.Override(overrides...)
 	}
 }
 

@@ -6,9 +6,6 @@ import (
 	"strings"
 )
 
-// columns lists, for each binding, its columns of a table, counted from 0.
-type columns [][]int
-
 func (t *table) namesOf(columns []int) []string {
 	names := make([]string, len(columns))
 	for i, c := range columns {
@@ -17,13 +14,13 @@ func (t *table) namesOf(columns []int) []string {
 	return names
 }
 
-// choose applies the bindings, data.target and data.ignore to the header.
-func (t *table) choose(spec Spec) (_ columns, ignored []int, err error) {
+// choose applies the bindings, data.target and data.ignore to the header. It lists each binding's columns, from 0.
+func (t *table) choose(spec Spec) (_ [][]int, ignored []int, err error) {
 	ignored, err = t.find(keyIgnore, spec.Ignore)
 	if err != nil {
 		return nil, nil, err
 	}
-	use, taken := make(columns, len(spec.Bindings)), make([]bool, len(t.names))
+	use, taken := make([][]int, len(spec.Bindings)), make([]bool, len(t.names))
 	for i, b := range spec.Bindings {
 		if use[i], err = t.find(b.Key, b.Columns); err != nil {
 			return nil, nil, err
@@ -55,23 +52,31 @@ func (t *table) choose(spec Spec) (_ columns, ignored []int, err error) {
 	return use, ignored, nil
 }
 
-// columnIndex looks up columns by name.
-type columnIndex struct{ exact, folded map[string][]int }
+// nameIndex looks up columns, classes or categories by name.
+type nameIndex struct{ exact, folded map[string][]int }
 
-func (t *table) columnIndex() columnIndex {
-	f := columnIndex{map[string][]int{}, map[string][]int{}}
-	for c, name := range t.names {
-		f.exact[name], f.folded[foldName(name)] = append(f.exact[name], c), append(f.folded[foldName(name)], c)
+func indexNames(names []string) nameIndex {
+	x := nameIndex{map[string][]int{}, map[string][]int{}}
+	for i, name := range names {
+		x.exact[name], x.folded[foldName(name)] = append(x.exact[name], i), append(x.folded[foldName(name)], i)
 	}
-	return f
+	return x
 }
 
-// named returns the columns with a name as it is, or else in another letter case.
-func (f columnIndex) named(name string) []int {
-	if found := f.exact[name]; found != nil {
+// named returns the places of a name as it is, or else in another letter case.
+func (x nameIndex) named(name string) []int {
+	if found := x.exact[name]; found != nil {
 		return found
 	}
-	return f.folded[foldName(textOf([]byte(name)))]
+	return x.folded[foldName(textOf([]byte(name)))]
+}
+
+// find returns a name's place, or -1 if it has none or several.
+func (x nameIndex) find(name string) int {
+	if found := x.named(name); len(found) == 1 {
+		return found[0]
+	}
+	return -1
 }
 
 // find returns the columns that have the given names or, failing that, numbers from 1 or an array's name.
@@ -79,7 +84,7 @@ func (t *table) find(key string, wanted []string) (found []int, _ error) {
 	if len(wanted) == 0 {
 		return nil, nil
 	}
-	index, taken := t.columnIndex(), make([]bool, len(t.names))
+	index, taken := indexNames(t.names), make([]bool, len(t.names))
 	for _, name := range wanted {
 		columns := index.named(name)
 		if len(columns) > 1 {
@@ -108,8 +113,8 @@ func (t *table) find(key string, wanted []string) (found []int, _ error) {
 }
 
 // checkNames makes sure that a later file can be matched with the header.
-func (t *table) checkNames(use columns) error {
-	index := t.columnIndex()
+func (t *table) checkNames(use [][]int) error {
+	index := indexNames(t.names)
 	for _, c := range slices.Concat(use...) {
 		if same := index.exact[t.names[c]]; len(same) > 1 {
 			return t.refuse("columns %d and %d have the same name, %.60q; rename one", same[0]+1, same[1]+1, t.names[c])
@@ -121,15 +126,15 @@ func (t *table) checkNames(use columns) error {
 // match finds the training file's columns, in any order and among any others. An optional one that is absent is -1.
 // If the training file had no header, order has all of its names, and a file without them is matched by position.
 func (t *table) match(names []string, optional map[string]bool, order []string) ([]int, error) {
-	index := t.columnIndex()
+	index := indexNames(t.names)
 	lacks := func(name string) bool { return !optional[name] && index.named(name) == nil }
 	if order != nil && (!t.arrays || slices.ContainsFunc(names, lacks)) {
 		without := slices.DeleteFunc(slices.Clone(order), func(name string) bool { return optional[name] })
 		switch len(t.names) {
 		case len(order):
-			index = (&table{names: order}).columnIndex()
+			index = indexNames(order)
 		case len(without):
-			index = (&table{names: without}).columnIndex()
+			index = indexNames(without)
 		default:
 			return nil, t.refuse("has %d columns, but the training file had no header and %d columns; give them all, in the same order", len(t.names), len(order))
 		}

@@ -144,7 +144,10 @@ func (g *grid) categorise(c, most int) bool {
 	if levels = slices.Compact(levels); len(levels) > most || len(f.words) == maxWords {
 		return false
 	}
-	place, ofNumber := places(levels), map[float64]int{}
+	place, ofNumber := map[string]int{}, map[float64]int{}
+	for i, level := range levels {
+		place[level] = i
+	}
 	for _, v := range numbers {
 		ofNumber[v] = place[className(v)]
 	}
@@ -158,14 +161,6 @@ func (g *grid) categorise(c, most int) bool {
 	}
 	f.levels = levels
 	return true
-}
-
-func places(names []string) map[string]int {
-	place := make(map[string]int, len(names))
-	for i, name := range names {
-		place[name] = i
-	}
-	return place
 }
 
 // dropIncomplete removes the rows in which one of the columns is missing, and returns how many they were.

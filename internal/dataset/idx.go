@@ -7,7 +7,6 @@ import (
 	"context"
 	"encoding/binary"
 	"errors"
-	"fmt"
 	"io"
 	"os"
 	"path/filepath"
@@ -55,7 +54,7 @@ func (p part) readIDX(ctx context.Context, from source, limit int) (*samples, er
 		return nil, labels.refuse("holds images, not labels; check the files' names")
 	case images.rows != labels.rows:
 		return nil, images.refuse("has %d images, but %s has %d labels; use files of one data set",
-			images.rows, labels.file.Name(), labels.rows)
+			images.rows, labels.path, labels.rows)
 	}
 
 	all, err := labels.read(labels.rows)
@@ -71,15 +70,11 @@ func (p part) readIDX(ctx context.Context, from source, limit int) (*samples, er
 
 // idxFile is an open IDX file whose header has been read and found plausible.
 type idxFile struct {
-	key         string
+	source
 	file        *os.File
 	contents    io.Reader
 	rows, width int
 	shape       []int // of one row
-}
-
-func (f *idxFile) refuse(format string, args ...any) error {
-	return refuse(f.key, "%s: %s", f.file.Name(), fmt.Sprintf(format, args...))
 }
 
 func (f *idxFile) damaged(err error) error {
@@ -98,7 +93,7 @@ func openIDX(ctx context.Context, from source, name string) (*idxFile, error) {
 	if err != nil {
 		return nil, refuse(from.key, "%v", err)
 	}
-	f := &idxFile{key: from.key, file: file}
+	f := &idxFile{source: source{key: from.key, path: path}, file: file}
 	if err := f.start(ctx); err != nil {
 		file.Close()
 		return nil, err

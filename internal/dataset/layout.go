@@ -45,13 +45,13 @@ type layout struct {
 	skip      int // lines before the first row
 }
 
-func splitHead(head [][]byte, skip int, separator byte) (l layout, fault error) {
+func splitHead(head [][]byte, skip int, separator byte) (l layout, _ error) {
 	l.separator = separator
 	r, widths := records{head: head[skip:], line: skip, separator: separator}, map[int]int{}
 	for {
 		cells, at, err := r.read()
 		if errors.Is(err, io.EOF) {
-			return l, fault
+			return l, nil
 		} else if errors.Is(err, errWide) {
 			return layout{}, err
 		} else if err != nil { // a title may have any quotes; in a row, the error comes again
@@ -226,14 +226,17 @@ func (t *table) findHeader(l *layout, numeric []bool, expected []string) (header
 			}
 		} else if words > 0 && distinct > most {
 			header, most, tie = i, distinct, -1
-		} else if words > 0 && distinct == most && numbers == 0 && l.width > 2 {
-			tie = i
 		} else if words > 0 && distinct == most && numbers == 0 {
-			return 0, 0, t.refuseTwoHeaders(top[header], r)
+			tie = i
+			if l.width <= 2 { // in a wider table, a later line may yet have more names
+				break
+			}
 		}
 	}
 	if tie >= 0 {
-		return 0, 0, t.refuseTwoHeaders(top[header], top[tie])
+		a, b := top[header], top[tie]
+		return 0, 0, t.refuseLine(b.line, "this line (%.40q) and line %d (%.40q) both look like a header; correct or remove one, or give the header's line as data.header",
+			bytes.Join(b.cells, []byte(" ")), a.line, bytes.Join(a.cells, []byte(" ")))
 	}
 	if header >= 0 {
 		return header, header + 1, nil
@@ -250,11 +253,6 @@ func (t *table) findHeader(l *layout, numeric []bool, expected []string) (header
 			bytes.Join(top[start].cells, []byte{l.separator}), top[start].line)
 	}
 	return -1, start, nil
-}
-
-func (t *table) refuseTwoHeaders(a, b record) error {
-	return t.refuseLine(b.line, "this line (%.40q) and line %d (%.40q) both look like a header; correct or remove one, or give the header's line as data.header",
-		bytes.Join(b.cells, []byte(" ")), a.line, bytes.Join(a.cells, []byte(" ")))
 }
 
 // namedRecord returns the first record with the most of the expected names, or -1.

@@ -3,12 +3,8 @@ package dataset
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
-	"io/fs"
-	"os"
 	"slices"
-	"strings"
 )
 
 const (
@@ -113,38 +109,6 @@ func (s Spec) testFraction() float64 {
 		return DefaultTestFraction
 	}
 	return *s.TestFraction
-}
-
-// source is where the value of data.train or data.test leads.
-type source struct {
-	key, path        string
-	embedded, folder bool
-}
-
-func sourceChoices() string {
-	return "a CSV or NumPy file, a folder of IDX or CIFAR-10 binary files, or one of " + strings.Join(Names(), ", ")
-}
-
-func locate(ctx context.Context, key, name string, notify func(string)) (source, error) {
-	if Embedded(name) {
-		return source{key: key, path: name, embedded: true}, nil
-	}
-	if remote, ok := remotes[name]; ok {
-		folder, err := remote.fetch(ctx, name, notify)
-		if err != nil {
-			return source{}, refuse(key, "cannot download %s: %v; put its four IDX files (%s and the others) in a folder, and pass %s=FOLDER",
-				name, err, trainPart.images()+".gz", key)
-		}
-		return source{key: key, path: folder, folder: true}, nil
-	}
-	info, err := os.Stat(name)
-	if errors.Is(err, fs.ErrNotExist) {
-		return source{}, refuse(key, "%s does not exist; give %s", name, sourceChoices())
-	}
-	if err != nil {
-		return source{}, refuse(key, "%v", err)
-	}
-	return source{key: key, path: name, folder: info.IsDir()}, nil
 }
 
 // read returns the training samples, and the test samples if they come apart from them.

@@ -62,23 +62,30 @@ type Column struct {
 	Scaling
 }
 
-// spans returns the first unit of each of the table's columns, and the end of the last.
-func (e *Encoding) spans() (starts []int) {
-	for u, c := range e.Columns {
-		if u == 0 || c.Name != e.Columns[u-1].Name {
-			starts = append(starts, u)
-		}
-	}
-	return append(starts, len(e.Columns))
+// span is the units that one of a table's columns fills.
+type span struct {
+	start, end int
+	known      *nameIndex // its classes or categories; nil for numbers
+	units      []int      // in a block of categories: for each of the column's levels, its unit in the span, or -1
 }
 
-// categories returns the vocabulary of a column's units.
-func categories(units []Column) vocabulary {
-	levels := make([]string, len(units))
-	for u := range units {
-		levels[u] = units[u].Category
+// spans returns one for each of the table's columns.
+func (e *Encoding) spans() (all []span) {
+	var categories []string
+	for u, c := range e.Columns {
+		categories = append(categories, c.Category)
+		if u+1 < len(e.Columns) && c.Name == e.Columns[u+1].Name {
+			continue
+		}
+		s := span{start: u + 1 - len(categories), end: u + 1}
+		if e.Classes != nil {
+			s.known = new(indexNames(e.Classes))
+		} else if c.Category != "" {
+			s.known = new(indexNames(categories))
+		}
+		all, categories = append(all, s), categories[:0]
 	}
-	return newVocabulary(levels)
+	return all
 }
 
 // Image describes samples whose pixels share one scaling.

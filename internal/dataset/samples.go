@@ -34,24 +34,15 @@ type block struct {
 	spans   []span // for each of them
 }
 
-// span is the units that a column fills.
-type span struct {
-	start, end int
-	units      []int // of categories: for each of the column's levels, its unit in the span, or -1
-}
-
 // bind prepares the block to be filled through e.
 func (b *block) bind(e *Encoding) {
-	starts := e.spans()
+	b.spans = e.spans()
 	for i, c := range b.columns {
-		s := span{start: starts[i], end: starts[i+1]}
-		if units := e.Columns[s.start:s.end]; units[0].Category != "" {
-			known := categories(units)
-			for _, level := range b.grid.fields[c].levels {
-				s.units = append(s.units, known.find(level))
+		for _, level := range b.grid.fields[c].levels {
+			if s := &b.spans[i]; s.known != nil {
+				s.units = append(s.units, s.known.find(level))
 			}
 		}
-		b.spans = append(b.spans, s)
 	}
 }
 

@@ -142,9 +142,8 @@ func oneHot(units []float64, class int) {
 func (p *Preprocessing) columnNames() (names []string, targets map[string]bool) {
 	targets = map[string]bool{}
 	for _, e := range p.Nodes {
-		starts := e.spans()
-		for _, u := range starts[:len(starts)-1] {
-			name := e.Columns[u].Name
+		for _, s := range e.spans() {
+			name := e.Columns[s.start].Name
 			only, seen := targets[name]
 			names, targets[name] = append(names, name), e.Target && (only || !seen)
 		}
@@ -156,7 +155,6 @@ func (p *Preprocessing) columnNames() (names []string, targets map[string]bool) 
 type columnEncoder struct {
 	node, column int // the column is -1 if absent
 	span
-	known *vocabulary // of classes or categories
 }
 
 func (p *Preprocessing) columnEncoders(t *table, options StreamOptions) (encoders []columnEncoder, _ error) {
@@ -169,17 +167,11 @@ func (p *Preprocessing) columnEncoders(t *table, options StreamOptions) (encoder
 		return nil, err
 	}
 	for node, e := range p.Nodes {
-		starts := e.spans()
-		for i, start := range starts[:len(starts)-1] {
-			f := columnEncoder{node: node, column: where[0], span: span{start: start, end: starts[i+1]}}
-			if where = where[1:]; e.Classes != nil {
-				f.known = new(newVocabulary(e.Classes))
-			} else if e.Columns[start].Category != "" {
-				f.known = new(categories(e.Columns[start:f.end]))
-			}
+		for _, s := range e.spans() {
 			if !e.Target || options.Targets {
-				encoders = append(encoders, f)
+				encoders = append(encoders, columnEncoder{node, where[0], s})
 			}
+			where = where[1:]
 		}
 	}
 	return encoders, nil

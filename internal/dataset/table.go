@@ -45,10 +45,6 @@ func (t *table) note(format string, args ...any) {
 	t.notes = append(t.notes, fmt.Sprintf(format, args...))
 }
 
-func (t *table) refuse(format string, args ...any) error {
-	return refuse(t.key, "%s: %s", t.path, fmt.Sprintf(format, args...))
-}
-
 func (t *table) refuseLine(line int, format string, args ...any) error {
 	return refuse(t.key, "%s:%d: %s", t.path, line, fmt.Sprintf(format, args...))
 }

@@ -103,31 +103,6 @@ func (t *table) checkInferredClasses(f *field, column, rows int) error {
 	return nil
 }
 
-// vocabulary finds a text among classes or categories: as it is, or else in another letter case.
-type vocabulary struct{ exact, folded map[string]int }
-
-func newVocabulary(levels []string) vocabulary {
-	v := vocabulary{places(levels), map[string]int{}}
-	for i, level := range levels {
-		if _, taken := v.folded[foldName(level)]; taken {
-			i = -1
-		}
-		v.folded[foldName(level)] = i
-	}
-	return v
-}
-
-// find returns a text's place, or -1.
-func (v vocabulary) find(text string) int {
-	if i, ok := v.exact[text]; ok {
-		return i
-	}
-	if i, ok := v.folded[foldName(text)]; ok {
-		return i
-	}
-	return -1
-}
-
 // label gives each row of the blocks with classes its index among them.
 func (t *table) label(s *samples) error {
 	for i := range s.blocks {
@@ -135,7 +110,7 @@ func (t *table) label(s *samples) error {
 		if b.classes == nil {
 			continue
 		}
-		c, known := b.columns[0], newVocabulary(b.classes)
+		c, known := b.columns[0], indexNames(b.classes)
 		f := &b.grid.fields[c]
 		b.labels = make([]int32, s.rows)
 		for r := range b.labels {
