@@ -13,11 +13,9 @@ import (
 )
 
 func init() {
-	register(study.Study{
-		Name:    "algorithms",
-		Summary: "Train every algorithm on the digits at hidden weights 1 and 100: accuracy, cost, and angle to bp's update",
-		Script:  inTurn(compareAlgorithms),
-	})
+	register("algorithms",
+		"Train every algorithm on the digits at hidden weights 1 and 100: accuracy, cost, and angle to bp's update",
+		compareAlgorithms)
 }
 
 // variant is an algorithm at its defaults, but for the overrides.

@@ -13,11 +13,9 @@ import (
 )
 
 func init() {
-	register(study.Study{
-		Name:    "asynchrony",
-		Summary: "Compare lock-step with asynchronous inference, and measure what delay, loss and a slow node cost",
-		Script:  inTurn(sameEquilibrium, costOfFaults, trainingUnderFaults),
-	})
+	register("asynchrony",
+		"Compare lock-step with asynchronous inference, and measure what delay, loss and a slow node cost",
+		sameEquilibrium, costOfFaults, trainingUnderFaults)
 }
 
 var everyFault = runner.Simulation{Delay: 3, Jitter: 10, Drop: 0.1, Duplicate: 0.1, Slow: map[string]float64{"h1": 10}}
@@ -49,7 +47,7 @@ func sameEquilibrium(ctx context.Context, r *study.Report) {
 		for column, gain := range gains {
 			count := 0
 			for seed := range uint64(networks) {
-				e := randomChain(seed, kind.activation, gain)
+				e := randomNetwork(seed, kind.activation, gain, 0)
 				e.Inference.Init = kind.init
 				gap := scheduleGap(ctx, e)
 				settled, count = settled+oneIf(!math.IsNaN(gap)), count+oneIf(gap > apart)
@@ -97,7 +95,7 @@ func costOfFaults(ctx context.Context, r *study.Report) {
 		c := phaseCosts{make([]float64, count), make([]float64, count), make([]float64, count)}
 		for i, level := range sweep.levels {
 			for seed := range uint64(networks) {
-				e := randomChain(seed, "tanh", 1)
+				e := randomNetwork(seed, "tanh", 1, 0)
 				e.Simulation = sweep.faults(level)
 				phase := must(runner.Step(ctx, e))
 				settled, phases = settled+oneIf(phase.Status == runner.Equilibrium), phases+1

@@ -13,11 +13,9 @@ import (
 )
 
 func init() {
-	register(study.Study{
-		Name:    "denoising",
-		Summary: "Train a denoiser by predictive coding, and compare its R(s) − s with the score of its data",
-		Script:  inTurn(denoiserScore),
-	})
+	register("denoising",
+		"Train a denoiser by predictive coding, and compare its R(s) − s with the score of its data",
+		denoiserScore)
 }
 
 // The data is three round Gaussians in the plane.

@@ -16,11 +16,9 @@ import (
 )
 
 func init() {
-	register(study.Study{
-		Name:    "density",
-		Summary: "Fit densities with the likelihood loss: one Gaussian against its closed form, and a mixture over its data",
-		Script:  inTurn(densityOfOne, densityOfThree),
-	})
+	register("density",
+		"Fit densities with the likelihood loss: one Gaussian against its closed form, and a mixture over its data",
+		densityOfOne, densityOfThree)
 }
 
 // densityFit is a fitted mixture of one variable.

@@ -13,11 +13,9 @@ import (
 )
 
 func init() {
-	register(study.Study{
-		Name:    "depth",
-		Summary: "Train 4 to 64 layers on two steps a layer: where plain pc fails, and what μPC, pc-alm and epc change",
-		Script:  inTurn(publishedDepth, deepTraining, deepSignal),
-	})
+	register("depth",
+		"Train 4 to 64 layers on two steps a layer: where plain pc fails, and what μPC, pc-alm and epc change",
+		publishedDepth, deepTraining, deepSignal)
 }
 
 // fashionVariable names Fashion-MNIST for the study, as data.train would.
@@ -25,6 +23,8 @@ const fashionVariable = "SETTLE_FASHION_MNIST"
 
 // depths count layers of weights.
 var depths = []float64{4, 8, 16, 32, 64}
+
+var depthColumns = floats.Span(make([]float64, len(depths)), 0, float64(len(depths)-1))
 
 // deepNet is an algorithm on a chain of width 32, with Glorot's weights or under μPC.
 type deepNet struct {
@@ -74,7 +74,7 @@ func deepTraining(ctx context.Context, r *study.Report) {
 			percent := percentRight(ctx, d.experiment(depth))
 			accuracy[d] = append(accuracy[d], percent)
 		}
-		panel.LinePoints(d.String(), depthColumns(), accuracy[d])
+		panel.LinePoints(d.String(), depthColumns, accuracy[d])
 	}
 	deepest := len(depths) - 1
 	behind := func(d deepNet) []float64 {
@@ -87,10 +87,6 @@ func deepTraining(ctx context.Context, r *study.Report) {
 	r.AtMost("under μPC, pc-alm keeps up with bp at every depth (most points behind)", slices.Max(behind(scaledALM)), 5)
 	r.AtMost("so does epc, up to 16 layers (most points behind)", slices.Max(behind(scaledEPC)[:3]), 5)
 	r.Figure("depth-accuracy", panel)
-}
-
-func depthColumns() []float64 {
-	return floats.Span(make([]float64, len(depths)), 0, float64(len(depths)-1))
 }
 
 // firstLayer returns the first layer's gradient on one row, in float64, and the phase that gave it. Unless it is tight,
@@ -125,7 +121,7 @@ func deepSignal(ctx context.Context, r *study.Report) {
 			gradient, _ := d.firstLayer(ctx, depths[i], false)
 			gap[d] = append(gap[d], relativeGap(gradient, limit))
 		}
-		gaps.LinePoints(d.String(), depthColumns(), gap[d])
+		gaps.LinePoints(d.String(), depthColumns, gap[d])
 	}
 	deepest := len(depths) - 1
 	r.All("the float64 control reaches a residual of 1e-7", settled, 2*len(depths))
@@ -133,8 +129,8 @@ func deepSignal(ctx context.Context, r *study.Report) {
 	r.AtLeast("μPC does not cure that (relative error)", gap[scaledPC][deepest], 0.5)
 	r.AtMost("epc does, at every depth (largest relative error)", slices.Max(gap[scaledEPC]), 0.1)
 	r.AtLeast("pc-alm is still short of its limit, bp's gradient, at 64 layers (relative error)", gap[scaledALM][deepest], 0.1)
-	cost.LinePoints(plainPC.String(), depthColumns(), steps[plainPC]).LinePoints(scaledPC.String(), depthColumns(), steps[scaledPC]).
-		Reference("the budget", depthColumns(), floats.ScaleTo(make([]float64, len(depths)), 2, depths))
+	cost.LinePoints(plainPC.String(), depthColumns, steps[plainPC]).LinePoints(scaledPC.String(), depthColumns, steps[scaledPC]).
+		Reference("the budget", depthColumns, floats.ScaleTo(make([]float64, len(depths)), 2, depths))
 	r.Figure("depth-signal", gaps, cost)
 }
 

@@ -11,11 +11,9 @@ import (
 )
 
 func init() {
-	register(study.Study{
-		Name:    "early-inference",
-		Summary: "Compare each layer's first response to a nudge with backpropagation's gradient, and measure its power of ε",
-		Script:  inTurn(earlyInference),
-	})
+	register("early-inference",
+		"Compare each layer's first response to a nudge with backpropagation's gradient, and measure its power of ε",
+		earlyInference)
 }
 
 // firstChanges nudges the output at a fixed point, at rate ε and β = 1, so that it first moves by ε(target − y). It

@@ -14,23 +14,16 @@ import (
 )
 
 func init() {
-	register(study.Study{
-		Name:    "equilibria",
-		Summary: "Check Theorem 1 and Corollary 1 on random graphs, and measure how much slower pc-e settles",
-		Script:  inTurn(compareEquilibria),
-	})
-}
-
-func compareEquilibria(ctx context.Context, r *study.Report) {
-	panels := matchingEquilibria(ctx, r)
-	r.Figure("equilibria", append(panels, stepsByRate(ctx, r))...)
+	register("equilibria",
+		"Check Theorem 1 and Corollary 1 on random graphs, and measure how much slower pc-e settles",
+		compareEquilibria)
 }
 
 func median(values []float64) float64 {
 	return stat.Quantile(0.5, stat.Empirical, slices.Sorted(slices.Values(values)), nil)
 }
 
-func matchingEquilibria(ctx context.Context, r *study.Report) []*study.Panel {
+func compareEquilibria(ctx context.Context, r *study.Report) {
 	const graphs = 100
 	var seeds, values, errs, updates, quick, slow, factors []float64
 	for seed := range uint64(graphs) {
@@ -54,11 +47,11 @@ func matchingEquilibria(ctx context.Context, r *study.Report) []*study.Panel {
 	r.AtMost("Corollary 1: the updates are the same (largest difference)", slices.Max(updates), 1e-7)
 	r.AtLeast("under rate: auto, pc-e takes more steps than pc (median factor)", median(factors), 1.2)
 	diagonal := []float64{slices.Min(quick), slices.Max(quick)}
-	return []*study.Panel{
+	r.Figure("equilibria",
 		study.NewPanel("pc against pc-e, settled to 1e-9", "graph", "largest difference").LogY().
 			Points("values", seeds, values).Points("ε and v − f", seeds, errs).Points("updates", seeds, updates),
 		study.NewPanel("Steps under rate: auto", "pc", "pc-e").LogX().LogY().Points("a graph", quick, slow).Reference("equal", diagonal, diagonal),
-	}
+		stepsByRate(ctx, r))
 }
 
 // stepsByRate gives each algorithm its own best fixed rate, so that the comparison owes nothing to rate: auto.

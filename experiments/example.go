@@ -9,11 +9,9 @@ import (
 )
 
 func init() {
-	register(study.Study{
-		Name:    "thesis-example",
-		Summary: "Reproduce every number of the thesis's worked example (§3.3) under bp, pc and pc-e",
-		Script:  inTurn(workedExample),
-	})
+	register("thesis-example",
+		"Reproduce every number of the thesis's worked example (§3.3) under bp, pc and pc-e",
+		workedExample)
 }
 
 // exampleAfter runs the worked example for that many steps in lock-step, or to equilibrium if steps is 0.

@@ -13,11 +13,9 @@ import (
 )
 
 func init() {
-	register(study.Study{
-		Name:    "interpolation",
-		Summary: "Check Theorem 4: pc and bp share their minimisers if the data can be fitted exactly, and otherwise not",
-		Script:  inTurn(oneParameter, fitOfRandomGraphs),
-	})
+	register("interpolation",
+		"Check Theorem 4: pc and bp share their minimisers if the data can be fitted exactly, and otherwise not",
+		oneParameter, fitOfRandomGraphs)
 }
 
 // landscape is the dataset loss (Eq. 33, 35) of h = θx, y = tanh(h), whose only free parameter is θ.

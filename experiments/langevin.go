@@ -13,11 +13,9 @@ import (
 )
 
 func init() {
-	register(study.Study{
-		Name:    "langevin",
-		Summary: "Compare the samples at a temperature with exp(−E/T), in an energy network and under predictive coding",
-		Script:  inTurn(langevinSamples),
-	})
+	register("langevin",
+		"Compare the samples at a temperature with exp(−E/T), in an energy network and under predictive coding",
+		langevinSamples)
 }
 
 const (

@@ -12,11 +12,9 @@ import (
 )
 
 func init() {
-	register(study.Study{
-		Name:    "backprop-limit",
-		Summary: "Check Theorems 5 and 6 on random graphs: pc's updates obey bp's recursion, and tend to bp's as w grows",
-		Script:  inTurn(backpropLimit),
-	})
+	register("backprop-limit",
+		"Check Theorems 5 and 6 on random graphs: pc's updates obey bp's recursion, and tend to bp's as w grows",
+		backpropLimit)
 }
 
 // recursionUpdates is Def. 3 for a randomGraph: backpropagation's recursion at the given values, ordered as flatUpdates.

@@ -13,11 +13,9 @@ import (
 )
 
 func init() {
-	register(study.Study{
-		Name:    "losses",
-		Summary: "Train regression with outliers, classification and a mixed task under several output and hidden losses, beside bp",
-		Script:  inTurn(lossesOnOutliers, lossesOnClasses, lossesOnBoth),
-	})
+	register("losses",
+		"Train regression with outliers, classification and a mixed task under several output and hidden losses, beside bp",
+		lossesOnOutliers, lossesOnClasses, lossesOnBoth)
 }
 
 // lossLearners are bp, and then pc with each hidden loss.

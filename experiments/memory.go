@@ -15,11 +15,9 @@ import (
 )
 
 func init() {
-	register(study.Study{
-		Name:    "memory",
-		Summary: "Recall stored digits from damaged ones, and let one network generate, classify and complete",
-		Script:  inTurn(pictureMemory),
-	})
+	register("memory",
+		"Recall stored digits from damaged ones, and let one network generate, classify and complete",
+		pictureMemory)
 }
 
 func pictureMemory(ctx context.Context, r *study.Report) {

@@ -18,11 +18,9 @@ import (
 )
 
 func init() {
-	register(study.Study{
-		Name:    "minimum",
-		Summary: "Check Theorems 2 and 3 against gonum's BFGS, and follow an improper loss whose energy has no minimum",
-		Script:  inTurn(properMinima, missingMinimum),
-	})
+	register("minimum",
+		"Check Theorems 2 and 3 against gonum's BFGS, and follow an improper loss whose energy has no minimum",
+		properMinima, missingMinimum)
 }
 
 // properButNoDifference is the thesis's example of a loss that meets Def. 1 and not Def. 4.
@@ -56,7 +54,7 @@ func leastByBFGS(f func([]float64) float64, size int, seed uint64) (least float6
 		// A line search that stalls in rounding is an error too, but leaves a result.
 		result, err := optimize.Minimize(problem, start, &optimize.Settings{GradientThreshold: 1e-7}, &optimize.BFGS{})
 		if result == nil {
-			check(err)
+			panic(stopped{err})
 		}
 		least = min(least, result.F)
 	}

@@ -12,11 +12,9 @@ import (
 )
 
 func init() {
-	register(study.Study{
-		Name:    "plausibility",
-		Summary: "Measure by perturbation which algorithms are local, Hebbian and free of weight transport (§4)",
-		Script:  inTurn(plausibilityTable, feedbackAlignment),
-	})
+	register("plausibility",
+		"Measure by perturbation which algorithms are local, Hebbian and free of weight transport (§4)",
+		plausibilityTable, feedbackAlignment)
 }
 
 // synapseChain is in the pre form, where a synapse sees the activity tanh(v) of its parent. The synapse under test

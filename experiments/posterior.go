@@ -16,11 +16,9 @@ import (
 )
 
 func init() {
-	register(study.Study{
-		Name:    "posterior",
-		Summary: "Integrate the posterior of a hidden value (Eq. 28, 29), and compare its mode with the equilibrium",
-		Script:  inTurn(posteriorModes),
-	})
+	register("posterior",
+		"Integrate the posterior of a hidden value (Eq. 28, 29), and compare its mode with the equilibrium",
+		posteriorModes)
 }
 
 // posteriorCase is x → h → y with weights of 1.

@@ -37,10 +37,6 @@ func randomNetwork(seed uint64, activation string, gain, skips float64) *runner.
 	return e
 }
 
-func randomChain(seed uint64, activation string, gain float64) *runner.Experiment {
-	return randomNetwork(seed, activation, gain, 0)
-}
-
 // randomGraph is a tanh network with half of the skips, in lock-step. Its updates are the negative gradients.
 func randomGraph(seed uint64, hiddenLoss string, weight float64) *runner.Experiment {
 	e := randomNetwork(seed, "tanh", 1, 0.5)

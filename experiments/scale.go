@@ -14,7 +14,9 @@ import (
 )
 
 func init() {
-	register(study.Study{Name: "scale", Summary: "Time, memory and messages from 100 to 100,000 scalar actors", Script: inTurn(scale)})
+	register("scale",
+		"Time, memory and messages from 100 to 100,000 scalar actors",
+		scale)
 }
 
 func scale(ctx context.Context, r *study.Report) {

@@ -11,11 +11,9 @@ import (
 )
 
 func init() {
-	register(study.Study{
-		Name:    "staleness",
-		Summary: "Map where stale feedback makes a fixed rate unstable, beside the bound of a delayed linear node",
-		Script:  inTurn(stalenessMap, stalenessBoundary),
-	})
+	register("staleness",
+		"Map where stale feedback makes a fixed rate unstable, beside the bound of a delayed linear node",
+		stalenessMap, stalenessBoundary)
 }
 
 // delayedNode is the thesis's x → h → y. With y's answers d steps old, h's distance from equilibrium follows

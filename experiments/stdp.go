@@ -15,11 +15,9 @@ import (
 )
 
 func init() {
-	register(study.Study{
-		Name:    "stdp",
-		Summary: "Draw spikes from a leaky integrator's rate to get the STDP curve, and check that the rule descends a predictive objective",
-		Script:  inTurn(timingCurve, predictiveObjective),
-	})
+	register("stdp",
+		"Draw spikes from a leaky integrator's rate to get the STDP curve, and check that the rule descends a predictive objective",
+		timingCurve, predictiveObjective)
 }
 
 // The neuron of the timing curve is a noisy leaky integrator under a steady drive. Its state is AR(1) with the

@@ -13,12 +13,12 @@ import (
 
 var studies = map[string]study.Study{}
 
-// register adds a built-in study. Each calls it from the init of its own file.
-func register(s study.Study) {
-	if _, taken := studies[s.Name]; taken {
-		panic("two studies are called " + s.Name)
+// register adds a built-in study, whose script runs the parts in turn. Each calls it from the init of its own file.
+func register(name, summary string, parts ...func(context.Context, *study.Report)) {
+	if _, taken := studies[name]; taken {
+		panic("two studies are called " + name)
 	}
-	studies[s.Name] = s
+	studies[name] = study.Study{Name: name, Summary: summary, Script: inTurn(parts...)}
 }
 
 // stopped is the panic by which [check] ends a study. It never leaves the script that [inTurn] makes.
@@ -38,7 +38,7 @@ func must[T any](value T, err error) T {
 	return value
 }
 
-// inTurn makes a script of its parts. The script's error is the first that a part gives to [check].
+// inTurn makes a script of its parts. Its error is the first that a part gives to [check].
 func inTurn(parts ...func(context.Context, *study.Report)) func(context.Context, *study.Report) error {
 	return func(ctx context.Context, r *study.Report) (err error) {
 		defer func() {

@@ -1,6 +1,12 @@
 package experiments
 
-import "testing"
+import (
+	"context"
+	"errors"
+	"testing"
+
+	"github.com/settle-sim/settle/experiments/study"
+)
 
 var underRace bool
 
@@ -23,4 +29,20 @@ func TestEveryStudysClaimsHold(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestAnErrorEndsAStudyAndABugStillPanics(t *testing.T) {
+	broken := errors.New("broken")
+	script := inTurn(
+		func(context.Context, *study.Report) { must(0, broken) },
+		func(context.Context, *study.Report) { t.Error("a part ran after the error") })
+	if err := script(t.Context(), nil); !errors.Is(err, broken) {
+		t.Errorf("got %v, want %v", err, broken)
+	}
+	defer func() {
+		if reason := recover(); reason != "bug" {
+			t.Errorf("recovered %v, want the part's own panic", reason)
+		}
+	}()
+	_ = inTurn(func(context.Context, *study.Report) { panic("bug") })(t.Context(), nil)
 }

@@ -14,11 +14,9 @@ import (
 )
 
 func init() {
-	register(study.Study{
-		Name:    "symmetry",
-		Summary: "Watch an untied autoencoder become symmetric, and the match with backpropagation decay as symmetry is broken",
-		Script:  inTurn(learnedSymmetry, brokenSymmetry),
-	})
+	register("symmetry",
+		"Watch an untied autoencoder become symmetric, and the match with backpropagation decay as symmetry is broken",
+		learnedSymmetry, brokenSymmetry)
 }
 
 func cosineOf(a, b []float64) float64 {

@@ -3,6 +3,7 @@ package study
 import (
 	"fmt"
 	"image/color"
+	"math"
 	"slices"
 
 	"gonum.org/v1/plot"
@@ -10,6 +11,7 @@ import (
 	"gonum.org/v1/plot/vg"
 	"gonum.org/v1/plot/vg/draw"
 
+	"github.com/settle-sim/settle/internal/report"
 	"github.com/settle-sim/settle/tensor"
 )
 
@@ -201,4 +203,36 @@ func (p *Panel) Arrows(name string, x, y, dx, dy []float64) *Panel {
 		name = "" // one entry in the legend
 	}
 	return p
+}
+
+func linearTicks(low, high float64) []plot.Tick {
+	return plotTicks(report.LinearTicks(low, high, 0), low, high)
+}
+
+func logTicks(low, high float64) []plot.Tick {
+	return plotTicks(report.LogTicks(math.Log10(low), math.Log10(high)), low, high)
+}
+
+// plotTicks moves a tick that rounding left outside the axis onto its end, where gonum would otherwise drop it.
+func plotTicks(marks []report.Tick, low, high float64) (ticks []plot.Tick) {
+	for _, mark := range marks {
+		ticks = append(ticks, plot.Tick{Value: min(max(mark.Value, low), high), Label: mark.Label})
+	}
+	return ticks
+}
+
+func namedTicks(names []string) (ticks plot.ConstantTicks) {
+	for i, name := range names {
+		ticks = append(ticks, plot.Tick{Value: float64(i), Label: name})
+	}
+	return ticks
+}
+
+// Labels writes numbers as the names of an axis.
+func Labels[T int | float64](values []T) []string {
+	names := make([]string, len(values))
+	for i, v := range values {
+		names[i] = report.TickLabel(float64(v), report.LabelDigits)
+	}
+	return names
 }

@@ -3,6 +3,7 @@ package sweep
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -114,13 +115,15 @@ func takeSeeds(grid []Axis, first uint64, count int) (rest []Axis, seeds []uint6
 }
 
 // combinations lists every choice of one value for each axis. The last axis varies fastest.
-func combinations(grid []Axis) [][]string {
-	all := [][]string{nil}
+func combinations(grid []Axis) []Overrides {
+	all := []Overrides{{}}
 	for _, axis := range grid {
-		var longer [][]string
-		for _, values := range all {
+		var longer []Overrides
+		for _, earlier := range all {
 			for _, value := range axis.Values {
-				longer = append(longer, append(slices.Clip(values), value))
+				cell := maps.Clone(earlier)
+				cell[axis.Key] = value
+				longer = append(longer, cell)
 			}
 		}
 		all = longer

@@ -125,7 +125,13 @@ func (r *Result) label(o Overrides, more ...string) string {
 	return strings.Join(append(o.written(r.varied()), more...), " ")
 }
 
-func (o Overrides) written(axes []Axis) []string { return assignments(axes, o.along(axes)) }
+// written lists the values along the axes as key=value.
+func (o Overrides) written(axes []Axis) (all []string) {
+	for _, axis := range axes {
+		all = append(all, axis.Key+"="+o[axis.Key])
+	}
+	return all
+}
 
 func (o Overrides) along(axes []Axis) []string {
 	values := make([]string, len(axes))

@@ -89,8 +89,8 @@ func (s *sweeper) plan(ctx context.Context, e *runner.Experiment, grid []Axis) e
 	r, cells := s.result, combinations(grid)
 	r.grid, r.seeds = grid, len(seeds)
 	experiments, held, notify := make([]*runner.Experiment, len(cells)), false, s.notifyOnce()
-	for i, values := range cells {
-		if experiments[i], err = e.Vary(assignments(grid, values)...); err != nil {
+	for i, overrides := range cells {
+		if experiments[i], err = e.Vary(overrides.written(grid)...); err != nil {
 			return err
 		}
 		experiments[i].Data.Notify = notify
@@ -106,11 +106,7 @@ func (s *sweeper) plan(ctx context.Context, e *runner.Experiment, grid []Axis) e
 		s.Notify(r.Notes[0])
 	}
 	s.places = map[string][]int{}
-	for i, values := range cells {
-		overrides := Overrides{}
-		for a, axis := range grid {
-			overrides[axis.Key] = values[a]
-		}
+	for i, overrides := range cells {
 		if errs[i] != nil {
 			s.Notify(fmt.Sprintf("%s cannot run: %v", r.label(overrides), errs[i]))
 		}
@@ -141,26 +137,18 @@ func (s *sweeper) notifyOnce() func(string) {
 	}
 }
 
-func assignments(grid []Axis, values []string) []string {
-	all := make([]string, len(grid))
-	for i, axis := range grid {
-		all[i] = axis.Key + "=" + values[i]
-	}
-	return all
-}
-
 // invalidValueError returns the error of a value that works in no cell. Values that only clash with each other are no mistake
 // in a grid.
-func invalidValueError(grid []Axis, cells [][]string, errs []error) error {
+func invalidValueError(grid []Axis, cells []Overrides, errs []error) error {
 	if !slices.Contains(errs, nil) {
 		return errs[0]
 	}
-	for a := range grid {
+	for _, axis := range grid {
 		works := map[string]bool{}
-		for i, values := range cells {
-			works[values[a]] = works[values[a]] || errs[i] == nil
+		for i, cell := range cells {
+			works[cell[axis.Key]] = works[cell[axis.Key]] || errs[i] == nil
 		}
-		if i := slices.IndexFunc(cells, func(values []string) bool { return !works[values[a]] }); i >= 0 {
+		if i := slices.IndexFunc(cells, func(cell Overrides) bool { return !works[cell[axis.Key]] }); i >= 0 {
 			return errs[i]
 		}
 	}

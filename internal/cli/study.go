@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"os"
@@ -38,13 +39,11 @@ func studyCommand(out *printer) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			if err := out.print(found, func(w io.Writer) {
+			err = out.print(found, func(w io.Writer) {
 				fmt.Fprintln(w, found)
 				printReport(w, dir)
-			}); err != nil {
-				return err
-			}
-			return found.Err()
+			})
+			return cmp.Or(err, found.Err())
 		},
 	}
 	command.Flags().StringVar(&dir, "out", "", "write to `DIR`, which must be new or empty (default: under runs/)")

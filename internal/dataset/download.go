@@ -10,6 +10,7 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"github.com/klauspost/compress/gzip"
@@ -60,15 +61,11 @@ func (r remote) fetch(ctx context.Context, name string, notify func(string)) (st
 		return "", err
 	}
 	folder := filepath.Join(cache, "settle", name)
-	announced := false
-	for _, file := range r.files {
-		if findIDX(folder, file.name) != "" {
-			continue
-		}
-		if !announced {
-			notify(fmt.Sprintf("downloading %s (%s) from %s to %s", name, r.credit, r.url, folder))
-			announced = true
-		}
+	absent := slices.DeleteFunc(slices.Clone(r.files), func(f remoteFile) bool { return findIDX(folder, f.name) != "" })
+	if len(absent) > 0 {
+		notify(fmt.Sprintf("downloading %s (%s) from %s to %s", name, r.credit, r.url, folder))
+	}
+	for _, file := range absent {
 		url := r.url + file.name + ".gz"
 		if err := download(ctx, url, filepath.Join(folder, file.name), file.sha256); err != nil {
 			return "", fmt.Errorf("%s.gz: %w", file.name, err)

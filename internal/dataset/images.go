@@ -1,10 +1,8 @@
 package dataset
 
 import (
-	"cmp"
 	"context"
 	"os"
-	"path/filepath"
 	"slices"
 	"strconv"
 
@@ -31,10 +29,6 @@ func (p part) filesIn(folder string) []string {
 // in reports whether the folder has any of the part's files, so that half a pair is an error and not a silent split.
 func (p part) in(folder string) bool { return len(p.filesIn(folder)) > 0 }
 
-func (p part) labelsIn(folder string) string {
-	return cmp.Or(findIDX(folder, p.labels()), filepath.Join(findCIFAR(folder), cifarTest))
-}
-
 func isFile(path string) bool {
 	info, err := os.Stat(path)
 	return err == nil && info.Mode().IsRegular()
@@ -51,7 +45,7 @@ func (p part) read(ctx context.Context, from source, limit int) (*samples, error
 // imageSamples pairs images with the first of a file's labels. Without names, the classes are 0 up to its highest.
 func imageSamples(shape []int, pixels, labels []byte, classes []string) *samples {
 	width := (&Encoding{Image: &Image{Shape: shape}}).Width()
-	y := block{node: Output, target: true, width: 1, names: []string{"label"}, classes: classes, labels: make([]int32, len(pixels)/width)}
+	y := block{node: Output, target: true, names: []string{"label"}, classes: classes, labels: make([]int32, len(pixels)/width)}
 	for r := range y.labels {
 		y.labels[r] = int32(labels[r])
 	}
@@ -90,14 +84,15 @@ func readFolders(ctx context.Context, spec Spec, trainFrom, testFrom source) (tr
 	if err := group.Wait(); err != nil || test == nil {
 		return train, nil, err
 	}
+	files := testPart.filesIn(testFrom.path)
 	x, y, testX, testY := &train.blocks[0], &train.blocks[1], &test.blocks[0], &test.blocks[1]
 	if !slices.Equal(x.shape, testX.shape) {
 		return nil, nil, refuse(testFrom.key, "%s has images of shape %v, but the training images have %v; use files of one data set",
-			testPart.filesIn(testFrom.path)[0], testX.shape, x.shape)
+			files[0], testX.shape, x.shape)
 	}
 	if highest := int(slices.Max(testY.labels)); highest >= len(y.classes) {
 		return nil, nil, refuse(testFrom.key, "%s has the label %d, but the training labels end at %d; use files of one data set",
-			testPart.labelsIn(testFrom.path), highest, len(y.classes)-1)
+			files[len(files)-1], highest, len(y.classes)-1)
 	}
 	testY.classes = y.classes
 	return train, test, nil

@@ -1,6 +1,7 @@
 package dataset
 
 import (
+	"cmp"
 	"context"
 	"slices"
 )
@@ -62,14 +63,11 @@ func readTable(ctx context.Context, from source, spec Spec) (*samples, error) {
 			}
 		}
 	}
-	if err := t.keepLabelled(g, s); err != nil {
+	if err := t.keepLabelled(g, s, spec.Limit); err != nil {
 		return nil, err
 	}
-	if spec.Limit > 0 {
-		g.rows = min(g.rows, spec.Limit)
-	}
-	s.rows, s.reports = g.rows, t.report(g, s, reasons)
-	return s, t.label(s)
+	s.reports = t.report(g, s, reasons)
+	return s, nil
 }
 
 // selectFeatures returns the columns that are features, and adds the reasons against the others. If none is, those that only
@@ -91,8 +89,8 @@ func (t *table) selectFeatures(g *grid, columns, kept []int, reasons map[int]str
 	return columns
 }
 
-// keepLabelled drops the rows that lack a target.
-func (t *table) keepLabelled(g *grid, s *samples) error {
+// keepLabelled drops the rows that lack a target and those past a limit other than 0, and labels the rest.
+func (t *table) keepLabelled(g *grid, s *samples, limit int) error {
 	var targets []int
 	for _, b := range s.blocks {
 		if b.target {
@@ -104,7 +102,9 @@ func (t *table) keepLabelled(g *grid, s *samples) error {
 	} else if dropped > 0 {
 		t.note("rows without a target are dropped: %d of %d", dropped, dropped+g.rows)
 	}
-	return nil
+	g.rows = min(g.rows, cmp.Or(limit, g.rows))
+	s.rows = g.rows
+	return t.label(s)
 }
 
 // readTestTable reads the columns that train uses, as they were read there.
@@ -149,11 +149,7 @@ func readTestTable(ctx context.Context, from source, form Form, train *samples) 
 		}
 		s.blocks = append(s.blocks, block{node: b.node, target: b.target, names: b.names, classes: b.classes, grid: g, columns: columns})
 	}
-	if err := t.keepLabelled(g, s); err != nil {
-		return nil, err
-	}
-	s.rows = g.rows
-	return s, t.label(s)
+	return s, t.keepLabelled(g, s, 0)
 }
 
 // order returns the names by which another file is matched by position, or nil if they come from a header.

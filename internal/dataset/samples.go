@@ -21,9 +21,9 @@ type block struct {
 	node   string
 	target bool
 	names  []string // of a table's columns
-	width  int      // pixels per row
 
 	shape  []int // of one image
+	width  int   // pixels per row
 	pixels []byte
 
 	classes []string

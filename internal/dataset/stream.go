@@ -128,13 +128,13 @@ func (p *Preprocessing) streamImages(ctx context.Context, from source, options S
 }
 
 // oneHot writes a class, or NaN if it is none of the units.
-func oneHot(units []float64, class int) {
+func oneHot[T tensor.Float](units []T, class int) {
 	if clear(units); class >= 0 && class < len(units) {
 		units[class] = 1
 		return
 	}
 	for u := range units {
-		units[u] = math.NaN()
+		units[u] = T(math.NaN())
 	}
 }
 

@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"slices"
@@ -91,17 +92,10 @@ func (s Series) thin(points []int) []int {
 	if len(points) <= mostPoints {
 		return points
 	}
+	byHeight := func(i, j int) int { return cmp.Compare(s.Y[i], s.Y[j]) }
 	kept := []int{points[0], points[len(points)-1]}
 	for stretch := range slices.Chunk(points, 2*len(points)/mostPoints+1) {
-		low, high := stretch[0], stretch[0]
-		for _, i := range stretch {
-			if s.Y[i] < s.Y[low] {
-				low = i
-			} else if s.Y[i] > s.Y[high] {
-				high = i
-			}
-		}
-		kept = append(kept, low, high)
+		kept = append(kept, slices.MinFunc(stretch, byHeight), slices.MaxFunc(stretch, byHeight))
 	}
 	slices.Sort(kept)
 	return slices.Compact(kept)
