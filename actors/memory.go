@@ -32,7 +32,7 @@ func (n *Network[T]) Phases() uint32 { return n.coordinator.Phase }
 
 // Remember copies the network's memory, and changes nothing.
 func (n *Network[T]) Remember() (*Memory, error) {
-	states, err := n.inspectAll(messages.WantParameters | messages.WantMemory)
+	states, err := n.inspect(0, len(n.layout.Parts), &messages.Inspect{Want: messages.WantParameters | messages.WantMemory})
 	if err != nil {
 		return nil, err
 	}
@@ -50,7 +50,7 @@ func (n *Network[T]) Remember() (*Memory, error) {
 
 // Recall puts the network back where [Network.Remember] found one of the same graph and settings.
 func (n *Network[T]) Recall(m *Memory) error {
-	states, err := n.inspectAll(messages.WantParameters)
+	states, err := n.inspect(0, len(n.layout.Parts), &messages.Inspect{Want: messages.WantParameters})
 	if err != nil {
 		return err
 	}
@@ -73,15 +73,4 @@ func (n *Network[T]) Recall(m *Memory) error {
 	}
 	n.coordinator.Phase, n.learnable = m.Phase, false
 	return n.do(context.Background(), &node.AskRequest{Questions: questions})
-}
-
-// inspectAll returns each actor's own answer.
-func (n *Network[T]) inspectAll(want messages.Want) ([]*messages.State, error) {
-	questions := slices.Repeat([]messages.Message{&messages.Inspect{Want: want}}, len(n.layout.Parts))
-	if err := n.do(context.Background(), &node.AskRequest{Questions: questions}); err != nil {
-		return nil, err
-	}
-	states := n.coordinator.States
-	n.coordinator.States = nil
-	return states, nil
 }

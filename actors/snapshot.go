@@ -24,22 +24,29 @@ func (n *Network[T]) Snapshot(want messages.Want, schedule float64) ([]NodeState
 
 func (n *Network[T]) snapshot(from, to int, question *messages.Inspect) ([]NodeState, error) {
 	first := n.layout.First[from]
-	questions := slices.Repeat([]messages.Message{question}, n.layout.First[to]-first)
-	if err := n.do(context.Background(), &node.AskRequest{First: first, Questions: questions}); err != nil {
+	answers, err := n.inspect(first, n.layout.First[to], question)
+	if err != nil {
 		return nil, err
 	}
 	states := make([]NodeState, to-from)
 	for i := from; i < to; i++ {
 		whole, size := &states[i-from], n.graph.Nodes[i].Size
 		for part := n.layout.First[i]; part < n.layout.First[i+1]; part++ {
-			state, at := n.coordinator.States[part-first], n.layout.Parts[part].From
+			state, at := answers[part-first], n.layout.Parts[part].From
 			joinColumns(&whole.Value, &state.Value, at, size)
 			joinColumns(&whole.Error, &state.Error, at, size)
 			whole.Parameters, whole.Updates = joinUnits(whole.Parameters, state.Parameters), joinUnits(whole.Updates, state.Updates)
 		}
 	}
-	n.coordinator.States = nil
 	return states, nil
+}
+
+// inspect returns the answer of each actor from first up to end.
+func (n *Network[T]) inspect(first, end int, question *messages.Inspect) ([]*messages.State, error) {
+	err := n.do(context.Background(), &node.AskRequest{First: first, Questions: slices.Repeat([]messages.Message{question}, end-first)})
+	answers := n.coordinator.States
+	n.coordinator.States = nil
+	return answers, err
 }
 
 func joinColumns(whole, part *tensor.Matrix[float64], at, size int) {

@@ -24,7 +24,7 @@ func resolveConv(n *Node) error {
 	return n.checkWindow()
 }
 
-func newConv[T tensor.Float](p *Part, seed uint64) function.Branch[T] {
+func newConv[T tensor.Float](p *Part, seed uint64) function.Function[T] {
 	f := function.NewConv[T](p.Parents, p.Node.window, p.Node.Channels, !p.Node.NoBias, p.Node.preActivation())
 	f.Import(f.Arrays(), p.startingParameters(seed))
 	return f

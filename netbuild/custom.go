@@ -34,8 +34,8 @@ func RegisterFunction(name string, definition function.Definition) error {
 			}
 			return count
 		},
-		single: func(p *Part, seed uint64) function.Branch[float32] { return newCustom[float32](definition, p, seed) },
-		double: func(p *Part, seed uint64) function.Branch[float64] { return newCustom[float64](definition, p, seed) },
+		single: func(p *Part, seed uint64) function.Function[float32] { return newCustom[float32](definition, p, seed) },
+		double: func(p *Part, seed uint64) function.Function[float64] { return newCustom[float64](definition, p, seed) },
 	})
 }
 
@@ -65,7 +65,7 @@ func ArraysOf(definition function.Definition, size int, parents []int) (arrays [
 	return arrays, nil
 }
 
-func newCustom[T tensor.Float](definition function.Definition, p *Part, seed uint64) function.Branch[T] {
+func newCustom[T tensor.Float](definition function.Definition, p *Part, seed uint64) function.Function[T] {
 	f := function.NewCustom[T](definition, p.Parents, p.Units)
 	// The whole node's arrays give the start, since it may depend on the size.
 	var start []messages.Parameter

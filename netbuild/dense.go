@@ -64,7 +64,7 @@ func (n *Node) preActivation() *activation.Kind {
 	return activation.Find(n.Activation)
 }
 
-func newDense[T tensor.Float](p *Part, seed uint64) function.Branch[T] {
+func newDense[T tensor.Float](p *Part, seed uint64) function.Function[T] {
 	n := p.Node
 	f := function.NewDense[T](p.Parents, p.Units, !n.NoBias, n.preActivation(), n.uncoupled, n.Feedback == Learned)
 	f.Import(f.Arrays(), p.startingParameters(seed))

@@ -27,8 +27,8 @@ type functionKind struct {
 	uncouples bool
 
 	// These return a part's function, with its starting parameters.
-	single func(p *Part, seed uint64) function.Branch[float32]
-	double func(p *Part, seed uint64) function.Branch[float64]
+	single func(p *Part, seed uint64) function.Function[float32]
+	double func(p *Part, seed uint64) function.Function[float64]
 }
 
 var functions = registry.New("a function", func(k *functionKind) string { return k.name },
@@ -38,12 +38,12 @@ var functions = registry.New("a function", func(k *functionKind) string { return
 func Functions() []string { return slices.Sorted(slices.Values(functions.Names())) }
 
 // newBranch returns the node function of a part that has parents, with its starting parameters.
-func newBranch[T tensor.Float](p *Part, seed uint64) function.Branch[T] {
+func newBranch[T tensor.Float](p *Part, seed uint64) function.Function[T] {
 	kind := functions.Find(p.Node.Function)
-	if build, ok := any(kind.single).(func(*Part, uint64) function.Branch[T]); ok {
+	if build, ok := any(kind.single).(func(*Part, uint64) function.Function[T]); ok {
 		return build(p, seed)
 	}
-	return any(kind.double(p, seed)).(function.Branch[T])
+	return any(kind.double(p, seed)).(function.Function[T])
 }
 
 // strayKey names a setting that n has and only some functions read, other than those allowed.

@@ -26,7 +26,7 @@ var identityKind = &functionKind{
 	parameters: func(*Node, []function.Parent) float64 { return 0 }, single: newIdentity[float32], double: newIdentity[float64],
 }
 
-func newIdentity[T tensor.Float](p *Part, _ uint64) function.Branch[T] {
+func newIdentity[T tensor.Float](p *Part, _ uint64) function.Function[T] {
 	return &function.Identity[T]{From: p.From}
 }
 

@@ -45,7 +45,7 @@ func exponentiate(n *Node, _ []function.Parent) error {
 
 // newMixture starts from unit scales and equal shares, which suit standardised values. Several components get drawn
 // means, or they would learn alike. These lie about as far apart in any dimension, so that each wins some rows.
-func newMixture[T tensor.Float](p *Part, seed uint64) function.Branch[T] {
+func newMixture[T tensor.Float](p *Part, seed uint64) function.Function[T] {
 	n, width := p.Node, fanIn(p.Parents)
 	f := function.NewMixture[T](p.Parents, n.Components)
 	if n.Components > 1 {

@@ -42,6 +42,6 @@ func resolvePool(n *Node) error {
 	return nil
 }
 
-func newPool[T tensor.Float](p *Part, _ uint64) function.Branch[T] {
+func newPool[T tensor.Float](p *Part, _ uint64) function.Function[T] {
 	return function.NewPool[T](p.Node.window, p.Node.Shape[0], p.Node.Pool == Mean)
 }

@@ -49,7 +49,7 @@ func resolveSum(n *Node) error {
 	return err
 }
 
-func newSum[T tensor.Float](p *Part, seed uint64) function.Branch[T] {
+func newSum[T tensor.Float](p *Part, seed uint64) function.Function[T] {
 	phi, psi, _ := p.Node.formulas() // resolveSum has accepted them
 	f := function.NewSum[T](p.Parents, p.Units, !p.Node.NoBias, phi, psi)
 	f.Import(f.Arrays(), p.startingParameters(seed))

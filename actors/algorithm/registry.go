@@ -4,14 +4,11 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
-	"slices"
-	"sync"
+
+	"github.com/settle-sim/settle/internal/registry"
 )
 
-var registry struct {
-	sync.RWMutex
-	all []*Algorithm
-}
+var algorithms = registry.New("an algorithm", func(a *Algorithm) string { return a.Name })
 
 func init() {
 	for _, a := range []Algorithm{pc, pce, bp, eqprop, stdp, ipc, zil, fixedPrediction, alm, epc} {
@@ -26,13 +23,7 @@ func Register(a Algorithm) error {
 	if err := a.checkDeclaration(); err != nil {
 		return fmt.Errorf("the algorithm %q cannot be registered: %w", a.Name, err)
 	}
-	registry.Lock()
-	defer registry.Unlock()
-	if find(a.Name) != nil {
-		return fmt.Errorf("there is already an algorithm %q; choose another name", a.Name)
-	}
-	registry.all = append(registry.all, &a)
-	return nil
+	return algorithms.Add(&a)
 }
 
 var (
@@ -56,25 +47,7 @@ func (a *Algorithm) checkDeclaration() error {
 }
 
 // Find returns the algorithm with that name, or nil.
-func Find(name string) *Algorithm {
-	registry.RLock()
-	defer registry.RUnlock()
-	return find(name)
-}
-
-func find(name string) *Algorithm {
-	if i := slices.IndexFunc(registry.all, func(a *Algorithm) bool { return a.Name == name }); i >= 0 {
-		return registry.all[i]
-	}
-	return nil
-}
+func Find(name string) *Algorithm { return algorithms.Find(name) }
 
 // Names lists the algorithms in the order in which they were registered.
-func Names() (names []string) {
-	registry.RLock()
-	defer registry.RUnlock()
-	for _, a := range registry.all {
-		names = append(names, a.Name)
-	}
-	return names
-}
+func Names() []string { return algorithms.Names() }

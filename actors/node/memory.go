@@ -4,7 +4,6 @@ import (
 	"slices"
 
 	"github.com/settle-sim/settle/messages"
-	"github.com/settle-sim/settle/netbuild/function"
 	"github.com/settle-sim/settle/tensor"
 )
 
@@ -14,7 +13,7 @@ const (
 	memoryMeans      = "means"      // Adam's moments, likewise
 	memorySquares    = "squares"
 	memoryCount      = "count"     // of the optimizer's steps
-	memoryEstimates  = "estimates" // see [function.Estimator]
+	memoryEstimates  = "estimates" // behind rate: auto
 	memoryValue      = "value"     // rows × units, if the next phase starts from it
 	memoryAssigned   = "assigned"  // 1 if it does so because it was set
 )
@@ -59,9 +58,7 @@ func (w *Synapses[T]) save() (memory []messages.Parameter) {
 		add(memoryMeans, messages.Flatten(w.export(o.means))...)
 		add(memorySquares, messages.Flatten(w.export(o.squares))...)
 	}
-	if estimator, ok := w.function.(function.Estimator); ok {
-		add(memoryEstimates, estimator.Estimates()...)
-	}
+	add(memoryEstimates, w.function.Estimates()...)
 	if w.carried.assigned {
 		add(memoryAssigned, 1)
 	}
@@ -99,9 +96,7 @@ func (w *Synapses[T]) restore(memory []messages.Parameter) {
 			w.restoreArrays(k.arrays, given[k.name])
 		}
 	}
-	if estimator, ok := w.function.(function.Estimator); ok { // This comes last, since importing arrays forgets the estimates.
-		estimator.SetEstimates(given[memoryEstimates])
-	}
+	w.function.SetEstimates(given[memoryEstimates]) // This comes last, since importing arrays forgets the estimates.
 }
 
 func (w *Synapses[T]) restoreArrays(arrays [][]T, numbers []float64) {

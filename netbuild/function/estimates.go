@@ -7,20 +7,6 @@ import (
 	"github.com/settle-sim/settle/tensor"
 )
 
-// Estimator is a [Function] whose Gain goes on from the work of earlier phases.
-type Estimator interface {
-	// Estimates copies that work. Checkpoints store it, so its layout must not change.
-	Estimates() []float64
-	// SetEstimates takes it back, after the parameters.
-	SetEstimates(from []float64)
-}
-
-// Branch is a function that [Scaled] and [Skip] can wrap. Every function of this package is one.
-type Branch[T tensor.Float] interface {
-	Function[T]
-	Estimator
-}
-
 // iterate estimates ‖W‖₂² by power iteration, given the product with WᵀW in place. Weights change slowly, so one
 // iteration per phase keeps up.
 func (a *array[T]) iterate(multiply func(probe []T)) (gain float64) {
@@ -63,7 +49,7 @@ func normalise[T tensor.Float](x []T) float64 {
 	return length
 }
 
-// Estimates implements [Estimator]. Packed weights have a 0 if their power iteration has not begun, and otherwise a 1
+// Estimates implements [Function]. Packed weights have a 0 if their power iteration has not begun, and otherwise a 1
 // and its vector.
 func (s *store[T]) Estimates() (out []float64) {
 	for _, a := range s.arrays {
@@ -77,7 +63,7 @@ func (s *store[T]) Estimates() (out []float64) {
 	return out
 }
 
-// SetEstimates implements [Estimator].
+// SetEstimates implements [Function].
 func (s *store[T]) SetEstimates(from []float64) {
 	for i := range s.arrays {
 		switch a := &s.arrays[i]; {
@@ -92,7 +78,7 @@ func (s *store[T]) SetEstimates(from []float64) {
 	}
 }
 
-// Estimates implements [Estimator]: which parents have been probed, and then each row's input and probe.
+// Estimates implements [Function]: which parents have been probed, and then each row's input and probe.
 func (c *Custom[T]) Estimates() (out []float64) {
 	for _, probed := range c.probed {
 		out = append(out, flag(probed))
@@ -103,7 +89,7 @@ func (c *Custom[T]) Estimates() (out []float64) {
 	return out
 }
 
-// SetEstimates implements [Estimator].
+// SetEstimates implements [Function].
 func (c *Custom[T]) SetEstimates(from []float64) {
 	for p := range c.probed {
 		c.probed[p], from = from[0] != 0, from[1:]

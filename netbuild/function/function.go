@@ -18,6 +18,10 @@ type Function[T tensor.Float] interface {
 	Backward(rows tensor.Rows, p int, feedback, delta *tensor.Matrix[T], in []tensor.Matrix[T], spare tensor.Executor)
 	// Gain estimates ‖∂drive/∂in[p]‖₂². It is called once per phase for each parent that is not fixed.
 	Gain(p int) float64
+	// Estimates copies the work of earlier phases that Gain goes on from. Checkpoints store it, so its layout must not change.
+	Estimates() []float64
+	// SetEstimates takes it back, after the parameters.
+	SetEstimates(from []float64)
 	// Cost is the number of multiplications that parent p adds to one row of Forward.
 	Cost(p int) int
 

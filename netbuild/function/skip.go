@@ -11,7 +11,7 @@ import (
 
 // Skip is drive = σ(branch) + Σ skipped values. It applies the node's σ itself, since the skips go round that too.
 type Skip[T tensor.Float] struct {
-	Branch[T]
+	Function[T]
 	weighed int // the branch sees the first so many parents
 	skipped []int
 	from    int // the first unit of the part
@@ -25,8 +25,8 @@ type Skip[T tensor.Float] struct {
 }
 
 // NewSkip adds units from to from+units of the skipped parents to a branch, which weighs the first parents.
-func NewSkip[T tensor.Float](branch Branch[T], after *activation.Kind, weighed int, skipped []int, from, units int) *Skip[T] {
-	s := &Skip[T]{Branch: branch, weighed: weighed, skipped: skipped, from: from, units: units, bend: after.Bend}
+func NewSkip[T tensor.Float](branch Function[T], after *activation.Kind, weighed int, skipped []int, from, units int) *Skip[T] {
+	s := &Skip[T]{Function: branch, weighed: weighed, skipped: skipped, from: from, units: units, bend: after.Bend}
 	if after.Name != activation.Identity {
 		s.after = new(activation.NewLayer[T](after))
 	}
@@ -36,7 +36,7 @@ func NewSkip[T tensor.Float](branch Branch[T], after *activation.Kind, weighed i
 
 // Begin implements [Function].
 func (s *Skip[T]) Begin(batch int, fixed []bool) {
-	s.Branch.Begin(batch, fixed[:s.weighed])
+	s.Function.Begin(batch, fixed[:s.weighed])
 	if s.after == nil {
 		return
 	}
@@ -47,7 +47,7 @@ func (s *Skip[T]) Begin(batch int, fixed []bool) {
 
 // Forward implements [Function].
 func (s *Skip[T]) Forward(rows tensor.Rows, drive *tensor.Matrix[T], in []tensor.Matrix[T], fresh bool, spare tensor.Executor) {
-	s.Branch.Forward(rows, drive, in[:s.weighed], fresh, spare)
+	s.Function.Forward(rows, drive, in[:s.weighed], fresh, spare)
 	sum := drive
 	if s.after != nil {
 		s.after.Apply(rows, drive)
@@ -66,10 +66,10 @@ func (s *Skip[T]) Backward(rows tensor.Rows, p int, feedback, delta *tensor.Matr
 	case p >= s.weighed:
 		tensor.Zero(rows, feedback)
 	case s.after == nil:
-		s.Branch.Backward(rows, p, feedback, delta, in[:s.weighed], spare)
+		s.Function.Backward(rows, p, feedback, delta, in[:s.weighed], spare)
 	default:
 		s.after.Back(rows, &s.inner, delta)
-		s.Branch.Backward(rows, p, feedback, &s.inner, in[:s.weighed], spare)
+		s.Function.Backward(rows, p, feedback, &s.inner, in[:s.weighed], spare)
 	}
 	if slices.Contains(s.skipped, p) {
 		units := feedback.Columns(s.from, s.units)
@@ -81,7 +81,7 @@ func (s *Skip[T]) Backward(rows tensor.Rows, p int, feedback, delta *tensor.Matr
 func (s *Skip[T]) Gain(p int) float64 {
 	var norm float64
 	if p < s.weighed {
-		norm = math.Sqrt(s.bend * s.Branch.Gain(p))
+		norm = math.Sqrt(s.bend * s.Function.Gain(p))
 	}
 	if slices.Contains(s.skipped, p) {
 		norm++
@@ -94,7 +94,7 @@ func (s *Skip[T]) Cost(p int) int {
 	if p >= s.weighed {
 		return s.units
 	}
-	return s.Branch.Cost(p)
+	return s.Function.Cost(p)
 }
 
 // Gradient implements [Parameters].
@@ -106,5 +106,5 @@ func (s *Skip[T]) Gradient(t Tile, dst []T, delta *tensor.Matrix[T], in []tensor
 		s.after.Back(s.all, inner, delta)
 		delta = inner
 	}
-	s.Branch.Gradient(t, dst, delta, in[:s.weighed])
+	s.Function.Gradient(t, dst, delta, in[:s.weighed])
 }
