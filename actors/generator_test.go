@@ -81,7 +81,8 @@ func randomGraph(t *testing.T, rng *rand.Rand, f family) *netbuild.Graph {
 
 func drawTerm(rng *rand.Rand, n *netbuild.Node, f family) {
 	activations := slices.DeleteFunc(activation.Names(), func(name string) bool {
-		return f.smooth && slices.Contains([]string{"relu", "leaky-relu", "hard-sigmoid", "hard-tanh"}, name)
+		// gelu-erf is smooth, but settles as gelu does, which would then count twice.
+		return f.smooth && slices.Contains([]string{"relu", "leaky-relu", "hard-sigmoid", "hard-sigmoid-wide", "hard-tanh", "gelu-erf"}, name)
 	})
 	losses := slices.DeleteFunc(loss.Names(), func(name string) bool {
 		return n.Hidden() && (loss.Find(name).Needs != nil || f.algorithm == "pc-e" && name != loss.Squared)

@@ -37,6 +37,14 @@ var pointwise = map[string]func(x float64) (y, slope float64){
 	"softplus":     func(x float64) (_, _ float64) { return math.Log1p(math.Exp(x)), logistic(x) },
 	"hard-sigmoid": func(x float64) (_, _ float64) { return clip(x, 0) },
 	"hard-tanh":    func(x float64) (_, _ float64) { return clip(x, -1) },
+	"hard-sigmoid-wide": func(x float64) (_, _ float64) {
+		y, slope := clip(x/6+0.5, 0)
+		return y, slope / 6
+	},
+	"gelu-erf": func(x float64) (_, _ float64) {
+		share := (1 + math.Erf(x/math.Sqrt2)) / 2
+		return x * share, share + x*math.Exp(-x*x/2)/math.Sqrt(2*math.Pi)
+	},
 	"gelu": func(x float64) (_, _ float64) {
 		c := math.Sqrt(2 / math.Pi)
 		t := math.Tanh(c * (x + 0.044715*x*x*x))

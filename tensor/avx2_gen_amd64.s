@@ -3898,9 +3898,9 @@ DATA splat3e5b33b63e5b33b6<>+16(SB)/8, $0x3e5b33b63e5b33b6
 DATA splat3e5b33b63e5b33b6<>+24(SB)/8, $0x3e5b33b63e5b33b6
 GLOBL splat3e5b33b63e5b33b6<>(SB), RODATA|NOPTR, $32
 
-// func activateSiLUAVX2F32(rows *int32, count int, outArg uintptr, slopeArg uintptr, inArg uintptr) bool
+// func activateGELUErfAVX2F32(rows *int32, count int, outArg uintptr, slopeArg uintptr, inArg uintptr) bool
 // Requires: AVX
-TEXT ·activateSiLUAVX2F32(SB), NOSPLIT, $0-41
+TEXT ·activateGELUErfAVX2F32(SB), NOSPLIT, $0-41
 	MOVQ    outArg+16(FP), AX
 	MOVQ    32(AX), AX
 	MOVQ    AX, CX
@@ -3938,6 +3938,277 @@ row131:
 	JAE   tail133
 
 vector132:
+	VMOVUPS      (R9)(SI*4), Y1
+	VMOVUPS      splatc2200000c2200000<>+0(SB), Y2
+	VMAXPS       Y1, Y2, Y1
+	VMOVUPS      splat4220000042200000<>+0(SB), Y2
+	VMINPS       Y1, Y2, Y2
+	VANDPS       splat7fffffff7fffffff<>+0(SB), Y2, Y3
+	VMULPS       splat3f3504f33f3504f3<>+0(SB), Y3, Y3
+	VMULPS       Y3, Y3, Y4
+	VXORPS       splat8000000080000000<>+0(SB), Y4, Y4
+	VMOVUPS      splat42b2000042b20000<>+0(SB), Y5
+	VMINPS       Y4, Y5, Y4
+	VMOVUPS      splatc2b00000c2b00000<>+0(SB), Y5
+	VMAXPS       Y4, Y5, Y4
+	VMOVUPS      splat4b40007f4b40007f<>+0(SB), Y5
+	VFMADD231PS  splat3fb8aa3b3fb8aa3b<>+0(SB), Y4, Y5
+	VPSLLD       $0x17, Y5, Y6
+	VSUBPS       splat4b40007f4b40007f<>+0(SB), Y5, Y5
+	VMOVAPS      Y4, Y4
+	VFNMADD231PS splat3f3180003f318000<>+0(SB), Y5, Y4
+	VFMADD231PS  splat395e8083395e8083<>+0(SB), Y5, Y4
+	VMOVUPS      splat3ab60b613ab60b61<>+0(SB), Y5
+	VFMADD231PS  splat39500d0139500d01<>+0(SB), Y4, Y5
+	VFMADD213PS  splat3c0888893c088889<>+0(SB), Y4, Y5
+	VFMADD213PS  splat3d2aaaab3d2aaaab<>+0(SB), Y4, Y5
+	VFMADD213PS  splat3e2aaaab3e2aaaab<>+0(SB), Y4, Y5
+	VFMADD213PS  splat3f0000003f000000<>+0(SB), Y4, Y5
+	VMULPS       Y4, Y4, Y7
+	VFMADD213PS  Y4, Y7, Y5
+	VADDPS       splat3f8000003f800000<>+0(SB), Y5, Y4
+	VMULPS       Y4, Y6, Y4
+	VMOVUPS      splat3f8000003f800000<>+0(SB), Y5
+	VFMADD231PS  splat3f0000003f000000<>+0(SB), Y3, Y5
+	VMOVUPS      splat3f8000003f800000<>+0(SB), Y3
+	VDIVPS       Y5, Y3, Y3
+	VSUBPS       splat3f0000003f000000<>+0(SB), Y3, Y5
+	VMOVUPS      splatbd8aaed9bd8aaed9<>+0(SB), Y6
+	VFMADD231PS  splat3c4a39003c4a3900<>+0(SB), Y5, Y6
+	VFMADD213PS  splat3d3d67f83d3d67f8<>+0(SB), Y5, Y6
+	VFMADD213PS  splat3dc77a523dc77a52<>+0(SB), Y5, Y6
+	VFMADD213PS  splatbdd2ca9cbdd2ca9c<>+0(SB), Y5, Y6
+	VFMADD213PS  splatbe3027c9be3027c9<>+0(SB), Y5, Y6
+	VFMADD213PS  splat3e153d4a3e153d4a<>+0(SB), Y5, Y6
+	VFMADD213PS  splat3f0f16e63f0f16e6<>+0(SB), Y5, Y6
+	VFMADD213PS  splat3f2fe9c83f2fe9c8<>+0(SB), Y5, Y6
+	VFMADD213PS  splat3f02c3393f02c339<>+0(SB), Y5, Y6
+	VMULPS       Y6, Y3, Y3
+	VMULPS       Y3, Y4, Y3
+	VMULPS       splat3f0000003f000000<>+0(SB), Y3, Y3
+	VMOVUPS      splat3f8000003f800000<>+0(SB), Y5
+	VSUBPS       Y3, Y5, Y5
+	VCMPPS       $0x11, splat0000000000000000<>+0(SB), Y2, Y6
+	VBLENDVPS    Y6, Y3, Y5, Y3
+	VMULPS       Y3, Y1, Y1
+	VANDPS       splat7fffffff7fffffff<>+0(SB), Y1, Y5
+	VCMPPS       $0x11, splat0080000000800000<>+0(SB), Y5, Y5
+	VANDNPS      Y1, Y5, Y1
+	VMULPS       splat3ecc422a3ecc422a<>+0(SB), Y2, Y2
+	VFMADD213PS  Y3, Y4, Y2
+	VANDPS       splat7fffffff7fffffff<>+0(SB), Y2, Y3
+	VCMPPS       $0x11, splat0080000000800000<>+0(SB), Y3, Y3
+	VANDNPS      Y2, Y3, Y2
+	VMOVUPS      Y1, (DI)(SI*4)
+	VMOVUPS      Y2, (R8)(SI*4)
+	ADDQ         $0x08, SI
+	CMPQ         SI, CX
+	JB           vector132
+
+tail133:
+	CMPQ         SI, AX
+	JAE          done134
+	VMASKMOVPS   (R9)(SI*4), Y0, Y1
+	VMOVUPS      splatc2200000c2200000<>+0(SB), Y2
+	VMAXPS       Y1, Y2, Y1
+	VMOVUPS      splat4220000042200000<>+0(SB), Y2
+	VMINPS       Y1, Y2, Y2
+	VANDPS       splat7fffffff7fffffff<>+0(SB), Y2, Y3
+	VMULPS       splat3f3504f33f3504f3<>+0(SB), Y3, Y3
+	VMULPS       Y3, Y3, Y4
+	VXORPS       splat8000000080000000<>+0(SB), Y4, Y4
+	VMOVUPS      splat42b2000042b20000<>+0(SB), Y5
+	VMINPS       Y4, Y5, Y4
+	VMOVUPS      splatc2b00000c2b00000<>+0(SB), Y5
+	VMAXPS       Y4, Y5, Y4
+	VMOVUPS      splat4b40007f4b40007f<>+0(SB), Y5
+	VFMADD231PS  splat3fb8aa3b3fb8aa3b<>+0(SB), Y4, Y5
+	VPSLLD       $0x17, Y5, Y6
+	VSUBPS       splat4b40007f4b40007f<>+0(SB), Y5, Y5
+	VMOVAPS      Y4, Y4
+	VFNMADD231PS splat3f3180003f318000<>+0(SB), Y5, Y4
+	VFMADD231PS  splat395e8083395e8083<>+0(SB), Y5, Y4
+	VMOVUPS      splat3ab60b613ab60b61<>+0(SB), Y5
+	VFMADD231PS  splat39500d0139500d01<>+0(SB), Y4, Y5
+	VFMADD213PS  splat3c0888893c088889<>+0(SB), Y4, Y5
+	VFMADD213PS  splat3d2aaaab3d2aaaab<>+0(SB), Y4, Y5
+	VFMADD213PS  splat3e2aaaab3e2aaaab<>+0(SB), Y4, Y5
+	VFMADD213PS  splat3f0000003f000000<>+0(SB), Y4, Y5
+	VMULPS       Y4, Y4, Y7
+	VFMADD213PS  Y4, Y7, Y5
+	VADDPS       splat3f8000003f800000<>+0(SB), Y5, Y4
+	VMULPS       Y4, Y6, Y4
+	VMOVUPS      splat3f8000003f800000<>+0(SB), Y5
+	VFMADD231PS  splat3f0000003f000000<>+0(SB), Y3, Y5
+	VMOVUPS      splat3f8000003f800000<>+0(SB), Y3
+	VDIVPS       Y5, Y3, Y3
+	VSUBPS       splat3f0000003f000000<>+0(SB), Y3, Y5
+	VMOVUPS      splatbd8aaed9bd8aaed9<>+0(SB), Y6
+	VFMADD231PS  splat3c4a39003c4a3900<>+0(SB), Y5, Y6
+	VFMADD213PS  splat3d3d67f83d3d67f8<>+0(SB), Y5, Y6
+	VFMADD213PS  splat3dc77a523dc77a52<>+0(SB), Y5, Y6
+	VFMADD213PS  splatbdd2ca9cbdd2ca9c<>+0(SB), Y5, Y6
+	VFMADD213PS  splatbe3027c9be3027c9<>+0(SB), Y5, Y6
+	VFMADD213PS  splat3e153d4a3e153d4a<>+0(SB), Y5, Y6
+	VFMADD213PS  splat3f0f16e63f0f16e6<>+0(SB), Y5, Y6
+	VFMADD213PS  splat3f2fe9c83f2fe9c8<>+0(SB), Y5, Y6
+	VFMADD213PS  splat3f02c3393f02c339<>+0(SB), Y5, Y6
+	VMULPS       Y6, Y3, Y3
+	VMULPS       Y3, Y4, Y3
+	VMULPS       splat3f0000003f000000<>+0(SB), Y3, Y3
+	VMOVUPS      splat3f8000003f800000<>+0(SB), Y5
+	VSUBPS       Y3, Y5, Y5
+	VCMPPS       $0x11, splat0000000000000000<>+0(SB), Y2, Y6
+	VBLENDVPS    Y6, Y3, Y5, Y3
+	VMULPS       Y3, Y1, Y1
+	VANDPS       splat7fffffff7fffffff<>+0(SB), Y1, Y5
+	VCMPPS       $0x11, splat0080000000800000<>+0(SB), Y5, Y5
+	VANDNPS      Y1, Y5, Y1
+	VMULPS       splat3ecc422a3ecc422a<>+0(SB), Y2, Y2
+	VFMADD213PS  Y3, Y4, Y2
+	VANDPS       splat7fffffff7fffffff<>+0(SB), Y2, Y3
+	VCMPPS       $0x11, splat0080000000800000<>+0(SB), Y3, Y3
+	VANDNPS      Y2, Y3, Y2
+	VMASKMOVPS   Y1, Y0, (DI)(SI*4)
+	VMASKMOVPS   Y2, Y0, (R8)(SI*4)
+
+done134:
+	ADDQ $0x04, DX
+	CMPQ DX, BX
+	JBE  row131
+	MOVB $0x01, ret+40(FP)
+	VZEROUPPER
+	RET
+
+bad130:
+	MOVB $0x00, ret+40(FP)
+	VZEROUPPER
+	RET
+
+DATA splatc2200000c2200000<>+0(SB)/8, $0xc2200000c2200000
+DATA splatc2200000c2200000<>+8(SB)/8, $0xc2200000c2200000
+DATA splatc2200000c2200000<>+16(SB)/8, $0xc2200000c2200000
+DATA splatc2200000c2200000<>+24(SB)/8, $0xc2200000c2200000
+GLOBL splatc2200000c2200000<>(SB), RODATA|NOPTR, $32
+
+DATA splat4220000042200000<>+0(SB)/8, $0x4220000042200000
+DATA splat4220000042200000<>+8(SB)/8, $0x4220000042200000
+DATA splat4220000042200000<>+16(SB)/8, $0x4220000042200000
+DATA splat4220000042200000<>+24(SB)/8, $0x4220000042200000
+GLOBL splat4220000042200000<>(SB), RODATA|NOPTR, $32
+
+DATA splat3f3504f33f3504f3<>+0(SB)/8, $0x3f3504f33f3504f3
+DATA splat3f3504f33f3504f3<>+8(SB)/8, $0x3f3504f33f3504f3
+DATA splat3f3504f33f3504f3<>+16(SB)/8, $0x3f3504f33f3504f3
+DATA splat3f3504f33f3504f3<>+24(SB)/8, $0x3f3504f33f3504f3
+GLOBL splat3f3504f33f3504f3<>(SB), RODATA|NOPTR, $32
+
+DATA splatbd8aaed9bd8aaed9<>+0(SB)/8, $0xbd8aaed9bd8aaed9
+DATA splatbd8aaed9bd8aaed9<>+8(SB)/8, $0xbd8aaed9bd8aaed9
+DATA splatbd8aaed9bd8aaed9<>+16(SB)/8, $0xbd8aaed9bd8aaed9
+DATA splatbd8aaed9bd8aaed9<>+24(SB)/8, $0xbd8aaed9bd8aaed9
+GLOBL splatbd8aaed9bd8aaed9<>(SB), RODATA|NOPTR, $32
+
+DATA splat3c4a39003c4a3900<>+0(SB)/8, $0x3c4a39003c4a3900
+DATA splat3c4a39003c4a3900<>+8(SB)/8, $0x3c4a39003c4a3900
+DATA splat3c4a39003c4a3900<>+16(SB)/8, $0x3c4a39003c4a3900
+DATA splat3c4a39003c4a3900<>+24(SB)/8, $0x3c4a39003c4a3900
+GLOBL splat3c4a39003c4a3900<>(SB), RODATA|NOPTR, $32
+
+DATA splat3d3d67f83d3d67f8<>+0(SB)/8, $0x3d3d67f83d3d67f8
+DATA splat3d3d67f83d3d67f8<>+8(SB)/8, $0x3d3d67f83d3d67f8
+DATA splat3d3d67f83d3d67f8<>+16(SB)/8, $0x3d3d67f83d3d67f8
+DATA splat3d3d67f83d3d67f8<>+24(SB)/8, $0x3d3d67f83d3d67f8
+GLOBL splat3d3d67f83d3d67f8<>(SB), RODATA|NOPTR, $32
+
+DATA splat3dc77a523dc77a52<>+0(SB)/8, $0x3dc77a523dc77a52
+DATA splat3dc77a523dc77a52<>+8(SB)/8, $0x3dc77a523dc77a52
+DATA splat3dc77a523dc77a52<>+16(SB)/8, $0x3dc77a523dc77a52
+DATA splat3dc77a523dc77a52<>+24(SB)/8, $0x3dc77a523dc77a52
+GLOBL splat3dc77a523dc77a52<>(SB), RODATA|NOPTR, $32
+
+DATA splatbdd2ca9cbdd2ca9c<>+0(SB)/8, $0xbdd2ca9cbdd2ca9c
+DATA splatbdd2ca9cbdd2ca9c<>+8(SB)/8, $0xbdd2ca9cbdd2ca9c
+DATA splatbdd2ca9cbdd2ca9c<>+16(SB)/8, $0xbdd2ca9cbdd2ca9c
+DATA splatbdd2ca9cbdd2ca9c<>+24(SB)/8, $0xbdd2ca9cbdd2ca9c
+GLOBL splatbdd2ca9cbdd2ca9c<>(SB), RODATA|NOPTR, $32
+
+DATA splatbe3027c9be3027c9<>+0(SB)/8, $0xbe3027c9be3027c9
+DATA splatbe3027c9be3027c9<>+8(SB)/8, $0xbe3027c9be3027c9
+DATA splatbe3027c9be3027c9<>+16(SB)/8, $0xbe3027c9be3027c9
+DATA splatbe3027c9be3027c9<>+24(SB)/8, $0xbe3027c9be3027c9
+GLOBL splatbe3027c9be3027c9<>(SB), RODATA|NOPTR, $32
+
+DATA splat3e153d4a3e153d4a<>+0(SB)/8, $0x3e153d4a3e153d4a
+DATA splat3e153d4a3e153d4a<>+8(SB)/8, $0x3e153d4a3e153d4a
+DATA splat3e153d4a3e153d4a<>+16(SB)/8, $0x3e153d4a3e153d4a
+DATA splat3e153d4a3e153d4a<>+24(SB)/8, $0x3e153d4a3e153d4a
+GLOBL splat3e153d4a3e153d4a<>(SB), RODATA|NOPTR, $32
+
+DATA splat3f0f16e63f0f16e6<>+0(SB)/8, $0x3f0f16e63f0f16e6
+DATA splat3f0f16e63f0f16e6<>+8(SB)/8, $0x3f0f16e63f0f16e6
+DATA splat3f0f16e63f0f16e6<>+16(SB)/8, $0x3f0f16e63f0f16e6
+DATA splat3f0f16e63f0f16e6<>+24(SB)/8, $0x3f0f16e63f0f16e6
+GLOBL splat3f0f16e63f0f16e6<>(SB), RODATA|NOPTR, $32
+
+DATA splat3f2fe9c83f2fe9c8<>+0(SB)/8, $0x3f2fe9c83f2fe9c8
+DATA splat3f2fe9c83f2fe9c8<>+8(SB)/8, $0x3f2fe9c83f2fe9c8
+DATA splat3f2fe9c83f2fe9c8<>+16(SB)/8, $0x3f2fe9c83f2fe9c8
+DATA splat3f2fe9c83f2fe9c8<>+24(SB)/8, $0x3f2fe9c83f2fe9c8
+GLOBL splat3f2fe9c83f2fe9c8<>(SB), RODATA|NOPTR, $32
+
+DATA splat3f02c3393f02c339<>+0(SB)/8, $0x3f02c3393f02c339
+DATA splat3f02c3393f02c339<>+8(SB)/8, $0x3f02c3393f02c339
+DATA splat3f02c3393f02c339<>+16(SB)/8, $0x3f02c3393f02c339
+DATA splat3f02c3393f02c339<>+24(SB)/8, $0x3f02c3393f02c339
+GLOBL splat3f02c3393f02c339<>(SB), RODATA|NOPTR, $32
+
+DATA splat3ecc422a3ecc422a<>+0(SB)/8, $0x3ecc422a3ecc422a
+DATA splat3ecc422a3ecc422a<>+8(SB)/8, $0x3ecc422a3ecc422a
+DATA splat3ecc422a3ecc422a<>+16(SB)/8, $0x3ecc422a3ecc422a
+DATA splat3ecc422a3ecc422a<>+24(SB)/8, $0x3ecc422a3ecc422a
+GLOBL splat3ecc422a3ecc422a<>(SB), RODATA|NOPTR, $32
+
+// func activateSiLUAVX2F32(rows *int32, count int, outArg uintptr, slopeArg uintptr, inArg uintptr) bool
+// Requires: AVX
+TEXT ·activateSiLUAVX2F32(SB), NOSPLIT, $0-41
+	MOVQ    outArg+16(FP), AX
+	MOVQ    32(AX), AX
+	MOVQ    AX, CX
+	MOVQ    AX, DX
+	ANDQ    $-8, CX
+	SUBQ    CX, DX
+	LEAQ    window<>+0(SB), BX
+	NEGQ    DX
+	VMOVUPS 32(BX)(DX*4), Y0
+	MOVQ    rows+0(FP), DX
+	MOVQ    count+8(FP), BX
+	LEAQ    -4(DX)(BX*4), BX
+
+row136:
+	MOVL  (DX), SI
+	CMPL  SI, (BX)
+	JA    bad135
+	MOVQ  outArg+16(FP), DI
+	MOVQ  40(DI), R8
+	IMULQ SI, R8
+	MOVQ  (DI), DI
+	LEAQ  (DI)(R8*4), DI
+	MOVQ  slopeArg+24(FP), R8
+	MOVQ  40(R8), R9
+	IMULQ SI, R9
+	MOVQ  (R8), R8
+	LEAQ  (R8)(R9*4), R8
+	MOVQ  inArg+32(FP), R9
+	MOVQ  40(R9), R10
+	IMULQ SI, R10
+	MOVQ  (R9), R9
+	LEAQ  (R9)(R10*4), R9
+	MOVQ  $0x00000000, SI
+	CMPQ  SI, CX
+	JAE   tail138
+
+vector137:
 	VMOVUPS      (R9)(SI*4), Y1
 	VMOVUPS      splatc47a0000c47a0000<>+0(SB), Y2
 	VMAXPS       Y1, Y2, Y2
@@ -3985,11 +4256,11 @@ vector132:
 	VMOVUPS      Y1, (R8)(SI*4)
 	ADDQ         $0x08, SI
 	CMPQ         SI, CX
-	JB           vector132
+	JB           vector137
 
-tail133:
+tail138:
 	CMPQ         SI, AX
-	JAE          done134
+	JAE          done139
 	VMASKMOVPS   (R9)(SI*4), Y0, Y1
 	VMOVUPS      splatc47a0000c47a0000<>+0(SB), Y2
 	VMAXPS       Y1, Y2, Y2
@@ -4036,15 +4307,15 @@ tail133:
 	VMASKMOVPS   Y5, Y0, (DI)(SI*4)
 	VMASKMOVPS   Y1, Y0, (R8)(SI*4)
 
-done134:
+done139:
 	ADDQ $0x04, DX
 	CMPQ DX, BX
-	JBE  row131
+	JBE  row136
 	MOVB $0x01, ret+40(FP)
 	VZEROUPPER
 	RET
 
-bad130:
+bad135:
 	MOVB $0x00, ret+40(FP)
 	VZEROUPPER
 	RET
@@ -4077,10 +4348,10 @@ TEXT ·activateSoftplusAVX2F32(SB), NOSPLIT, $0-41
 	MOVQ    count+8(FP), BX
 	LEAQ    -4(DX)(BX*4), BX
 
-row136:
+row141:
 	MOVL  (DX), SI
 	CMPL  SI, (BX)
-	JA    bad135
+	JA    bad140
 	MOVQ  outArg+16(FP), DI
 	MOVQ  40(DI), R8
 	IMULQ SI, R8
@@ -4098,9 +4369,9 @@ row136:
 	LEAQ  (R9)(R10*4), R9
 	MOVQ  $0x00000000, SI
 	CMPQ  SI, CX
-	JAE   tail138
+	JAE   tail143
 
-vector137:
+vector142:
 	VMOVUPS      (R9)(SI*4), Y1
 	VMOVUPS      splat0000000000000000<>+0(SB), Y2
 	VMAXPS       Y1, Y2, Y2
@@ -4157,11 +4428,11 @@ vector137:
 	VMOVUPS      Y1, (R8)(SI*4)
 	ADDQ         $0x08, SI
 	CMPQ         SI, CX
-	JB           vector137
+	JB           vector142
 
-tail138:
+tail143:
 	CMPQ         SI, AX
-	JAE          done139
+	JAE          done144
 	VMASKMOVPS   (R9)(SI*4), Y0, Y1
 	VMOVUPS      splat0000000000000000<>+0(SB), Y2
 	VMAXPS       Y1, Y2, Y2
@@ -4217,15 +4488,15 @@ tail138:
 	VMASKMOVPS   Y2, Y0, (DI)(SI*4)
 	VMASKMOVPS   Y1, Y0, (R8)(SI*4)
 
-done139:
+done144:
 	ADDQ $0x04, DX
 	CMPQ DX, BX
-	JBE  row136
+	JBE  row141
 	MOVB $0x01, ret+40(FP)
 	VZEROUPPER
 	RET
 
-bad135:
+bad140:
 	MOVB $0x00, ret+40(FP)
 	VZEROUPPER
 	RET
@@ -4288,93 +4559,6 @@ TEXT ·activateHardSigmoidAVX2F32(SB), NOSPLIT, $0-41
 	MOVQ    count+8(FP), BX
 	LEAQ    -4(DX)(BX*4), BX
 
-row141:
-	MOVL  (DX), SI
-	CMPL  SI, (BX)
-	JA    bad140
-	MOVQ  outArg+16(FP), DI
-	MOVQ  40(DI), R8
-	IMULQ SI, R8
-	MOVQ  (DI), DI
-	LEAQ  (DI)(R8*4), DI
-	MOVQ  slopeArg+24(FP), R8
-	MOVQ  40(R8), R9
-	IMULQ SI, R9
-	MOVQ  (R8), R8
-	LEAQ  (R8)(R9*4), R8
-	MOVQ  inArg+32(FP), R9
-	MOVQ  40(R9), R10
-	IMULQ SI, R10
-	MOVQ  (R9), R9
-	LEAQ  (R9)(R10*4), R9
-	MOVQ  $0x00000000, SI
-	CMPQ  SI, CX
-	JAE   tail143
-
-vector142:
-	VMOVUPS   (R9)(SI*4), Y1
-	VMOVUPS   splat0000000000000000<>+0(SB), Y2
-	VMAXPS    Y1, Y2, Y2
-	VMOVUPS   splat3f8000003f800000<>+0(SB), Y3
-	VMINPS    Y2, Y3, Y2
-	VANDPS    splat7fffffff7fffffff<>+0(SB), Y2, Y3
-	VCMPPS    $0x11, splat0080000000800000<>+0(SB), Y3, Y3
-	VANDNPS   Y2, Y3, Y3
-	VCMPPS    $0x00, Y1, Y2, Y1
-	VMOVUPS   splat0000000000000000<>+0(SB), Y2
-	VBLENDVPS Y1, splat3f8000003f800000<>+0(SB), Y2, Y1
-	VMOVUPS   Y3, (DI)(SI*4)
-	VMOVUPS   Y1, (R8)(SI*4)
-	ADDQ      $0x08, SI
-	CMPQ      SI, CX
-	JB        vector142
-
-tail143:
-	CMPQ       SI, AX
-	JAE        done144
-	VMASKMOVPS (R9)(SI*4), Y0, Y1
-	VMOVUPS    splat0000000000000000<>+0(SB), Y2
-	VMAXPS     Y1, Y2, Y2
-	VMOVUPS    splat3f8000003f800000<>+0(SB), Y3
-	VMINPS     Y2, Y3, Y2
-	VANDPS     splat7fffffff7fffffff<>+0(SB), Y2, Y3
-	VCMPPS     $0x11, splat0080000000800000<>+0(SB), Y3, Y3
-	VANDNPS    Y2, Y3, Y3
-	VCMPPS     $0x00, Y1, Y2, Y1
-	VMOVUPS    splat0000000000000000<>+0(SB), Y2
-	VBLENDVPS  Y1, splat3f8000003f800000<>+0(SB), Y2, Y1
-	VMASKMOVPS Y3, Y0, (DI)(SI*4)
-	VMASKMOVPS Y1, Y0, (R8)(SI*4)
-
-done144:
-	ADDQ $0x04, DX
-	CMPQ DX, BX
-	JBE  row141
-	MOVB $0x01, ret+40(FP)
-	VZEROUPPER
-	RET
-
-bad140:
-	MOVB $0x00, ret+40(FP)
-	VZEROUPPER
-	RET
-
-// func activateHardTanhAVX2F32(rows *int32, count int, outArg uintptr, slopeArg uintptr, inArg uintptr) bool
-// Requires: AVX
-TEXT ·activateHardTanhAVX2F32(SB), NOSPLIT, $0-41
-	MOVQ    outArg+16(FP), AX
-	MOVQ    32(AX), AX
-	MOVQ    AX, CX
-	MOVQ    AX, DX
-	ANDQ    $-8, CX
-	SUBQ    CX, DX
-	LEAQ    window<>+0(SB), BX
-	NEGQ    DX
-	VMOVUPS 32(BX)(DX*4), Y0
-	MOVQ    rows+0(FP), DX
-	MOVQ    count+8(FP), BX
-	LEAQ    -4(DX)(BX*4), BX
-
 row146:
 	MOVL  (DX), SI
 	CMPL  SI, (BX)
@@ -4400,7 +4584,7 @@ row146:
 
 vector147:
 	VMOVUPS   (R9)(SI*4), Y1
-	VMOVUPS   splatbf800000bf800000<>+0(SB), Y2
+	VMOVUPS   splat0000000000000000<>+0(SB), Y2
 	VMAXPS    Y1, Y2, Y2
 	VMOVUPS   splat3f8000003f800000<>+0(SB), Y3
 	VMINPS    Y2, Y3, Y2
@@ -4420,7 +4604,7 @@ tail148:
 	CMPQ       SI, AX
 	JAE        done149
 	VMASKMOVPS (R9)(SI*4), Y0, Y1
-	VMOVUPS    splatbf800000bf800000<>+0(SB), Y2
+	VMOVUPS    splat0000000000000000<>+0(SB), Y2
 	VMAXPS     Y1, Y2, Y2
 	VMOVUPS    splat3f8000003f800000<>+0(SB), Y3
 	VMINPS     Y2, Y3, Y2
@@ -4446,10 +4630,10 @@ bad145:
 	VZEROUPPER
 	RET
 
-// func copyAVX2F32(rows *int32, count int, dstArg uintptr, srcArg uintptr) bool
+// func activateHardTanhAVX2F32(rows *int32, count int, outArg uintptr, slopeArg uintptr, inArg uintptr) bool
 // Requires: AVX
-TEXT ·copyAVX2F32(SB), NOSPLIT, $0-33
-	MOVQ    dstArg+16(FP), AX
+TEXT ·activateHardTanhAVX2F32(SB), NOSPLIT, $0-41
+	MOVQ    outArg+16(FP), AX
 	MOVQ    32(AX), AX
 	MOVQ    AX, CX
 	MOVQ    AX, DX
@@ -4466,6 +4650,192 @@ row151:
 	MOVL  (DX), SI
 	CMPL  SI, (BX)
 	JA    bad150
+	MOVQ  outArg+16(FP), DI
+	MOVQ  40(DI), R8
+	IMULQ SI, R8
+	MOVQ  (DI), DI
+	LEAQ  (DI)(R8*4), DI
+	MOVQ  slopeArg+24(FP), R8
+	MOVQ  40(R8), R9
+	IMULQ SI, R9
+	MOVQ  (R8), R8
+	LEAQ  (R8)(R9*4), R8
+	MOVQ  inArg+32(FP), R9
+	MOVQ  40(R9), R10
+	IMULQ SI, R10
+	MOVQ  (R9), R9
+	LEAQ  (R9)(R10*4), R9
+	MOVQ  $0x00000000, SI
+	CMPQ  SI, CX
+	JAE   tail153
+
+vector152:
+	VMOVUPS   (R9)(SI*4), Y1
+	VMOVUPS   splatbf800000bf800000<>+0(SB), Y2
+	VMAXPS    Y1, Y2, Y2
+	VMOVUPS   splat3f8000003f800000<>+0(SB), Y3
+	VMINPS    Y2, Y3, Y2
+	VANDPS    splat7fffffff7fffffff<>+0(SB), Y2, Y3
+	VCMPPS    $0x11, splat0080000000800000<>+0(SB), Y3, Y3
+	VANDNPS   Y2, Y3, Y3
+	VCMPPS    $0x00, Y1, Y2, Y1
+	VMOVUPS   splat0000000000000000<>+0(SB), Y2
+	VBLENDVPS Y1, splat3f8000003f800000<>+0(SB), Y2, Y1
+	VMOVUPS   Y3, (DI)(SI*4)
+	VMOVUPS   Y1, (R8)(SI*4)
+	ADDQ      $0x08, SI
+	CMPQ      SI, CX
+	JB        vector152
+
+tail153:
+	CMPQ       SI, AX
+	JAE        done154
+	VMASKMOVPS (R9)(SI*4), Y0, Y1
+	VMOVUPS    splatbf800000bf800000<>+0(SB), Y2
+	VMAXPS     Y1, Y2, Y2
+	VMOVUPS    splat3f8000003f800000<>+0(SB), Y3
+	VMINPS     Y2, Y3, Y2
+	VANDPS     splat7fffffff7fffffff<>+0(SB), Y2, Y3
+	VCMPPS     $0x11, splat0080000000800000<>+0(SB), Y3, Y3
+	VANDNPS    Y2, Y3, Y3
+	VCMPPS     $0x00, Y1, Y2, Y1
+	VMOVUPS    splat0000000000000000<>+0(SB), Y2
+	VBLENDVPS  Y1, splat3f8000003f800000<>+0(SB), Y2, Y1
+	VMASKMOVPS Y3, Y0, (DI)(SI*4)
+	VMASKMOVPS Y1, Y0, (R8)(SI*4)
+
+done154:
+	ADDQ $0x04, DX
+	CMPQ DX, BX
+	JBE  row151
+	MOVB $0x01, ret+40(FP)
+	VZEROUPPER
+	RET
+
+bad150:
+	MOVB $0x00, ret+40(FP)
+	VZEROUPPER
+	RET
+
+// func activateHardSigmoidWideAVX2F32(rows *int32, count int, outArg uintptr, slopeArg uintptr, inArg uintptr) bool
+// Requires: AVX
+TEXT ·activateHardSigmoidWideAVX2F32(SB), NOSPLIT, $0-41
+	MOVQ    outArg+16(FP), AX
+	MOVQ    32(AX), AX
+	MOVQ    AX, CX
+	MOVQ    AX, DX
+	ANDQ    $-8, CX
+	SUBQ    CX, DX
+	LEAQ    window<>+0(SB), BX
+	NEGQ    DX
+	VMOVUPS 32(BX)(DX*4), Y0
+	MOVQ    rows+0(FP), DX
+	MOVQ    count+8(FP), BX
+	LEAQ    -4(DX)(BX*4), BX
+
+row156:
+	MOVL  (DX), SI
+	CMPL  SI, (BX)
+	JA    bad155
+	MOVQ  outArg+16(FP), DI
+	MOVQ  40(DI), R8
+	IMULQ SI, R8
+	MOVQ  (DI), DI
+	LEAQ  (DI)(R8*4), DI
+	MOVQ  slopeArg+24(FP), R8
+	MOVQ  40(R8), R9
+	IMULQ SI, R9
+	MOVQ  (R8), R8
+	LEAQ  (R8)(R9*4), R8
+	MOVQ  inArg+32(FP), R9
+	MOVQ  40(R9), R10
+	IMULQ SI, R10
+	MOVQ  (R9), R9
+	LEAQ  (R9)(R10*4), R9
+	MOVQ  $0x00000000, SI
+	CMPQ  SI, CX
+	JAE   tail158
+
+vector157:
+	VMOVUPS   (R9)(SI*4), Y1
+	VADDPS    splat4040000040400000<>+0(SB), Y1, Y2
+	VMOVUPS   splat0000000000000000<>+0(SB), Y3
+	VMAXPS    Y2, Y3, Y2
+	VMOVUPS   splat40c0000040c00000<>+0(SB), Y3
+	VMINPS    Y2, Y3, Y2
+	VDIVPS    splat40c0000040c00000<>+0(SB), Y2, Y2
+	VANDPS    splat7fffffff7fffffff<>+0(SB), Y1, Y1
+	VCMPPS    $0x11, splat4040000040400000<>+0(SB), Y1, Y1
+	VMOVUPS   splat0000000000000000<>+0(SB), Y3
+	VBLENDVPS Y1, splat3e2aaaab3e2aaaab<>+0(SB), Y3, Y1
+	VMOVUPS   Y2, (DI)(SI*4)
+	VMOVUPS   Y1, (R8)(SI*4)
+	ADDQ      $0x08, SI
+	CMPQ      SI, CX
+	JB        vector157
+
+tail158:
+	CMPQ       SI, AX
+	JAE        done159
+	VMASKMOVPS (R9)(SI*4), Y0, Y1
+	VADDPS     splat4040000040400000<>+0(SB), Y1, Y2
+	VMOVUPS    splat0000000000000000<>+0(SB), Y3
+	VMAXPS     Y2, Y3, Y2
+	VMOVUPS    splat40c0000040c00000<>+0(SB), Y3
+	VMINPS     Y2, Y3, Y2
+	VDIVPS     splat40c0000040c00000<>+0(SB), Y2, Y2
+	VANDPS     splat7fffffff7fffffff<>+0(SB), Y1, Y1
+	VCMPPS     $0x11, splat4040000040400000<>+0(SB), Y1, Y1
+	VMOVUPS    splat0000000000000000<>+0(SB), Y3
+	VBLENDVPS  Y1, splat3e2aaaab3e2aaaab<>+0(SB), Y3, Y1
+	VMASKMOVPS Y2, Y0, (DI)(SI*4)
+	VMASKMOVPS Y1, Y0, (R8)(SI*4)
+
+done159:
+	ADDQ $0x04, DX
+	CMPQ DX, BX
+	JBE  row156
+	MOVB $0x01, ret+40(FP)
+	VZEROUPPER
+	RET
+
+bad155:
+	MOVB $0x00, ret+40(FP)
+	VZEROUPPER
+	RET
+
+DATA splat4040000040400000<>+0(SB)/8, $0x4040000040400000
+DATA splat4040000040400000<>+8(SB)/8, $0x4040000040400000
+DATA splat4040000040400000<>+16(SB)/8, $0x4040000040400000
+DATA splat4040000040400000<>+24(SB)/8, $0x4040000040400000
+GLOBL splat4040000040400000<>(SB), RODATA|NOPTR, $32
+
+DATA splat40c0000040c00000<>+0(SB)/8, $0x40c0000040c00000
+DATA splat40c0000040c00000<>+8(SB)/8, $0x40c0000040c00000
+DATA splat40c0000040c00000<>+16(SB)/8, $0x40c0000040c00000
+DATA splat40c0000040c00000<>+24(SB)/8, $0x40c0000040c00000
+GLOBL splat40c0000040c00000<>(SB), RODATA|NOPTR, $32
+
+// func copyAVX2F32(rows *int32, count int, dstArg uintptr, srcArg uintptr) bool
+// Requires: AVX
+TEXT ·copyAVX2F32(SB), NOSPLIT, $0-33
+	MOVQ    dstArg+16(FP), AX
+	MOVQ    32(AX), AX
+	MOVQ    AX, CX
+	MOVQ    AX, DX
+	ANDQ    $-8, CX
+	SUBQ    CX, DX
+	LEAQ    window<>+0(SB), BX
+	NEGQ    DX
+	VMOVUPS 32(BX)(DX*4), Y0
+	MOVQ    rows+0(FP), DX
+	MOVQ    count+8(FP), BX
+	LEAQ    -4(DX)(BX*4), BX
+
+row161:
+	MOVL  (DX), SI
+	CMPL  SI, (BX)
+	JA    bad160
 	MOVQ  dstArg+16(FP), DI
 	MOVQ  40(DI), R8
 	IMULQ SI, R8
@@ -4478,30 +4848,30 @@ row151:
 	LEAQ  (R8)(R9*4), R8
 	MOVQ  $0x00000000, SI
 	CMPQ  SI, CX
-	JAE   tail153
+	JAE   tail163
 
-vector152:
+vector162:
 	VMOVUPS (R8)(SI*4), Y1
 	VMOVUPS Y1, (DI)(SI*4)
 	ADDQ    $0x08, SI
 	CMPQ    SI, CX
-	JB      vector152
+	JB      vector162
 
-tail153:
+tail163:
 	CMPQ       SI, AX
-	JAE        done154
+	JAE        done164
 	VMASKMOVPS (R8)(SI*4), Y0, Y1
 	VMASKMOVPS Y1, Y0, (DI)(SI*4)
 
-done154:
+done164:
 	ADDQ $0x04, DX
 	CMPQ DX, BX
-	JBE  row151
+	JBE  row161
 	MOVB $0x01, ret+32(FP)
 	VZEROUPPER
 	RET
 
-bad150:
+bad160:
 	MOVB $0x00, ret+32(FP)
 	VZEROUPPER
 	RET
@@ -4522,10 +4892,10 @@ TEXT ·zeroAVX2F32(SB), NOSPLIT, $0-25
 	MOVQ    count+8(FP), BX
 	LEAQ    -4(DX)(BX*4), BX
 
-row156:
+row166:
 	MOVL  (DX), SI
 	CMPL  SI, (BX)
-	JA    bad155
+	JA    bad165
 	MOVQ  dstArg+16(FP), DI
 	MOVQ  40(DI), R8
 	IMULQ SI, R8
@@ -4533,30 +4903,30 @@ row156:
 	LEAQ  (DI)(R8*4), DI
 	MOVQ  $0x00000000, SI
 	CMPQ  SI, CX
-	JAE   tail158
+	JAE   tail168
 
-vector157:
+vector167:
 	VMOVUPS splat0000000000000000<>+0(SB), Y1
 	VMOVUPS Y1, (DI)(SI*4)
 	ADDQ    $0x08, SI
 	CMPQ    SI, CX
-	JB      vector157
+	JB      vector167
 
-tail158:
+tail168:
 	CMPQ       SI, AX
-	JAE        done159
+	JAE        done169
 	VMOVUPS    splat0000000000000000<>+0(SB), Y1
 	VMASKMOVPS Y1, Y0, (DI)(SI*4)
 
-done159:
+done169:
 	ADDQ $0x04, DX
 	CMPQ DX, BX
-	JBE  row156
+	JBE  row166
 	MOVB $0x01, ret+24(FP)
 	VZEROUPPER
 	RET
 
-bad155:
+bad165:
 	MOVB $0x00, ret+24(FP)
 	VZEROUPPER
 	RET
@@ -4578,10 +4948,10 @@ TEXT ·scaleAVX2F32(SB), NOSPLIT, $0-41
 	MOVQ         count+8(FP), BX
 	LEAQ         -4(DX)(BX*4), BX
 
-row161:
+row171:
 	MOVL  (DX), SI
 	CMPL  SI, (BX)
-	JA    bad160
+	JA    bad170
 	MOVQ  dstArg+16(FP), DI
 	MOVQ  40(DI), R8
 	IMULQ SI, R8
@@ -4594,32 +4964,32 @@ row161:
 	LEAQ  (R8)(R9*4), R8
 	MOVQ  $0x00000000, SI
 	CMPQ  SI, CX
-	JAE   tail163
+	JAE   tail173
 
-vector162:
+vector172:
 	VMOVUPS (R8)(SI*4), Y2
 	VMULPS  Y2, Y1, Y2
 	VMOVUPS Y2, (DI)(SI*4)
 	ADDQ    $0x08, SI
 	CMPQ    SI, CX
-	JB      vector162
+	JB      vector172
 
-tail163:
+tail173:
 	CMPQ       SI, AX
-	JAE        done164
+	JAE        done174
 	VMASKMOVPS (R8)(SI*4), Y0, Y2
 	VMULPS     Y2, Y1, Y2
 	VMASKMOVPS Y2, Y0, (DI)(SI*4)
 
-done164:
+done174:
 	ADDQ $0x04, DX
 	CMPQ DX, BX
-	JBE  row161
+	JBE  row171
 	MOVB $0x01, ret+40(FP)
 	VZEROUPPER
 	RET
 
-bad160:
+bad170:
 	MOVB $0x00, ret+40(FP)
 	VZEROUPPER
 	RET
@@ -4641,10 +5011,10 @@ TEXT ·addScaledAVX2F32(SB), NOSPLIT, $0-49
 	MOVQ         count+8(FP), BX
 	LEAQ         -4(DX)(BX*4), BX
 
-row166:
+row176:
 	MOVL  (DX), SI
 	CMPL  SI, (BX)
-	JA    bad165
+	JA    bad175
 	MOVQ  dstArg+16(FP), DI
 	MOVQ  40(DI), R8
 	IMULQ SI, R8
@@ -4662,34 +5032,34 @@ row166:
 	LEAQ  (R9)(R10*4), R9
 	MOVQ  $0x00000000, SI
 	CMPQ  SI, CX
-	JAE   tail168
+	JAE   tail178
 
-vector167:
+vector177:
 	VMOVUPS     (R8)(SI*4), Y2
 	VMOVUPS     (R9)(SI*4), Y3
 	VFMADD213PS Y2, Y1, Y3
 	VMOVUPS     Y3, (DI)(SI*4)
 	ADDQ        $0x08, SI
 	CMPQ        SI, CX
-	JB          vector167
+	JB          vector177
 
-tail168:
+tail178:
 	CMPQ        SI, AX
-	JAE         done169
+	JAE         done179
 	VMASKMOVPS  (R8)(SI*4), Y0, Y2
 	VMASKMOVPS  (R9)(SI*4), Y0, Y3
 	VFMADD213PS Y2, Y1, Y3
 	VMASKMOVPS  Y3, Y0, (DI)(SI*4)
 
-done169:
+done179:
 	ADDQ $0x04, DX
 	CMPQ DX, BX
-	JBE  row166
+	JBE  row176
 	MOVB $0x01, ret+48(FP)
 	VZEROUPPER
 	RET
 
-bad165:
+bad175:
 	MOVB $0x00, ret+48(FP)
 	VZEROUPPER
 	RET
@@ -4710,10 +5080,10 @@ TEXT ·hadamardAVX2F32(SB), NOSPLIT, $0-41
 	MOVQ    count+8(FP), BX
 	LEAQ    -4(DX)(BX*4), BX
 
-row171:
+row181:
 	MOVL  (DX), SI
 	CMPL  SI, (BX)
-	JA    bad170
+	JA    bad180
 	MOVQ  dstArg+16(FP), DI
 	MOVQ  40(DI), R8
 	IMULQ SI, R8
@@ -4731,34 +5101,34 @@ row171:
 	LEAQ  (R9)(R10*4), R9
 	MOVQ  $0x00000000, SI
 	CMPQ  SI, CX
-	JAE   tail173
+	JAE   tail183
 
-vector172:
+vector182:
 	VMOVUPS (R8)(SI*4), Y1
 	VMOVUPS (R9)(SI*4), Y2
 	VMULPS  Y2, Y1, Y1
 	VMOVUPS Y1, (DI)(SI*4)
 	ADDQ    $0x08, SI
 	CMPQ    SI, CX
-	JB      vector172
+	JB      vector182
 
-tail173:
+tail183:
 	CMPQ       SI, AX
-	JAE        done174
+	JAE        done184
 	VMASKMOVPS (R8)(SI*4), Y0, Y1
 	VMASKMOVPS (R9)(SI*4), Y0, Y2
 	VMULPS     Y2, Y1, Y1
 	VMASKMOVPS Y1, Y0, (DI)(SI*4)
 
-done174:
+done184:
 	ADDQ $0x04, DX
 	CMPQ DX, BX
-	JBE  row171
+	JBE  row181
 	MOVB $0x01, ret+40(FP)
 	VZEROUPPER
 	RET
 
-bad170:
+bad180:
 	MOVB $0x00, ret+40(FP)
 	VZEROUPPER
 	RET
@@ -4780,10 +5150,10 @@ TEXT ·compareAVX2F32(SB), NOSPLIT, $0-65
 	MOVQ         count+8(FP), BX
 	LEAQ         -4(DX)(BX*4), BX
 
-row176:
+row186:
 	MOVL  (DX), SI
 	CMPL  SI, (BX)
-	JA    bad175
+	JA    bad185
 	MOVQ  ownArg+16(FP), DI
 	MOVQ  40(DI), R8
 	IMULQ SI, R8
@@ -4811,9 +5181,9 @@ row176:
 	LEAQ  (R11)(R12*4), R11
 	MOVQ  $0x00000000, SI
 	CMPQ  SI, CX
-	JAE   tail178
+	JAE   tail188
 
-vector177:
+vector187:
 	VMOVUPS (R9)(SI*4), Y2
 	VMOVUPS (R10)(SI*4), Y3
 	VSUBPS  Y3, Y2, Y2
@@ -4825,11 +5195,11 @@ vector177:
 	VMOVUPS Y3, (R8)(SI*4)
 	ADDQ    $0x08, SI
 	CMPQ    SI, CX
-	JB      vector177
+	JB      vector187
 
-tail178:
+tail188:
 	CMPQ       SI, AX
-	JAE        done179
+	JAE        done189
 	VMASKMOVPS (R9)(SI*4), Y0, Y2
 	VMASKMOVPS (R10)(SI*4), Y0, Y3
 	VSUBPS     Y3, Y2, Y2
@@ -4840,15 +5210,15 @@ tail178:
 	VMASKMOVPS Y2, Y0, (DI)(SI*4)
 	VMASKMOVPS Y3, Y0, (R8)(SI*4)
 
-done179:
+done189:
 	ADDQ $0x04, DX
 	CMPQ DX, BX
-	JBE  row176
+	JBE  row186
 	MOVB $0x01, ret+64(FP)
 	VZEROUPPER
 	RET
 
-bad175:
+bad185:
 	MOVB $0x00, ret+64(FP)
 	VZEROUPPER
 	RET
@@ -4869,10 +5239,10 @@ TEXT ·sumPeakAVX2F32(SB), NOSPLIT, $0-49
 	MOVQ    count+8(FP), BX
 	LEAQ    -4(DX)(BX*4), BX
 
-row181:
+row191:
 	MOVL   (DX), SI
 	CMPL   SI, (BX)
-	JA     bad180
+	JA     bad190
 	MOVQ   dstArg+16(FP), DI
 	MOVQ   40(DI), R8
 	IMULQ  SI, R8
@@ -4891,9 +5261,9 @@ row181:
 	VXORPS Y1, Y1, Y1
 	MOVQ   $0x00000000, R10
 	CMPQ   R10, CX
-	JAE    tail183
+	JAE    tail193
 
-vector182:
+vector192:
 	VMOVUPS (R8)(R10*4), Y2
 	VMOVUPS (R9)(R10*4), Y3
 	VADDPS  Y3, Y2, Y2
@@ -4903,11 +5273,11 @@ vector182:
 	VMOVUPS Y2, (DI)(R10*4)
 	ADDQ    $0x08, R10
 	CMPQ    R10, CX
-	JB      vector182
+	JB      vector192
 
-tail183:
+tail193:
 	CMPQ       R10, AX
-	JAE        done184
+	JAE        done194
 	VMASKMOVPS (R8)(R10*4), Y0, Y2
 	VMASKMOVPS (R9)(R10*4), Y0, Y3
 	VADDPS     Y3, Y2, Y2
@@ -4917,7 +5287,7 @@ tail183:
 	VMOVAPS    Y1, Y1
 	VMASKMOVPS Y2, Y0, (DI)(R10*4)
 
-done184:
+done194:
 	VPERM2F128 $0x01, Y1, Y1, Y2
 	VPMAXSD    Y1, Y2, Y1
 	VPERMILPS  $0x4e, Y1, Y2
@@ -4928,12 +5298,12 @@ done184:
 	VMOVSS     X1, (DI)(SI*4)
 	ADDQ       $0x04, DX
 	CMPQ       DX, BX
-	JBE        row181
+	JBE        row191
 	MOVB       $0x01, ret+48(FP)
 	VZEROUPPER
 	RET
 
-bad180:
+bad190:
 	MOVB $0x00, ret+48(FP)
 	VZEROUPPER
 	RET
@@ -4954,10 +5324,10 @@ TEXT ·peakAVX2F32(SB), NOSPLIT, $0-33
 	MOVQ    count+8(FP), BX
 	LEAQ    -4(DX)(BX*4), BX
 
-row186:
+row196:
 	MOVL   (DX), SI
 	CMPL   SI, (BX)
-	JA     bad185
+	JA     bad195
 	MOVQ   aArg+16(FP), DI
 	MOVQ   40(DI), R8
 	IMULQ  SI, R8
@@ -4966,27 +5336,27 @@ row186:
 	VXORPS Y1, Y1, Y1
 	MOVQ   $0x00000000, R8
 	CMPQ   R8, CX
-	JAE    tail188
+	JAE    tail198
 
-vector187:
+vector197:
 	VMOVUPS (DI)(R8*4), Y2
 	VANDPS  splat7fffffff7fffffff<>+0(SB), Y2, Y2
 	VPMAXSD Y1, Y2, Y1
 	VMOVAPS Y1, Y1
 	ADDQ    $0x08, R8
 	CMPQ    R8, CX
-	JB      vector187
+	JB      vector197
 
-tail188:
+tail198:
 	CMPQ       R8, AX
-	JAE        done189
+	JAE        done199
 	VMASKMOVPS (DI)(R8*4), Y0, Y2
 	VANDPS     splat7fffffff7fffffff<>+0(SB), Y2, Y2
 	VPMAXSD    Y1, Y2, Y2
 	VBLENDVPS  Y0, Y2, Y1, Y1
 	VMOVAPS    Y1, Y1
 
-done189:
+done199:
 	VPERM2F128 $0x01, Y1, Y1, Y2
 	VPMAXSD    Y1, Y2, Y1
 	VPERMILPS  $0x4e, Y1, Y2
@@ -4997,12 +5367,12 @@ done189:
 	VMOVSS     X1, (DI)(SI*4)
 	ADDQ       $0x04, DX
 	CMPQ       DX, BX
-	JBE        row186
+	JBE        row196
 	MOVB       $0x01, ret+32(FP)
 	VZEROUPPER
 	RET
 
-bad185:
+bad195:
 	MOVB $0x00, ret+32(FP)
 	VZEROUPPER
 	RET
@@ -5023,10 +5393,10 @@ TEXT ·dotAVX2F32(SB), NOSPLIT, $0-41
 	MOVQ    count+8(FP), BX
 	LEAQ    -4(DX)(BX*4), BX
 
-row191:
+row201:
 	MOVL   (DX), SI
 	CMPL   SI, (BX)
-	JA     bad190
+	JA     bad200
 	MOVQ   aArg+16(FP), DI
 	MOVQ   40(DI), R8
 	IMULQ  SI, R8
@@ -5040,9 +5410,9 @@ row191:
 	VXORPS Y1, Y1, Y1
 	MOVQ   $0x00000000, R9
 	CMPQ   R9, CX
-	JAE    tail193
+	JAE    tail203
 
-vector192:
+vector202:
 	VMOVUPS (DI)(R9*4), Y2
 	VMOVUPS (R8)(R9*4), Y3
 	VMULPS  Y3, Y2, Y2
@@ -5050,11 +5420,11 @@ vector192:
 	VMOVAPS Y1, Y1
 	ADDQ    $0x08, R9
 	CMPQ    R9, CX
-	JB      vector192
+	JB      vector202
 
-tail193:
+tail203:
 	CMPQ       R9, AX
-	JAE        done194
+	JAE        done204
 	VMASKMOVPS (DI)(R9*4), Y0, Y2
 	VMASKMOVPS (R8)(R9*4), Y0, Y3
 	VMULPS     Y3, Y2, Y2
@@ -5062,7 +5432,7 @@ tail193:
 	VBLENDVPS  Y0, Y2, Y1, Y1
 	VMOVAPS    Y1, Y1
 
-done194:
+done204:
 	VPERM2F128 $0x01, Y1, Y1, Y2
 	VADDPS     Y1, Y2, Y1
 	VPERMILPS  $0x4e, Y1, Y2
@@ -5073,12 +5443,12 @@ done194:
 	VMOVSS     X1, (DI)(SI*4)
 	ADDQ       $0x04, DX
 	CMPQ       DX, BX
-	JBE        row191
+	JBE        row201
 	MOVB       $0x01, ret+40(FP)
 	VZEROUPPER
 	RET
 
-bad190:
+bad200:
 	MOVB $0x00, ret+40(FP)
 	VZEROUPPER
 	RET
@@ -5100,10 +5470,10 @@ TEXT ·descendAVX2F32(SB), NOSPLIT, $0-73
 	MOVQ         count+8(FP), BX
 	LEAQ         -4(DX)(BX*4), BX
 
-row196:
+row206:
 	MOVL   (DX), SI
 	CMPL   SI, (BX)
-	JA     bad195
+	JA     bad205
 	MOVQ   vArg+16(FP), DI
 	MOVQ   40(DI), R8
 	IMULQ  SI, R8
@@ -5128,9 +5498,9 @@ row196:
 	VXORPS Y3, Y3, Y3
 	MOVQ   $0x00000000, R11
 	CMPQ   R11, CX
-	JAE    tail198
+	JAE    tail208
 
-vector197:
+vector207:
 	VMOVUPS      (R9)(R11*4), Y4
 	VMOVUPS      (R10)(R11*4), Y5
 	VADDPS       Y5, Y4, Y4
@@ -5148,11 +5518,11 @@ vector197:
 	VMOVUPS      Y6, (R8)(R11*4)
 	ADDQ         $0x08, R11
 	CMPQ         R11, CX
-	JB           vector197
+	JB           vector207
 
-tail198:
+tail208:
 	CMPQ         R11, AX
-	JAE          done199
+	JAE          done209
 	VMASKMOVPS   (R9)(R11*4), Y0, Y4
 	VMASKMOVPS   (R10)(R11*4), Y0, Y5
 	VADDPS       Y5, Y4, Y4
@@ -5171,7 +5541,7 @@ tail198:
 	VMASKMOVPS   Y6, Y0, (DI)(R11*4)
 	VMASKMOVPS   Y6, Y0, (R8)(R11*4)
 
-done199:
+done209:
 	VPERM2F128 $0x01, Y2, Y2, Y4
 	VPMAXSD    Y2, Y4, Y2
 	VPERMILPS  $0x4e, Y2, Y4
@@ -5190,12 +5560,12 @@ done199:
 	VMOVSS     X3, (DI)(SI*4)
 	ADDQ       $0x04, DX
 	CMPQ       DX, BX
-	JBE        row196
+	JBE        row206
 	MOVB       $0x01, ret+72(FP)
 	VZEROUPPER
 	RET
 
-bad195:
+bad205:
 	MOVB $0x00, ret+72(FP)
 	VZEROUPPER
 	RET
@@ -5216,10 +5586,10 @@ TEXT ·glideAVX2F32(SB), NOSPLIT, $0-73
 	MOVQ    count+8(FP), BX
 	LEAQ    -4(DX)(BX*4), BX
 
-row201:
+row211:
 	MOVL         (DX), SI
 	CMPL         SI, (BX)
-	JA           bad200
+	JA           bad210
 	MOVQ         vArg+16(FP), DI
 	MOVQ         40(DI), R8
 	IMULQ        SI, R8
@@ -5247,9 +5617,9 @@ row201:
 	VXORPS       Y3, Y3, Y3
 	MOVQ         $0x00000000, R11
 	CMPQ         R11, CX
-	JAE          tail203
+	JAE          tail213
 
-vector202:
+vector212:
 	VMOVUPS      (DI)(R11*4), Y4
 	VMOVUPS      (R9)(R11*4), Y5
 	VMOVUPS      (R8)(R11*4), Y6
@@ -5267,11 +5637,11 @@ vector202:
 	VMOVUPS      Y4, (R9)(R11*4)
 	ADDQ         $0x08, R11
 	CMPQ         R11, CX
-	JB           vector202
+	JB           vector212
 
-tail203:
+tail213:
 	CMPQ         R11, AX
-	JAE          done204
+	JAE          done214
 	VMASKMOVPS   (DI)(R11*4), Y0, Y4
 	VMASKMOVPS   (R9)(R11*4), Y0, Y5
 	VMASKMOVPS   (R8)(R11*4), Y0, Y6
@@ -5289,7 +5659,7 @@ tail203:
 	VMASKMOVPS   Y6, Y0, (R8)(R11*4)
 	VMASKMOVPS   Y2, Y0, (R9)(R11*4)
 
-done204:
+done214:
 	VPERM2F128 $0x01, Y3, Y3, Y1
 	VPMAXSD    Y3, Y1, Y1
 	VPERMILPS  $0x4e, Y1, Y2
@@ -5300,12 +5670,12 @@ done204:
 	VMOVSS     X1, (DI)(SI*4)
 	ADDQ       $0x04, DX
 	CMPQ       DX, BX
-	JBE        row201
+	JBE        row211
 	MOVB       $0x01, ret+72(FP)
 	VZEROUPPER
 	RET
 
-bad200:
+bad210:
 	MOVB $0x00, ret+72(FP)
 	VZEROUPPER
 	RET
@@ -5327,35 +5697,35 @@ TEXT ·decodeAVX2F32(SB), NOSPLIT, $0-33
 	MOVQ         srcArg+16(FP), BX
 	MOVQ         $0x00000000, SI
 	CMPQ         SI, CX
-	JAE          tail207
+	JAE          tail217
 
-vector206:
+vector216:
 	VPMOVZXBD   (BX)(SI*1), Y3
 	VCVTDQ2PS   Y3, Y3
 	VFMADD213PS Y2, Y1, Y3
 	VMOVUPS     Y3, (DX)(SI*4)
 	ADDQ        $0x08, SI
 	CMPQ        SI, CX
-	JB          vector206
+	JB          vector216
 
-tail207:
+tail217:
 	CMPQ SI, AX
-	JAE  done208
+	JAE  done218
 	MOVQ $0x00000000, CX
 
-byte209:
+byte219:
 	DECQ        AX
 	SHLQ        $0x08, CX
 	ORB         (BX)(AX*1), CL
 	CMPQ        AX, SI
-	JA          byte209
+	JA          byte219
 	VMOVQ       CX, X3
 	VPMOVZXBD   X3, Y3
 	VCVTDQ2PS   Y3, Y3
 	VFMADD213PS Y2, Y1, Y3
 	VMASKMOVPS  Y3, Y0, (DX)(SI*4)
 
-done208:
+done218:
 	MOVB $0x01, ret+32(FP)
 	VZEROUPPER
 	RET
@@ -5380,9 +5750,9 @@ TEXT ·sgdAVX2F32(SB), NOSPLIT, $0-33
 	MOVQ         gArg+16(FP), BX
 	MOVQ         $0x00000000, SI
 	CMPQ         SI, CX
-	JAE          tail212
+	JAE          tail222
 
-vector211:
+vector221:
 	VMOVUPS     (DX)(SI*4), Y3
 	VMOVUPS     (BX)(SI*4), Y4
 	VMULPS      Y4, Y1, Y4
@@ -5391,11 +5761,11 @@ vector211:
 	VMOVUPS     Y3, (DX)(SI*4)
 	ADDQ        $0x08, SI
 	CMPQ        SI, CX
-	JB          vector211
+	JB          vector221
 
-tail212:
+tail222:
 	CMPQ        SI, AX
-	JAE         done213
+	JAE         done223
 	VMASKMOVPS  (DX)(SI*4), Y0, Y3
 	VMASKMOVPS  (BX)(SI*4), Y0, Y4
 	VMULPS      Y4, Y1, Y1
@@ -5403,7 +5773,7 @@ tail212:
 	VSUBPS      Y1, Y3, Y1
 	VMASKMOVPS  Y1, Y0, (DX)(SI*4)
 
-done213:
+done223:
 	MOVB $0x01, ret+32(FP)
 	VZEROUPPER
 	RET
@@ -5435,9 +5805,9 @@ TEXT ·adamAVX2F32(SB), NOSPLIT, $0-73
 	MOVQ         gArg+32(FP), DI
 	MOVQ         $0x00000000, R8
 	CMPQ         R8, CX
-	JAE          tail216
+	JAE          tail226
 
-vector215:
+vector225:
 	VMOVUPS     (DX)(R8*4), Y8
 	VMOVUPS     (BX)(R8*4), Y9
 	VMOVUPS     (DI)(R8*4), Y10
@@ -5464,11 +5834,11 @@ vector215:
 	VMOVUPS     Y10, (SI)(R8*4)
 	ADDQ        $0x08, R8
 	CMPQ        R8, CX
-	JB          vector215
+	JB          vector225
 
-tail216:
+tail226:
 	CMPQ        R8, AX
-	JAE         done217
+	JAE         done227
 	VMASKMOVPS  (DX)(R8*4), Y0, Y8
 	VMASKMOVPS  (BX)(R8*4), Y0, Y9
 	VMASKMOVPS  (DI)(R8*4), Y0, Y10
@@ -5494,7 +5864,7 @@ tail216:
 	VMASKMOVPS  Y2, Y0, (BX)(R8*4)
 	VMASKMOVPS  Y3, Y0, (SI)(R8*4)
 
-done217:
+done227:
 	MOVB $0x01, ret+72(FP)
 	VZEROUPPER
 	RET
@@ -5520,10 +5890,10 @@ TEXT ·clipAVX2F32(SB), NOSPLIT, $0-33
 	MOVQ         count+8(FP), BX
 	LEAQ         -4(DX)(BX*4), BX
 
-row219:
+row229:
 	MOVL  (DX), SI
 	CMPL  SI, (BX)
-	JA    bad218
+	JA    bad228
 	MOVQ  vArg+16(FP), DI
 	MOVQ  40(DI), R8
 	IMULQ SI, R8
@@ -5531,34 +5901,34 @@ row219:
 	LEAQ  (DI)(R8*4), DI
 	MOVQ  $0x00000000, SI
 	CMPQ  SI, CX
-	JAE   tail221
+	JAE   tail231
 
-vector220:
+vector230:
 	VMOVUPS (DI)(SI*4), Y3
 	VMAXPS  Y3, Y2, Y3
 	VMINPS  Y3, Y1, Y3
 	VMOVUPS Y3, (DI)(SI*4)
 	ADDQ    $0x08, SI
 	CMPQ    SI, CX
-	JB      vector220
+	JB      vector230
 
-tail221:
+tail231:
 	CMPQ       SI, AX
-	JAE        done222
+	JAE        done232
 	VMASKMOVPS (DI)(SI*4), Y0, Y3
 	VMAXPS     Y3, Y2, Y3
 	VMINPS     Y3, Y1, Y3
 	VMASKMOVPS Y3, Y0, (DI)(SI*4)
 
-done222:
+done232:
 	ADDQ $0x04, DX
 	CMPQ DX, BX
-	JBE  row219
+	JBE  row229
 	MOVB $0x01, ret+32(FP)
 	VZEROUPPER
 	RET
 
-bad218:
+bad228:
 	MOVB $0x00, ret+32(FP)
 	VZEROUPPER
 	RET
@@ -5581,10 +5951,10 @@ TEXT ·leakAVX2F32(SB), NOSPLIT, $0-81
 	MOVQ         count+8(FP), BX
 	LEAQ         -4(DX)(BX*4), BX
 
-row224:
+row234:
 	MOVL   (DX), SI
 	CMPL   SI, (BX)
-	JA     bad223
+	JA     bad233
 	MOVQ   gArg+16(FP), DI
 	MOVQ   40(DI), R8
 	IMULQ  SI, R8
@@ -5618,9 +5988,9 @@ row224:
 	VXORPS Y3, Y3, Y3
 	MOVQ   $0x00000000, R13
 	CMPQ   R13, CX
-	JAE    tail226
+	JAE    tail236
 
-vector225:
+vector235:
 	VMOVUPS     (R12)(R13*4), Y4
 	VMOVUPS     (R8)(R13*4), Y5
 	VMOVUPS     (R9)(R13*4), Y6
@@ -5642,11 +6012,11 @@ vector225:
 	VMOVUPS     Y4, (DI)(R13*4)
 	ADDQ        $0x08, R13
 	CMPQ        R13, CX
-	JB          vector225
+	JB          vector235
 
-tail226:
+tail236:
 	CMPQ        R13, AX
-	JAE         done227
+	JAE         done237
 	VMASKMOVPS  (R12)(R13*4), Y0, Y4
 	VMASKMOVPS  (R8)(R13*4), Y0, Y5
 	VMASKMOVPS  (R9)(R13*4), Y0, Y6
@@ -5668,7 +6038,7 @@ tail226:
 	VMOVAPS     Y3, Y3
 	VMASKMOVPS  Y4, Y0, (DI)(R13*4)
 
-done227:
+done237:
 	VPERM2F128 $0x01, Y3, Y3, Y4
 	VPMAXSD    Y3, Y4, Y3
 	VPERMILPS  $0x4e, Y3, Y4
@@ -5679,12 +6049,12 @@ done227:
 	VMOVSS     X3, (DI)(SI*4)
 	ADDQ       $0x04, DX
 	CMPQ       DX, BX
-	JBE        row224
+	JBE        row234
 	MOVB       $0x01, ret+80(FP)
 	VZEROUPPER
 	RET
 
-bad223:
+bad233:
 	MOVB $0x00, ret+80(FP)
 	VZEROUPPER
 	RET
@@ -5708,10 +6078,10 @@ TEXT ·relaxAVX2F32(SB), NOSPLIT, $0-105
 	MOVQ         count+8(FP), BX
 	LEAQ         -4(DX)(BX*4), BX
 
-row229:
+row239:
 	MOVL   (DX), SI
 	CMPL   SI, (BX)
-	JA     bad228
+	JA     bad238
 	MOVQ   sArg+16(FP), DI
 	MOVQ   40(DI), R8
 	IMULQ  SI, R8
@@ -5751,9 +6121,9 @@ row229:
 	VXORPS Y5, Y5, Y5
 	MOVQ   $0x00000000, R14
 	CMPQ   R14, CX
-	JAE    tail231
+	JAE    tail241
 
-vector230:
+vector240:
 	VMOVUPS      (DI)(R14*4), Y6
 	VMOVUPS      (R11)(R14*4), Y7
 	VMOVUPS      (R12)(R14*4), Y8
@@ -5789,11 +6159,11 @@ vector230:
 	VMOVUPS      Y6, (R10)(R14*4)
 	ADDQ         $0x08, R14
 	CMPQ         R14, CX
-	JB           vector230
+	JB           vector240
 
-tail231:
+tail241:
 	CMPQ         R14, AX
-	JAE          done232
+	JAE          done242
 	VMASKMOVPS   (DI)(R14*4), Y0, Y6
 	VMASKMOVPS   (R11)(R14*4), Y0, Y7
 	VMASKMOVPS   (R12)(R14*4), Y0, Y8
@@ -5830,7 +6200,7 @@ tail231:
 	VMASKMOVPS   Y7, Y0, (R9)(R14*4)
 	VMASKMOVPS   Y6, Y0, (R10)(R14*4)
 
-done232:
+done242:
 	VPERM2F128 $0x01, Y4, Y4, Y6
 	VPMAXSD    Y4, Y6, Y4
 	VPERMILPS  $0x4e, Y4, Y6
@@ -5849,12 +6219,12 @@ done232:
 	VMOVSS     X5, (DI)(SI*4)
 	ADDQ       $0x04, DX
 	CMPQ       DX, BX
-	JBE        row229
+	JBE        row239
 	MOVB       $0x01, ret+104(FP)
 	VZEROUPPER
 	RET
 
-bad228:
+bad238:
 	MOVB $0x00, ret+104(FP)
 	VZEROUPPER
 	RET
@@ -5875,10 +6245,10 @@ TEXT ·ascendAVX2F32(SB), NOSPLIT, $0-49
 	MOVQ    count+8(FP), BX
 	LEAQ    -4(DX)(BX*4), BX
 
-row234:
+row244:
 	MOVL         (DX), SI
 	CMPL         SI, (BX)
-	JA           bad233
+	JA           bad243
 	MOVQ         lambdaArg+16(FP), DI
 	MOVQ         40(DI), R8
 	IMULQ        SI, R8
@@ -5898,9 +6268,9 @@ row234:
 	VBROADCASTSS (R10)(SI*4), Y1
 	MOVQ         $0x00000000, SI
 	CMPQ         SI, CX
-	JAE          tail236
+	JAE          tail246
 
-vector235:
+vector245:
 	VMOVUPS     (DI)(SI*4), Y2
 	VMOVUPS     (R8)(SI*4), Y3
 	VMOVUPS     (R9)(SI*4), Y4
@@ -5909,11 +6279,11 @@ vector235:
 	VMOVUPS     Y3, (DI)(SI*4)
 	ADDQ        $0x08, SI
 	CMPQ        SI, CX
-	JB          vector235
+	JB          vector245
 
-tail236:
+tail246:
 	CMPQ        SI, AX
-	JAE         done237
+	JAE         done247
 	VMASKMOVPS  (DI)(SI*4), Y0, Y2
 	VMASKMOVPS  (R8)(SI*4), Y0, Y3
 	VMASKMOVPS  (R9)(SI*4), Y0, Y4
@@ -5921,15 +6291,15 @@ tail236:
 	VFMADD213PS Y2, Y1, Y3
 	VMASKMOVPS  Y3, Y0, (DI)(SI*4)
 
-done237:
+done247:
 	ADDQ $0x04, DX
 	CMPQ DX, BX
-	JBE  row234
+	JBE  row244
 	MOVB $0x01, ret+48(FP)
 	VZEROUPPER
 	RET
 
-bad233:
+bad243:
 	MOVB $0x00, ret+48(FP)
 	VZEROUPPER
 	RET
@@ -5951,10 +6321,10 @@ TEXT ·competeAVX2F32(SB), NOSPLIT, $0-49
 	MOVQ         count+8(FP), BX
 	LEAQ         -4(DX)(BX*4), BX
 
-row239:
+row249:
 	MOVL  (DX), SI
 	CMPL  SI, (BX)
-	JA    bad238
+	JA    bad248
 	MOVQ  bestArg+16(FP), DI
 	MOVQ  40(DI), R8
 	IMULQ SI, R8
@@ -5972,9 +6342,9 @@ row239:
 	LEAQ  (R9)(R10*4), R9
 	MOVQ  $0x00000000, SI
 	CMPQ  SI, CX
-	JAE   tail241
+	JAE   tail251
 
-vector240:
+vector250:
 	VMOVUPS   (DI)(SI*4), Y2
 	VMOVUPS   (R9)(SI*4), Y3
 	VMAXPS    Y3, Y2, Y4
@@ -5987,11 +6357,11 @@ vector240:
 	VMOVUPS   Y2, (R8)(SI*4)
 	ADDQ      $0x08, SI
 	CMPQ      SI, CX
-	JB        vector240
+	JB        vector250
 
-tail241:
+tail251:
 	CMPQ       SI, AX
-	JAE        done242
+	JAE        done252
 	VMASKMOVPS (DI)(SI*4), Y0, Y2
 	VMASKMOVPS (R9)(SI*4), Y0, Y3
 	VMAXPS     Y3, Y2, Y4
@@ -6003,15 +6373,15 @@ tail241:
 	VMASKMOVPS Y4, Y0, (DI)(SI*4)
 	VMASKMOVPS Y2, Y0, (R8)(SI*4)
 
-done242:
+done252:
 	ADDQ $0x04, DX
 	CMPQ DX, BX
-	JBE  row239
+	JBE  row249
 	MOVB $0x01, ret+48(FP)
 	VZEROUPPER
 	RET
 
-bad238:
+bad248:
 	MOVB $0x00, ret+48(FP)
 	VZEROUPPER
 	RET
@@ -6033,10 +6403,10 @@ TEXT ·awardAVX2F32(SB), NOSPLIT, $0-49
 	MOVQ         count+8(FP), BX
 	LEAQ         -4(DX)(BX*4), BX
 
-row244:
+row254:
 	MOVL  (DX), SI
 	CMPL  SI, (BX)
-	JA    bad243
+	JA    bad253
 	MOVQ  dstArg+16(FP), DI
 	MOVQ  40(DI), R8
 	IMULQ SI, R8
@@ -6054,9 +6424,9 @@ row244:
 	LEAQ  (R9)(R10*4), R9
 	MOVQ  $0x00000000, SI
 	CMPQ  SI, CX
-	JAE   tail246
+	JAE   tail256
 
-vector245:
+vector255:
 	VMOVUPS   (DI)(SI*4), Y2
 	VMOVUPS   (R8)(SI*4), Y3
 	VMOVUPS   (R9)(SI*4), Y4
@@ -6067,11 +6437,11 @@ vector245:
 	VMOVUPS   Y2, (DI)(SI*4)
 	ADDQ      $0x08, SI
 	CMPQ      SI, CX
-	JB        vector245
+	JB        vector255
 
-tail246:
+tail256:
 	CMPQ       SI, AX
-	JAE        done247
+	JAE        done257
 	VMASKMOVPS (DI)(SI*4), Y0, Y2
 	VMASKMOVPS (R8)(SI*4), Y0, Y3
 	VMASKMOVPS (R9)(SI*4), Y0, Y4
@@ -6081,15 +6451,15 @@ tail246:
 	VADDPS     Y3, Y2, Y2
 	VMASKMOVPS Y2, Y0, (DI)(SI*4)
 
-done247:
+done257:
 	ADDQ $0x04, DX
 	CMPQ DX, BX
-	JBE  row244
+	JBE  row254
 	MOVB $0x01, ret+48(FP)
 	VZEROUPPER
 	RET
 
-bad243:
+bad253:
 	MOVB $0x00, ret+48(FP)
 	VZEROUPPER
 	RET
@@ -6109,20 +6479,20 @@ TEXT ·vecFillAVX2F32(SB), NOSPLIT, $0-25
 	MOVQ         dstArg+8(FP), DX
 	MOVQ         $0x00000000, BX
 	CMPQ         BX, CX
-	JAE          tail250
+	JAE          tail260
 
-vector249:
+vector259:
 	VMOVUPS Y1, (DX)(BX*4)
 	ADDQ    $0x08, BX
 	CMPQ    BX, CX
-	JB      vector249
+	JB      vector259
 
-tail250:
+tail260:
 	CMPQ       BX, AX
-	JAE        done251
+	JAE        done261
 	VMASKMOVPS Y1, Y0, (DX)(BX*4)
 
-done251:
+done261:
 	MOVB $0x01, ret+24(FP)
 	VZEROUPPER
 	RET
@@ -6146,24 +6516,24 @@ TEXT ·vecScaleAVX2F32(SB), NOSPLIT, $0-33
 	MOVQ         xArg+16(FP), BX
 	MOVQ         $0x00000000, SI
 	CMPQ         SI, CX
-	JAE          tail254
+	JAE          tail264
 
-vector253:
+vector263:
 	VMOVUPS (BX)(SI*4), Y2
 	VMULPS  Y2, Y1, Y2
 	VMOVUPS Y2, (DX)(SI*4)
 	ADDQ    $0x08, SI
 	CMPQ    SI, CX
-	JB      vector253
+	JB      vector263
 
-tail254:
+tail264:
 	CMPQ       SI, AX
-	JAE        done255
+	JAE        done265
 	VMASKMOVPS (BX)(SI*4), Y0, Y2
 	VMULPS     Y2, Y1, Y1
 	VMASKMOVPS Y1, Y0, (DX)(SI*4)
 
-done255:
+done265:
 	MOVB $0x01, ret+32(FP)
 	VZEROUPPER
 	RET
@@ -6187,24 +6557,24 @@ TEXT ·vecShiftAVX2F32(SB), NOSPLIT, $0-33
 	MOVQ         xArg+16(FP), BX
 	MOVQ         $0x00000000, SI
 	CMPQ         SI, CX
-	JAE          tail258
+	JAE          tail268
 
-vector257:
+vector267:
 	VMOVUPS (BX)(SI*4), Y2
 	VADDPS  Y1, Y2, Y2
 	VMOVUPS Y2, (DX)(SI*4)
 	ADDQ    $0x08, SI
 	CMPQ    SI, CX
-	JB      vector257
+	JB      vector267
 
-tail258:
+tail268:
 	CMPQ       SI, AX
-	JAE        done259
+	JAE        done269
 	VMASKMOVPS (BX)(SI*4), Y0, Y2
 	VADDPS     Y1, Y2, Y1
 	VMASKMOVPS Y1, Y0, (DX)(SI*4)
 
-done259:
+done269:
 	MOVB $0x01, ret+32(FP)
 	VZEROUPPER
 	RET
@@ -6229,26 +6599,26 @@ TEXT ·vecAddAVX2F32(SB), NOSPLIT, $0-41
 	MOVQ         yArg+24(FP), SI
 	MOVQ         $0x00000000, DI
 	CMPQ         DI, CX
-	JAE          tail262
+	JAE          tail272
 
-vector261:
+vector271:
 	VMOVUPS     (BX)(DI*4), Y2
 	VMOVUPS     (SI)(DI*4), Y3
 	VFMADD213PS Y2, Y1, Y3
 	VMOVUPS     Y3, (DX)(DI*4)
 	ADDQ        $0x08, DI
 	CMPQ        DI, CX
-	JB          vector261
+	JB          vector271
 
-tail262:
+tail272:
 	CMPQ        DI, AX
-	JAE         done263
+	JAE         done273
 	VMASKMOVPS  (BX)(DI*4), Y0, Y2
 	VMASKMOVPS  (SI)(DI*4), Y0, Y3
 	VFMADD213PS Y2, Y1, Y3
 	VMASKMOVPS  Y3, Y0, (DX)(DI*4)
 
-done263:
+done273:
 	MOVB $0x01, ret+40(FP)
 	VZEROUPPER
 	RET
@@ -6272,9 +6642,9 @@ TEXT ·vecMulAVX2F32(SB), NOSPLIT, $0-33
 	MOVQ    yArg+24(FP), SI
 	MOVQ    $0x00000000, DI
 	CMPQ    DI, CX
-	JAE     tail266
+	JAE     tail276
 
-vector265:
+vector275:
 	VMOVUPS   (BX)(DI*4), Y1
 	VMOVUPS   (SI)(DI*4), Y2
 	VMULPS    Y2, Y1, Y3
@@ -6290,11 +6660,11 @@ vector265:
 	VMOVUPS   Y1, (DX)(DI*4)
 	ADDQ      $0x08, DI
 	CMPQ      DI, CX
-	JB        vector265
+	JB        vector275
 
-tail266:
+tail276:
 	CMPQ       DI, AX
-	JAE        done267
+	JAE        done277
 	VMASKMOVPS (BX)(DI*4), Y0, Y1
 	VMASKMOVPS (SI)(DI*4), Y0, Y2
 	VMULPS     Y2, Y1, Y3
@@ -6309,7 +6679,7 @@ tail266:
 	VBLENDVPS  Y4, Y3, Y1, Y1
 	VMASKMOVPS Y1, Y0, (DX)(DI*4)
 
-done267:
+done277:
 	MOVB $0x01, ret+32(FP)
 	VZEROUPPER
 	RET
@@ -6333,26 +6703,26 @@ TEXT ·vecDivAVX2F32(SB), NOSPLIT, $0-33
 	MOVQ    yArg+24(FP), SI
 	MOVQ    $0x00000000, DI
 	CMPQ    DI, CX
-	JAE     tail270
+	JAE     tail280
 
-vector269:
+vector279:
 	VMOVUPS (BX)(DI*4), Y1
 	VMOVUPS (SI)(DI*4), Y2
 	VDIVPS  Y2, Y1, Y1
 	VMOVUPS Y1, (DX)(DI*4)
 	ADDQ    $0x08, DI
 	CMPQ    DI, CX
-	JB      vector269
+	JB      vector279
 
-tail270:
+tail280:
 	CMPQ       DI, AX
-	JAE        done271
+	JAE        done281
 	VMASKMOVPS (BX)(DI*4), Y0, Y1
 	VMASKMOVPS (SI)(DI*4), Y0, Y2
 	VDIVPS     Y2, Y1, Y1
 	VMASKMOVPS Y1, Y0, (DX)(DI*4)
 
-done271:
+done281:
 	MOVB $0x01, ret+32(FP)
 	VZEROUPPER
 	RET
@@ -6376,9 +6746,9 @@ TEXT ·vecMinAVX2F32(SB), NOSPLIT, $0-33
 	MOVQ    yArg+24(FP), SI
 	MOVQ    $0x00000000, DI
 	CMPQ    DI, CX
-	JAE     tail274
+	JAE     tail284
 
-vector273:
+vector283:
 	VMOVUPS   (BX)(DI*4), Y1
 	VMOVUPS   (SI)(DI*4), Y2
 	VMINPS    Y2, Y1, Y2
@@ -6387,11 +6757,11 @@ vector273:
 	VMOVUPS   Y1, (DX)(DI*4)
 	ADDQ      $0x08, DI
 	CMPQ      DI, CX
-	JB        vector273
+	JB        vector283
 
-tail274:
+tail284:
 	CMPQ       DI, AX
-	JAE        done275
+	JAE        done285
 	VMASKMOVPS (BX)(DI*4), Y0, Y1
 	VMASKMOVPS (SI)(DI*4), Y0, Y2
 	VMINPS     Y2, Y1, Y2
@@ -6399,7 +6769,7 @@ tail274:
 	VBLENDVPS  Y3, Y2, Y1, Y1
 	VMASKMOVPS Y1, Y0, (DX)(DI*4)
 
-done275:
+done285:
 	MOVB $0x01, ret+32(FP)
 	VZEROUPPER
 	RET
@@ -6423,9 +6793,9 @@ TEXT ·vecMaxAVX2F32(SB), NOSPLIT, $0-33
 	MOVQ    yArg+24(FP), SI
 	MOVQ    $0x00000000, DI
 	CMPQ    DI, CX
-	JAE     tail278
+	JAE     tail288
 
-vector277:
+vector287:
 	VMOVUPS   (BX)(DI*4), Y1
 	VMOVUPS   (SI)(DI*4), Y2
 	VMAXPS    Y2, Y1, Y2
@@ -6434,11 +6804,11 @@ vector277:
 	VMOVUPS   Y1, (DX)(DI*4)
 	ADDQ      $0x08, DI
 	CMPQ      DI, CX
-	JB        vector277
+	JB        vector287
 
-tail278:
+tail288:
 	CMPQ       DI, AX
-	JAE        done279
+	JAE        done289
 	VMASKMOVPS (BX)(DI*4), Y0, Y1
 	VMASKMOVPS (SI)(DI*4), Y0, Y2
 	VMAXPS     Y2, Y1, Y2
@@ -6446,7 +6816,7 @@ tail278:
 	VBLENDVPS  Y3, Y2, Y1, Y1
 	VMASKMOVPS Y1, Y0, (DX)(DI*4)
 
-done279:
+done289:
 	MOVB $0x01, ret+32(FP)
 	VZEROUPPER
 	RET
@@ -6469,24 +6839,24 @@ TEXT ·vecAbsAVX2F32(SB), NOSPLIT, $0-25
 	MOVQ    xArg+16(FP), BX
 	MOVQ    $0x00000000, SI
 	CMPQ    SI, CX
-	JAE     tail282
+	JAE     tail292
 
-vector281:
+vector291:
 	VMOVUPS (BX)(SI*4), Y1
 	VANDPS  splat7fffffff7fffffff<>+0(SB), Y1, Y1
 	VMOVUPS Y1, (DX)(SI*4)
 	ADDQ    $0x08, SI
 	CMPQ    SI, CX
-	JB      vector281
+	JB      vector291
 
-tail282:
+tail292:
 	CMPQ       SI, AX
-	JAE        done283
+	JAE        done293
 	VMASKMOVPS (BX)(SI*4), Y0, Y1
 	VANDPS     splat7fffffff7fffffff<>+0(SB), Y1, Y1
 	VMASKMOVPS Y1, Y0, (DX)(SI*4)
 
-done283:
+done293:
 	MOVB $0x01, ret+24(FP)
 	VZEROUPPER
 	RET
@@ -6509,9 +6879,9 @@ TEXT ·vecSignAVX2F32(SB), NOSPLIT, $0-25
 	MOVQ    xArg+16(FP), BX
 	MOVQ    $0x00000000, SI
 	CMPQ    SI, CX
-	JAE     tail286
+	JAE     tail296
 
-vector285:
+vector295:
 	VMOVUPS   (BX)(SI*4), Y1
 	VCMPPS    $0x11, splat0000000000000000<>+0(SB), Y1, Y2
 	VBLENDVPS Y2, splatbf800000bf800000<>+0(SB), Y1, Y2
@@ -6520,11 +6890,11 @@ vector285:
 	VMOVUPS   Y1, (DX)(SI*4)
 	ADDQ      $0x08, SI
 	CMPQ      SI, CX
-	JB        vector285
+	JB        vector295
 
-tail286:
+tail296:
 	CMPQ       SI, AX
-	JAE        done287
+	JAE        done297
 	VMASKMOVPS (BX)(SI*4), Y0, Y1
 	VCMPPS     $0x11, splat0000000000000000<>+0(SB), Y1, Y2
 	VBLENDVPS  Y2, splatbf800000bf800000<>+0(SB), Y1, Y2
@@ -6532,7 +6902,7 @@ tail286:
 	VBLENDVPS  Y1, splat3f8000003f800000<>+0(SB), Y2, Y1
 	VMASKMOVPS Y1, Y0, (DX)(SI*4)
 
-done287:
+done297:
 	MOVB $0x01, ret+24(FP)
 	VZEROUPPER
 	RET
@@ -6555,24 +6925,24 @@ TEXT ·vecSqrtAVX2F32(SB), NOSPLIT, $0-25
 	MOVQ    xArg+16(FP), BX
 	MOVQ    $0x00000000, SI
 	CMPQ    SI, CX
-	JAE     tail290
+	JAE     tail300
 
-vector289:
+vector299:
 	VMOVUPS (BX)(SI*4), Y1
 	VSQRTPS Y1, Y1
 	VMOVUPS Y1, (DX)(SI*4)
 	ADDQ    $0x08, SI
 	CMPQ    SI, CX
-	JB      vector289
+	JB      vector299
 
-tail290:
+tail300:
 	CMPQ       SI, AX
-	JAE        done291
+	JAE        done301
 	VMASKMOVPS (BX)(SI*4), Y0, Y1
 	VSQRTPS    Y1, Y1
 	VMASKMOVPS Y1, Y0, (DX)(SI*4)
 
-done291:
+done301:
 	MOVB $0x01, ret+24(FP)
 	VZEROUPPER
 	RET
@@ -6595,9 +6965,9 @@ TEXT ·vecExpAVX2F32(SB), NOSPLIT, $0-25
 	MOVQ    xArg+16(FP), BX
 	MOVQ    $0x00000000, SI
 	CMPQ    SI, CX
-	JAE     tail294
+	JAE     tail304
 
-vector293:
+vector303:
 	VMOVUPS      (BX)(SI*4), Y1
 	VMOVUPS      splat42b2000042b20000<>+0(SB), Y2
 	VMINPS       Y1, Y2, Y1
@@ -6623,11 +6993,11 @@ vector293:
 	VMOVUPS      Y1, (DX)(SI*4)
 	ADDQ         $0x08, SI
 	CMPQ         SI, CX
-	JB           vector293
+	JB           vector303
 
-tail294:
+tail304:
 	CMPQ         SI, AX
-	JAE          done295
+	JAE          done305
 	VMASKMOVPS   (BX)(SI*4), Y0, Y1
 	VMOVUPS      splat42b2000042b20000<>+0(SB), Y2
 	VMINPS       Y1, Y2, Y1
@@ -6652,7 +7022,7 @@ tail294:
 	VMULPS       Y1, Y3, Y1
 	VMASKMOVPS   Y1, Y0, (DX)(SI*4)
 
-done295:
+done305:
 	MOVB $0x01, ret+24(FP)
 	VZEROUPPER
 	RET
@@ -6675,9 +7045,9 @@ TEXT ·vecLogAVX2F32(SB), NOSPLIT, $0-25
 	MOVQ    xArg+16(FP), BX
 	MOVQ    $0x00000000, SI
 	CMPQ    SI, CX
-	JAE     tail298
+	JAE     tail308
 
-vector297:
+vector307:
 	VMOVUPS     (BX)(SI*4), Y1
 	VCMPPS      $0x11, splat3f8000003f800000<>+0(SB), Y1, Y2
 	VMOVUPS     splat2f8000002f800000<>+0(SB), Y3
@@ -6720,11 +7090,11 @@ vector297:
 	VMOVUPS     Y1, (DX)(SI*4)
 	ADDQ        $0x08, SI
 	CMPQ        SI, CX
-	JB          vector297
+	JB          vector307
 
-tail298:
+tail308:
 	CMPQ        SI, AX
-	JAE         done299
+	JAE         done309
 	VMASKMOVPS  (BX)(SI*4), Y0, Y1
 	VCMPPS      $0x11, splat3f8000003f800000<>+0(SB), Y1, Y2
 	VMOVUPS     splat2f8000002f800000<>+0(SB), Y3
@@ -6766,7 +7136,7 @@ tail298:
 	VBLENDVPS   Y1, Y2, Y3, Y1
 	VMASKMOVPS  Y1, Y0, (DX)(SI*4)
 
-done299:
+done309:
 	MOVB $0x01, ret+24(FP)
 	VZEROUPPER
 	RET
@@ -6837,9 +7207,9 @@ TEXT ·vecLog1pAVX2F32(SB), NOSPLIT, $0-25
 	MOVQ    xArg+16(FP), BX
 	MOVQ    $0x00000000, SI
 	CMPQ    SI, CX
-	JAE     tail302
+	JAE     tail312
 
-vector301:
+vector311:
 	VMOVUPS     (BX)(SI*4), Y1
 	VANDPS      splat7fffffff7fffffff<>+0(SB), Y1, Y2
 	VMOVUPS     splat3f8000003f800000<>+0(SB), Y3
@@ -6899,11 +7269,11 @@ vector301:
 	VMOVUPS     Y1, (DX)(SI*4)
 	ADDQ        $0x08, SI
 	CMPQ        SI, CX
-	JB          vector301
+	JB          vector311
 
-tail302:
+tail312:
 	CMPQ        SI, AX
-	JAE         done303
+	JAE         done313
 	VMASKMOVPS  (BX)(SI*4), Y0, Y1
 	VANDPS      splat7fffffff7fffffff<>+0(SB), Y1, Y2
 	VMOVUPS     splat3f8000003f800000<>+0(SB), Y3
@@ -6962,7 +7332,7 @@ tail302:
 	VBLENDVPS   Y2, Y5, Y1, Y1
 	VMASKMOVPS  Y1, Y0, (DX)(SI*4)
 
-done303:
+done313:
 	MOVB $0x01, ret+24(FP)
 	VZEROUPPER
 	RET
@@ -6985,9 +7355,9 @@ TEXT ·vecLogSlopeAVX2F32(SB), NOSPLIT, $0-25
 	MOVQ    xArg+16(FP), BX
 	MOVQ    $0x00000000, SI
 	CMPQ    SI, CX
-	JAE     tail306
+	JAE     tail316
 
-vector305:
+vector315:
 	VMOVUPS   (BX)(SI*4), Y1
 	VCMPPS    $0x11, splat0000000000000000<>+0(SB), Y1, Y2
 	VMOVUPS   splat3f8000003f800000<>+0(SB), Y3
@@ -6999,11 +7369,11 @@ vector305:
 	VMOVUPS   Y1, (DX)(SI*4)
 	ADDQ      $0x08, SI
 	CMPQ      SI, CX
-	JB        vector305
+	JB        vector315
 
-tail306:
+tail316:
 	CMPQ       SI, AX
-	JAE        done307
+	JAE        done317
 	VMASKMOVPS (BX)(SI*4), Y0, Y1
 	VCMPPS     $0x11, splat0000000000000000<>+0(SB), Y1, Y2
 	VMOVUPS    splat3f8000003f800000<>+0(SB), Y3
@@ -7014,7 +7384,7 @@ tail306:
 	VDIVPS     Y1, Y2, Y1
 	VMASKMOVPS Y1, Y0, (DX)(SI*4)
 
-done307:
+done317:
 	MOVB $0x01, ret+24(FP)
 	VZEROUPPER
 	RET
@@ -7037,9 +7407,9 @@ TEXT ·vecTanhAVX2F32(SB), NOSPLIT, $0-25
 	MOVQ    xArg+16(FP), BX
 	MOVQ    $0x00000000, SI
 	CMPQ    SI, CX
-	JAE     tail310
+	JAE     tail320
 
-vector309:
+vector319:
 	VMOVUPS     (BX)(SI*4), Y1
 	VMOVUPS     splat410b3333410b3333<>+0(SB), Y2
 	VMINPS      Y1, Y2, Y1
@@ -7065,11 +7435,11 @@ vector309:
 	VMOVUPS     Y1, (DX)(SI*4)
 	ADDQ        $0x08, SI
 	CMPQ        SI, CX
-	JB          vector309
+	JB          vector319
 
-tail310:
+tail320:
 	CMPQ        SI, AX
-	JAE         done311
+	JAE         done321
 	VMASKMOVPS  (BX)(SI*4), Y0, Y1
 	VMOVUPS     splat410b3333410b3333<>+0(SB), Y2
 	VMINPS      Y1, Y2, Y1
@@ -7094,7 +7464,7 @@ tail310:
 	VMAXPS      Y1, Y2, Y1
 	VMASKMOVPS  Y1, Y0, (DX)(SI*4)
 
-done311:
+done321:
 	MOVB $0x01, ret+24(FP)
 	VZEROUPPER
 	RET
@@ -7117,9 +7487,9 @@ TEXT ·vecLogCoshAVX2F32(SB), NOSPLIT, $0-25
 	MOVQ    xArg+16(FP), BX
 	MOVQ    $0x00000000, SI
 	CMPQ    SI, CX
-	JAE     tail314
+	JAE     tail324
 
-vector313:
+vector323:
 	VMOVUPS      (BX)(SI*4), Y1
 	VANDPS       splat7fffffff7fffffff<>+0(SB), Y1, Y2
 	VMOVUPS      splat410b3333410b3333<>+0(SB), Y3
@@ -7192,11 +7562,11 @@ vector313:
 	VMOVUPS      Y1, (DX)(SI*4)
 	ADDQ         $0x08, SI
 	CMPQ         SI, CX
-	JB           vector313
+	JB           vector323
 
-tail314:
+tail324:
 	CMPQ         SI, AX
-	JAE          done315
+	JAE          done325
 	VMASKMOVPS   (BX)(SI*4), Y0, Y1
 	VANDPS       splat7fffffff7fffffff<>+0(SB), Y1, Y2
 	VMOVUPS      splat410b3333410b3333<>+0(SB), Y3
@@ -7268,7 +7638,7 @@ tail314:
 	VBLENDVPS    Y2, Y3, Y1, Y1
 	VMASKMOVPS   Y1, Y0, (DX)(SI*4)
 
-done315:
+done325:
 	MOVB $0x01, ret+24(FP)
 	VZEROUPPER
 	RET
@@ -7303,9 +7673,9 @@ TEXT ·vecSigmoidAVX2F32(SB), NOSPLIT, $0-25
 	MOVQ    xArg+16(FP), BX
 	MOVQ    $0x00000000, SI
 	CMPQ    SI, CX
-	JAE     tail318
+	JAE     tail328
 
-vector317:
+vector327:
 	VMOVUPS      (BX)(SI*4), Y1
 	VANDPS       splat7fffffff7fffffff<>+0(SB), Y1, Y2
 	VXORPS       splat8000000080000000<>+0(SB), Y2, Y2
@@ -7339,11 +7709,11 @@ vector317:
 	VMOVUPS      Y1, (DX)(SI*4)
 	ADDQ         $0x08, SI
 	CMPQ         SI, CX
-	JB           vector317
+	JB           vector327
 
-tail318:
+tail328:
 	CMPQ         SI, AX
-	JAE          done319
+	JAE          done329
 	VMASKMOVPS   (BX)(SI*4), Y0, Y1
 	VANDPS       splat7fffffff7fffffff<>+0(SB), Y1, Y2
 	VXORPS       splat8000000080000000<>+0(SB), Y2, Y2
@@ -7376,7 +7746,7 @@ tail318:
 	VBLENDVPS    Y1, Y2, Y3, Y1
 	VMASKMOVPS   Y1, Y0, (DX)(SI*4)
 
-done319:
+done329:
 	MOVB $0x01, ret+24(FP)
 	VZEROUPPER
 	RET
@@ -7399,9 +7769,9 @@ TEXT ·vecSoftplusAVX2F32(SB), NOSPLIT, $0-25
 	MOVQ    xArg+16(FP), BX
 	MOVQ    $0x00000000, SI
 	CMPQ    SI, CX
-	JAE     tail322
+	JAE     tail332
 
-vector321:
+vector331:
 	VMOVUPS      (BX)(SI*4), Y1
 	VMOVUPS      splat0000000000000000<>+0(SB), Y2
 	VMAXPS       Y1, Y2, Y2
@@ -7445,11 +7815,11 @@ vector321:
 	VMOVUPS      Y1, (DX)(SI*4)
 	ADDQ         $0x08, SI
 	CMPQ         SI, CX
-	JB           vector321
+	JB           vector331
 
-tail322:
+tail332:
 	CMPQ         SI, AX
-	JAE          done323
+	JAE          done333
 	VMASKMOVPS   (BX)(SI*4), Y0, Y1
 	VMOVUPS      splat0000000000000000<>+0(SB), Y2
 	VMAXPS       Y1, Y2, Y2
@@ -7492,7 +7862,7 @@ tail322:
 	VADDPS       Y4, Y2, Y1
 	VMASKMOVPS   Y1, Y0, (DX)(SI*4)
 
-done323:
+done333:
 	MOVB $0x01, ret+24(FP)
 	VZEROUPPER
 	RET
@@ -7515,26 +7885,26 @@ TEXT ·vecReLUAVX2F32(SB), NOSPLIT, $0-25
 	MOVQ    xArg+16(FP), BX
 	MOVQ    $0x00000000, SI
 	CMPQ    SI, CX
-	JAE     tail326
+	JAE     tail336
 
-vector325:
+vector335:
 	VMOVUPS (BX)(SI*4), Y1
 	VMOVUPS splat0000000000000000<>+0(SB), Y2
 	VMAXPS  Y1, Y2, Y1
 	VMOVUPS Y1, (DX)(SI*4)
 	ADDQ    $0x08, SI
 	CMPQ    SI, CX
-	JB      vector325
+	JB      vector335
 
-tail326:
+tail336:
 	CMPQ       SI, AX
-	JAE        done327
+	JAE        done337
 	VMASKMOVPS (BX)(SI*4), Y0, Y1
 	VMOVUPS    splat0000000000000000<>+0(SB), Y2
 	VMAXPS     Y1, Y2, Y1
 	VMASKMOVPS Y1, Y0, (DX)(SI*4)
 
-done327:
+done337:
 	MOVB $0x01, ret+24(FP)
 	VZEROUPPER
 	RET
@@ -7557,9 +7927,9 @@ TEXT ·vecHuberAVX2F32(SB), NOSPLIT, $0-25
 	MOVQ    xArg+16(FP), BX
 	MOVQ    $0x00000000, SI
 	CMPQ    SI, CX
-	JAE     tail330
+	JAE     tail340
 
-vector329:
+vector339:
 	VMOVUPS      (BX)(SI*4), Y1
 	VMOVUPS      splatbf800000bf800000<>+0(SB), Y2
 	VMAXPS       Y1, Y2, Y2
@@ -7571,11 +7941,11 @@ vector329:
 	VMOVUPS      Y1, (DX)(SI*4)
 	ADDQ         $0x08, SI
 	CMPQ         SI, CX
-	JB           vector329
+	JB           vector339
 
-tail330:
+tail340:
 	CMPQ         SI, AX
-	JAE          done331
+	JAE          done341
 	VMASKMOVPS   (BX)(SI*4), Y0, Y1
 	VMOVUPS      splatbf800000bf800000<>+0(SB), Y2
 	VMAXPS       Y1, Y2, Y2
@@ -7586,7 +7956,7 @@ tail330:
 	VMULPS       Y1, Y2, Y1
 	VMASKMOVPS   Y1, Y0, (DX)(SI*4)
 
-done331:
+done341:
 	MOVB $0x01, ret+24(FP)
 	VZEROUPPER
 	RET
@@ -7610,10 +7980,10 @@ TEXT ·sumRowsAVX2F32(SB), NOSPLIT, $0-33
 	MOVQ    count+8(FP), BX
 	LEAQ    -4(DX)(BX*4), BX
 
-row333:
+row343:
 	MOVL   (DX), SI
 	CMPL   SI, (BX)
-	JA     bad332
+	JA     bad342
 	MOVQ   aArg+16(FP), DI
 	MOVQ   40(DI), R8
 	IMULQ  SI, R8
@@ -7622,25 +7992,25 @@ row333:
 	VXORPS Y1, Y1, Y1
 	MOVQ   $0x00000000, R8
 	CMPQ   R8, CX
-	JAE    tail335
+	JAE    tail345
 
-vector334:
+vector344:
 	VMOVUPS (DI)(R8*4), Y2
 	VADDPS  Y1, Y2, Y1
 	VMOVAPS Y1, Y1
 	ADDQ    $0x08, R8
 	CMPQ    R8, CX
-	JB      vector334
+	JB      vector344
 
-tail335:
+tail345:
 	CMPQ       R8, AX
-	JAE        done336
+	JAE        done346
 	VMASKMOVPS (DI)(R8*4), Y0, Y2
 	VADDPS     Y1, Y2, Y2
 	VBLENDVPS  Y0, Y2, Y1, Y1
 	VMOVAPS    Y1, Y1
 
-done336:
+done346:
 	VPERM2F128 $0x01, Y1, Y1, Y2
 	VADDPS     Y1, Y2, Y1
 	VPERMILPS  $0x4e, Y1, Y2
@@ -7651,12 +8021,12 @@ done336:
 	VMOVSS     X1, (DI)(SI*4)
 	ADDQ       $0x04, DX
 	CMPQ       DX, BX
-	JBE        row333
+	JBE        row343
 	MOVB       $0x01, ret+32(FP)
 	VZEROUPPER
 	RET
 
-bad332:
+bad342:
 	MOVB $0x00, ret+32(FP)
 	VZEROUPPER
 	RET
@@ -7677,10 +8047,10 @@ TEXT ·finitePeakAVX2F32(SB), NOSPLIT, $0-33
 	MOVQ    count+8(FP), BX
 	LEAQ    -4(DX)(BX*4), BX
 
-row338:
+row348:
 	MOVL   (DX), SI
 	CMPL   SI, (BX)
-	JA     bad337
+	JA     bad347
 	MOVQ   aArg+16(FP), DI
 	MOVQ   40(DI), R8
 	IMULQ  SI, R8
@@ -7689,9 +8059,9 @@ row338:
 	VXORPS Y1, Y1, Y1
 	MOVQ   $0x00000000, R8
 	CMPQ   R8, CX
-	JAE    tail340
+	JAE    tail350
 
-vector339:
+vector349:
 	VMOVUPS   (DI)(R8*4), Y2
 	VSUBPS    Y2, Y2, Y3
 	VCMPPS    $0x00, splat0000000000000000<>+0(SB), Y3, Y3
@@ -7702,11 +8072,11 @@ vector339:
 	VMOVAPS   Y1, Y1
 	ADDQ      $0x08, R8
 	CMPQ      R8, CX
-	JB        vector339
+	JB        vector349
 
-tail340:
+tail350:
 	CMPQ       R8, AX
-	JAE        done341
+	JAE        done351
 	VMASKMOVPS (DI)(R8*4), Y0, Y2
 	VSUBPS     Y2, Y2, Y3
 	VCMPPS     $0x00, splat0000000000000000<>+0(SB), Y3, Y3
@@ -7717,7 +8087,7 @@ tail340:
 	VBLENDVPS  Y0, Y2, Y1, Y1
 	VMOVAPS    Y1, Y1
 
-done341:
+done351:
 	VPERM2F128 $0x01, Y1, Y1, Y2
 	VPMAXSD    Y1, Y2, Y1
 	VPERMILPS  $0x4e, Y1, Y2
@@ -7728,12 +8098,12 @@ done341:
 	VMOVSS     X1, (DI)(SI*4)
 	ADDQ       $0x04, DX
 	CMPQ       DX, BX
-	JBE        row338
+	JBE        row348
 	MOVB       $0x01, ret+32(FP)
 	VZEROUPPER
 	RET
 
-bad337:
+bad347:
 	MOVB $0x00, ret+32(FP)
 	VZEROUPPER
 	RET
@@ -7754,18 +8124,18 @@ TEXT ·multiplyAVX2F64(SB), NOSPLIT, $16-9
 	MOVL    -4(CX), CX
 	MOVQ    CX, 8(SP)
 
-strip343:
+strip353:
 	MOVQ (DI), R15
 	MOVQ 96(DI), CX
 	CMPQ 8(DI), $0x01
-	JNE  several345
+	JNE  several355
 	CMPQ CX, $0x20
-	JL   several345
+	JL   several355
 
 	// 1 rows of 8 vectors
 	MOVL    (R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad342
+	JA      bad352
 	MOVQ    DX, R8
 	IMULQ   64(DI), R8
 	ADDQ    32(DI), R8
@@ -7784,7 +8154,7 @@ strip343:
 	MOVQ    80(DI), DX
 	MOVQ    88(DI), CX
 
-depth346:
+depth356:
 	VBROADCASTSD (R8)(AX*1), Y8
 	VMOVUPS      (BX), Y9
 	VFMADD231PD  Y9, Y8, Y0
@@ -7805,7 +8175,7 @@ depth346:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth346
+	JNZ          depth356
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
@@ -7818,29 +8188,29 @@ depth346:
 	VMOVUPS      Y6, 192(DX)
 	VMOVUPS      Y7, 224(DX)
 	SUBQ         $0x20, 96(DI)
-	JZ           done344
+	JZ           done354
 	ADDQ         $0x00000100, 16(DI)
 	ADDQ         $0x00000100, 24(DI)
 	ADDQ         $0x00000100, 40(DI)
-	JMP          strip343
+	JMP          strip353
 
-several345:
+several355:
 	CMPQ CX, $0x04
-	JLE  narrower348
+	JLE  narrower358
 	CMPQ CX, $0x08
-	JL   ragged347
+	JL   ragged357
 
-block349:
+block359:
 	MOVQ (SP), CX
 	SUBQ R15, CX
-	JZ   done350
+	JZ   done360
 	CMPQ CX, $0x04
-	JNE  taller351
+	JNE  taller361
 
 	// 1 rows of 2 vectors
 	MOVL    (R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad342
+	JA      bad352
 	MOVQ    DX, R8
 	IMULQ   64(DI), R8
 	ADDQ    32(DI), R8
@@ -7853,7 +8223,7 @@ block349:
 	MOVQ    80(DI), DX
 	MOVQ    88(DI), CX
 
-depth352:
+depth362:
 	VBROADCASTSD (R8)(AX*1), Y2
 	VMOVUPS      (BX), Y3
 	VFMADD231PD  Y3, Y2, Y0
@@ -7862,22 +8232,22 @@ depth352:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth352
+	JNZ          depth362
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
 	VMOVUPS      Y0, (DX)
 	VMOVUPS      Y1, 32(DX)
-	JMP          done350
+	JMP          done360
 
-taller351:
+taller361:
 	CMPQ CX, $0x08
-	JNE  taller353
+	JNE  taller363
 
 	// 2 rows of 2 vectors
 	MOVL    (R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad342
+	JA      bad352
 	MOVQ    DX, R8
 	IMULQ   64(DI), R8
 	ADDQ    32(DI), R8
@@ -7887,7 +8257,7 @@ taller351:
 	VMOVUPS 32(DX), Y1
 	MOVL    4(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad342
+	JA      bad352
 	MOVQ    DX, R9
 	IMULQ   64(DI), R9
 	ADDQ    32(DI), R9
@@ -7900,7 +8270,7 @@ taller351:
 	MOVQ    80(DI), DX
 	MOVQ    88(DI), CX
 
-depth354:
+depth364:
 	VBROADCASTSD (R8)(AX*1), Y4
 	VMOVUPS      (BX), Y5
 	VFMADD231PD  Y5, Y4, Y0
@@ -7912,7 +8282,7 @@ depth354:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth354
+	JNZ          depth364
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
@@ -7923,16 +8293,16 @@ depth354:
 	ADDQ         16(DI), DX
 	VMOVUPS      Y2, (DX)
 	VMOVUPS      Y3, 32(DX)
-	JMP          done350
+	JMP          done360
 
-taller353:
+taller363:
 	CMPQ CX, $0x0c
-	JNE  taller355
+	JNE  taller365
 
 	// 3 rows of 2 vectors
 	MOVL    (R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad342
+	JA      bad352
 	MOVQ    DX, R8
 	IMULQ   64(DI), R8
 	ADDQ    32(DI), R8
@@ -7942,7 +8312,7 @@ taller353:
 	VMOVUPS 32(DX), Y1
 	MOVL    4(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad342
+	JA      bad352
 	MOVQ    DX, R9
 	IMULQ   64(DI), R9
 	ADDQ    32(DI), R9
@@ -7952,7 +8322,7 @@ taller353:
 	VMOVUPS 32(DX), Y3
 	MOVL    8(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad342
+	JA      bad352
 	MOVQ    DX, R10
 	IMULQ   64(DI), R10
 	ADDQ    32(DI), R10
@@ -7965,7 +8335,7 @@ taller353:
 	MOVQ    80(DI), DX
 	MOVQ    88(DI), CX
 
-depth356:
+depth366:
 	VBROADCASTSD (R8)(AX*1), Y6
 	VMOVUPS      (BX), Y7
 	VFMADD231PD  Y7, Y6, Y0
@@ -7980,7 +8350,7 @@ depth356:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth356
+	JNZ          depth366
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
@@ -7996,16 +8366,16 @@ depth356:
 	ADDQ         16(DI), DX
 	VMOVUPS      Y4, (DX)
 	VMOVUPS      Y5, 32(DX)
-	JMP          done350
+	JMP          done360
 
-taller355:
+taller365:
 	CMPQ CX, $0x10
-	JNE  taller357
+	JNE  taller367
 
 	// 4 rows of 2 vectors
 	MOVL    (R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad342
+	JA      bad352
 	MOVQ    DX, R8
 	IMULQ   64(DI), R8
 	ADDQ    32(DI), R8
@@ -8015,7 +8385,7 @@ taller355:
 	VMOVUPS 32(DX), Y1
 	MOVL    4(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad342
+	JA      bad352
 	MOVQ    DX, R9
 	IMULQ   64(DI), R9
 	ADDQ    32(DI), R9
@@ -8025,7 +8395,7 @@ taller355:
 	VMOVUPS 32(DX), Y3
 	MOVL    8(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad342
+	JA      bad352
 	MOVQ    DX, R10
 	IMULQ   64(DI), R10
 	ADDQ    32(DI), R10
@@ -8035,7 +8405,7 @@ taller355:
 	VMOVUPS 32(DX), Y5
 	MOVL    12(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad342
+	JA      bad352
 	MOVQ    DX, R11
 	IMULQ   64(DI), R11
 	ADDQ    32(DI), R11
@@ -8048,7 +8418,7 @@ taller355:
 	MOVQ    80(DI), DX
 	MOVQ    88(DI), CX
 
-depth358:
+depth368:
 	VBROADCASTSD (R8)(AX*1), Y8
 	VMOVUPS      (BX), Y9
 	VFMADD231PD  Y9, Y8, Y0
@@ -8066,7 +8436,7 @@ depth358:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth358
+	JNZ          depth368
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
@@ -8087,16 +8457,16 @@ depth358:
 	ADDQ         16(DI), DX
 	VMOVUPS      Y6, (DX)
 	VMOVUPS      Y7, 32(DX)
-	JMP          done350
+	JMP          done360
 
-taller357:
+taller367:
 	CMPQ CX, $0x14
-	JNE  taller359
+	JNE  taller369
 
 	// 5 rows of 2 vectors
 	MOVL    (R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad342
+	JA      bad352
 	MOVQ    DX, R8
 	IMULQ   64(DI), R8
 	ADDQ    32(DI), R8
@@ -8106,7 +8476,7 @@ taller357:
 	VMOVUPS 32(DX), Y1
 	MOVL    4(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad342
+	JA      bad352
 	MOVQ    DX, R9
 	IMULQ   64(DI), R9
 	ADDQ    32(DI), R9
@@ -8116,7 +8486,7 @@ taller357:
 	VMOVUPS 32(DX), Y3
 	MOVL    8(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad342
+	JA      bad352
 	MOVQ    DX, R10
 	IMULQ   64(DI), R10
 	ADDQ    32(DI), R10
@@ -8126,7 +8496,7 @@ taller357:
 	VMOVUPS 32(DX), Y5
 	MOVL    12(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad342
+	JA      bad352
 	MOVQ    DX, R11
 	IMULQ   64(DI), R11
 	ADDQ    32(DI), R11
@@ -8136,7 +8506,7 @@ taller357:
 	VMOVUPS 32(DX), Y7
 	MOVL    16(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad342
+	JA      bad352
 	MOVQ    DX, R12
 	IMULQ   64(DI), R12
 	ADDQ    32(DI), R12
@@ -8149,7 +8519,7 @@ taller357:
 	MOVQ    80(DI), DX
 	MOVQ    88(DI), CX
 
-depth360:
+depth370:
 	VBROADCASTSD (R8)(AX*1), Y10
 	VMOVUPS      (BX), Y11
 	VFMADD231PD  Y11, Y10, Y0
@@ -8170,7 +8540,7 @@ depth360:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth360
+	JNZ          depth370
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
@@ -8196,13 +8566,13 @@ depth360:
 	ADDQ         16(DI), DX
 	VMOVUPS      Y8, (DX)
 	VMOVUPS      Y9, 32(DX)
-	JMP          done350
+	JMP          done360
 
-taller359:
+taller369:
 	// 6 rows of 2 vectors
 	MOVL    (R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad342
+	JA      bad352
 	MOVQ    DX, R8
 	IMULQ   64(DI), R8
 	ADDQ    32(DI), R8
@@ -8212,7 +8582,7 @@ taller359:
 	VMOVUPS 32(DX), Y1
 	MOVL    4(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad342
+	JA      bad352
 	MOVQ    DX, R9
 	IMULQ   64(DI), R9
 	ADDQ    32(DI), R9
@@ -8222,7 +8592,7 @@ taller359:
 	VMOVUPS 32(DX), Y3
 	MOVL    8(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad342
+	JA      bad352
 	MOVQ    DX, R10
 	IMULQ   64(DI), R10
 	ADDQ    32(DI), R10
@@ -8232,7 +8602,7 @@ taller359:
 	VMOVUPS 32(DX), Y5
 	MOVL    12(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad342
+	JA      bad352
 	MOVQ    DX, R11
 	IMULQ   64(DI), R11
 	ADDQ    32(DI), R11
@@ -8242,7 +8612,7 @@ taller359:
 	VMOVUPS 32(DX), Y7
 	MOVL    16(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad342
+	JA      bad352
 	MOVQ    DX, R12
 	IMULQ   64(DI), R12
 	ADDQ    32(DI), R12
@@ -8252,7 +8622,7 @@ taller359:
 	VMOVUPS 32(DX), Y9
 	MOVL    20(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad342
+	JA      bad352
 	MOVQ    DX, R13
 	IMULQ   64(DI), R13
 	ADDQ    32(DI), R13
@@ -8265,7 +8635,7 @@ taller359:
 	MOVQ    80(DI), DX
 	MOVQ    88(DI), CX
 
-depth361:
+depth371:
 	VBROADCASTSD (R8)(AX*1), Y12
 	VMOVUPS      (BX), Y13
 	VFMADD231PD  Y13, Y12, Y0
@@ -8289,7 +8659,7 @@ depth361:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth361
+	JNZ          depth371
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
@@ -8321,28 +8691,28 @@ depth361:
 	VMOVUPS      Y10, (DX)
 	VMOVUPS      Y11, 32(DX)
 	ADDQ         $0x18, R15
-	JMP          block349
+	JMP          block359
 
-done350:
+done360:
 	SUBQ $0x08, 96(DI)
-	JZ   done344
+	JZ   done354
 	ADDQ $0x00000040, 16(DI)
 	ADDQ $0x00000040, 24(DI)
 	ADDQ $0x00000040, 40(DI)
-	JMP  strip343
+	JMP  strip353
 
-ragged347:
-block362:
+ragged357:
+block372:
 	MOVQ (SP), CX
 	SUBQ R15, CX
-	JZ   done363
+	JZ   done373
 	CMPQ CX, $0x04
-	JNE  taller364
+	JNE  taller374
 
 	// 1 rows of 2 vectors
 	MOVL       (R15), DX
 	CMPQ       DX, 8(SP)
-	JA         bad342
+	JA         bad352
 	MOVQ       DX, R8
 	IMULQ      64(DI), R8
 	ADDQ       32(DI), R8
@@ -8355,7 +8725,7 @@ block362:
 	MOVQ       80(DI), DX
 	MOVQ       88(DI), CX
 
-depth365:
+depth375:
 	VBROADCASTSD (R8)(AX*1), Y2
 	VMOVUPS      (BX), Y3
 	VFMADD231PD  Y3, Y2, Y0
@@ -8364,22 +8734,22 @@ depth365:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth365
+	JNZ          depth375
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
 	VMOVUPS      Y0, (DX)
 	VMASKMOVPD   Y1, Y15, 32(DX)
-	JMP          done363
+	JMP          done373
 
-taller364:
+taller374:
 	CMPQ CX, $0x08
-	JNE  taller366
+	JNE  taller376
 
 	// 2 rows of 2 vectors
 	MOVL       (R15), DX
 	CMPQ       DX, 8(SP)
-	JA         bad342
+	JA         bad352
 	MOVQ       DX, R8
 	IMULQ      64(DI), R8
 	ADDQ       32(DI), R8
@@ -8389,7 +8759,7 @@ taller364:
 	VMASKMOVPD 32(DX), Y15, Y1
 	MOVL       4(R15), DX
 	CMPQ       DX, 8(SP)
-	JA         bad342
+	JA         bad352
 	MOVQ       DX, R9
 	IMULQ      64(DI), R9
 	ADDQ       32(DI), R9
@@ -8402,7 +8772,7 @@ taller364:
 	MOVQ       80(DI), DX
 	MOVQ       88(DI), CX
 
-depth367:
+depth377:
 	VBROADCASTSD (R8)(AX*1), Y4
 	VMOVUPS      (BX), Y5
 	VFMADD231PD  Y5, Y4, Y0
@@ -8414,7 +8784,7 @@ depth367:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth367
+	JNZ          depth377
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
@@ -8425,16 +8795,16 @@ depth367:
 	ADDQ         16(DI), DX
 	VMOVUPS      Y2, (DX)
 	VMASKMOVPD   Y3, Y15, 32(DX)
-	JMP          done363
+	JMP          done373
 
-taller366:
+taller376:
 	CMPQ CX, $0x0c
-	JNE  taller368
+	JNE  taller378
 
 	// 3 rows of 2 vectors
 	MOVL       (R15), DX
 	CMPQ       DX, 8(SP)
-	JA         bad342
+	JA         bad352
 	MOVQ       DX, R8
 	IMULQ      64(DI), R8
 	ADDQ       32(DI), R8
@@ -8444,7 +8814,7 @@ taller366:
 	VMASKMOVPD 32(DX), Y15, Y1
 	MOVL       4(R15), DX
 	CMPQ       DX, 8(SP)
-	JA         bad342
+	JA         bad352
 	MOVQ       DX, R9
 	IMULQ      64(DI), R9
 	ADDQ       32(DI), R9
@@ -8454,7 +8824,7 @@ taller366:
 	VMASKMOVPD 32(DX), Y15, Y3
 	MOVL       8(R15), DX
 	CMPQ       DX, 8(SP)
-	JA         bad342
+	JA         bad352
 	MOVQ       DX, R10
 	IMULQ      64(DI), R10
 	ADDQ       32(DI), R10
@@ -8467,7 +8837,7 @@ taller366:
 	MOVQ       80(DI), DX
 	MOVQ       88(DI), CX
 
-depth369:
+depth379:
 	VBROADCASTSD (R8)(AX*1), Y6
 	VMOVUPS      (BX), Y7
 	VFMADD231PD  Y7, Y6, Y0
@@ -8482,7 +8852,7 @@ depth369:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth369
+	JNZ          depth379
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
@@ -8498,16 +8868,16 @@ depth369:
 	ADDQ         16(DI), DX
 	VMOVUPS      Y4, (DX)
 	VMASKMOVPD   Y5, Y15, 32(DX)
-	JMP          done363
+	JMP          done373
 
-taller368:
+taller378:
 	CMPQ CX, $0x10
-	JNE  taller370
+	JNE  taller380
 
 	// 4 rows of 2 vectors
 	MOVL       (R15), DX
 	CMPQ       DX, 8(SP)
-	JA         bad342
+	JA         bad352
 	MOVQ       DX, R8
 	IMULQ      64(DI), R8
 	ADDQ       32(DI), R8
@@ -8517,7 +8887,7 @@ taller368:
 	VMASKMOVPD 32(DX), Y15, Y1
 	MOVL       4(R15), DX
 	CMPQ       DX, 8(SP)
-	JA         bad342
+	JA         bad352
 	MOVQ       DX, R9
 	IMULQ      64(DI), R9
 	ADDQ       32(DI), R9
@@ -8527,7 +8897,7 @@ taller368:
 	VMASKMOVPD 32(DX), Y15, Y3
 	MOVL       8(R15), DX
 	CMPQ       DX, 8(SP)
-	JA         bad342
+	JA         bad352
 	MOVQ       DX, R10
 	IMULQ      64(DI), R10
 	ADDQ       32(DI), R10
@@ -8537,7 +8907,7 @@ taller368:
 	VMASKMOVPD 32(DX), Y15, Y5
 	MOVL       12(R15), DX
 	CMPQ       DX, 8(SP)
-	JA         bad342
+	JA         bad352
 	MOVQ       DX, R11
 	IMULQ      64(DI), R11
 	ADDQ       32(DI), R11
@@ -8550,7 +8920,7 @@ taller368:
 	MOVQ       80(DI), DX
 	MOVQ       88(DI), CX
 
-depth371:
+depth381:
 	VBROADCASTSD (R8)(AX*1), Y8
 	VMOVUPS      (BX), Y9
 	VFMADD231PD  Y9, Y8, Y0
@@ -8568,7 +8938,7 @@ depth371:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth371
+	JNZ          depth381
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
@@ -8589,16 +8959,16 @@ depth371:
 	ADDQ         16(DI), DX
 	VMOVUPS      Y6, (DX)
 	VMASKMOVPD   Y7, Y15, 32(DX)
-	JMP          done363
+	JMP          done373
 
-taller370:
+taller380:
 	CMPQ CX, $0x14
-	JNE  taller372
+	JNE  taller382
 
 	// 5 rows of 2 vectors
 	MOVL       (R15), DX
 	CMPQ       DX, 8(SP)
-	JA         bad342
+	JA         bad352
 	MOVQ       DX, R8
 	IMULQ      64(DI), R8
 	ADDQ       32(DI), R8
@@ -8608,7 +8978,7 @@ taller370:
 	VMASKMOVPD 32(DX), Y15, Y1
 	MOVL       4(R15), DX
 	CMPQ       DX, 8(SP)
-	JA         bad342
+	JA         bad352
 	MOVQ       DX, R9
 	IMULQ      64(DI), R9
 	ADDQ       32(DI), R9
@@ -8618,7 +8988,7 @@ taller370:
 	VMASKMOVPD 32(DX), Y15, Y3
 	MOVL       8(R15), DX
 	CMPQ       DX, 8(SP)
-	JA         bad342
+	JA         bad352
 	MOVQ       DX, R10
 	IMULQ      64(DI), R10
 	ADDQ       32(DI), R10
@@ -8628,7 +8998,7 @@ taller370:
 	VMASKMOVPD 32(DX), Y15, Y5
 	MOVL       12(R15), DX
 	CMPQ       DX, 8(SP)
-	JA         bad342
+	JA         bad352
 	MOVQ       DX, R11
 	IMULQ      64(DI), R11
 	ADDQ       32(DI), R11
@@ -8638,7 +9008,7 @@ taller370:
 	VMASKMOVPD 32(DX), Y15, Y7
 	MOVL       16(R15), DX
 	CMPQ       DX, 8(SP)
-	JA         bad342
+	JA         bad352
 	MOVQ       DX, R12
 	IMULQ      64(DI), R12
 	ADDQ       32(DI), R12
@@ -8651,7 +9021,7 @@ taller370:
 	MOVQ       80(DI), DX
 	MOVQ       88(DI), CX
 
-depth373:
+depth383:
 	VBROADCASTSD (R8)(AX*1), Y10
 	VMOVUPS      (BX), Y11
 	VFMADD231PD  Y11, Y10, Y0
@@ -8672,7 +9042,7 @@ depth373:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth373
+	JNZ          depth383
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
@@ -8698,13 +9068,13 @@ depth373:
 	ADDQ         16(DI), DX
 	VMOVUPS      Y8, (DX)
 	VMASKMOVPD   Y9, Y15, 32(DX)
-	JMP          done363
+	JMP          done373
 
-taller372:
+taller382:
 	// 6 rows of 2 vectors
 	MOVL       (R15), DX
 	CMPQ       DX, 8(SP)
-	JA         bad342
+	JA         bad352
 	MOVQ       DX, R8
 	IMULQ      64(DI), R8
 	ADDQ       32(DI), R8
@@ -8714,7 +9084,7 @@ taller372:
 	VMASKMOVPD 32(DX), Y15, Y1
 	MOVL       4(R15), DX
 	CMPQ       DX, 8(SP)
-	JA         bad342
+	JA         bad352
 	MOVQ       DX, R9
 	IMULQ      64(DI), R9
 	ADDQ       32(DI), R9
@@ -8724,7 +9094,7 @@ taller372:
 	VMASKMOVPD 32(DX), Y15, Y3
 	MOVL       8(R15), DX
 	CMPQ       DX, 8(SP)
-	JA         bad342
+	JA         bad352
 	MOVQ       DX, R10
 	IMULQ      64(DI), R10
 	ADDQ       32(DI), R10
@@ -8734,7 +9104,7 @@ taller372:
 	VMASKMOVPD 32(DX), Y15, Y5
 	MOVL       12(R15), DX
 	CMPQ       DX, 8(SP)
-	JA         bad342
+	JA         bad352
 	MOVQ       DX, R11
 	IMULQ      64(DI), R11
 	ADDQ       32(DI), R11
@@ -8744,7 +9114,7 @@ taller372:
 	VMASKMOVPD 32(DX), Y15, Y7
 	MOVL       16(R15), DX
 	CMPQ       DX, 8(SP)
-	JA         bad342
+	JA         bad352
 	MOVQ       DX, R12
 	IMULQ      64(DI), R12
 	ADDQ       32(DI), R12
@@ -8754,7 +9124,7 @@ taller372:
 	VMASKMOVPD 32(DX), Y15, Y9
 	MOVL       20(R15), DX
 	CMPQ       DX, 8(SP)
-	JA         bad342
+	JA         bad352
 	MOVQ       DX, R13
 	IMULQ      64(DI), R13
 	ADDQ       32(DI), R13
@@ -8767,7 +9137,7 @@ taller372:
 	MOVQ       80(DI), DX
 	MOVQ       88(DI), CX
 
-depth374:
+depth384:
 	VBROADCASTSD (R8)(AX*1), Y12
 	VMOVUPS      (BX), Y13
 	VFMADD231PD  Y13, Y12, Y0
@@ -8791,7 +9161,7 @@ depth374:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth374
+	JNZ          depth384
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
@@ -8823,28 +9193,28 @@ depth374:
 	VMOVUPS      Y10, (DX)
 	VMASKMOVPD   Y11, Y15, 32(DX)
 	ADDQ         $0x18, R15
-	JMP          block362
+	JMP          block372
 
-done363:
-	JMP done344
+done373:
+	JMP done354
 
-narrower348:
+narrower358:
 	CMPQ CX, $0x00
-	JLE  narrower376
+	JLE  narrower386
 	CMPQ CX, $0x04
-	JL   ragged375
+	JL   ragged385
 
-block377:
+block387:
 	MOVQ (SP), CX
 	SUBQ R15, CX
-	JZ   done378
+	JZ   done388
 	CMPQ CX, $0x04
-	JNE  taller379
+	JNE  taller389
 
 	// 1 rows of 1 vectors
 	MOVL    (R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad342
+	JA      bad352
 	MOVQ    DX, R8
 	IMULQ   64(DI), R8
 	ADDQ    32(DI), R8
@@ -8856,28 +9226,28 @@ block377:
 	MOVQ    80(DI), DX
 	MOVQ    88(DI), CX
 
-depth380:
+depth390:
 	VBROADCASTSD (R8)(AX*1), Y1
 	VMOVUPS      (BX), Y2
 	VFMADD231PD  Y2, Y1, Y0
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth380
+	JNZ          depth390
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
 	VMOVUPS      Y0, (DX)
-	JMP          done378
+	JMP          done388
 
-taller379:
+taller389:
 	CMPQ CX, $0x08
-	JNE  taller381
+	JNE  taller391
 
 	// 2 rows of 1 vectors
 	MOVL    (R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad342
+	JA      bad352
 	MOVQ    DX, R8
 	IMULQ   64(DI), R8
 	ADDQ    32(DI), R8
@@ -8886,7 +9256,7 @@ taller379:
 	VMOVUPS (DX), Y0
 	MOVL    4(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad342
+	JA      bad352
 	MOVQ    DX, R9
 	IMULQ   64(DI), R9
 	ADDQ    32(DI), R9
@@ -8898,7 +9268,7 @@ taller379:
 	MOVQ    80(DI), DX
 	MOVQ    88(DI), CX
 
-depth382:
+depth392:
 	VBROADCASTSD (R8)(AX*1), Y2
 	VMOVUPS      (BX), Y3
 	VFMADD231PD  Y3, Y2, Y0
@@ -8907,7 +9277,7 @@ depth382:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth382
+	JNZ          depth392
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
@@ -8916,16 +9286,16 @@ depth382:
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
 	VMOVUPS      Y1, (DX)
-	JMP          done378
+	JMP          done388
 
-taller381:
+taller391:
 	CMPQ CX, $0x0c
-	JNE  taller383
+	JNE  taller393
 
 	// 3 rows of 1 vectors
 	MOVL    (R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad342
+	JA      bad352
 	MOVQ    DX, R8
 	IMULQ   64(DI), R8
 	ADDQ    32(DI), R8
@@ -8934,7 +9304,7 @@ taller381:
 	VMOVUPS (DX), Y0
 	MOVL    4(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad342
+	JA      bad352
 	MOVQ    DX, R9
 	IMULQ   64(DI), R9
 	ADDQ    32(DI), R9
@@ -8943,7 +9313,7 @@ taller381:
 	VMOVUPS (DX), Y1
 	MOVL    8(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad342
+	JA      bad352
 	MOVQ    DX, R10
 	IMULQ   64(DI), R10
 	ADDQ    32(DI), R10
@@ -8955,7 +9325,7 @@ taller381:
 	MOVQ    80(DI), DX
 	MOVQ    88(DI), CX
 
-depth384:
+depth394:
 	VBROADCASTSD (R8)(AX*1), Y3
 	VMOVUPS      (BX), Y4
 	VFMADD231PD  Y4, Y3, Y0
@@ -8966,7 +9336,7 @@ depth384:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth384
+	JNZ          depth394
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
@@ -8979,16 +9349,16 @@ depth384:
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
 	VMOVUPS      Y2, (DX)
-	JMP          done378
+	JMP          done388
 
-taller383:
+taller393:
 	CMPQ CX, $0x10
-	JNE  taller385
+	JNE  taller395
 
 	// 4 rows of 1 vectors
 	MOVL    (R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad342
+	JA      bad352
 	MOVQ    DX, R8
 	IMULQ   64(DI), R8
 	ADDQ    32(DI), R8
@@ -8997,7 +9367,7 @@ taller383:
 	VMOVUPS (DX), Y0
 	MOVL    4(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad342
+	JA      bad352
 	MOVQ    DX, R9
 	IMULQ   64(DI), R9
 	ADDQ    32(DI), R9
@@ -9006,7 +9376,7 @@ taller383:
 	VMOVUPS (DX), Y1
 	MOVL    8(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad342
+	JA      bad352
 	MOVQ    DX, R10
 	IMULQ   64(DI), R10
 	ADDQ    32(DI), R10
@@ -9015,7 +9385,7 @@ taller383:
 	VMOVUPS (DX), Y2
 	MOVL    12(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad342
+	JA      bad352
 	MOVQ    DX, R11
 	IMULQ   64(DI), R11
 	ADDQ    32(DI), R11
@@ -9027,7 +9397,7 @@ taller383:
 	MOVQ    80(DI), DX
 	MOVQ    88(DI), CX
 
-depth386:
+depth396:
 	VBROADCASTSD (R8)(AX*1), Y4
 	VMOVUPS      (BX), Y5
 	VFMADD231PD  Y5, Y4, Y0
@@ -9040,7 +9410,7 @@ depth386:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth386
+	JNZ          depth396
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
@@ -9057,16 +9427,16 @@ depth386:
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
 	VMOVUPS      Y3, (DX)
-	JMP          done378
+	JMP          done388
 
-taller385:
+taller395:
 	CMPQ CX, $0x14
-	JNE  taller387
+	JNE  taller397
 
 	// 5 rows of 1 vectors
 	MOVL    (R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad342
+	JA      bad352
 	MOVQ    DX, R8
 	IMULQ   64(DI), R8
 	ADDQ    32(DI), R8
@@ -9075,7 +9445,7 @@ taller385:
 	VMOVUPS (DX), Y0
 	MOVL    4(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad342
+	JA      bad352
 	MOVQ    DX, R9
 	IMULQ   64(DI), R9
 	ADDQ    32(DI), R9
@@ -9084,7 +9454,7 @@ taller385:
 	VMOVUPS (DX), Y1
 	MOVL    8(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad342
+	JA      bad352
 	MOVQ    DX, R10
 	IMULQ   64(DI), R10
 	ADDQ    32(DI), R10
@@ -9093,7 +9463,7 @@ taller385:
 	VMOVUPS (DX), Y2
 	MOVL    12(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad342
+	JA      bad352
 	MOVQ    DX, R11
 	IMULQ   64(DI), R11
 	ADDQ    32(DI), R11
@@ -9102,7 +9472,7 @@ taller385:
 	VMOVUPS (DX), Y3
 	MOVL    16(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad342
+	JA      bad352
 	MOVQ    DX, R12
 	IMULQ   64(DI), R12
 	ADDQ    32(DI), R12
@@ -9114,7 +9484,7 @@ taller385:
 	MOVQ    80(DI), DX
 	MOVQ    88(DI), CX
 
-depth388:
+depth398:
 	VBROADCASTSD (R8)(AX*1), Y5
 	VMOVUPS      (BX), Y6
 	VFMADD231PD  Y6, Y5, Y0
@@ -9129,7 +9499,7 @@ depth388:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth388
+	JNZ          depth398
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
@@ -9150,16 +9520,16 @@ depth388:
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
 	VMOVUPS      Y4, (DX)
-	JMP          done378
+	JMP          done388
 
-taller387:
+taller397:
 	CMPQ CX, $0x18
-	JNE  taller389
+	JNE  taller399
 
 	// 6 rows of 1 vectors
 	MOVL    (R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad342
+	JA      bad352
 	MOVQ    DX, R8
 	IMULQ   64(DI), R8
 	ADDQ    32(DI), R8
@@ -9168,7 +9538,7 @@ taller387:
 	VMOVUPS (DX), Y0
 	MOVL    4(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad342
+	JA      bad352
 	MOVQ    DX, R9
 	IMULQ   64(DI), R9
 	ADDQ    32(DI), R9
@@ -9177,7 +9547,7 @@ taller387:
 	VMOVUPS (DX), Y1
 	MOVL    8(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad342
+	JA      bad352
 	MOVQ    DX, R10
 	IMULQ   64(DI), R10
 	ADDQ    32(DI), R10
@@ -9186,7 +9556,7 @@ taller387:
 	VMOVUPS (DX), Y2
 	MOVL    12(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad342
+	JA      bad352
 	MOVQ    DX, R11
 	IMULQ   64(DI), R11
 	ADDQ    32(DI), R11
@@ -9195,7 +9565,7 @@ taller387:
 	VMOVUPS (DX), Y3
 	MOVL    16(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad342
+	JA      bad352
 	MOVQ    DX, R12
 	IMULQ   64(DI), R12
 	ADDQ    32(DI), R12
@@ -9204,7 +9574,7 @@ taller387:
 	VMOVUPS (DX), Y4
 	MOVL    20(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad342
+	JA      bad352
 	MOVQ    DX, R13
 	IMULQ   64(DI), R13
 	ADDQ    32(DI), R13
@@ -9216,7 +9586,7 @@ taller387:
 	MOVQ    80(DI), DX
 	MOVQ    88(DI), CX
 
-depth390:
+depth400:
 	VBROADCASTSD (R8)(AX*1), Y6
 	VMOVUPS      (BX), Y7
 	VFMADD231PD  Y7, Y6, Y0
@@ -9233,7 +9603,7 @@ depth390:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth390
+	JNZ          depth400
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
@@ -9258,16 +9628,16 @@ depth390:
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
 	VMOVUPS      Y5, (DX)
-	JMP          done378
+	JMP          done388
 
-taller389:
+taller399:
 	CMPQ CX, $0x1c
-	JNE  taller391
+	JNE  taller401
 
 	// 7 rows of 1 vectors
 	MOVL    (R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad342
+	JA      bad352
 	MOVQ    DX, R8
 	IMULQ   64(DI), R8
 	ADDQ    32(DI), R8
@@ -9276,7 +9646,7 @@ taller389:
 	VMOVUPS (DX), Y0
 	MOVL    4(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad342
+	JA      bad352
 	MOVQ    DX, R9
 	IMULQ   64(DI), R9
 	ADDQ    32(DI), R9
@@ -9285,7 +9655,7 @@ taller389:
 	VMOVUPS (DX), Y1
 	MOVL    8(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad342
+	JA      bad352
 	MOVQ    DX, R10
 	IMULQ   64(DI), R10
 	ADDQ    32(DI), R10
@@ -9294,7 +9664,7 @@ taller389:
 	VMOVUPS (DX), Y2
 	MOVL    12(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad342
+	JA      bad352
 	MOVQ    DX, R11
 	IMULQ   64(DI), R11
 	ADDQ    32(DI), R11
@@ -9303,7 +9673,7 @@ taller389:
 	VMOVUPS (DX), Y3
 	MOVL    16(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad342
+	JA      bad352
 	MOVQ    DX, R12
 	IMULQ   64(DI), R12
 	ADDQ    32(DI), R12
@@ -9312,7 +9682,7 @@ taller389:
 	VMOVUPS (DX), Y4
 	MOVL    20(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad342
+	JA      bad352
 	MOVQ    DX, R13
 	IMULQ   64(DI), R13
 	ADDQ    32(DI), R13
@@ -9321,7 +9691,7 @@ taller389:
 	VMOVUPS (DX), Y5
 	MOVL    24(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad342
+	JA      bad352
 	MOVQ    DX, R14
 	IMULQ   64(DI), R14
 	ADDQ    32(DI), R14
@@ -9333,7 +9703,7 @@ taller389:
 	MOVQ    80(DI), DX
 	MOVQ    88(DI), CX
 
-depth392:
+depth402:
 	VBROADCASTSD (R8)(AX*1), Y7
 	VMOVUPS      (BX), Y8
 	VFMADD231PD  Y8, Y7, Y0
@@ -9352,7 +9722,7 @@ depth392:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth392
+	JNZ          depth402
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
@@ -9381,13 +9751,13 @@ depth392:
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
 	VMOVUPS      Y6, (DX)
-	JMP          done378
+	JMP          done388
 
-taller391:
+taller401:
 	// 8 rows of 1 vectors
 	MOVL    (R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad342
+	JA      bad352
 	MOVQ    DX, R8
 	IMULQ   64(DI), R8
 	ADDQ    32(DI), R8
@@ -9396,7 +9766,7 @@ taller391:
 	VMOVUPS (DX), Y0
 	MOVL    4(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad342
+	JA      bad352
 	MOVQ    DX, R9
 	IMULQ   64(DI), R9
 	ADDQ    32(DI), R9
@@ -9405,7 +9775,7 @@ taller391:
 	VMOVUPS (DX), Y1
 	MOVL    8(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad342
+	JA      bad352
 	MOVQ    DX, R10
 	IMULQ   64(DI), R10
 	ADDQ    32(DI), R10
@@ -9414,7 +9784,7 @@ taller391:
 	VMOVUPS (DX), Y2
 	MOVL    12(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad342
+	JA      bad352
 	MOVQ    DX, R11
 	IMULQ   64(DI), R11
 	ADDQ    32(DI), R11
@@ -9423,7 +9793,7 @@ taller391:
 	VMOVUPS (DX), Y3
 	MOVL    16(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad342
+	JA      bad352
 	MOVQ    DX, R12
 	IMULQ   64(DI), R12
 	ADDQ    32(DI), R12
@@ -9432,7 +9802,7 @@ taller391:
 	VMOVUPS (DX), Y4
 	MOVL    20(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad342
+	JA      bad352
 	MOVQ    DX, R13
 	IMULQ   64(DI), R13
 	ADDQ    32(DI), R13
@@ -9441,7 +9811,7 @@ taller391:
 	VMOVUPS (DX), Y5
 	MOVL    24(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad342
+	JA      bad352
 	MOVQ    DX, R14
 	IMULQ   64(DI), R14
 	ADDQ    32(DI), R14
@@ -9450,7 +9820,7 @@ taller391:
 	VMOVUPS (DX), Y6
 	MOVL    28(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad342
+	JA      bad352
 	MOVQ    DX, SI
 	IMULQ   64(DI), SI
 	ADDQ    32(DI), SI
@@ -9462,7 +9832,7 @@ taller391:
 	MOVQ    80(DI), DX
 	MOVQ    88(DI), CX
 
-depth393:
+depth403:
 	VBROADCASTSD (R8)(AX*1), Y8
 	VMOVUPS      (BX), Y9
 	VFMADD231PD  Y9, Y8, Y0
@@ -9483,7 +9853,7 @@ depth393:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth393
+	JNZ          depth403
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
@@ -9517,28 +9887,28 @@ depth393:
 	ADDQ         16(DI), DX
 	VMOVUPS      Y7, (DX)
 	ADDQ         $0x20, R15
-	JMP          block377
+	JMP          block387
 
-done378:
+done388:
 	SUBQ $0x04, 96(DI)
-	JZ   done344
+	JZ   done354
 	ADDQ $0x00000020, 16(DI)
 	ADDQ $0x00000020, 24(DI)
 	ADDQ $0x00000020, 40(DI)
-	JMP  strip343
+	JMP  strip353
 
-ragged375:
-block394:
+ragged385:
+block404:
 	MOVQ (SP), CX
 	SUBQ R15, CX
-	JZ   done395
+	JZ   done405
 	CMPQ CX, $0x04
-	JNE  taller396
+	JNE  taller406
 
 	// 1 rows of 1 vectors
 	MOVL       (R15), DX
 	CMPQ       DX, 8(SP)
-	JA         bad342
+	JA         bad352
 	MOVQ       DX, R8
 	IMULQ      64(DI), R8
 	ADDQ       32(DI), R8
@@ -9550,28 +9920,28 @@ block394:
 	MOVQ       80(DI), DX
 	MOVQ       88(DI), CX
 
-depth397:
+depth407:
 	VBROADCASTSD (R8)(AX*1), Y1
 	VMASKMOVPD   (BX), Y15, Y2
 	VFMADD231PD  Y2, Y1, Y0
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth397
+	JNZ          depth407
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
 	VMASKMOVPD   Y0, Y15, (DX)
-	JMP          done395
+	JMP          done405
 
-taller396:
+taller406:
 	CMPQ CX, $0x08
-	JNE  taller398
+	JNE  taller408
 
 	// 2 rows of 1 vectors
 	MOVL       (R15), DX
 	CMPQ       DX, 8(SP)
-	JA         bad342
+	JA         bad352
 	MOVQ       DX, R8
 	IMULQ      64(DI), R8
 	ADDQ       32(DI), R8
@@ -9580,7 +9950,7 @@ taller396:
 	VMASKMOVPD (DX), Y15, Y0
 	MOVL       4(R15), DX
 	CMPQ       DX, 8(SP)
-	JA         bad342
+	JA         bad352
 	MOVQ       DX, R9
 	IMULQ      64(DI), R9
 	ADDQ       32(DI), R9
@@ -9592,7 +9962,7 @@ taller396:
 	MOVQ       80(DI), DX
 	MOVQ       88(DI), CX
 
-depth399:
+depth409:
 	VBROADCASTSD (R8)(AX*1), Y2
 	VMASKMOVPD   (BX), Y15, Y3
 	VFMADD231PD  Y3, Y2, Y0
@@ -9601,7 +9971,7 @@ depth399:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth399
+	JNZ          depth409
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
@@ -9610,16 +9980,16 @@ depth399:
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
 	VMASKMOVPD   Y1, Y15, (DX)
-	JMP          done395
+	JMP          done405
 
-taller398:
+taller408:
 	CMPQ CX, $0x0c
-	JNE  taller400
+	JNE  taller410
 
 	// 3 rows of 1 vectors
 	MOVL       (R15), DX
 	CMPQ       DX, 8(SP)
-	JA         bad342
+	JA         bad352
 	MOVQ       DX, R8
 	IMULQ      64(DI), R8
 	ADDQ       32(DI), R8
@@ -9628,7 +9998,7 @@ taller398:
 	VMASKMOVPD (DX), Y15, Y0
 	MOVL       4(R15), DX
 	CMPQ       DX, 8(SP)
-	JA         bad342
+	JA         bad352
 	MOVQ       DX, R9
 	IMULQ      64(DI), R9
 	ADDQ       32(DI), R9
@@ -9637,7 +10007,7 @@ taller398:
 	VMASKMOVPD (DX), Y15, Y1
 	MOVL       8(R15), DX
 	CMPQ       DX, 8(SP)
-	JA         bad342
+	JA         bad352
 	MOVQ       DX, R10
 	IMULQ      64(DI), R10
 	ADDQ       32(DI), R10
@@ -9649,7 +10019,7 @@ taller398:
 	MOVQ       80(DI), DX
 	MOVQ       88(DI), CX
 
-depth401:
+depth411:
 	VBROADCASTSD (R8)(AX*1), Y3
 	VMASKMOVPD   (BX), Y15, Y4
 	VFMADD231PD  Y4, Y3, Y0
@@ -9660,7 +10030,7 @@ depth401:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth401
+	JNZ          depth411
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
@@ -9673,16 +10043,16 @@ depth401:
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
 	VMASKMOVPD   Y2, Y15, (DX)
-	JMP          done395
+	JMP          done405
 
-taller400:
+taller410:
 	CMPQ CX, $0x10
-	JNE  taller402
+	JNE  taller412
 
 	// 4 rows of 1 vectors
 	MOVL       (R15), DX
 	CMPQ       DX, 8(SP)
-	JA         bad342
+	JA         bad352
 	MOVQ       DX, R8
 	IMULQ      64(DI), R8
 	ADDQ       32(DI), R8
@@ -9691,7 +10061,7 @@ taller400:
 	VMASKMOVPD (DX), Y15, Y0
 	MOVL       4(R15), DX
 	CMPQ       DX, 8(SP)
-	JA         bad342
+	JA         bad352
 	MOVQ       DX, R9
 	IMULQ      64(DI), R9
 	ADDQ       32(DI), R9
@@ -9700,7 +10070,7 @@ taller400:
 	VMASKMOVPD (DX), Y15, Y1
 	MOVL       8(R15), DX
 	CMPQ       DX, 8(SP)
-	JA         bad342
+	JA         bad352
 	MOVQ       DX, R10
 	IMULQ      64(DI), R10
 	ADDQ       32(DI), R10
@@ -9709,7 +10079,7 @@ taller400:
 	VMASKMOVPD (DX), Y15, Y2
 	MOVL       12(R15), DX
 	CMPQ       DX, 8(SP)
-	JA         bad342
+	JA         bad352
 	MOVQ       DX, R11
 	IMULQ      64(DI), R11
 	ADDQ       32(DI), R11
@@ -9721,7 +10091,7 @@ taller400:
 	MOVQ       80(DI), DX
 	MOVQ       88(DI), CX
 
-depth403:
+depth413:
 	VBROADCASTSD (R8)(AX*1), Y4
 	VMASKMOVPD   (BX), Y15, Y5
 	VFMADD231PD  Y5, Y4, Y0
@@ -9734,7 +10104,7 @@ depth403:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth403
+	JNZ          depth413
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
@@ -9751,16 +10121,16 @@ depth403:
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
 	VMASKMOVPD   Y3, Y15, (DX)
-	JMP          done395
+	JMP          done405
 
-taller402:
+taller412:
 	CMPQ CX, $0x14
-	JNE  taller404
+	JNE  taller414
 
 	// 5 rows of 1 vectors
 	MOVL       (R15), DX
 	CMPQ       DX, 8(SP)
-	JA         bad342
+	JA         bad352
 	MOVQ       DX, R8
 	IMULQ      64(DI), R8
 	ADDQ       32(DI), R8
@@ -9769,7 +10139,7 @@ taller402:
 	VMASKMOVPD (DX), Y15, Y0
 	MOVL       4(R15), DX
 	CMPQ       DX, 8(SP)
-	JA         bad342
+	JA         bad352
 	MOVQ       DX, R9
 	IMULQ      64(DI), R9
 	ADDQ       32(DI), R9
@@ -9778,7 +10148,7 @@ taller402:
 	VMASKMOVPD (DX), Y15, Y1
 	MOVL       8(R15), DX
 	CMPQ       DX, 8(SP)
-	JA         bad342
+	JA         bad352
 	MOVQ       DX, R10
 	IMULQ      64(DI), R10
 	ADDQ       32(DI), R10
@@ -9787,7 +10157,7 @@ taller402:
 	VMASKMOVPD (DX), Y15, Y2
 	MOVL       12(R15), DX
 	CMPQ       DX, 8(SP)
-	JA         bad342
+	JA         bad352
 	MOVQ       DX, R11
 	IMULQ      64(DI), R11
 	ADDQ       32(DI), R11
@@ -9796,7 +10166,7 @@ taller402:
 	VMASKMOVPD (DX), Y15, Y3
 	MOVL       16(R15), DX
 	CMPQ       DX, 8(SP)
-	JA         bad342
+	JA         bad352
 	MOVQ       DX, R12
 	IMULQ      64(DI), R12
 	ADDQ       32(DI), R12
@@ -9808,7 +10178,7 @@ taller402:
 	MOVQ       80(DI), DX
 	MOVQ       88(DI), CX
 
-depth405:
+depth415:
 	VBROADCASTSD (R8)(AX*1), Y5
 	VMASKMOVPD   (BX), Y15, Y6
 	VFMADD231PD  Y6, Y5, Y0
@@ -9823,7 +10193,7 @@ depth405:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth405
+	JNZ          depth415
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
@@ -9844,16 +10214,16 @@ depth405:
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
 	VMASKMOVPD   Y4, Y15, (DX)
-	JMP          done395
+	JMP          done405
 
-taller404:
+taller414:
 	CMPQ CX, $0x18
-	JNE  taller406
+	JNE  taller416
 
 	// 6 rows of 1 vectors
 	MOVL       (R15), DX
 	CMPQ       DX, 8(SP)
-	JA         bad342
+	JA         bad352
 	MOVQ       DX, R8
 	IMULQ      64(DI), R8
 	ADDQ       32(DI), R8
@@ -9862,7 +10232,7 @@ taller404:
 	VMASKMOVPD (DX), Y15, Y0
 	MOVL       4(R15), DX
 	CMPQ       DX, 8(SP)
-	JA         bad342
+	JA         bad352
 	MOVQ       DX, R9
 	IMULQ      64(DI), R9
 	ADDQ       32(DI), R9
@@ -9871,7 +10241,7 @@ taller404:
 	VMASKMOVPD (DX), Y15, Y1
 	MOVL       8(R15), DX
 	CMPQ       DX, 8(SP)
-	JA         bad342
+	JA         bad352
 	MOVQ       DX, R10
 	IMULQ      64(DI), R10
 	ADDQ       32(DI), R10
@@ -9880,7 +10250,7 @@ taller404:
 	VMASKMOVPD (DX), Y15, Y2
 	MOVL       12(R15), DX
 	CMPQ       DX, 8(SP)
-	JA         bad342
+	JA         bad352
 	MOVQ       DX, R11
 	IMULQ      64(DI), R11
 	ADDQ       32(DI), R11
@@ -9889,7 +10259,7 @@ taller404:
 	VMASKMOVPD (DX), Y15, Y3
 	MOVL       16(R15), DX
 	CMPQ       DX, 8(SP)
-	JA         bad342
+	JA         bad352
 	MOVQ       DX, R12
 	IMULQ      64(DI), R12
 	ADDQ       32(DI), R12
@@ -9898,7 +10268,7 @@ taller404:
 	VMASKMOVPD (DX), Y15, Y4
 	MOVL       20(R15), DX
 	CMPQ       DX, 8(SP)
-	JA         bad342
+	JA         bad352
 	MOVQ       DX, R13
 	IMULQ      64(DI), R13
 	ADDQ       32(DI), R13
@@ -9910,7 +10280,7 @@ taller404:
 	MOVQ       80(DI), DX
 	MOVQ       88(DI), CX
 
-depth407:
+depth417:
 	VBROADCASTSD (R8)(AX*1), Y6
 	VMASKMOVPD   (BX), Y15, Y7
 	VFMADD231PD  Y7, Y6, Y0
@@ -9927,7 +10297,7 @@ depth407:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth407
+	JNZ          depth417
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
@@ -9952,16 +10322,16 @@ depth407:
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
 	VMASKMOVPD   Y5, Y15, (DX)
-	JMP          done395
+	JMP          done405
 
-taller406:
+taller416:
 	CMPQ CX, $0x1c
-	JNE  taller408
+	JNE  taller418
 
 	// 7 rows of 1 vectors
 	MOVL       (R15), DX
 	CMPQ       DX, 8(SP)
-	JA         bad342
+	JA         bad352
 	MOVQ       DX, R8
 	IMULQ      64(DI), R8
 	ADDQ       32(DI), R8
@@ -9970,7 +10340,7 @@ taller406:
 	VMASKMOVPD (DX), Y15, Y0
 	MOVL       4(R15), DX
 	CMPQ       DX, 8(SP)
-	JA         bad342
+	JA         bad352
 	MOVQ       DX, R9
 	IMULQ      64(DI), R9
 	ADDQ       32(DI), R9
@@ -9979,7 +10349,7 @@ taller406:
 	VMASKMOVPD (DX), Y15, Y1
 	MOVL       8(R15), DX
 	CMPQ       DX, 8(SP)
-	JA         bad342
+	JA         bad352
 	MOVQ       DX, R10
 	IMULQ      64(DI), R10
 	ADDQ       32(DI), R10
@@ -9988,7 +10358,7 @@ taller406:
 	VMASKMOVPD (DX), Y15, Y2
 	MOVL       12(R15), DX
 	CMPQ       DX, 8(SP)
-	JA         bad342
+	JA         bad352
 	MOVQ       DX, R11
 	IMULQ      64(DI), R11
 	ADDQ       32(DI), R11
@@ -9997,7 +10367,7 @@ taller406:
 	VMASKMOVPD (DX), Y15, Y3
 	MOVL       16(R15), DX
 	CMPQ       DX, 8(SP)
-	JA         bad342
+	JA         bad352
 	MOVQ       DX, R12
 	IMULQ      64(DI), R12
 	ADDQ       32(DI), R12
@@ -10006,7 +10376,7 @@ taller406:
 	VMASKMOVPD (DX), Y15, Y4
 	MOVL       20(R15), DX
 	CMPQ       DX, 8(SP)
-	JA         bad342
+	JA         bad352
 	MOVQ       DX, R13
 	IMULQ      64(DI), R13
 	ADDQ       32(DI), R13
@@ -10015,7 +10385,7 @@ taller406:
 	VMASKMOVPD (DX), Y15, Y5
 	MOVL       24(R15), DX
 	CMPQ       DX, 8(SP)
-	JA         bad342
+	JA         bad352
 	MOVQ       DX, R14
 	IMULQ      64(DI), R14
 	ADDQ       32(DI), R14
@@ -10027,7 +10397,7 @@ taller406:
 	MOVQ       80(DI), DX
 	MOVQ       88(DI), CX
 
-depth409:
+depth419:
 	VBROADCASTSD (R8)(AX*1), Y7
 	VMASKMOVPD   (BX), Y15, Y8
 	VFMADD231PD  Y8, Y7, Y0
@@ -10046,7 +10416,7 @@ depth409:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth409
+	JNZ          depth419
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
@@ -10075,13 +10445,13 @@ depth409:
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
 	VMASKMOVPD   Y6, Y15, (DX)
-	JMP          done395
+	JMP          done405
 
-taller408:
+taller418:
 	// 8 rows of 1 vectors
 	MOVL       (R15), DX
 	CMPQ       DX, 8(SP)
-	JA         bad342
+	JA         bad352
 	MOVQ       DX, R8
 	IMULQ      64(DI), R8
 	ADDQ       32(DI), R8
@@ -10090,7 +10460,7 @@ taller408:
 	VMASKMOVPD (DX), Y15, Y0
 	MOVL       4(R15), DX
 	CMPQ       DX, 8(SP)
-	JA         bad342
+	JA         bad352
 	MOVQ       DX, R9
 	IMULQ      64(DI), R9
 	ADDQ       32(DI), R9
@@ -10099,7 +10469,7 @@ taller408:
 	VMASKMOVPD (DX), Y15, Y1
 	MOVL       8(R15), DX
 	CMPQ       DX, 8(SP)
-	JA         bad342
+	JA         bad352
 	MOVQ       DX, R10
 	IMULQ      64(DI), R10
 	ADDQ       32(DI), R10
@@ -10108,7 +10478,7 @@ taller408:
 	VMASKMOVPD (DX), Y15, Y2
 	MOVL       12(R15), DX
 	CMPQ       DX, 8(SP)
-	JA         bad342
+	JA         bad352
 	MOVQ       DX, R11
 	IMULQ      64(DI), R11
 	ADDQ       32(DI), R11
@@ -10117,7 +10487,7 @@ taller408:
 	VMASKMOVPD (DX), Y15, Y3
 	MOVL       16(R15), DX
 	CMPQ       DX, 8(SP)
-	JA         bad342
+	JA         bad352
 	MOVQ       DX, R12
 	IMULQ      64(DI), R12
 	ADDQ       32(DI), R12
@@ -10126,7 +10496,7 @@ taller408:
 	VMASKMOVPD (DX), Y15, Y4
 	MOVL       20(R15), DX
 	CMPQ       DX, 8(SP)
-	JA         bad342
+	JA         bad352
 	MOVQ       DX, R13
 	IMULQ      64(DI), R13
 	ADDQ       32(DI), R13
@@ -10135,7 +10505,7 @@ taller408:
 	VMASKMOVPD (DX), Y15, Y5
 	MOVL       24(R15), DX
 	CMPQ       DX, 8(SP)
-	JA         bad342
+	JA         bad352
 	MOVQ       DX, R14
 	IMULQ      64(DI), R14
 	ADDQ       32(DI), R14
@@ -10144,7 +10514,7 @@ taller408:
 	VMASKMOVPD (DX), Y15, Y6
 	MOVL       28(R15), DX
 	CMPQ       DX, 8(SP)
-	JA         bad342
+	JA         bad352
 	MOVQ       DX, SI
 	IMULQ      64(DI), SI
 	ADDQ       32(DI), SI
@@ -10156,7 +10526,7 @@ taller408:
 	MOVQ       80(DI), DX
 	MOVQ       88(DI), CX
 
-depth410:
+depth420:
 	VBROADCASTSD (R8)(AX*1), Y8
 	VMASKMOVPD   (BX), Y15, Y9
 	VFMADD231PD  Y9, Y8, Y0
@@ -10177,7 +10547,7 @@ depth410:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth410
+	JNZ          depth420
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
@@ -10211,18 +10581,18 @@ depth410:
 	ADDQ         16(DI), DX
 	VMASKMOVPD   Y7, Y15, (DX)
 	ADDQ         $0x20, R15
-	JMP          block394
+	JMP          block404
 
-done395:
-	JMP done344
+done405:
+	JMP done354
 
-narrower376:
-done344:
+narrower386:
+done354:
 	MOVB $0x01, ret+8(FP)
 	VZEROUPPER
 	RET
 
-bad342:
+bad352:
 	MOVB $0x00, ret+8(FP)
 	VZEROUPPER
 	RET
@@ -10237,13 +10607,13 @@ TEXT ·rankOneAVX2F64(SB), NOSPLIT, $0-9
 	NEGQ    CX
 	VMOVUPS 32(DX)(CX*8), Y15
 
-strip412:
+strip422:
 	MOVQ    (DI), R15
 	MOVQ    96(DI), CX
 	CMPQ    CX, $0x04
-	JLE     narrower415
+	JLE     narrower425
 	CMPQ    CX, $0x08
-	JL      ragged414
+	JL      ragged424
 	MOVQ    40(DI), BX
 	VMOVUPS (BX), Y0
 	VMOVUPS 32(BX), Y1
@@ -10251,7 +10621,7 @@ strip412:
 	MOVQ    16(DI), DX
 	MOVQ    8(DI), CX
 
-row416:
+row426:
 	VBROADCASTSD (R8), Y2
 	VMULPD       Y0, Y2, Y3
 	VMOVUPS      Y3, (DX)
@@ -10260,15 +10630,15 @@ row416:
 	ADDQ         64(DI), R8
 	ADDQ         48(DI), DX
 	DECQ         CX
-	JNZ          row416
+	JNZ          row426
 	SUBQ         $0x08, 96(DI)
-	JZ           done413
+	JZ           done423
 	ADDQ         $0x00000040, 16(DI)
 	ADDQ         $0x00000040, 24(DI)
 	ADDQ         $0x00000040, 40(DI)
-	JMP          strip412
+	JMP          strip422
 
-ragged414:
+ragged424:
 	MOVQ       40(DI), BX
 	VMOVUPS    (BX), Y0
 	VMASKMOVPD 32(BX), Y15, Y1
@@ -10276,7 +10646,7 @@ ragged414:
 	MOVQ       16(DI), DX
 	MOVQ       8(DI), CX
 
-row417:
+row427:
 	VBROADCASTSD (R8), Y2
 	VMULPD       Y0, Y2, Y3
 	VMOVUPS      Y3, (DX)
@@ -10285,54 +10655,54 @@ row417:
 	ADDQ         64(DI), R8
 	ADDQ         48(DI), DX
 	DECQ         CX
-	JNZ          row417
-	JMP          done413
+	JNZ          row427
+	JMP          done423
 
-narrower415:
+narrower425:
 	CMPQ    CX, $0x00
-	JLE     narrower419
+	JLE     narrower429
 	CMPQ    CX, $0x04
-	JL      ragged418
+	JL      ragged428
 	MOVQ    40(DI), BX
 	VMOVUPS (BX), Y0
 	MOVQ    32(DI), R8
 	MOVQ    16(DI), DX
 	MOVQ    8(DI), CX
 
-row420:
+row430:
 	VBROADCASTSD (R8), Y1
 	VMULPD       Y0, Y1, Y2
 	VMOVUPS      Y2, (DX)
 	ADDQ         64(DI), R8
 	ADDQ         48(DI), DX
 	DECQ         CX
-	JNZ          row420
+	JNZ          row430
 	SUBQ         $0x04, 96(DI)
-	JZ           done413
+	JZ           done423
 	ADDQ         $0x00000020, 16(DI)
 	ADDQ         $0x00000020, 24(DI)
 	ADDQ         $0x00000020, 40(DI)
-	JMP          strip412
+	JMP          strip422
 
-ragged418:
+ragged428:
 	MOVQ       40(DI), BX
 	VMASKMOVPD (BX), Y15, Y0
 	MOVQ       32(DI), R8
 	MOVQ       16(DI), DX
 	MOVQ       8(DI), CX
 
-row421:
+row431:
 	VBROADCASTSD (R8), Y1
 	VMULPD       Y0, Y1, Y2
 	VMASKMOVPD   Y2, Y15, (DX)
 	ADDQ         64(DI), R8
 	ADDQ         48(DI), DX
 	DECQ         CX
-	JNZ          row421
-	JMP          done413
+	JNZ          row431
+	JMP          done423
 
-narrower419:
-done413:
+narrower429:
+done423:
 	MOVB $0x01, ret+8(FP)
 	VZEROUPPER
 	RET
@@ -10347,10 +10717,10 @@ TEXT ·transposeAVX2F64(SB), NOSPLIT, $0-48
 	MOVQ srcRow+24(FP), CX
 	MOVQ $0x00000000, DX
 
-col422:
+col432:
 	MOVQ $0x00000000, BX
 
-row423:
+row433:
 	MOVQ       BX, SI
 	IMULQ      CX, SI
 	ADDQ       src+8(FP), SI
@@ -10364,9 +10734,9 @@ row423:
 	MOVQ       cols+40(FP), R9
 	SUBQ       DX, R9
 	CMPQ       R8, $0x04
-	JL         edge424
+	JL         edge434
 	CMPQ       R9, $0x04
-	JL         edge424
+	JL         edge434
 	VMOVUPS    (SI), Y0
 	ADDQ       CX, SI
 	VMOVUPS    (SI), Y1
@@ -10389,9 +10759,9 @@ row423:
 	VMOVUPS    Y1, (DI)
 	ADDQ       AX, DI
 	VMOVUPS    Y0, (DI)
-	JMP        done425
+	JMP        done435
 
-edge424:
+edge434:
 	MOVQ       $0x00000004, R10
 	CMPQ       R9, R10
 	CMOVQLT    R9, R10
@@ -10404,19 +10774,19 @@ edge424:
 	VXORPS     Y4, Y4, Y4
 	VMASKMOVPD (SI), Y0, Y1
 	CMPQ       R8, $0x01
-	JLE        done428
+	JLE        done438
 	ADDQ       CX, SI
 	VMASKMOVPD (SI), Y0, Y2
 	CMPQ       R8, $0x02
-	JLE        done428
+	JLE        done438
 	ADDQ       CX, SI
 	VMASKMOVPD (SI), Y0, Y3
 	CMPQ       R8, $0x03
-	JLE        done428
+	JLE        done438
 	ADDQ       CX, SI
 	VMASKMOVPD (SI), Y0, Y4
 
-done428:
+done438:
 	VUNPCKLPD  Y2, Y1, Y0
 	VUNPCKHPD  Y2, Y1, Y1
 	VUNPCKLPD  Y4, Y3, Y2
@@ -10433,208 +10803,32 @@ done428:
 	VMOVUPS    32(R8)(SI*8), Y3
 	VMASKMOVPD Y4, Y3, (DI)
 	CMPQ       R9, $0x01
-	JLE        done429
+	JLE        done439
 	ADDQ       AX, DI
 	VMASKMOVPD Y2, Y3, (DI)
 	CMPQ       R9, $0x02
-	JLE        done429
+	JLE        done439
 	ADDQ       AX, DI
 	VMASKMOVPD Y0, Y3, (DI)
 	CMPQ       R9, $0x03
-	JLE        done429
+	JLE        done439
 	ADDQ       AX, DI
 	VMASKMOVPD Y1, Y3, (DI)
 
-done429:
-done425:
+done439:
+done435:
 	ADDQ $0x04, BX
 	CMPQ BX, rows+32(FP)
-	JL   row423
+	JL   row433
 	ADDQ $0x04, DX
 	CMPQ DX, cols+40(FP)
-	JL   col422
+	JL   col432
 	VZEROUPPER
 	RET
 
 // func activateIdentityAVX2F64(rows *int32, count int, outArg uintptr, slopeArg uintptr, inArg uintptr) bool
 // Requires: AVX
 TEXT ·activateIdentityAVX2F64(SB), NOSPLIT, $0-41
-	MOVQ    outArg+16(FP), AX
-	MOVQ    32(AX), AX
-	MOVQ    AX, CX
-	MOVQ    AX, DX
-	ANDQ    $-4, CX
-	SUBQ    CX, DX
-	LEAQ    window<>+0(SB), BX
-	NEGQ    DX
-	VMOVUPS 32(BX)(DX*8), Y0
-	MOVQ    rows+0(FP), DX
-	MOVQ    count+8(FP), BX
-	LEAQ    -4(DX)(BX*4), BX
-
-row431:
-	MOVL  (DX), SI
-	CMPL  SI, (BX)
-	JA    bad430
-	MOVQ  outArg+16(FP), DI
-	MOVQ  40(DI), R8
-	IMULQ SI, R8
-	MOVQ  (DI), DI
-	LEAQ  (DI)(R8*8), DI
-	MOVQ  slopeArg+24(FP), R8
-	MOVQ  40(R8), R9
-	IMULQ SI, R9
-	MOVQ  (R8), R8
-	LEAQ  (R8)(R9*8), R8
-	MOVQ  inArg+32(FP), R9
-	MOVQ  40(R9), R10
-	IMULQ SI, R10
-	MOVQ  (R9), R9
-	LEAQ  (R9)(R10*8), R9
-	MOVQ  $0x00000000, SI
-	CMPQ  SI, CX
-	JAE   tail433
-
-vector432:
-	VMOVUPS (R9)(SI*8), Y1
-	VANDPD  splat7fffffffffffffff<>+0(SB), Y1, Y2
-	VCMPPD  $0x11, splat0010000000000000<>+0(SB), Y2, Y2
-	VANDNPD Y1, Y2, Y1
-	VMOVUPS splat3ff0000000000000<>+0(SB), Y2
-	VMOVUPS Y1, (DI)(SI*8)
-	VMOVUPS Y2, (R8)(SI*8)
-	ADDQ    $0x04, SI
-	CMPQ    SI, CX
-	JB      vector432
-
-tail433:
-	CMPQ       SI, AX
-	JAE        done434
-	VMASKMOVPD (R9)(SI*8), Y0, Y1
-	VANDPD     splat7fffffffffffffff<>+0(SB), Y1, Y2
-	VCMPPD     $0x11, splat0010000000000000<>+0(SB), Y2, Y2
-	VANDNPD    Y1, Y2, Y1
-	VMOVUPS    splat3ff0000000000000<>+0(SB), Y2
-	VMASKMOVPD Y1, Y0, (DI)(SI*8)
-	VMASKMOVPD Y2, Y0, (R8)(SI*8)
-
-done434:
-	ADDQ $0x04, DX
-	CMPQ DX, BX
-	JBE  row431
-	MOVB $0x01, ret+40(FP)
-	VZEROUPPER
-	RET
-
-bad430:
-	MOVB $0x00, ret+40(FP)
-	VZEROUPPER
-	RET
-
-DATA splat0010000000000000<>+0(SB)/8, $0x0010000000000000
-DATA splat0010000000000000<>+8(SB)/8, $0x0010000000000000
-DATA splat0010000000000000<>+16(SB)/8, $0x0010000000000000
-DATA splat0010000000000000<>+24(SB)/8, $0x0010000000000000
-GLOBL splat0010000000000000<>(SB), RODATA|NOPTR, $32
-
-DATA splat7fffffffffffffff<>+0(SB)/8, $0x7fffffffffffffff
-DATA splat7fffffffffffffff<>+8(SB)/8, $0x7fffffffffffffff
-DATA splat7fffffffffffffff<>+16(SB)/8, $0x7fffffffffffffff
-DATA splat7fffffffffffffff<>+24(SB)/8, $0x7fffffffffffffff
-GLOBL splat7fffffffffffffff<>(SB), RODATA|NOPTR, $32
-
-DATA splat3ff0000000000000<>+0(SB)/8, $0x3ff0000000000000
-DATA splat3ff0000000000000<>+8(SB)/8, $0x3ff0000000000000
-DATA splat3ff0000000000000<>+16(SB)/8, $0x3ff0000000000000
-DATA splat3ff0000000000000<>+24(SB)/8, $0x3ff0000000000000
-GLOBL splat3ff0000000000000<>(SB), RODATA|NOPTR, $32
-
-// func activateReLUAVX2F64(rows *int32, count int, outArg uintptr, slopeArg uintptr, inArg uintptr) bool
-// Requires: AVX
-TEXT ·activateReLUAVX2F64(SB), NOSPLIT, $0-41
-	MOVQ    outArg+16(FP), AX
-	MOVQ    32(AX), AX
-	MOVQ    AX, CX
-	MOVQ    AX, DX
-	ANDQ    $-4, CX
-	SUBQ    CX, DX
-	LEAQ    window<>+0(SB), BX
-	NEGQ    DX
-	VMOVUPS 32(BX)(DX*8), Y0
-	MOVQ    rows+0(FP), DX
-	MOVQ    count+8(FP), BX
-	LEAQ    -4(DX)(BX*4), BX
-
-row436:
-	MOVL  (DX), SI
-	CMPL  SI, (BX)
-	JA    bad435
-	MOVQ  outArg+16(FP), DI
-	MOVQ  40(DI), R8
-	IMULQ SI, R8
-	MOVQ  (DI), DI
-	LEAQ  (DI)(R8*8), DI
-	MOVQ  slopeArg+24(FP), R8
-	MOVQ  40(R8), R9
-	IMULQ SI, R9
-	MOVQ  (R8), R8
-	LEAQ  (R8)(R9*8), R8
-	MOVQ  inArg+32(FP), R9
-	MOVQ  40(R9), R10
-	IMULQ SI, R10
-	MOVQ  (R9), R9
-	LEAQ  (R9)(R10*8), R9
-	MOVQ  $0x00000000, SI
-	CMPQ  SI, CX
-	JAE   tail438
-
-vector437:
-	VMOVUPS   (R9)(SI*8), Y1
-	VMOVUPS   splat0000000000000000<>+0(SB), Y2
-	VMAXPD    Y1, Y2, Y2
-	VANDPD    splat7fffffffffffffff<>+0(SB), Y2, Y3
-	VCMPPD    $0x11, splat0010000000000000<>+0(SB), Y3, Y3
-	VANDNPD   Y2, Y3, Y2
-	VCMPPD    $0x1e, splat0000000000000000<>+0(SB), Y1, Y1
-	VMOVUPS   splat0000000000000000<>+0(SB), Y3
-	VBLENDVPD Y1, splat3ff0000000000000<>+0(SB), Y3, Y1
-	VMOVUPS   Y2, (DI)(SI*8)
-	VMOVUPS   Y1, (R8)(SI*8)
-	ADDQ      $0x04, SI
-	CMPQ      SI, CX
-	JB        vector437
-
-tail438:
-	CMPQ       SI, AX
-	JAE        done439
-	VMASKMOVPD (R9)(SI*8), Y0, Y1
-	VMOVUPS    splat0000000000000000<>+0(SB), Y2
-	VMAXPD     Y1, Y2, Y2
-	VANDPD     splat7fffffffffffffff<>+0(SB), Y2, Y3
-	VCMPPD     $0x11, splat0010000000000000<>+0(SB), Y3, Y3
-	VANDNPD    Y2, Y3, Y2
-	VCMPPD     $0x1e, splat0000000000000000<>+0(SB), Y1, Y1
-	VMOVUPS    splat0000000000000000<>+0(SB), Y3
-	VBLENDVPD  Y1, splat3ff0000000000000<>+0(SB), Y3, Y1
-	VMASKMOVPD Y2, Y0, (DI)(SI*8)
-	VMASKMOVPD Y1, Y0, (R8)(SI*8)
-
-done439:
-	ADDQ $0x04, DX
-	CMPQ DX, BX
-	JBE  row436
-	MOVB $0x01, ret+40(FP)
-	VZEROUPPER
-	RET
-
-bad435:
-	MOVB $0x00, ret+40(FP)
-	VZEROUPPER
-	RET
-
-// func activateLeakyReLUAVX2F64(rows *int32, count int, outArg uintptr, slopeArg uintptr, inArg uintptr) bool
-// Requires: AVX
-TEXT ·activateLeakyReLUAVX2F64(SB), NOSPLIT, $0-41
 	MOVQ    outArg+16(FP), AX
 	MOVQ    32(AX), AX
 	MOVQ    AX, CX
@@ -10672,31 +10866,25 @@ row441:
 	JAE   tail443
 
 vector442:
-	VMOVUPS   (R9)(SI*8), Y1
-	VCMPPD    $0x1e, splat0000000000000000<>+0(SB), Y1, Y2
-	VMOVUPS   splat3f847ae147ae147b<>+0(SB), Y3
-	VBLENDVPD Y2, splat3ff0000000000000<>+0(SB), Y3, Y2
-	VMULPD    Y1, Y2, Y1
-	VANDPD    splat7fffffffffffffff<>+0(SB), Y1, Y3
-	VCMPPD    $0x11, splat0010000000000000<>+0(SB), Y3, Y3
-	VANDNPD   Y1, Y3, Y1
-	VMOVUPS   Y1, (DI)(SI*8)
-	VMOVUPS   Y2, (R8)(SI*8)
-	ADDQ      $0x04, SI
-	CMPQ      SI, CX
-	JB        vector442
+	VMOVUPS (R9)(SI*8), Y1
+	VANDPD  splat7fffffffffffffff<>+0(SB), Y1, Y2
+	VCMPPD  $0x11, splat0010000000000000<>+0(SB), Y2, Y2
+	VANDNPD Y1, Y2, Y1
+	VMOVUPS splat3ff0000000000000<>+0(SB), Y2
+	VMOVUPS Y1, (DI)(SI*8)
+	VMOVUPS Y2, (R8)(SI*8)
+	ADDQ    $0x04, SI
+	CMPQ    SI, CX
+	JB      vector442
 
 tail443:
 	CMPQ       SI, AX
 	JAE        done444
 	VMASKMOVPD (R9)(SI*8), Y0, Y1
-	VCMPPD     $0x1e, splat0000000000000000<>+0(SB), Y1, Y2
-	VMOVUPS    splat3f847ae147ae147b<>+0(SB), Y3
-	VBLENDVPD  Y2, splat3ff0000000000000<>+0(SB), Y3, Y2
-	VMULPD     Y1, Y2, Y1
-	VANDPD     splat7fffffffffffffff<>+0(SB), Y1, Y3
-	VCMPPD     $0x11, splat0010000000000000<>+0(SB), Y3, Y3
-	VANDNPD    Y1, Y3, Y1
+	VANDPD     splat7fffffffffffffff<>+0(SB), Y1, Y2
+	VCMPPD     $0x11, splat0010000000000000<>+0(SB), Y2, Y2
+	VANDNPD    Y1, Y2, Y1
+	VMOVUPS    splat3ff0000000000000<>+0(SB), Y2
 	VMASKMOVPD Y1, Y0, (DI)(SI*8)
 	VMASKMOVPD Y2, Y0, (R8)(SI*8)
 
@@ -10713,15 +10901,27 @@ bad440:
 	VZEROUPPER
 	RET
 
-DATA splat3f847ae147ae147b<>+0(SB)/8, $0x3f847ae147ae147b
-DATA splat3f847ae147ae147b<>+8(SB)/8, $0x3f847ae147ae147b
-DATA splat3f847ae147ae147b<>+16(SB)/8, $0x3f847ae147ae147b
-DATA splat3f847ae147ae147b<>+24(SB)/8, $0x3f847ae147ae147b
-GLOBL splat3f847ae147ae147b<>(SB), RODATA|NOPTR, $32
+DATA splat0010000000000000<>+0(SB)/8, $0x0010000000000000
+DATA splat0010000000000000<>+8(SB)/8, $0x0010000000000000
+DATA splat0010000000000000<>+16(SB)/8, $0x0010000000000000
+DATA splat0010000000000000<>+24(SB)/8, $0x0010000000000000
+GLOBL splat0010000000000000<>(SB), RODATA|NOPTR, $32
 
-// func activateHardSigmoidAVX2F64(rows *int32, count int, outArg uintptr, slopeArg uintptr, inArg uintptr) bool
+DATA splat7fffffffffffffff<>+0(SB)/8, $0x7fffffffffffffff
+DATA splat7fffffffffffffff<>+8(SB)/8, $0x7fffffffffffffff
+DATA splat7fffffffffffffff<>+16(SB)/8, $0x7fffffffffffffff
+DATA splat7fffffffffffffff<>+24(SB)/8, $0x7fffffffffffffff
+GLOBL splat7fffffffffffffff<>(SB), RODATA|NOPTR, $32
+
+DATA splat3ff0000000000000<>+0(SB)/8, $0x3ff0000000000000
+DATA splat3ff0000000000000<>+8(SB)/8, $0x3ff0000000000000
+DATA splat3ff0000000000000<>+16(SB)/8, $0x3ff0000000000000
+DATA splat3ff0000000000000<>+24(SB)/8, $0x3ff0000000000000
+GLOBL splat3ff0000000000000<>(SB), RODATA|NOPTR, $32
+
+// func activateReLUAVX2F64(rows *int32, count int, outArg uintptr, slopeArg uintptr, inArg uintptr) bool
 // Requires: AVX
-TEXT ·activateHardSigmoidAVX2F64(SB), NOSPLIT, $0-41
+TEXT ·activateReLUAVX2F64(SB), NOSPLIT, $0-41
 	MOVQ    outArg+16(FP), AX
 	MOVQ    32(AX), AX
 	MOVQ    AX, CX
@@ -10762,15 +10962,13 @@ vector447:
 	VMOVUPS   (R9)(SI*8), Y1
 	VMOVUPS   splat0000000000000000<>+0(SB), Y2
 	VMAXPD    Y1, Y2, Y2
-	VMOVUPS   splat3ff0000000000000<>+0(SB), Y3
-	VMINPD    Y2, Y3, Y2
 	VANDPD    splat7fffffffffffffff<>+0(SB), Y2, Y3
 	VCMPPD    $0x11, splat0010000000000000<>+0(SB), Y3, Y3
-	VANDNPD   Y2, Y3, Y3
-	VCMPPD    $0x00, Y1, Y2, Y1
-	VMOVUPS   splat0000000000000000<>+0(SB), Y2
-	VBLENDVPD Y1, splat3ff0000000000000<>+0(SB), Y2, Y1
-	VMOVUPS   Y3, (DI)(SI*8)
+	VANDNPD   Y2, Y3, Y2
+	VCMPPD    $0x1e, splat0000000000000000<>+0(SB), Y1, Y1
+	VMOVUPS   splat0000000000000000<>+0(SB), Y3
+	VBLENDVPD Y1, splat3ff0000000000000<>+0(SB), Y3, Y1
+	VMOVUPS   Y2, (DI)(SI*8)
 	VMOVUPS   Y1, (R8)(SI*8)
 	ADDQ      $0x04, SI
 	CMPQ      SI, CX
@@ -10782,15 +10980,13 @@ tail448:
 	VMASKMOVPD (R9)(SI*8), Y0, Y1
 	VMOVUPS    splat0000000000000000<>+0(SB), Y2
 	VMAXPD     Y1, Y2, Y2
-	VMOVUPS    splat3ff0000000000000<>+0(SB), Y3
-	VMINPD     Y2, Y3, Y2
 	VANDPD     splat7fffffffffffffff<>+0(SB), Y2, Y3
 	VCMPPD     $0x11, splat0010000000000000<>+0(SB), Y3, Y3
-	VANDNPD    Y2, Y3, Y3
-	VCMPPD     $0x00, Y1, Y2, Y1
-	VMOVUPS    splat0000000000000000<>+0(SB), Y2
-	VBLENDVPD  Y1, splat3ff0000000000000<>+0(SB), Y2, Y1
-	VMASKMOVPD Y3, Y0, (DI)(SI*8)
+	VANDNPD    Y2, Y3, Y2
+	VCMPPD     $0x1e, splat0000000000000000<>+0(SB), Y1, Y1
+	VMOVUPS    splat0000000000000000<>+0(SB), Y3
+	VBLENDVPD  Y1, splat3ff0000000000000<>+0(SB), Y3, Y1
+	VMASKMOVPD Y2, Y0, (DI)(SI*8)
 	VMASKMOVPD Y1, Y0, (R8)(SI*8)
 
 done449:
@@ -10806,9 +11002,9 @@ bad445:
 	VZEROUPPER
 	RET
 
-// func activateHardTanhAVX2F64(rows *int32, count int, outArg uintptr, slopeArg uintptr, inArg uintptr) bool
+// func activateLeakyReLUAVX2F64(rows *int32, count int, outArg uintptr, slopeArg uintptr, inArg uintptr) bool
 // Requires: AVX
-TEXT ·activateHardTanhAVX2F64(SB), NOSPLIT, $0-41
+TEXT ·activateLeakyReLUAVX2F64(SB), NOSPLIT, $0-41
 	MOVQ    outArg+16(FP), AX
 	MOVQ    32(AX), AX
 	MOVQ    AX, CX
@@ -10847,18 +11043,15 @@ row451:
 
 vector452:
 	VMOVUPS   (R9)(SI*8), Y1
-	VMOVUPS   splatbff0000000000000<>+0(SB), Y2
-	VMAXPD    Y1, Y2, Y2
-	VMOVUPS   splat3ff0000000000000<>+0(SB), Y3
-	VMINPD    Y2, Y3, Y2
-	VANDPD    splat7fffffffffffffff<>+0(SB), Y2, Y3
+	VCMPPD    $0x1e, splat0000000000000000<>+0(SB), Y1, Y2
+	VMOVUPS   splat3f847ae147ae147b<>+0(SB), Y3
+	VBLENDVPD Y2, splat3ff0000000000000<>+0(SB), Y3, Y2
+	VMULPD    Y1, Y2, Y1
+	VANDPD    splat7fffffffffffffff<>+0(SB), Y1, Y3
 	VCMPPD    $0x11, splat0010000000000000<>+0(SB), Y3, Y3
-	VANDNPD   Y2, Y3, Y3
-	VCMPPD    $0x00, Y1, Y2, Y1
-	VMOVUPS   splat0000000000000000<>+0(SB), Y2
-	VBLENDVPD Y1, splat3ff0000000000000<>+0(SB), Y2, Y1
-	VMOVUPS   Y3, (DI)(SI*8)
-	VMOVUPS   Y1, (R8)(SI*8)
+	VANDNPD   Y1, Y3, Y1
+	VMOVUPS   Y1, (DI)(SI*8)
+	VMOVUPS   Y2, (R8)(SI*8)
 	ADDQ      $0x04, SI
 	CMPQ      SI, CX
 	JB        vector452
@@ -10867,18 +11060,15 @@ tail453:
 	CMPQ       SI, AX
 	JAE        done454
 	VMASKMOVPD (R9)(SI*8), Y0, Y1
-	VMOVUPS    splatbff0000000000000<>+0(SB), Y2
-	VMAXPD     Y1, Y2, Y2
-	VMOVUPS    splat3ff0000000000000<>+0(SB), Y3
-	VMINPD     Y2, Y3, Y2
-	VANDPD     splat7fffffffffffffff<>+0(SB), Y2, Y3
+	VCMPPD     $0x1e, splat0000000000000000<>+0(SB), Y1, Y2
+	VMOVUPS    splat3f847ae147ae147b<>+0(SB), Y3
+	VBLENDVPD  Y2, splat3ff0000000000000<>+0(SB), Y3, Y2
+	VMULPD     Y1, Y2, Y1
+	VANDPD     splat7fffffffffffffff<>+0(SB), Y1, Y3
 	VCMPPD     $0x11, splat0010000000000000<>+0(SB), Y3, Y3
-	VANDNPD    Y2, Y3, Y3
-	VCMPPD     $0x00, Y1, Y2, Y1
-	VMOVUPS    splat0000000000000000<>+0(SB), Y2
-	VBLENDVPD  Y1, splat3ff0000000000000<>+0(SB), Y2, Y1
-	VMASKMOVPD Y3, Y0, (DI)(SI*8)
-	VMASKMOVPD Y1, Y0, (R8)(SI*8)
+	VANDNPD    Y1, Y3, Y1
+	VMASKMOVPD Y1, Y0, (DI)(SI*8)
+	VMASKMOVPD Y2, Y0, (R8)(SI*8)
 
 done454:
 	ADDQ $0x04, DX
@@ -10893,11 +11083,296 @@ bad450:
 	VZEROUPPER
 	RET
 
+DATA splat3f847ae147ae147b<>+0(SB)/8, $0x3f847ae147ae147b
+DATA splat3f847ae147ae147b<>+8(SB)/8, $0x3f847ae147ae147b
+DATA splat3f847ae147ae147b<>+16(SB)/8, $0x3f847ae147ae147b
+DATA splat3f847ae147ae147b<>+24(SB)/8, $0x3f847ae147ae147b
+GLOBL splat3f847ae147ae147b<>(SB), RODATA|NOPTR, $32
+
+// func activateHardSigmoidAVX2F64(rows *int32, count int, outArg uintptr, slopeArg uintptr, inArg uintptr) bool
+// Requires: AVX
+TEXT ·activateHardSigmoidAVX2F64(SB), NOSPLIT, $0-41
+	MOVQ    outArg+16(FP), AX
+	MOVQ    32(AX), AX
+	MOVQ    AX, CX
+	MOVQ    AX, DX
+	ANDQ    $-4, CX
+	SUBQ    CX, DX
+	LEAQ    window<>+0(SB), BX
+	NEGQ    DX
+	VMOVUPS 32(BX)(DX*8), Y0
+	MOVQ    rows+0(FP), DX
+	MOVQ    count+8(FP), BX
+	LEAQ    -4(DX)(BX*4), BX
+
+row456:
+	MOVL  (DX), SI
+	CMPL  SI, (BX)
+	JA    bad455
+	MOVQ  outArg+16(FP), DI
+	MOVQ  40(DI), R8
+	IMULQ SI, R8
+	MOVQ  (DI), DI
+	LEAQ  (DI)(R8*8), DI
+	MOVQ  slopeArg+24(FP), R8
+	MOVQ  40(R8), R9
+	IMULQ SI, R9
+	MOVQ  (R8), R8
+	LEAQ  (R8)(R9*8), R8
+	MOVQ  inArg+32(FP), R9
+	MOVQ  40(R9), R10
+	IMULQ SI, R10
+	MOVQ  (R9), R9
+	LEAQ  (R9)(R10*8), R9
+	MOVQ  $0x00000000, SI
+	CMPQ  SI, CX
+	JAE   tail458
+
+vector457:
+	VMOVUPS   (R9)(SI*8), Y1
+	VMOVUPS   splat0000000000000000<>+0(SB), Y2
+	VMAXPD    Y1, Y2, Y2
+	VMOVUPS   splat3ff0000000000000<>+0(SB), Y3
+	VMINPD    Y2, Y3, Y2
+	VANDPD    splat7fffffffffffffff<>+0(SB), Y2, Y3
+	VCMPPD    $0x11, splat0010000000000000<>+0(SB), Y3, Y3
+	VANDNPD   Y2, Y3, Y3
+	VCMPPD    $0x00, Y1, Y2, Y1
+	VMOVUPS   splat0000000000000000<>+0(SB), Y2
+	VBLENDVPD Y1, splat3ff0000000000000<>+0(SB), Y2, Y1
+	VMOVUPS   Y3, (DI)(SI*8)
+	VMOVUPS   Y1, (R8)(SI*8)
+	ADDQ      $0x04, SI
+	CMPQ      SI, CX
+	JB        vector457
+
+tail458:
+	CMPQ       SI, AX
+	JAE        done459
+	VMASKMOVPD (R9)(SI*8), Y0, Y1
+	VMOVUPS    splat0000000000000000<>+0(SB), Y2
+	VMAXPD     Y1, Y2, Y2
+	VMOVUPS    splat3ff0000000000000<>+0(SB), Y3
+	VMINPD     Y2, Y3, Y2
+	VANDPD     splat7fffffffffffffff<>+0(SB), Y2, Y3
+	VCMPPD     $0x11, splat0010000000000000<>+0(SB), Y3, Y3
+	VANDNPD    Y2, Y3, Y3
+	VCMPPD     $0x00, Y1, Y2, Y1
+	VMOVUPS    splat0000000000000000<>+0(SB), Y2
+	VBLENDVPD  Y1, splat3ff0000000000000<>+0(SB), Y2, Y1
+	VMASKMOVPD Y3, Y0, (DI)(SI*8)
+	VMASKMOVPD Y1, Y0, (R8)(SI*8)
+
+done459:
+	ADDQ $0x04, DX
+	CMPQ DX, BX
+	JBE  row456
+	MOVB $0x01, ret+40(FP)
+	VZEROUPPER
+	RET
+
+bad455:
+	MOVB $0x00, ret+40(FP)
+	VZEROUPPER
+	RET
+
+// func activateHardTanhAVX2F64(rows *int32, count int, outArg uintptr, slopeArg uintptr, inArg uintptr) bool
+// Requires: AVX
+TEXT ·activateHardTanhAVX2F64(SB), NOSPLIT, $0-41
+	MOVQ    outArg+16(FP), AX
+	MOVQ    32(AX), AX
+	MOVQ    AX, CX
+	MOVQ    AX, DX
+	ANDQ    $-4, CX
+	SUBQ    CX, DX
+	LEAQ    window<>+0(SB), BX
+	NEGQ    DX
+	VMOVUPS 32(BX)(DX*8), Y0
+	MOVQ    rows+0(FP), DX
+	MOVQ    count+8(FP), BX
+	LEAQ    -4(DX)(BX*4), BX
+
+row461:
+	MOVL  (DX), SI
+	CMPL  SI, (BX)
+	JA    bad460
+	MOVQ  outArg+16(FP), DI
+	MOVQ  40(DI), R8
+	IMULQ SI, R8
+	MOVQ  (DI), DI
+	LEAQ  (DI)(R8*8), DI
+	MOVQ  slopeArg+24(FP), R8
+	MOVQ  40(R8), R9
+	IMULQ SI, R9
+	MOVQ  (R8), R8
+	LEAQ  (R8)(R9*8), R8
+	MOVQ  inArg+32(FP), R9
+	MOVQ  40(R9), R10
+	IMULQ SI, R10
+	MOVQ  (R9), R9
+	LEAQ  (R9)(R10*8), R9
+	MOVQ  $0x00000000, SI
+	CMPQ  SI, CX
+	JAE   tail463
+
+vector462:
+	VMOVUPS   (R9)(SI*8), Y1
+	VMOVUPS   splatbff0000000000000<>+0(SB), Y2
+	VMAXPD    Y1, Y2, Y2
+	VMOVUPS   splat3ff0000000000000<>+0(SB), Y3
+	VMINPD    Y2, Y3, Y2
+	VANDPD    splat7fffffffffffffff<>+0(SB), Y2, Y3
+	VCMPPD    $0x11, splat0010000000000000<>+0(SB), Y3, Y3
+	VANDNPD   Y2, Y3, Y3
+	VCMPPD    $0x00, Y1, Y2, Y1
+	VMOVUPS   splat0000000000000000<>+0(SB), Y2
+	VBLENDVPD Y1, splat3ff0000000000000<>+0(SB), Y2, Y1
+	VMOVUPS   Y3, (DI)(SI*8)
+	VMOVUPS   Y1, (R8)(SI*8)
+	ADDQ      $0x04, SI
+	CMPQ      SI, CX
+	JB        vector462
+
+tail463:
+	CMPQ       SI, AX
+	JAE        done464
+	VMASKMOVPD (R9)(SI*8), Y0, Y1
+	VMOVUPS    splatbff0000000000000<>+0(SB), Y2
+	VMAXPD     Y1, Y2, Y2
+	VMOVUPS    splat3ff0000000000000<>+0(SB), Y3
+	VMINPD     Y2, Y3, Y2
+	VANDPD     splat7fffffffffffffff<>+0(SB), Y2, Y3
+	VCMPPD     $0x11, splat0010000000000000<>+0(SB), Y3, Y3
+	VANDNPD    Y2, Y3, Y3
+	VCMPPD     $0x00, Y1, Y2, Y1
+	VMOVUPS    splat0000000000000000<>+0(SB), Y2
+	VBLENDVPD  Y1, splat3ff0000000000000<>+0(SB), Y2, Y1
+	VMASKMOVPD Y3, Y0, (DI)(SI*8)
+	VMASKMOVPD Y1, Y0, (R8)(SI*8)
+
+done464:
+	ADDQ $0x04, DX
+	CMPQ DX, BX
+	JBE  row461
+	MOVB $0x01, ret+40(FP)
+	VZEROUPPER
+	RET
+
+bad460:
+	MOVB $0x00, ret+40(FP)
+	VZEROUPPER
+	RET
+
 DATA splatbff0000000000000<>+0(SB)/8, $0xbff0000000000000
 DATA splatbff0000000000000<>+8(SB)/8, $0xbff0000000000000
 DATA splatbff0000000000000<>+16(SB)/8, $0xbff0000000000000
 DATA splatbff0000000000000<>+24(SB)/8, $0xbff0000000000000
 GLOBL splatbff0000000000000<>(SB), RODATA|NOPTR, $32
+
+// func activateHardSigmoidWideAVX2F64(rows *int32, count int, outArg uintptr, slopeArg uintptr, inArg uintptr) bool
+// Requires: AVX
+TEXT ·activateHardSigmoidWideAVX2F64(SB), NOSPLIT, $0-41
+	MOVQ    outArg+16(FP), AX
+	MOVQ    32(AX), AX
+	MOVQ    AX, CX
+	MOVQ    AX, DX
+	ANDQ    $-4, CX
+	SUBQ    CX, DX
+	LEAQ    window<>+0(SB), BX
+	NEGQ    DX
+	VMOVUPS 32(BX)(DX*8), Y0
+	MOVQ    rows+0(FP), DX
+	MOVQ    count+8(FP), BX
+	LEAQ    -4(DX)(BX*4), BX
+
+row466:
+	MOVL  (DX), SI
+	CMPL  SI, (BX)
+	JA    bad465
+	MOVQ  outArg+16(FP), DI
+	MOVQ  40(DI), R8
+	IMULQ SI, R8
+	MOVQ  (DI), DI
+	LEAQ  (DI)(R8*8), DI
+	MOVQ  slopeArg+24(FP), R8
+	MOVQ  40(R8), R9
+	IMULQ SI, R9
+	MOVQ  (R8), R8
+	LEAQ  (R8)(R9*8), R8
+	MOVQ  inArg+32(FP), R9
+	MOVQ  40(R9), R10
+	IMULQ SI, R10
+	MOVQ  (R9), R9
+	LEAQ  (R9)(R10*8), R9
+	MOVQ  $0x00000000, SI
+	CMPQ  SI, CX
+	JAE   tail468
+
+vector467:
+	VMOVUPS   (R9)(SI*8), Y1
+	VADDPD    splat4008000000000000<>+0(SB), Y1, Y2
+	VMOVUPS   splat0000000000000000<>+0(SB), Y3
+	VMAXPD    Y2, Y3, Y2
+	VMOVUPS   splat4018000000000000<>+0(SB), Y3
+	VMINPD    Y2, Y3, Y2
+	VDIVPD    splat4018000000000000<>+0(SB), Y2, Y2
+	VANDPD    splat7fffffffffffffff<>+0(SB), Y1, Y1
+	VCMPPD    $0x11, splat4008000000000000<>+0(SB), Y1, Y1
+	VMOVUPS   splat0000000000000000<>+0(SB), Y3
+	VBLENDVPD Y1, splat3fc5555555555555<>+0(SB), Y3, Y1
+	VMOVUPS   Y2, (DI)(SI*8)
+	VMOVUPS   Y1, (R8)(SI*8)
+	ADDQ      $0x04, SI
+	CMPQ      SI, CX
+	JB        vector467
+
+tail468:
+	CMPQ       SI, AX
+	JAE        done469
+	VMASKMOVPD (R9)(SI*8), Y0, Y1
+	VADDPD     splat4008000000000000<>+0(SB), Y1, Y2
+	VMOVUPS    splat0000000000000000<>+0(SB), Y3
+	VMAXPD     Y2, Y3, Y2
+	VMOVUPS    splat4018000000000000<>+0(SB), Y3
+	VMINPD     Y2, Y3, Y2
+	VDIVPD     splat4018000000000000<>+0(SB), Y2, Y2
+	VANDPD     splat7fffffffffffffff<>+0(SB), Y1, Y1
+	VCMPPD     $0x11, splat4008000000000000<>+0(SB), Y1, Y1
+	VMOVUPS    splat0000000000000000<>+0(SB), Y3
+	VBLENDVPD  Y1, splat3fc5555555555555<>+0(SB), Y3, Y1
+	VMASKMOVPD Y2, Y0, (DI)(SI*8)
+	VMASKMOVPD Y1, Y0, (R8)(SI*8)
+
+done469:
+	ADDQ $0x04, DX
+	CMPQ DX, BX
+	JBE  row466
+	MOVB $0x01, ret+40(FP)
+	VZEROUPPER
+	RET
+
+bad465:
+	MOVB $0x00, ret+40(FP)
+	VZEROUPPER
+	RET
+
+DATA splat4008000000000000<>+0(SB)/8, $0x4008000000000000
+DATA splat4008000000000000<>+8(SB)/8, $0x4008000000000000
+DATA splat4008000000000000<>+16(SB)/8, $0x4008000000000000
+DATA splat4008000000000000<>+24(SB)/8, $0x4008000000000000
+GLOBL splat4008000000000000<>(SB), RODATA|NOPTR, $32
+
+DATA splat4018000000000000<>+0(SB)/8, $0x4018000000000000
+DATA splat4018000000000000<>+8(SB)/8, $0x4018000000000000
+DATA splat4018000000000000<>+16(SB)/8, $0x4018000000000000
+DATA splat4018000000000000<>+24(SB)/8, $0x4018000000000000
+GLOBL splat4018000000000000<>(SB), RODATA|NOPTR, $32
+
+DATA splat3fc5555555555555<>+0(SB)/8, $0x3fc5555555555555
+DATA splat3fc5555555555555<>+8(SB)/8, $0x3fc5555555555555
+DATA splat3fc5555555555555<>+16(SB)/8, $0x3fc5555555555555
+DATA splat3fc5555555555555<>+24(SB)/8, $0x3fc5555555555555
+GLOBL splat3fc5555555555555<>(SB), RODATA|NOPTR, $32
 
 // func copyAVX2F64(rows *int32, count int, dstArg uintptr, srcArg uintptr) bool
 // Requires: AVX
@@ -10915,10 +11390,10 @@ TEXT ·copyAVX2F64(SB), NOSPLIT, $0-33
 	MOVQ    count+8(FP), BX
 	LEAQ    -4(DX)(BX*4), BX
 
-row456:
+row471:
 	MOVL  (DX), SI
 	CMPL  SI, (BX)
-	JA    bad455
+	JA    bad470
 	MOVQ  dstArg+16(FP), DI
 	MOVQ  40(DI), R8
 	IMULQ SI, R8
@@ -10931,30 +11406,30 @@ row456:
 	LEAQ  (R8)(R9*8), R8
 	MOVQ  $0x00000000, SI
 	CMPQ  SI, CX
-	JAE   tail458
+	JAE   tail473
 
-vector457:
+vector472:
 	VMOVUPS (R8)(SI*8), Y1
 	VMOVUPS Y1, (DI)(SI*8)
 	ADDQ    $0x04, SI
 	CMPQ    SI, CX
-	JB      vector457
+	JB      vector472
 
-tail458:
+tail473:
 	CMPQ       SI, AX
-	JAE        done459
+	JAE        done474
 	VMASKMOVPD (R8)(SI*8), Y0, Y1
 	VMASKMOVPD Y1, Y0, (DI)(SI*8)
 
-done459:
+done474:
 	ADDQ $0x04, DX
 	CMPQ DX, BX
-	JBE  row456
+	JBE  row471
 	MOVB $0x01, ret+32(FP)
 	VZEROUPPER
 	RET
 
-bad455:
+bad470:
 	MOVB $0x00, ret+32(FP)
 	VZEROUPPER
 	RET
@@ -10962,194 +11437,6 @@ bad455:
 // func zeroAVX2F64(rows *int32, count int, dstArg uintptr) bool
 // Requires: AVX
 TEXT ·zeroAVX2F64(SB), NOSPLIT, $0-25
-	MOVQ    dstArg+16(FP), AX
-	MOVQ    32(AX), AX
-	MOVQ    AX, CX
-	MOVQ    AX, DX
-	ANDQ    $-4, CX
-	SUBQ    CX, DX
-	LEAQ    window<>+0(SB), BX
-	NEGQ    DX
-	VMOVUPS 32(BX)(DX*8), Y0
-	MOVQ    rows+0(FP), DX
-	MOVQ    count+8(FP), BX
-	LEAQ    -4(DX)(BX*4), BX
-
-row461:
-	MOVL  (DX), SI
-	CMPL  SI, (BX)
-	JA    bad460
-	MOVQ  dstArg+16(FP), DI
-	MOVQ  40(DI), R8
-	IMULQ SI, R8
-	MOVQ  (DI), DI
-	LEAQ  (DI)(R8*8), DI
-	MOVQ  $0x00000000, SI
-	CMPQ  SI, CX
-	JAE   tail463
-
-vector462:
-	VMOVUPS splat0000000000000000<>+0(SB), Y1
-	VMOVUPS Y1, (DI)(SI*8)
-	ADDQ    $0x04, SI
-	CMPQ    SI, CX
-	JB      vector462
-
-tail463:
-	CMPQ       SI, AX
-	JAE        done464
-	VMOVUPS    splat0000000000000000<>+0(SB), Y1
-	VMASKMOVPD Y1, Y0, (DI)(SI*8)
-
-done464:
-	ADDQ $0x04, DX
-	CMPQ DX, BX
-	JBE  row461
-	MOVB $0x01, ret+24(FP)
-	VZEROUPPER
-	RET
-
-bad460:
-	MOVB $0x00, ret+24(FP)
-	VZEROUPPER
-	RET
-
-// func scaleAVX2F64(rows *int32, count int, dstArg uintptr, aArg uintptr, alphaArg float64) bool
-// Requires: AVX
-TEXT ·scaleAVX2F64(SB), NOSPLIT, $0-41
-	MOVQ         dstArg+16(FP), AX
-	MOVQ         32(AX), AX
-	MOVQ         AX, CX
-	MOVQ         AX, DX
-	ANDQ         $-4, CX
-	SUBQ         CX, DX
-	LEAQ         window<>+0(SB), BX
-	NEGQ         DX
-	VMOVUPS      32(BX)(DX*8), Y0
-	VBROADCASTSD alphaArg+32(FP), Y1
-	MOVQ         rows+0(FP), DX
-	MOVQ         count+8(FP), BX
-	LEAQ         -4(DX)(BX*4), BX
-
-row466:
-	MOVL  (DX), SI
-	CMPL  SI, (BX)
-	JA    bad465
-	MOVQ  dstArg+16(FP), DI
-	MOVQ  40(DI), R8
-	IMULQ SI, R8
-	MOVQ  (DI), DI
-	LEAQ  (DI)(R8*8), DI
-	MOVQ  aArg+24(FP), R8
-	MOVQ  40(R8), R9
-	IMULQ SI, R9
-	MOVQ  (R8), R8
-	LEAQ  (R8)(R9*8), R8
-	MOVQ  $0x00000000, SI
-	CMPQ  SI, CX
-	JAE   tail468
-
-vector467:
-	VMOVUPS (R8)(SI*8), Y2
-	VMULPD  Y2, Y1, Y2
-	VMOVUPS Y2, (DI)(SI*8)
-	ADDQ    $0x04, SI
-	CMPQ    SI, CX
-	JB      vector467
-
-tail468:
-	CMPQ       SI, AX
-	JAE        done469
-	VMASKMOVPD (R8)(SI*8), Y0, Y2
-	VMULPD     Y2, Y1, Y2
-	VMASKMOVPD Y2, Y0, (DI)(SI*8)
-
-done469:
-	ADDQ $0x04, DX
-	CMPQ DX, BX
-	JBE  row466
-	MOVB $0x01, ret+40(FP)
-	VZEROUPPER
-	RET
-
-bad465:
-	MOVB $0x00, ret+40(FP)
-	VZEROUPPER
-	RET
-
-// func addScaledAVX2F64(rows *int32, count int, dstArg uintptr, aArg uintptr, bArg uintptr, alphaArg float64) bool
-// Requires: AVX
-TEXT ·addScaledAVX2F64(SB), NOSPLIT, $0-49
-	MOVQ         dstArg+16(FP), AX
-	MOVQ         32(AX), AX
-	MOVQ         AX, CX
-	MOVQ         AX, DX
-	ANDQ         $-4, CX
-	SUBQ         CX, DX
-	LEAQ         window<>+0(SB), BX
-	NEGQ         DX
-	VMOVUPS      32(BX)(DX*8), Y0
-	VBROADCASTSD alphaArg+40(FP), Y1
-	MOVQ         rows+0(FP), DX
-	MOVQ         count+8(FP), BX
-	LEAQ         -4(DX)(BX*4), BX
-
-row471:
-	MOVL  (DX), SI
-	CMPL  SI, (BX)
-	JA    bad470
-	MOVQ  dstArg+16(FP), DI
-	MOVQ  40(DI), R8
-	IMULQ SI, R8
-	MOVQ  (DI), DI
-	LEAQ  (DI)(R8*8), DI
-	MOVQ  aArg+24(FP), R8
-	MOVQ  40(R8), R9
-	IMULQ SI, R9
-	MOVQ  (R8), R8
-	LEAQ  (R8)(R9*8), R8
-	MOVQ  bArg+32(FP), R9
-	MOVQ  40(R9), R10
-	IMULQ SI, R10
-	MOVQ  (R9), R9
-	LEAQ  (R9)(R10*8), R9
-	MOVQ  $0x00000000, SI
-	CMPQ  SI, CX
-	JAE   tail473
-
-vector472:
-	VMOVUPS     (R8)(SI*8), Y2
-	VMOVUPS     (R9)(SI*8), Y3
-	VFMADD213PD Y2, Y1, Y3
-	VMOVUPS     Y3, (DI)(SI*8)
-	ADDQ        $0x04, SI
-	CMPQ        SI, CX
-	JB          vector472
-
-tail473:
-	CMPQ        SI, AX
-	JAE         done474
-	VMASKMOVPD  (R8)(SI*8), Y0, Y2
-	VMASKMOVPD  (R9)(SI*8), Y0, Y3
-	VFMADD213PD Y2, Y1, Y3
-	VMASKMOVPD  Y3, Y0, (DI)(SI*8)
-
-done474:
-	ADDQ $0x04, DX
-	CMPQ DX, BX
-	JBE  row471
-	MOVB $0x01, ret+48(FP)
-	VZEROUPPER
-	RET
-
-bad470:
-	MOVB $0x00, ret+48(FP)
-	VZEROUPPER
-	RET
-
-// func hadamardAVX2F64(rows *int32, count int, dstArg uintptr, aArg uintptr, bArg uintptr) bool
-// Requires: AVX
-TEXT ·hadamardAVX2F64(SB), NOSPLIT, $0-41
 	MOVQ    dstArg+16(FP), AX
 	MOVQ    32(AX), AX
 	MOVQ    AX, CX
@@ -11172,6 +11459,125 @@ row476:
 	IMULQ SI, R8
 	MOVQ  (DI), DI
 	LEAQ  (DI)(R8*8), DI
+	MOVQ  $0x00000000, SI
+	CMPQ  SI, CX
+	JAE   tail478
+
+vector477:
+	VMOVUPS splat0000000000000000<>+0(SB), Y1
+	VMOVUPS Y1, (DI)(SI*8)
+	ADDQ    $0x04, SI
+	CMPQ    SI, CX
+	JB      vector477
+
+tail478:
+	CMPQ       SI, AX
+	JAE        done479
+	VMOVUPS    splat0000000000000000<>+0(SB), Y1
+	VMASKMOVPD Y1, Y0, (DI)(SI*8)
+
+done479:
+	ADDQ $0x04, DX
+	CMPQ DX, BX
+	JBE  row476
+	MOVB $0x01, ret+24(FP)
+	VZEROUPPER
+	RET
+
+bad475:
+	MOVB $0x00, ret+24(FP)
+	VZEROUPPER
+	RET
+
+// func scaleAVX2F64(rows *int32, count int, dstArg uintptr, aArg uintptr, alphaArg float64) bool
+// Requires: AVX
+TEXT ·scaleAVX2F64(SB), NOSPLIT, $0-41
+	MOVQ         dstArg+16(FP), AX
+	MOVQ         32(AX), AX
+	MOVQ         AX, CX
+	MOVQ         AX, DX
+	ANDQ         $-4, CX
+	SUBQ         CX, DX
+	LEAQ         window<>+0(SB), BX
+	NEGQ         DX
+	VMOVUPS      32(BX)(DX*8), Y0
+	VBROADCASTSD alphaArg+32(FP), Y1
+	MOVQ         rows+0(FP), DX
+	MOVQ         count+8(FP), BX
+	LEAQ         -4(DX)(BX*4), BX
+
+row481:
+	MOVL  (DX), SI
+	CMPL  SI, (BX)
+	JA    bad480
+	MOVQ  dstArg+16(FP), DI
+	MOVQ  40(DI), R8
+	IMULQ SI, R8
+	MOVQ  (DI), DI
+	LEAQ  (DI)(R8*8), DI
+	MOVQ  aArg+24(FP), R8
+	MOVQ  40(R8), R9
+	IMULQ SI, R9
+	MOVQ  (R8), R8
+	LEAQ  (R8)(R9*8), R8
+	MOVQ  $0x00000000, SI
+	CMPQ  SI, CX
+	JAE   tail483
+
+vector482:
+	VMOVUPS (R8)(SI*8), Y2
+	VMULPD  Y2, Y1, Y2
+	VMOVUPS Y2, (DI)(SI*8)
+	ADDQ    $0x04, SI
+	CMPQ    SI, CX
+	JB      vector482
+
+tail483:
+	CMPQ       SI, AX
+	JAE        done484
+	VMASKMOVPD (R8)(SI*8), Y0, Y2
+	VMULPD     Y2, Y1, Y2
+	VMASKMOVPD Y2, Y0, (DI)(SI*8)
+
+done484:
+	ADDQ $0x04, DX
+	CMPQ DX, BX
+	JBE  row481
+	MOVB $0x01, ret+40(FP)
+	VZEROUPPER
+	RET
+
+bad480:
+	MOVB $0x00, ret+40(FP)
+	VZEROUPPER
+	RET
+
+// func addScaledAVX2F64(rows *int32, count int, dstArg uintptr, aArg uintptr, bArg uintptr, alphaArg float64) bool
+// Requires: AVX
+TEXT ·addScaledAVX2F64(SB), NOSPLIT, $0-49
+	MOVQ         dstArg+16(FP), AX
+	MOVQ         32(AX), AX
+	MOVQ         AX, CX
+	MOVQ         AX, DX
+	ANDQ         $-4, CX
+	SUBQ         CX, DX
+	LEAQ         window<>+0(SB), BX
+	NEGQ         DX
+	VMOVUPS      32(BX)(DX*8), Y0
+	VBROADCASTSD alphaArg+40(FP), Y1
+	MOVQ         rows+0(FP), DX
+	MOVQ         count+8(FP), BX
+	LEAQ         -4(DX)(BX*4), BX
+
+row486:
+	MOVL  (DX), SI
+	CMPL  SI, (BX)
+	JA    bad485
+	MOVQ  dstArg+16(FP), DI
+	MOVQ  40(DI), R8
+	IMULQ SI, R8
+	MOVQ  (DI), DI
+	LEAQ  (DI)(R8*8), DI
 	MOVQ  aArg+24(FP), R8
 	MOVQ  40(R8), R9
 	IMULQ SI, R9
@@ -11184,34 +11590,103 @@ row476:
 	LEAQ  (R9)(R10*8), R9
 	MOVQ  $0x00000000, SI
 	CMPQ  SI, CX
-	JAE   tail478
+	JAE   tail488
 
-vector477:
+vector487:
+	VMOVUPS     (R8)(SI*8), Y2
+	VMOVUPS     (R9)(SI*8), Y3
+	VFMADD213PD Y2, Y1, Y3
+	VMOVUPS     Y3, (DI)(SI*8)
+	ADDQ        $0x04, SI
+	CMPQ        SI, CX
+	JB          vector487
+
+tail488:
+	CMPQ        SI, AX
+	JAE         done489
+	VMASKMOVPD  (R8)(SI*8), Y0, Y2
+	VMASKMOVPD  (R9)(SI*8), Y0, Y3
+	VFMADD213PD Y2, Y1, Y3
+	VMASKMOVPD  Y3, Y0, (DI)(SI*8)
+
+done489:
+	ADDQ $0x04, DX
+	CMPQ DX, BX
+	JBE  row486
+	MOVB $0x01, ret+48(FP)
+	VZEROUPPER
+	RET
+
+bad485:
+	MOVB $0x00, ret+48(FP)
+	VZEROUPPER
+	RET
+
+// func hadamardAVX2F64(rows *int32, count int, dstArg uintptr, aArg uintptr, bArg uintptr) bool
+// Requires: AVX
+TEXT ·hadamardAVX2F64(SB), NOSPLIT, $0-41
+	MOVQ    dstArg+16(FP), AX
+	MOVQ    32(AX), AX
+	MOVQ    AX, CX
+	MOVQ    AX, DX
+	ANDQ    $-4, CX
+	SUBQ    CX, DX
+	LEAQ    window<>+0(SB), BX
+	NEGQ    DX
+	VMOVUPS 32(BX)(DX*8), Y0
+	MOVQ    rows+0(FP), DX
+	MOVQ    count+8(FP), BX
+	LEAQ    -4(DX)(BX*4), BX
+
+row491:
+	MOVL  (DX), SI
+	CMPL  SI, (BX)
+	JA    bad490
+	MOVQ  dstArg+16(FP), DI
+	MOVQ  40(DI), R8
+	IMULQ SI, R8
+	MOVQ  (DI), DI
+	LEAQ  (DI)(R8*8), DI
+	MOVQ  aArg+24(FP), R8
+	MOVQ  40(R8), R9
+	IMULQ SI, R9
+	MOVQ  (R8), R8
+	LEAQ  (R8)(R9*8), R8
+	MOVQ  bArg+32(FP), R9
+	MOVQ  40(R9), R10
+	IMULQ SI, R10
+	MOVQ  (R9), R9
+	LEAQ  (R9)(R10*8), R9
+	MOVQ  $0x00000000, SI
+	CMPQ  SI, CX
+	JAE   tail493
+
+vector492:
 	VMOVUPS (R8)(SI*8), Y1
 	VMOVUPS (R9)(SI*8), Y2
 	VMULPD  Y2, Y1, Y1
 	VMOVUPS Y1, (DI)(SI*8)
 	ADDQ    $0x04, SI
 	CMPQ    SI, CX
-	JB      vector477
+	JB      vector492
 
-tail478:
+tail493:
 	CMPQ       SI, AX
-	JAE        done479
+	JAE        done494
 	VMASKMOVPD (R8)(SI*8), Y0, Y1
 	VMASKMOVPD (R9)(SI*8), Y0, Y2
 	VMULPD     Y2, Y1, Y1
 	VMASKMOVPD Y1, Y0, (DI)(SI*8)
 
-done479:
+done494:
 	ADDQ $0x04, DX
 	CMPQ DX, BX
-	JBE  row476
+	JBE  row491
 	MOVB $0x01, ret+40(FP)
 	VZEROUPPER
 	RET
 
-bad475:
+bad490:
 	MOVB $0x00, ret+40(FP)
 	VZEROUPPER
 	RET
@@ -11233,10 +11708,10 @@ TEXT ·compareAVX2F64(SB), NOSPLIT, $0-65
 	MOVQ         count+8(FP), BX
 	LEAQ         -4(DX)(BX*4), BX
 
-row481:
+row496:
 	MOVL  (DX), SI
 	CMPL  SI, (BX)
-	JA    bad480
+	JA    bad495
 	MOVQ  ownArg+16(FP), DI
 	MOVQ  40(DI), R8
 	IMULQ SI, R8
@@ -11264,9 +11739,9 @@ row481:
 	LEAQ  (R11)(R12*8), R11
 	MOVQ  $0x00000000, SI
 	CMPQ  SI, CX
-	JAE   tail483
+	JAE   tail498
 
-vector482:
+vector497:
 	VMOVUPS (R9)(SI*8), Y2
 	VMOVUPS (R10)(SI*8), Y3
 	VSUBPD  Y3, Y2, Y2
@@ -11278,11 +11753,11 @@ vector482:
 	VMOVUPS Y3, (R8)(SI*8)
 	ADDQ    $0x04, SI
 	CMPQ    SI, CX
-	JB      vector482
+	JB      vector497
 
-tail483:
+tail498:
 	CMPQ       SI, AX
-	JAE        done484
+	JAE        done499
 	VMASKMOVPD (R9)(SI*8), Y0, Y2
 	VMASKMOVPD (R10)(SI*8), Y0, Y3
 	VSUBPD     Y3, Y2, Y2
@@ -11293,15 +11768,15 @@ tail483:
 	VMASKMOVPD Y2, Y0, (DI)(SI*8)
 	VMASKMOVPD Y3, Y0, (R8)(SI*8)
 
-done484:
+done499:
 	ADDQ $0x04, DX
 	CMPQ DX, BX
-	JBE  row481
+	JBE  row496
 	MOVB $0x01, ret+64(FP)
 	VZEROUPPER
 	RET
 
-bad480:
+bad495:
 	MOVB $0x00, ret+64(FP)
 	VZEROUPPER
 	RET
@@ -11328,10 +11803,10 @@ TEXT ·sumPeakAVX2F64(SB), NOSPLIT, $0-49
 	MOVQ    count+8(FP), BX
 	LEAQ    -4(DX)(BX*4), BX
 
-row486:
+row501:
 	MOVL   (DX), SI
 	CMPL   SI, (BX)
-	JA     bad485
+	JA     bad500
 	MOVQ   dstArg+16(FP), DI
 	MOVQ   40(DI), R8
 	IMULQ  SI, R8
@@ -11350,9 +11825,9 @@ row486:
 	VXORPS Y1, Y1, Y1
 	MOVQ   $0x00000000, R10
 	CMPQ   R10, CX
-	JAE    tail488
+	JAE    tail503
 
-vector487:
+vector502:
 	VMOVUPS   (R8)(R10*8), Y2
 	VMOVUPS   (R9)(R10*8), Y3
 	VADDPD    Y3, Y2, Y2
@@ -11363,11 +11838,11 @@ vector487:
 	VMOVUPS   Y2, (DI)(R10*8)
 	ADDQ      $0x04, R10
 	CMPQ      R10, CX
-	JB        vector487
+	JB        vector502
 
-tail488:
+tail503:
 	CMPQ       R10, AX
-	JAE        done489
+	JAE        done504
 	VMASKMOVPD (R8)(R10*8), Y0, Y2
 	VMASKMOVPD (R9)(R10*8), Y0, Y3
 	VADDPD     Y3, Y2, Y2
@@ -11378,7 +11853,7 @@ tail488:
 	VMOVAPS    Y1, Y1
 	VMASKMOVPD Y2, Y0, (DI)(R10*8)
 
-done489:
+done504:
 	VPERM2F128 $0x01, Y1, Y1, Y2
 	VPCMPGTQ   Y2, Y1, Y3
 	VBLENDVPD  Y3, Y1, Y2, Y1
@@ -11389,12 +11864,12 @@ done489:
 	VMOVSD     X1, (DI)(SI*8)
 	ADDQ       $0x04, DX
 	CMPQ       DX, BX
-	JBE        row486
+	JBE        row501
 	MOVB       $0x01, ret+48(FP)
 	VZEROUPPER
 	RET
 
-bad485:
+bad500:
 	MOVB $0x00, ret+48(FP)
 	VZEROUPPER
 	RET
@@ -11415,10 +11890,10 @@ TEXT ·peakAVX2F64(SB), NOSPLIT, $0-33
 	MOVQ    count+8(FP), BX
 	LEAQ    -4(DX)(BX*4), BX
 
-row491:
+row506:
 	MOVL   (DX), SI
 	CMPL   SI, (BX)
-	JA     bad490
+	JA     bad505
 	MOVQ   aArg+16(FP), DI
 	MOVQ   40(DI), R8
 	IMULQ  SI, R8
@@ -11427,9 +11902,9 @@ row491:
 	VXORPS Y1, Y1, Y1
 	MOVQ   $0x00000000, R8
 	CMPQ   R8, CX
-	JAE    tail493
+	JAE    tail508
 
-vector492:
+vector507:
 	VMOVUPS   (DI)(R8*8), Y2
 	VANDPD    splat7fffffffffffffff<>+0(SB), Y2, Y2
 	VPCMPGTQ  Y2, Y1, Y3
@@ -11437,11 +11912,11 @@ vector492:
 	VMOVAPS   Y1, Y1
 	ADDQ      $0x04, R8
 	CMPQ      R8, CX
-	JB        vector492
+	JB        vector507
 
-tail493:
+tail508:
 	CMPQ       R8, AX
-	JAE        done494
+	JAE        done509
 	VMASKMOVPD (DI)(R8*8), Y0, Y2
 	VANDPD     splat7fffffffffffffff<>+0(SB), Y2, Y2
 	VPCMPGTQ   Y2, Y1, Y3
@@ -11449,7 +11924,7 @@ tail493:
 	VBLENDVPD  Y0, Y2, Y1, Y1
 	VMOVAPS    Y1, Y1
 
-done494:
+done509:
 	VPERM2F128 $0x01, Y1, Y1, Y2
 	VPCMPGTQ   Y2, Y1, Y3
 	VBLENDVPD  Y3, Y1, Y2, Y1
@@ -11460,12 +11935,12 @@ done494:
 	VMOVSD     X1, (DI)(SI*8)
 	ADDQ       $0x04, DX
 	CMPQ       DX, BX
-	JBE        row491
+	JBE        row506
 	MOVB       $0x01, ret+32(FP)
 	VZEROUPPER
 	RET
 
-bad490:
+bad505:
 	MOVB $0x00, ret+32(FP)
 	VZEROUPPER
 	RET
@@ -11486,10 +11961,10 @@ TEXT ·dotAVX2F64(SB), NOSPLIT, $0-41
 	MOVQ    count+8(FP), BX
 	LEAQ    -4(DX)(BX*4), BX
 
-row496:
+row511:
 	MOVL   (DX), SI
 	CMPL   SI, (BX)
-	JA     bad495
+	JA     bad510
 	MOVQ   aArg+16(FP), DI
 	MOVQ   40(DI), R8
 	IMULQ  SI, R8
@@ -11503,9 +11978,9 @@ row496:
 	VXORPS Y1, Y1, Y1
 	MOVQ   $0x00000000, R9
 	CMPQ   R9, CX
-	JAE    tail498
+	JAE    tail513
 
-vector497:
+vector512:
 	VMOVUPS (DI)(R9*8), Y2
 	VMOVUPS (R8)(R9*8), Y3
 	VMULPD  Y3, Y2, Y2
@@ -11513,11 +11988,11 @@ vector497:
 	VMOVAPS Y1, Y1
 	ADDQ    $0x04, R9
 	CMPQ    R9, CX
-	JB      vector497
+	JB      vector512
 
-tail498:
+tail513:
 	CMPQ       R9, AX
-	JAE        done499
+	JAE        done514
 	VMASKMOVPD (DI)(R9*8), Y0, Y2
 	VMASKMOVPD (R8)(R9*8), Y0, Y3
 	VMULPD     Y3, Y2, Y2
@@ -11525,7 +12000,7 @@ tail498:
 	VBLENDVPD  Y0, Y2, Y1, Y1
 	VMOVAPS    Y1, Y1
 
-done499:
+done514:
 	VPERM2F128 $0x01, Y1, Y1, Y2
 	VADDPD     Y1, Y2, Y1
 	VPERMILPS  $0x4e, Y1, Y2
@@ -11534,12 +12009,12 @@ done499:
 	VMOVSD     X1, (DI)(SI*8)
 	ADDQ       $0x04, DX
 	CMPQ       DX, BX
-	JBE        row496
+	JBE        row511
 	MOVB       $0x01, ret+40(FP)
 	VZEROUPPER
 	RET
 
-bad495:
+bad510:
 	MOVB $0x00, ret+40(FP)
 	VZEROUPPER
 	RET
@@ -11561,10 +12036,10 @@ TEXT ·descendAVX2F64(SB), NOSPLIT, $0-73
 	MOVQ         count+8(FP), BX
 	LEAQ         -4(DX)(BX*4), BX
 
-row501:
+row516:
 	MOVL   (DX), SI
 	CMPL   SI, (BX)
-	JA     bad500
+	JA     bad515
 	MOVQ   vArg+16(FP), DI
 	MOVQ   40(DI), R8
 	IMULQ  SI, R8
@@ -11589,9 +12064,9 @@ row501:
 	VXORPS Y3, Y3, Y3
 	MOVQ   $0x00000000, R11
 	CMPQ   R11, CX
-	JAE    tail503
+	JAE    tail518
 
-vector502:
+vector517:
 	VMOVUPS      (R9)(R11*8), Y4
 	VMOVUPS      (R10)(R11*8), Y5
 	VADDPD       Y5, Y4, Y4
@@ -11611,11 +12086,11 @@ vector502:
 	VMOVUPS      Y6, (R8)(R11*8)
 	ADDQ         $0x04, R11
 	CMPQ         R11, CX
-	JB           vector502
+	JB           vector517
 
-tail503:
+tail518:
 	CMPQ         R11, AX
-	JAE          done504
+	JAE          done519
 	VMASKMOVPD   (R9)(R11*8), Y0, Y4
 	VMASKMOVPD   (R10)(R11*8), Y0, Y5
 	VADDPD       Y5, Y4, Y4
@@ -11636,7 +12111,7 @@ tail503:
 	VMASKMOVPD   Y6, Y0, (DI)(R11*8)
 	VMASKMOVPD   Y6, Y0, (R8)(R11*8)
 
-done504:
+done519:
 	VPERM2F128 $0x01, Y2, Y2, Y4
 	VPCMPGTQ   Y4, Y2, Y5
 	VBLENDVPD  Y5, Y2, Y4, Y2
@@ -11655,12 +12130,12 @@ done504:
 	VMOVSD     X3, (DI)(SI*8)
 	ADDQ       $0x04, DX
 	CMPQ       DX, BX
-	JBE        row501
+	JBE        row516
 	MOVB       $0x01, ret+72(FP)
 	VZEROUPPER
 	RET
 
-bad500:
+bad515:
 	MOVB $0x00, ret+72(FP)
 	VZEROUPPER
 	RET
@@ -11681,10 +12156,10 @@ TEXT ·glideAVX2F64(SB), NOSPLIT, $0-73
 	MOVQ    count+8(FP), BX
 	LEAQ    -4(DX)(BX*4), BX
 
-row506:
+row521:
 	MOVL         (DX), SI
 	CMPL         SI, (BX)
-	JA           bad505
+	JA           bad520
 	MOVQ         vArg+16(FP), DI
 	MOVQ         40(DI), R8
 	IMULQ        SI, R8
@@ -11712,9 +12187,9 @@ row506:
 	VXORPS       Y3, Y3, Y3
 	MOVQ         $0x00000000, R11
 	CMPQ         R11, CX
-	JAE          tail508
+	JAE          tail523
 
-vector507:
+vector522:
 	VMOVUPS      (DI)(R11*8), Y4
 	VMOVUPS      (R9)(R11*8), Y5
 	VMOVUPS      (R8)(R11*8), Y6
@@ -11733,11 +12208,11 @@ vector507:
 	VMOVUPS      Y4, (R9)(R11*8)
 	ADDQ         $0x04, R11
 	CMPQ         R11, CX
-	JB           vector507
+	JB           vector522
 
-tail508:
+tail523:
 	CMPQ         R11, AX
-	JAE          done509
+	JAE          done524
 	VMASKMOVPD   (DI)(R11*8), Y0, Y4
 	VMASKMOVPD   (R9)(R11*8), Y0, Y5
 	VMASKMOVPD   (R8)(R11*8), Y0, Y6
@@ -11756,7 +12231,7 @@ tail508:
 	VMASKMOVPD   Y6, Y0, (R8)(R11*8)
 	VMASKMOVPD   Y2, Y0, (R9)(R11*8)
 
-done509:
+done524:
 	VPERM2F128 $0x01, Y3, Y3, Y1
 	VPCMPGTQ   Y1, Y3, Y2
 	VBLENDVPD  Y2, Y3, Y1, Y1
@@ -11767,12 +12242,12 @@ done509:
 	VMOVSD     X1, (DI)(SI*8)
 	ADDQ       $0x04, DX
 	CMPQ       DX, BX
-	JBE        row506
+	JBE        row521
 	MOVB       $0x01, ret+72(FP)
 	VZEROUPPER
 	RET
 
-bad505:
+bad520:
 	MOVB $0x00, ret+72(FP)
 	VZEROUPPER
 	RET
@@ -11794,35 +12269,35 @@ TEXT ·decodeAVX2F64(SB), NOSPLIT, $0-41
 	MOVQ         srcArg+16(FP), BX
 	MOVQ         $0x00000000, SI
 	CMPQ         SI, CX
-	JAE          tail512
+	JAE          tail527
 
-vector511:
+vector526:
 	VPMOVZXBD   (BX)(SI*1), X3
 	VCVTDQ2PD   X3, Y3
 	VFMADD213PD Y2, Y1, Y3
 	VMOVUPS     Y3, (DX)(SI*8)
 	ADDQ        $0x04, SI
 	CMPQ        SI, CX
-	JB          vector511
+	JB          vector526
 
-tail512:
+tail527:
 	CMPQ SI, AX
-	JAE  done513
+	JAE  done528
 	MOVQ $0x00000000, CX
 
-byte514:
+byte529:
 	DECQ        AX
 	SHLQ        $0x08, CX
 	ORB         (BX)(AX*1), CL
 	CMPQ        AX, SI
-	JA          byte514
+	JA          byte529
 	VMOVQ       CX, X3
 	VPMOVZXBD   X3, X3
 	VCVTDQ2PD   X3, Y3
 	VFMADD213PD Y2, Y1, Y3
 	VMASKMOVPD  Y3, Y0, (DX)(SI*8)
 
-done513:
+done528:
 	MOVB $0x01, ret+40(FP)
 	VZEROUPPER
 	RET
@@ -11847,9 +12322,9 @@ TEXT ·sgdAVX2F64(SB), NOSPLIT, $0-41
 	MOVQ         gArg+16(FP), BX
 	MOVQ         $0x00000000, SI
 	CMPQ         SI, CX
-	JAE          tail517
+	JAE          tail532
 
-vector516:
+vector531:
 	VMOVUPS     (DX)(SI*8), Y3
 	VMOVUPS     (BX)(SI*8), Y4
 	VMULPD      Y4, Y1, Y4
@@ -11858,11 +12333,11 @@ vector516:
 	VMOVUPS     Y3, (DX)(SI*8)
 	ADDQ        $0x04, SI
 	CMPQ        SI, CX
-	JB          vector516
+	JB          vector531
 
-tail517:
+tail532:
 	CMPQ        SI, AX
-	JAE         done518
+	JAE         done533
 	VMASKMOVPD  (DX)(SI*8), Y0, Y3
 	VMASKMOVPD  (BX)(SI*8), Y0, Y4
 	VMULPD      Y4, Y1, Y1
@@ -11870,7 +12345,7 @@ tail517:
 	VSUBPD      Y1, Y3, Y1
 	VMASKMOVPD  Y1, Y0, (DX)(SI*8)
 
-done518:
+done533:
 	MOVB $0x01, ret+40(FP)
 	VZEROUPPER
 	RET
@@ -11902,9 +12377,9 @@ TEXT ·adamAVX2F64(SB), NOSPLIT, $0-97
 	MOVQ         gArg+32(FP), DI
 	MOVQ         $0x00000000, R8
 	CMPQ         R8, CX
-	JAE          tail521
+	JAE          tail536
 
-vector520:
+vector535:
 	VMOVUPS     (DX)(R8*8), Y8
 	VMOVUPS     (BX)(R8*8), Y9
 	VMOVUPS     (DI)(R8*8), Y10
@@ -11931,11 +12406,11 @@ vector520:
 	VMOVUPS     Y10, (SI)(R8*8)
 	ADDQ        $0x04, R8
 	CMPQ        R8, CX
-	JB          vector520
+	JB          vector535
 
-tail521:
+tail536:
 	CMPQ        R8, AX
-	JAE         done522
+	JAE         done537
 	VMASKMOVPD  (DX)(R8*8), Y0, Y8
 	VMASKMOVPD  (BX)(R8*8), Y0, Y9
 	VMASKMOVPD  (DI)(R8*8), Y0, Y10
@@ -11961,7 +12436,7 @@ tail521:
 	VMASKMOVPD  Y2, Y0, (BX)(R8*8)
 	VMASKMOVPD  Y3, Y0, (SI)(R8*8)
 
-done522:
+done537:
 	MOVB $0x01, ret+96(FP)
 	VZEROUPPER
 	RET
@@ -11987,10 +12462,10 @@ TEXT ·clipAVX2F64(SB), NOSPLIT, $0-41
 	MOVQ         count+8(FP), BX
 	LEAQ         -4(DX)(BX*4), BX
 
-row524:
+row539:
 	MOVL  (DX), SI
 	CMPL  SI, (BX)
-	JA    bad523
+	JA    bad538
 	MOVQ  vArg+16(FP), DI
 	MOVQ  40(DI), R8
 	IMULQ SI, R8
@@ -11998,34 +12473,34 @@ row524:
 	LEAQ  (DI)(R8*8), DI
 	MOVQ  $0x00000000, SI
 	CMPQ  SI, CX
-	JAE   tail526
+	JAE   tail541
 
-vector525:
+vector540:
 	VMOVUPS (DI)(SI*8), Y3
 	VMAXPD  Y3, Y2, Y3
 	VMINPD  Y3, Y1, Y3
 	VMOVUPS Y3, (DI)(SI*8)
 	ADDQ    $0x04, SI
 	CMPQ    SI, CX
-	JB      vector525
+	JB      vector540
 
-tail526:
+tail541:
 	CMPQ       SI, AX
-	JAE        done527
+	JAE        done542
 	VMASKMOVPD (DI)(SI*8), Y0, Y3
 	VMAXPD     Y3, Y2, Y3
 	VMINPD     Y3, Y1, Y3
 	VMASKMOVPD Y3, Y0, (DI)(SI*8)
 
-done527:
+done542:
 	ADDQ $0x04, DX
 	CMPQ DX, BX
-	JBE  row524
+	JBE  row539
 	MOVB $0x01, ret+40(FP)
 	VZEROUPPER
 	RET
 
-bad523:
+bad538:
 	MOVB $0x00, ret+40(FP)
 	VZEROUPPER
 	RET
@@ -12048,10 +12523,10 @@ TEXT ·leakAVX2F64(SB), NOSPLIT, $0-89
 	MOVQ         count+8(FP), BX
 	LEAQ         -4(DX)(BX*4), BX
 
-row529:
+row544:
 	MOVL   (DX), SI
 	CMPL   SI, (BX)
-	JA     bad528
+	JA     bad543
 	MOVQ   gArg+16(FP), DI
 	MOVQ   40(DI), R8
 	IMULQ  SI, R8
@@ -12085,9 +12560,9 @@ row529:
 	VXORPS Y3, Y3, Y3
 	MOVQ   $0x00000000, R13
 	CMPQ   R13, CX
-	JAE    tail531
+	JAE    tail546
 
-vector530:
+vector545:
 	VMOVUPS     (R12)(R13*8), Y4
 	VMOVUPS     (R8)(R13*8), Y5
 	VMOVUPS     (R9)(R13*8), Y6
@@ -12110,11 +12585,11 @@ vector530:
 	VMOVUPS     Y4, (DI)(R13*8)
 	ADDQ        $0x04, R13
 	CMPQ        R13, CX
-	JB          vector530
+	JB          vector545
 
-tail531:
+tail546:
 	CMPQ        R13, AX
-	JAE         done532
+	JAE         done547
 	VMASKMOVPD  (R12)(R13*8), Y0, Y4
 	VMASKMOVPD  (R8)(R13*8), Y0, Y5
 	VMASKMOVPD  (R9)(R13*8), Y0, Y6
@@ -12137,7 +12612,7 @@ tail531:
 	VMOVAPS     Y3, Y3
 	VMASKMOVPD  Y4, Y0, (DI)(R13*8)
 
-done532:
+done547:
 	VPERM2F128 $0x01, Y3, Y3, Y4
 	VPCMPGTQ   Y4, Y3, Y5
 	VBLENDVPD  Y5, Y3, Y4, Y3
@@ -12148,12 +12623,12 @@ done532:
 	VMOVSD     X3, (DI)(SI*8)
 	ADDQ       $0x04, DX
 	CMPQ       DX, BX
-	JBE        row529
+	JBE        row544
 	MOVB       $0x01, ret+88(FP)
 	VZEROUPPER
 	RET
 
-bad528:
+bad543:
 	MOVB $0x00, ret+88(FP)
 	VZEROUPPER
 	RET
@@ -12177,10 +12652,10 @@ TEXT ·relaxAVX2F64(SB), NOSPLIT, $0-113
 	MOVQ         count+8(FP), BX
 	LEAQ         -4(DX)(BX*4), BX
 
-row534:
+row549:
 	MOVL   (DX), SI
 	CMPL   SI, (BX)
-	JA     bad533
+	JA     bad548
 	MOVQ   sArg+16(FP), DI
 	MOVQ   40(DI), R8
 	IMULQ  SI, R8
@@ -12220,9 +12695,9 @@ row534:
 	VXORPS Y5, Y5, Y5
 	MOVQ   $0x00000000, R14
 	CMPQ   R14, CX
-	JAE    tail536
+	JAE    tail551
 
-vector535:
+vector550:
 	VMOVUPS      (DI)(R14*8), Y6
 	VMOVUPS      (R11)(R14*8), Y7
 	VMOVUPS      (R12)(R14*8), Y8
@@ -12260,11 +12735,11 @@ vector535:
 	VMOVUPS      Y6, (R10)(R14*8)
 	ADDQ         $0x04, R14
 	CMPQ         R14, CX
-	JB           vector535
+	JB           vector550
 
-tail536:
+tail551:
 	CMPQ         R14, AX
-	JAE          done537
+	JAE          done552
 	VMASKMOVPD   (DI)(R14*8), Y0, Y6
 	VMASKMOVPD   (R11)(R14*8), Y0, Y7
 	VMASKMOVPD   (R12)(R14*8), Y0, Y8
@@ -12303,7 +12778,7 @@ tail536:
 	VMASKMOVPD   Y7, Y0, (R9)(R14*8)
 	VMASKMOVPD   Y6, Y0, (R10)(R14*8)
 
-done537:
+done552:
 	VPERM2F128 $0x01, Y4, Y4, Y6
 	VPCMPGTQ   Y6, Y4, Y7
 	VBLENDVPD  Y7, Y4, Y6, Y4
@@ -12322,12 +12797,12 @@ done537:
 	VMOVSD     X5, (DI)(SI*8)
 	ADDQ       $0x04, DX
 	CMPQ       DX, BX
-	JBE        row534
+	JBE        row549
 	MOVB       $0x01, ret+112(FP)
 	VZEROUPPER
 	RET
 
-bad533:
+bad548:
 	MOVB $0x00, ret+112(FP)
 	VZEROUPPER
 	RET
@@ -12348,10 +12823,10 @@ TEXT ·ascendAVX2F64(SB), NOSPLIT, $0-49
 	MOVQ    count+8(FP), BX
 	LEAQ    -4(DX)(BX*4), BX
 
-row539:
+row554:
 	MOVL         (DX), SI
 	CMPL         SI, (BX)
-	JA           bad538
+	JA           bad553
 	MOVQ         lambdaArg+16(FP), DI
 	MOVQ         40(DI), R8
 	IMULQ        SI, R8
@@ -12371,9 +12846,9 @@ row539:
 	VBROADCASTSD (R10)(SI*8), Y1
 	MOVQ         $0x00000000, SI
 	CMPQ         SI, CX
-	JAE          tail541
+	JAE          tail556
 
-vector540:
+vector555:
 	VMOVUPS     (DI)(SI*8), Y2
 	VMOVUPS     (R8)(SI*8), Y3
 	VMOVUPS     (R9)(SI*8), Y4
@@ -12382,11 +12857,11 @@ vector540:
 	VMOVUPS     Y3, (DI)(SI*8)
 	ADDQ        $0x04, SI
 	CMPQ        SI, CX
-	JB          vector540
+	JB          vector555
 
-tail541:
+tail556:
 	CMPQ        SI, AX
-	JAE         done542
+	JAE         done557
 	VMASKMOVPD  (DI)(SI*8), Y0, Y2
 	VMASKMOVPD  (R8)(SI*8), Y0, Y3
 	VMASKMOVPD  (R9)(SI*8), Y0, Y4
@@ -12394,15 +12869,15 @@ tail541:
 	VFMADD213PD Y2, Y1, Y3
 	VMASKMOVPD  Y3, Y0, (DI)(SI*8)
 
-done542:
+done557:
 	ADDQ $0x04, DX
 	CMPQ DX, BX
-	JBE  row539
+	JBE  row554
 	MOVB $0x01, ret+48(FP)
 	VZEROUPPER
 	RET
 
-bad538:
+bad553:
 	MOVB $0x00, ret+48(FP)
 	VZEROUPPER
 	RET
@@ -12424,10 +12899,10 @@ TEXT ·competeAVX2F64(SB), NOSPLIT, $0-49
 	MOVQ         count+8(FP), BX
 	LEAQ         -4(DX)(BX*4), BX
 
-row544:
+row559:
 	MOVL  (DX), SI
 	CMPL  SI, (BX)
-	JA    bad543
+	JA    bad558
 	MOVQ  bestArg+16(FP), DI
 	MOVQ  40(DI), R8
 	IMULQ SI, R8
@@ -12445,9 +12920,9 @@ row544:
 	LEAQ  (R9)(R10*8), R9
 	MOVQ  $0x00000000, SI
 	CMPQ  SI, CX
-	JAE   tail546
+	JAE   tail561
 
-vector545:
+vector560:
 	VMOVUPS   (DI)(SI*8), Y2
 	VMOVUPS   (R9)(SI*8), Y3
 	VMAXPD    Y3, Y2, Y4
@@ -12460,11 +12935,11 @@ vector545:
 	VMOVUPS   Y2, (R8)(SI*8)
 	ADDQ      $0x04, SI
 	CMPQ      SI, CX
-	JB        vector545
+	JB        vector560
 
-tail546:
+tail561:
 	CMPQ       SI, AX
-	JAE        done547
+	JAE        done562
 	VMASKMOVPD (DI)(SI*8), Y0, Y2
 	VMASKMOVPD (R9)(SI*8), Y0, Y3
 	VMAXPD     Y3, Y2, Y4
@@ -12476,15 +12951,15 @@ tail546:
 	VMASKMOVPD Y4, Y0, (DI)(SI*8)
 	VMASKMOVPD Y2, Y0, (R8)(SI*8)
 
-done547:
+done562:
 	ADDQ $0x04, DX
 	CMPQ DX, BX
-	JBE  row544
+	JBE  row559
 	MOVB $0x01, ret+48(FP)
 	VZEROUPPER
 	RET
 
-bad543:
+bad558:
 	MOVB $0x00, ret+48(FP)
 	VZEROUPPER
 	RET
@@ -12506,10 +12981,10 @@ TEXT ·awardAVX2F64(SB), NOSPLIT, $0-49
 	MOVQ         count+8(FP), BX
 	LEAQ         -4(DX)(BX*4), BX
 
-row549:
+row564:
 	MOVL  (DX), SI
 	CMPL  SI, (BX)
-	JA    bad548
+	JA    bad563
 	MOVQ  dstArg+16(FP), DI
 	MOVQ  40(DI), R8
 	IMULQ SI, R8
@@ -12527,9 +13002,9 @@ row549:
 	LEAQ  (R9)(R10*8), R9
 	MOVQ  $0x00000000, SI
 	CMPQ  SI, CX
-	JAE   tail551
+	JAE   tail566
 
-vector550:
+vector565:
 	VMOVUPS   (DI)(SI*8), Y2
 	VMOVUPS   (R8)(SI*8), Y3
 	VMOVUPS   (R9)(SI*8), Y4
@@ -12540,11 +13015,11 @@ vector550:
 	VMOVUPS   Y2, (DI)(SI*8)
 	ADDQ      $0x04, SI
 	CMPQ      SI, CX
-	JB        vector550
+	JB        vector565
 
-tail551:
+tail566:
 	CMPQ       SI, AX
-	JAE        done552
+	JAE        done567
 	VMASKMOVPD (DI)(SI*8), Y0, Y2
 	VMASKMOVPD (R8)(SI*8), Y0, Y3
 	VMASKMOVPD (R9)(SI*8), Y0, Y4
@@ -12554,15 +13029,15 @@ tail551:
 	VADDPD     Y3, Y2, Y2
 	VMASKMOVPD Y2, Y0, (DI)(SI*8)
 
-done552:
+done567:
 	ADDQ $0x04, DX
 	CMPQ DX, BX
-	JBE  row549
+	JBE  row564
 	MOVB $0x01, ret+48(FP)
 	VZEROUPPER
 	RET
 
-bad548:
+bad563:
 	MOVB $0x00, ret+48(FP)
 	VZEROUPPER
 	RET
@@ -12582,20 +13057,20 @@ TEXT ·vecFillAVX2F64(SB), NOSPLIT, $0-25
 	MOVQ         dstArg+8(FP), DX
 	MOVQ         $0x00000000, BX
 	CMPQ         BX, CX
-	JAE          tail555
+	JAE          tail570
 
-vector554:
+vector569:
 	VMOVUPS Y1, (DX)(BX*8)
 	ADDQ    $0x04, BX
 	CMPQ    BX, CX
-	JB      vector554
+	JB      vector569
 
-tail555:
+tail570:
 	CMPQ       BX, AX
-	JAE        done556
+	JAE        done571
 	VMASKMOVPD Y1, Y0, (DX)(BX*8)
 
-done556:
+done571:
 	MOVB $0x01, ret+24(FP)
 	VZEROUPPER
 	RET
@@ -12619,24 +13094,24 @@ TEXT ·vecScaleAVX2F64(SB), NOSPLIT, $0-33
 	MOVQ         xArg+16(FP), BX
 	MOVQ         $0x00000000, SI
 	CMPQ         SI, CX
-	JAE          tail559
+	JAE          tail574
 
-vector558:
+vector573:
 	VMOVUPS (BX)(SI*8), Y2
 	VMULPD  Y2, Y1, Y2
 	VMOVUPS Y2, (DX)(SI*8)
 	ADDQ    $0x04, SI
 	CMPQ    SI, CX
-	JB      vector558
+	JB      vector573
 
-tail559:
+tail574:
 	CMPQ       SI, AX
-	JAE        done560
+	JAE        done575
 	VMASKMOVPD (BX)(SI*8), Y0, Y2
 	VMULPD     Y2, Y1, Y1
 	VMASKMOVPD Y1, Y0, (DX)(SI*8)
 
-done560:
+done575:
 	MOVB $0x01, ret+32(FP)
 	VZEROUPPER
 	RET
@@ -12660,24 +13135,24 @@ TEXT ·vecShiftAVX2F64(SB), NOSPLIT, $0-33
 	MOVQ         xArg+16(FP), BX
 	MOVQ         $0x00000000, SI
 	CMPQ         SI, CX
-	JAE          tail563
+	JAE          tail578
 
-vector562:
+vector577:
 	VMOVUPS (BX)(SI*8), Y2
 	VADDPD  Y1, Y2, Y2
 	VMOVUPS Y2, (DX)(SI*8)
 	ADDQ    $0x04, SI
 	CMPQ    SI, CX
-	JB      vector562
+	JB      vector577
 
-tail563:
+tail578:
 	CMPQ       SI, AX
-	JAE        done564
+	JAE        done579
 	VMASKMOVPD (BX)(SI*8), Y0, Y2
 	VADDPD     Y1, Y2, Y1
 	VMASKMOVPD Y1, Y0, (DX)(SI*8)
 
-done564:
+done579:
 	MOVB $0x01, ret+32(FP)
 	VZEROUPPER
 	RET
@@ -12702,26 +13177,26 @@ TEXT ·vecAddAVX2F64(SB), NOSPLIT, $0-41
 	MOVQ         yArg+24(FP), SI
 	MOVQ         $0x00000000, DI
 	CMPQ         DI, CX
-	JAE          tail567
+	JAE          tail582
 
-vector566:
+vector581:
 	VMOVUPS     (BX)(DI*8), Y2
 	VMOVUPS     (SI)(DI*8), Y3
 	VFMADD213PD Y2, Y1, Y3
 	VMOVUPS     Y3, (DX)(DI*8)
 	ADDQ        $0x04, DI
 	CMPQ        DI, CX
-	JB          vector566
+	JB          vector581
 
-tail567:
+tail582:
 	CMPQ        DI, AX
-	JAE         done568
+	JAE         done583
 	VMASKMOVPD  (BX)(DI*8), Y0, Y2
 	VMASKMOVPD  (SI)(DI*8), Y0, Y3
 	VFMADD213PD Y2, Y1, Y3
 	VMASKMOVPD  Y3, Y0, (DX)(DI*8)
 
-done568:
+done583:
 	MOVB $0x01, ret+40(FP)
 	VZEROUPPER
 	RET
@@ -12745,9 +13220,9 @@ TEXT ·vecMulAVX2F64(SB), NOSPLIT, $0-33
 	MOVQ    yArg+24(FP), SI
 	MOVQ    $0x00000000, DI
 	CMPQ    DI, CX
-	JAE     tail571
+	JAE     tail586
 
-vector570:
+vector585:
 	VMOVUPS   (BX)(DI*8), Y1
 	VMOVUPS   (SI)(DI*8), Y2
 	VMULPD    Y2, Y1, Y3
@@ -12763,11 +13238,11 @@ vector570:
 	VMOVUPS   Y1, (DX)(DI*8)
 	ADDQ      $0x04, DI
 	CMPQ      DI, CX
-	JB        vector570
+	JB        vector585
 
-tail571:
+tail586:
 	CMPQ       DI, AX
-	JAE        done572
+	JAE        done587
 	VMASKMOVPD (BX)(DI*8), Y0, Y1
 	VMASKMOVPD (SI)(DI*8), Y0, Y2
 	VMULPD     Y2, Y1, Y3
@@ -12782,7 +13257,7 @@ tail571:
 	VBLENDVPD  Y4, Y3, Y1, Y1
 	VMASKMOVPD Y1, Y0, (DX)(DI*8)
 
-done572:
+done587:
 	MOVB $0x01, ret+32(FP)
 	VZEROUPPER
 	RET
@@ -12806,26 +13281,26 @@ TEXT ·vecDivAVX2F64(SB), NOSPLIT, $0-33
 	MOVQ    yArg+24(FP), SI
 	MOVQ    $0x00000000, DI
 	CMPQ    DI, CX
-	JAE     tail575
+	JAE     tail590
 
-vector574:
+vector589:
 	VMOVUPS (BX)(DI*8), Y1
 	VMOVUPS (SI)(DI*8), Y2
 	VDIVPD  Y2, Y1, Y1
 	VMOVUPS Y1, (DX)(DI*8)
 	ADDQ    $0x04, DI
 	CMPQ    DI, CX
-	JB      vector574
+	JB      vector589
 
-tail575:
+tail590:
 	CMPQ       DI, AX
-	JAE        done576
+	JAE        done591
 	VMASKMOVPD (BX)(DI*8), Y0, Y1
 	VMASKMOVPD (SI)(DI*8), Y0, Y2
 	VDIVPD     Y2, Y1, Y1
 	VMASKMOVPD Y1, Y0, (DX)(DI*8)
 
-done576:
+done591:
 	MOVB $0x01, ret+32(FP)
 	VZEROUPPER
 	RET
@@ -12849,9 +13324,9 @@ TEXT ·vecMinAVX2F64(SB), NOSPLIT, $0-33
 	MOVQ    yArg+24(FP), SI
 	MOVQ    $0x00000000, DI
 	CMPQ    DI, CX
-	JAE     tail579
+	JAE     tail594
 
-vector578:
+vector593:
 	VMOVUPS   (BX)(DI*8), Y1
 	VMOVUPS   (SI)(DI*8), Y2
 	VMINPD    Y2, Y1, Y2
@@ -12860,11 +13335,11 @@ vector578:
 	VMOVUPS   Y1, (DX)(DI*8)
 	ADDQ      $0x04, DI
 	CMPQ      DI, CX
-	JB        vector578
+	JB        vector593
 
-tail579:
+tail594:
 	CMPQ       DI, AX
-	JAE        done580
+	JAE        done595
 	VMASKMOVPD (BX)(DI*8), Y0, Y1
 	VMASKMOVPD (SI)(DI*8), Y0, Y2
 	VMINPD     Y2, Y1, Y2
@@ -12872,7 +13347,7 @@ tail579:
 	VBLENDVPD  Y3, Y2, Y1, Y1
 	VMASKMOVPD Y1, Y0, (DX)(DI*8)
 
-done580:
+done595:
 	MOVB $0x01, ret+32(FP)
 	VZEROUPPER
 	RET
@@ -12896,9 +13371,9 @@ TEXT ·vecMaxAVX2F64(SB), NOSPLIT, $0-33
 	MOVQ    yArg+24(FP), SI
 	MOVQ    $0x00000000, DI
 	CMPQ    DI, CX
-	JAE     tail583
+	JAE     tail598
 
-vector582:
+vector597:
 	VMOVUPS   (BX)(DI*8), Y1
 	VMOVUPS   (SI)(DI*8), Y2
 	VMAXPD    Y2, Y1, Y2
@@ -12907,11 +13382,11 @@ vector582:
 	VMOVUPS   Y1, (DX)(DI*8)
 	ADDQ      $0x04, DI
 	CMPQ      DI, CX
-	JB        vector582
+	JB        vector597
 
-tail583:
+tail598:
 	CMPQ       DI, AX
-	JAE        done584
+	JAE        done599
 	VMASKMOVPD (BX)(DI*8), Y0, Y1
 	VMASKMOVPD (SI)(DI*8), Y0, Y2
 	VMAXPD     Y2, Y1, Y2
@@ -12919,7 +13394,7 @@ tail583:
 	VBLENDVPD  Y3, Y2, Y1, Y1
 	VMASKMOVPD Y1, Y0, (DX)(DI*8)
 
-done584:
+done599:
 	MOVB $0x01, ret+32(FP)
 	VZEROUPPER
 	RET
@@ -12942,24 +13417,24 @@ TEXT ·vecAbsAVX2F64(SB), NOSPLIT, $0-25
 	MOVQ    xArg+16(FP), BX
 	MOVQ    $0x00000000, SI
 	CMPQ    SI, CX
-	JAE     tail587
+	JAE     tail602
 
-vector586:
+vector601:
 	VMOVUPS (BX)(SI*8), Y1
 	VANDPD  splat7fffffffffffffff<>+0(SB), Y1, Y1
 	VMOVUPS Y1, (DX)(SI*8)
 	ADDQ    $0x04, SI
 	CMPQ    SI, CX
-	JB      vector586
+	JB      vector601
 
-tail587:
+tail602:
 	CMPQ       SI, AX
-	JAE        done588
+	JAE        done603
 	VMASKMOVPD (BX)(SI*8), Y0, Y1
 	VANDPD     splat7fffffffffffffff<>+0(SB), Y1, Y1
 	VMASKMOVPD Y1, Y0, (DX)(SI*8)
 
-done588:
+done603:
 	MOVB $0x01, ret+24(FP)
 	VZEROUPPER
 	RET
@@ -12982,9 +13457,9 @@ TEXT ·vecSignAVX2F64(SB), NOSPLIT, $0-25
 	MOVQ    xArg+16(FP), BX
 	MOVQ    $0x00000000, SI
 	CMPQ    SI, CX
-	JAE     tail591
+	JAE     tail606
 
-vector590:
+vector605:
 	VMOVUPS   (BX)(SI*8), Y1
 	VCMPPD    $0x11, splat0000000000000000<>+0(SB), Y1, Y2
 	VBLENDVPD Y2, splatbff0000000000000<>+0(SB), Y1, Y2
@@ -12993,11 +13468,11 @@ vector590:
 	VMOVUPS   Y1, (DX)(SI*8)
 	ADDQ      $0x04, SI
 	CMPQ      SI, CX
-	JB        vector590
+	JB        vector605
 
-tail591:
+tail606:
 	CMPQ       SI, AX
-	JAE        done592
+	JAE        done607
 	VMASKMOVPD (BX)(SI*8), Y0, Y1
 	VCMPPD     $0x11, splat0000000000000000<>+0(SB), Y1, Y2
 	VBLENDVPD  Y2, splatbff0000000000000<>+0(SB), Y1, Y2
@@ -13005,7 +13480,7 @@ tail591:
 	VBLENDVPD  Y1, splat3ff0000000000000<>+0(SB), Y2, Y1
 	VMASKMOVPD Y1, Y0, (DX)(SI*8)
 
-done592:
+done607:
 	MOVB $0x01, ret+24(FP)
 	VZEROUPPER
 	RET
@@ -13028,24 +13503,24 @@ TEXT ·vecSqrtAVX2F64(SB), NOSPLIT, $0-25
 	MOVQ    xArg+16(FP), BX
 	MOVQ    $0x00000000, SI
 	CMPQ    SI, CX
-	JAE     tail595
+	JAE     tail610
 
-vector594:
+vector609:
 	VMOVUPS (BX)(SI*8), Y1
 	VSQRTPD Y1, Y1
 	VMOVUPS Y1, (DX)(SI*8)
 	ADDQ    $0x04, SI
 	CMPQ    SI, CX
-	JB      vector594
+	JB      vector609
 
-tail595:
+tail610:
 	CMPQ       SI, AX
-	JAE        done596
+	JAE        done611
 	VMASKMOVPD (BX)(SI*8), Y0, Y1
 	VSQRTPD    Y1, Y1
 	VMASKMOVPD Y1, Y0, (DX)(SI*8)
 
-done596:
+done611:
 	MOVB $0x01, ret+24(FP)
 	VZEROUPPER
 	RET
@@ -13068,9 +13543,9 @@ TEXT ·vecLogSlopeAVX2F64(SB), NOSPLIT, $0-25
 	MOVQ    xArg+16(FP), BX
 	MOVQ    $0x00000000, SI
 	CMPQ    SI, CX
-	JAE     tail599
+	JAE     tail614
 
-vector598:
+vector613:
 	VMOVUPS   (BX)(SI*8), Y1
 	VCMPPD    $0x11, splat0000000000000000<>+0(SB), Y1, Y2
 	VMOVUPS   splat3ff0000000000000<>+0(SB), Y3
@@ -13082,11 +13557,11 @@ vector598:
 	VMOVUPS   Y1, (DX)(SI*8)
 	ADDQ      $0x04, SI
 	CMPQ      SI, CX
-	JB        vector598
+	JB        vector613
 
-tail599:
+tail614:
 	CMPQ       SI, AX
-	JAE        done600
+	JAE        done615
 	VMASKMOVPD (BX)(SI*8), Y0, Y1
 	VCMPPD     $0x11, splat0000000000000000<>+0(SB), Y1, Y2
 	VMOVUPS    splat3ff0000000000000<>+0(SB), Y3
@@ -13097,7 +13572,7 @@ tail599:
 	VDIVPD     Y1, Y2, Y1
 	VMASKMOVPD Y1, Y0, (DX)(SI*8)
 
-done600:
+done615:
 	MOVB $0x01, ret+24(FP)
 	VZEROUPPER
 	RET
@@ -13120,26 +13595,26 @@ TEXT ·vecReLUAVX2F64(SB), NOSPLIT, $0-25
 	MOVQ    xArg+16(FP), BX
 	MOVQ    $0x00000000, SI
 	CMPQ    SI, CX
-	JAE     tail603
+	JAE     tail618
 
-vector602:
+vector617:
 	VMOVUPS (BX)(SI*8), Y1
 	VMOVUPS splat0000000000000000<>+0(SB), Y2
 	VMAXPD  Y1, Y2, Y1
 	VMOVUPS Y1, (DX)(SI*8)
 	ADDQ    $0x04, SI
 	CMPQ    SI, CX
-	JB      vector602
+	JB      vector617
 
-tail603:
+tail618:
 	CMPQ       SI, AX
-	JAE        done604
+	JAE        done619
 	VMASKMOVPD (BX)(SI*8), Y0, Y1
 	VMOVUPS    splat0000000000000000<>+0(SB), Y2
 	VMAXPD     Y1, Y2, Y1
 	VMASKMOVPD Y1, Y0, (DX)(SI*8)
 
-done604:
+done619:
 	MOVB $0x01, ret+24(FP)
 	VZEROUPPER
 	RET
@@ -13162,9 +13637,9 @@ TEXT ·vecHuberAVX2F64(SB), NOSPLIT, $0-25
 	MOVQ    xArg+16(FP), BX
 	MOVQ    $0x00000000, SI
 	CMPQ    SI, CX
-	JAE     tail607
+	JAE     tail622
 
-vector606:
+vector621:
 	VMOVUPS      (BX)(SI*8), Y1
 	VMOVUPS      splatbff0000000000000<>+0(SB), Y2
 	VMAXPD       Y1, Y2, Y2
@@ -13176,11 +13651,11 @@ vector606:
 	VMOVUPS      Y1, (DX)(SI*8)
 	ADDQ         $0x04, SI
 	CMPQ         SI, CX
-	JB           vector606
+	JB           vector621
 
-tail607:
+tail622:
 	CMPQ         SI, AX
-	JAE          done608
+	JAE          done623
 	VMASKMOVPD   (BX)(SI*8), Y0, Y1
 	VMOVUPS      splatbff0000000000000<>+0(SB), Y2
 	VMAXPD       Y1, Y2, Y2
@@ -13191,7 +13666,7 @@ tail607:
 	VMULPD       Y1, Y2, Y1
 	VMASKMOVPD   Y1, Y0, (DX)(SI*8)
 
-done608:
+done623:
 	MOVB $0x01, ret+24(FP)
 	VZEROUPPER
 	RET
@@ -13221,10 +13696,10 @@ TEXT ·sumRowsAVX2F64(SB), NOSPLIT, $0-33
 	MOVQ    count+8(FP), BX
 	LEAQ    -4(DX)(BX*4), BX
 
-row610:
+row625:
 	MOVL   (DX), SI
 	CMPL   SI, (BX)
-	JA     bad609
+	JA     bad624
 	MOVQ   aArg+16(FP), DI
 	MOVQ   40(DI), R8
 	IMULQ  SI, R8
@@ -13233,25 +13708,25 @@ row610:
 	VXORPS Y1, Y1, Y1
 	MOVQ   $0x00000000, R8
 	CMPQ   R8, CX
-	JAE    tail612
+	JAE    tail627
 
-vector611:
+vector626:
 	VMOVUPS (DI)(R8*8), Y2
 	VADDPD  Y1, Y2, Y1
 	VMOVAPS Y1, Y1
 	ADDQ    $0x04, R8
 	CMPQ    R8, CX
-	JB      vector611
+	JB      vector626
 
-tail612:
+tail627:
 	CMPQ       R8, AX
-	JAE        done613
+	JAE        done628
 	VMASKMOVPD (DI)(R8*8), Y0, Y2
 	VADDPD     Y1, Y2, Y2
 	VBLENDVPD  Y0, Y2, Y1, Y1
 	VMOVAPS    Y1, Y1
 
-done613:
+done628:
 	VPERM2F128 $0x01, Y1, Y1, Y2
 	VADDPD     Y1, Y2, Y1
 	VPERMILPS  $0x4e, Y1, Y2
@@ -13260,12 +13735,12 @@ done613:
 	VMOVSD     X1, (DI)(SI*8)
 	ADDQ       $0x04, DX
 	CMPQ       DX, BX
-	JBE        row610
+	JBE        row625
 	MOVB       $0x01, ret+32(FP)
 	VZEROUPPER
 	RET
 
-bad609:
+bad624:
 	MOVB $0x00, ret+32(FP)
 	VZEROUPPER
 	RET
@@ -13286,10 +13761,10 @@ TEXT ·finitePeakAVX2F64(SB), NOSPLIT, $0-33
 	MOVQ    count+8(FP), BX
 	LEAQ    -4(DX)(BX*4), BX
 
-row615:
+row630:
 	MOVL   (DX), SI
 	CMPL   SI, (BX)
-	JA     bad614
+	JA     bad629
 	MOVQ   aArg+16(FP), DI
 	MOVQ   40(DI), R8
 	IMULQ  SI, R8
@@ -13298,9 +13773,9 @@ row615:
 	VXORPS Y1, Y1, Y1
 	MOVQ   $0x00000000, R8
 	CMPQ   R8, CX
-	JAE    tail617
+	JAE    tail632
 
-vector616:
+vector631:
 	VMOVUPS   (DI)(R8*8), Y2
 	VSUBPD    Y2, Y2, Y3
 	VCMPPD    $0x00, splat0000000000000000<>+0(SB), Y3, Y3
@@ -13312,11 +13787,11 @@ vector616:
 	VMOVAPS   Y1, Y1
 	ADDQ      $0x04, R8
 	CMPQ      R8, CX
-	JB        vector616
+	JB        vector631
 
-tail617:
+tail632:
 	CMPQ       R8, AX
-	JAE        done618
+	JAE        done633
 	VMASKMOVPD (DI)(R8*8), Y0, Y2
 	VSUBPD     Y2, Y2, Y3
 	VCMPPD     $0x00, splat0000000000000000<>+0(SB), Y3, Y3
@@ -13328,7 +13803,7 @@ tail617:
 	VBLENDVPD  Y0, Y2, Y1, Y1
 	VMOVAPS    Y1, Y1
 
-done618:
+done633:
 	VPERM2F128 $0x01, Y1, Y1, Y2
 	VPCMPGTQ   Y2, Y1, Y3
 	VBLENDVPD  Y3, Y1, Y2, Y1
@@ -13339,12 +13814,12 @@ done618:
 	VMOVSD     X1, (DI)(SI*8)
 	ADDQ       $0x04, DX
 	CMPQ       DX, BX
-	JBE        row615
+	JBE        row630
 	MOVB       $0x01, ret+32(FP)
 	VZEROUPPER
 	RET
 
-bad614:
+bad629:
 	MOVB $0x00, ret+32(FP)
 	VZEROUPPER
 	RET

@@ -7402,9 +7402,9 @@ DATA splat3e5b33b63e5b33b6<>+48(SB)/8, $0x3e5b33b63e5b33b6
 DATA splat3e5b33b63e5b33b6<>+56(SB)/8, $0x3e5b33b63e5b33b6
 GLOBL splat3e5b33b63e5b33b6<>(SB), RODATA|NOPTR, $64
 
-// func activateSiLUAVX512F32(rows *int32, count int, outArg uintptr, slopeArg uintptr, inArg uintptr) bool
+// func activateGELUErfAVX512F32(rows *int32, count int, outArg uintptr, slopeArg uintptr, inArg uintptr) bool
 // Requires: AVX, AVX512F, BMI2
-TEXT ·activateSiLUAVX512F32(SB), NOSPLIT, $0-41
+TEXT ·activateGELUErfAVX512F32(SB), NOSPLIT, $0-41
 	MOVQ  outArg+16(FP), AX
 	MOVQ  32(AX), AX
 	MOVQ  AX, CX
@@ -7443,6 +7443,582 @@ vectors209:
 	LEAQ         64(SI), R10
 	CMPQ         R10, CX
 	JA           done210
+	VMOVUPS      (R9)(SI*4), Z0
+	VMOVUPS      64(R9)(SI*4), Z1
+	VMOVUPS      128(R9)(SI*4), Z2
+	VMOVUPS      192(R9)(SI*4), Z3
+	VMOVUPS      splatc2200000c2200000<>+0(SB), Z4
+	VMAXPS       Z0, Z4, Z0
+	VMOVUPS      splatc2200000c2200000<>+0(SB), Z4
+	VMAXPS       Z1, Z4, Z1
+	VMOVUPS      splatc2200000c2200000<>+0(SB), Z4
+	VMAXPS       Z2, Z4, Z2
+	VMOVUPS      splatc2200000c2200000<>+0(SB), Z4
+	VMAXPS       Z3, Z4, Z3
+	VMOVUPS      splat4220000042200000<>+0(SB), Z4
+	VMINPS       Z0, Z4, Z4
+	VMOVUPS      splat4220000042200000<>+0(SB), Z5
+	VMINPS       Z1, Z5, Z5
+	VMOVUPS      splat4220000042200000<>+0(SB), Z6
+	VMINPS       Z2, Z6, Z6
+	VMOVUPS      splat4220000042200000<>+0(SB), Z7
+	VMINPS       Z3, Z7, Z7
+	VANDPS       splat7fffffff7fffffff<>+0(SB), Z4, Z8
+	VANDPS       splat7fffffff7fffffff<>+0(SB), Z5, Z9
+	VANDPS       splat7fffffff7fffffff<>+0(SB), Z6, Z10
+	VANDPS       splat7fffffff7fffffff<>+0(SB), Z7, Z11
+	VMULPS       splat3f3504f33f3504f3<>+0(SB), Z8, Z8
+	VMULPS       splat3f3504f33f3504f3<>+0(SB), Z9, Z9
+	VMULPS       splat3f3504f33f3504f3<>+0(SB), Z10, Z10
+	VMULPS       splat3f3504f33f3504f3<>+0(SB), Z11, Z11
+	VMULPS       Z8, Z8, Z12
+	VXORPS       splat8000000080000000<>+0(SB), Z12, Z12
+	VMULPS       Z9, Z9, Z13
+	VXORPS       splat8000000080000000<>+0(SB), Z13, Z13
+	VMULPS       Z10, Z10, Z14
+	VXORPS       splat8000000080000000<>+0(SB), Z14, Z14
+	VMULPS       Z11, Z11, Z15
+	VXORPS       splat8000000080000000<>+0(SB), Z15, Z15
+	VMOVUPS      splat42b2000042b20000<>+0(SB), Z16
+	VMINPS       Z12, Z16, Z12
+	VMOVUPS      splat42b2000042b20000<>+0(SB), Z16
+	VMINPS       Z13, Z16, Z13
+	VMOVUPS      splat42b2000042b20000<>+0(SB), Z16
+	VMINPS       Z14, Z16, Z14
+	VMOVUPS      splat42b2000042b20000<>+0(SB), Z16
+	VMINPS       Z15, Z16, Z15
+	VMOVUPS      splatc2b00000c2b00000<>+0(SB), Z16
+	VMAXPS       Z12, Z16, Z12
+	VMOVUPS      splatc2b00000c2b00000<>+0(SB), Z16
+	VMAXPS       Z13, Z16, Z13
+	VMOVUPS      splatc2b00000c2b00000<>+0(SB), Z16
+	VMAXPS       Z14, Z16, Z14
+	VMOVUPS      splatc2b00000c2b00000<>+0(SB), Z16
+	VMAXPS       Z15, Z16, Z15
+	VMOVUPS      splat4b40007f4b40007f<>+0(SB), Z16
+	VFMADD231PS  splat3fb8aa3b3fb8aa3b<>+0(SB), Z12, Z16
+	VMOVUPS      splat4b40007f4b40007f<>+0(SB), Z17
+	VFMADD231PS  splat3fb8aa3b3fb8aa3b<>+0(SB), Z13, Z17
+	VMOVUPS      splat4b40007f4b40007f<>+0(SB), Z18
+	VFMADD231PS  splat3fb8aa3b3fb8aa3b<>+0(SB), Z14, Z18
+	VMOVUPS      splat4b40007f4b40007f<>+0(SB), Z19
+	VFMADD231PS  splat3fb8aa3b3fb8aa3b<>+0(SB), Z15, Z19
+	VPSLLD       $0x17, Z16, Z20
+	VPSLLD       $0x17, Z17, Z21
+	VPSLLD       $0x17, Z18, Z22
+	VPSLLD       $0x17, Z19, Z23
+	VSUBPS       splat4b40007f4b40007f<>+0(SB), Z16, Z16
+	VSUBPS       splat4b40007f4b40007f<>+0(SB), Z17, Z17
+	VSUBPS       splat4b40007f4b40007f<>+0(SB), Z18, Z18
+	VSUBPS       splat4b40007f4b40007f<>+0(SB), Z19, Z19
+	VMOVAPS      Z12, Z12
+	VFNMADD231PS splat3f3180003f318000<>+0(SB), Z16, Z12
+	VMOVAPS      Z13, Z13
+	VFNMADD231PS splat3f3180003f318000<>+0(SB), Z17, Z13
+	VMOVAPS      Z14, Z14
+	VFNMADD231PS splat3f3180003f318000<>+0(SB), Z18, Z14
+	VMOVAPS      Z15, Z15
+	VFNMADD231PS splat3f3180003f318000<>+0(SB), Z19, Z15
+	VFMADD231PS  splat395e8083395e8083<>+0(SB), Z16, Z12
+	VFMADD231PS  splat395e8083395e8083<>+0(SB), Z17, Z13
+	VFMADD231PS  splat395e8083395e8083<>+0(SB), Z18, Z14
+	VFMADD231PS  splat395e8083395e8083<>+0(SB), Z19, Z15
+	VMOVUPS      splat3ab60b613ab60b61<>+0(SB), Z16
+	VFMADD231PS  splat39500d0139500d01<>+0(SB), Z12, Z16
+	VMOVUPS      splat3ab60b613ab60b61<>+0(SB), Z17
+	VFMADD231PS  splat39500d0139500d01<>+0(SB), Z13, Z17
+	VMOVUPS      splat3ab60b613ab60b61<>+0(SB), Z18
+	VFMADD231PS  splat39500d0139500d01<>+0(SB), Z14, Z18
+	VMOVUPS      splat3ab60b613ab60b61<>+0(SB), Z19
+	VFMADD231PS  splat39500d0139500d01<>+0(SB), Z15, Z19
+	VFMADD213PS  splat3c0888893c088889<>+0(SB), Z12, Z16
+	VFMADD213PS  splat3c0888893c088889<>+0(SB), Z13, Z17
+	VFMADD213PS  splat3c0888893c088889<>+0(SB), Z14, Z18
+	VFMADD213PS  splat3c0888893c088889<>+0(SB), Z15, Z19
+	VFMADD213PS  splat3d2aaaab3d2aaaab<>+0(SB), Z12, Z16
+	VFMADD213PS  splat3d2aaaab3d2aaaab<>+0(SB), Z13, Z17
+	VFMADD213PS  splat3d2aaaab3d2aaaab<>+0(SB), Z14, Z18
+	VFMADD213PS  splat3d2aaaab3d2aaaab<>+0(SB), Z15, Z19
+	VFMADD213PS  splat3e2aaaab3e2aaaab<>+0(SB), Z12, Z16
+	VFMADD213PS  splat3e2aaaab3e2aaaab<>+0(SB), Z13, Z17
+	VFMADD213PS  splat3e2aaaab3e2aaaab<>+0(SB), Z14, Z18
+	VFMADD213PS  splat3e2aaaab3e2aaaab<>+0(SB), Z15, Z19
+	VFMADD213PS  splat3f0000003f000000<>+0(SB), Z12, Z16
+	VFMADD213PS  splat3f0000003f000000<>+0(SB), Z13, Z17
+	VFMADD213PS  splat3f0000003f000000<>+0(SB), Z14, Z18
+	VFMADD213PS  splat3f0000003f000000<>+0(SB), Z15, Z19
+	VMULPS       Z12, Z12, Z24
+	VFMADD213PS  Z12, Z24, Z16
+	VMULPS       Z13, Z13, Z12
+	VFMADD213PS  Z13, Z12, Z17
+	VMULPS       Z14, Z14, Z12
+	VFMADD213PS  Z14, Z12, Z18
+	VMULPS       Z15, Z15, Z12
+	VFMADD213PS  Z15, Z12, Z19
+	VADDPS       splat3f8000003f800000<>+0(SB), Z16, Z12
+	VADDPS       splat3f8000003f800000<>+0(SB), Z17, Z13
+	VADDPS       splat3f8000003f800000<>+0(SB), Z18, Z14
+	VADDPS       splat3f8000003f800000<>+0(SB), Z19, Z15
+	VMULPS       Z12, Z20, Z12
+	VMULPS       Z13, Z21, Z13
+	VMULPS       Z14, Z22, Z14
+	VMULPS       Z15, Z23, Z15
+	VMOVUPS      splat3f8000003f800000<>+0(SB), Z16
+	VFMADD231PS  splat3f0000003f000000<>+0(SB), Z8, Z16
+	VMOVUPS      splat3f8000003f800000<>+0(SB), Z8
+	VFMADD231PS  splat3f0000003f000000<>+0(SB), Z9, Z8
+	VMOVUPS      splat3f8000003f800000<>+0(SB), Z9
+	VFMADD231PS  splat3f0000003f000000<>+0(SB), Z10, Z9
+	VMOVUPS      splat3f8000003f800000<>+0(SB), Z10
+	VFMADD231PS  splat3f0000003f000000<>+0(SB), Z11, Z10
+	VMOVUPS      splat3f8000003f800000<>+0(SB), Z11
+	VDIVPS       Z16, Z11, Z11
+	VMOVUPS      splat3f8000003f800000<>+0(SB), Z16
+	VDIVPS       Z8, Z16, Z8
+	VMOVUPS      splat3f8000003f800000<>+0(SB), Z16
+	VDIVPS       Z9, Z16, Z9
+	VMOVUPS      splat3f8000003f800000<>+0(SB), Z16
+	VDIVPS       Z10, Z16, Z10
+	VSUBPS       splat3f0000003f000000<>+0(SB), Z11, Z16
+	VSUBPS       splat3f0000003f000000<>+0(SB), Z8, Z17
+	VSUBPS       splat3f0000003f000000<>+0(SB), Z9, Z18
+	VSUBPS       splat3f0000003f000000<>+0(SB), Z10, Z19
+	VMOVUPS      splatbd8aaed9bd8aaed9<>+0(SB), Z20
+	VFMADD231PS  splat3c4a39003c4a3900<>+0(SB), Z16, Z20
+	VMOVUPS      splatbd8aaed9bd8aaed9<>+0(SB), Z21
+	VFMADD231PS  splat3c4a39003c4a3900<>+0(SB), Z17, Z21
+	VMOVUPS      splatbd8aaed9bd8aaed9<>+0(SB), Z22
+	VFMADD231PS  splat3c4a39003c4a3900<>+0(SB), Z18, Z22
+	VMOVUPS      splatbd8aaed9bd8aaed9<>+0(SB), Z23
+	VFMADD231PS  splat3c4a39003c4a3900<>+0(SB), Z19, Z23
+	VFMADD213PS  splat3d3d67f83d3d67f8<>+0(SB), Z16, Z20
+	VFMADD213PS  splat3d3d67f83d3d67f8<>+0(SB), Z17, Z21
+	VFMADD213PS  splat3d3d67f83d3d67f8<>+0(SB), Z18, Z22
+	VFMADD213PS  splat3d3d67f83d3d67f8<>+0(SB), Z19, Z23
+	VFMADD213PS  splat3dc77a523dc77a52<>+0(SB), Z16, Z20
+	VFMADD213PS  splat3dc77a523dc77a52<>+0(SB), Z17, Z21
+	VFMADD213PS  splat3dc77a523dc77a52<>+0(SB), Z18, Z22
+	VFMADD213PS  splat3dc77a523dc77a52<>+0(SB), Z19, Z23
+	VFMADD213PS  splatbdd2ca9cbdd2ca9c<>+0(SB), Z16, Z20
+	VFMADD213PS  splatbdd2ca9cbdd2ca9c<>+0(SB), Z17, Z21
+	VFMADD213PS  splatbdd2ca9cbdd2ca9c<>+0(SB), Z18, Z22
+	VFMADD213PS  splatbdd2ca9cbdd2ca9c<>+0(SB), Z19, Z23
+	VFMADD213PS  splatbe3027c9be3027c9<>+0(SB), Z16, Z20
+	VFMADD213PS  splatbe3027c9be3027c9<>+0(SB), Z17, Z21
+	VFMADD213PS  splatbe3027c9be3027c9<>+0(SB), Z18, Z22
+	VFMADD213PS  splatbe3027c9be3027c9<>+0(SB), Z19, Z23
+	VFMADD213PS  splat3e153d4a3e153d4a<>+0(SB), Z16, Z20
+	VFMADD213PS  splat3e153d4a3e153d4a<>+0(SB), Z17, Z21
+	VFMADD213PS  splat3e153d4a3e153d4a<>+0(SB), Z18, Z22
+	VFMADD213PS  splat3e153d4a3e153d4a<>+0(SB), Z19, Z23
+	VFMADD213PS  splat3f0f16e63f0f16e6<>+0(SB), Z16, Z20
+	VFMADD213PS  splat3f0f16e63f0f16e6<>+0(SB), Z17, Z21
+	VFMADD213PS  splat3f0f16e63f0f16e6<>+0(SB), Z18, Z22
+	VFMADD213PS  splat3f0f16e63f0f16e6<>+0(SB), Z19, Z23
+	VFMADD213PS  splat3f2fe9c83f2fe9c8<>+0(SB), Z16, Z20
+	VFMADD213PS  splat3f2fe9c83f2fe9c8<>+0(SB), Z17, Z21
+	VFMADD213PS  splat3f2fe9c83f2fe9c8<>+0(SB), Z18, Z22
+	VFMADD213PS  splat3f2fe9c83f2fe9c8<>+0(SB), Z19, Z23
+	VFMADD213PS  splat3f02c3393f02c339<>+0(SB), Z16, Z20
+	VFMADD213PS  splat3f02c3393f02c339<>+0(SB), Z17, Z21
+	VFMADD213PS  splat3f02c3393f02c339<>+0(SB), Z18, Z22
+	VFMADD213PS  splat3f02c3393f02c339<>+0(SB), Z19, Z23
+	VMULPS       Z20, Z11, Z11
+	VMULPS       Z11, Z12, Z11
+	VMULPS       splat3f0000003f000000<>+0(SB), Z11, Z11
+	VMULPS       Z21, Z8, Z8
+	VMULPS       Z8, Z13, Z8
+	VMULPS       splat3f0000003f000000<>+0(SB), Z8, Z8
+	VMULPS       Z22, Z9, Z9
+	VMULPS       Z9, Z14, Z9
+	VMULPS       splat3f0000003f000000<>+0(SB), Z9, Z9
+	VMULPS       Z23, Z10, Z10
+	VMULPS       Z10, Z15, Z10
+	VMULPS       splat3f0000003f000000<>+0(SB), Z10, Z10
+	VMOVUPS      splat3f8000003f800000<>+0(SB), Z16
+	VSUBPS       Z11, Z16, Z16
+	VMOVUPS      splat3f8000003f800000<>+0(SB), Z17
+	VSUBPS       Z8, Z17, Z17
+	VMOVUPS      splat3f8000003f800000<>+0(SB), Z18
+	VSUBPS       Z9, Z18, Z18
+	VMOVUPS      splat3f8000003f800000<>+0(SB), Z19
+	VSUBPS       Z10, Z19, Z19
+	VCMPPS       $0x11, splat0000000000000000<>+0(SB), Z4, K2
+	VBLENDMPS    Z11, Z16, K2, Z11
+	VCMPPS       $0x11, splat0000000000000000<>+0(SB), Z5, K2
+	VBLENDMPS    Z8, Z17, K2, Z8
+	VCMPPS       $0x11, splat0000000000000000<>+0(SB), Z6, K2
+	VBLENDMPS    Z9, Z18, K2, Z9
+	VCMPPS       $0x11, splat0000000000000000<>+0(SB), Z7, K2
+	VBLENDMPS    Z10, Z19, K2, Z10
+	VMULPS       Z11, Z0, Z0
+	VPTESTMD     splat7f8000007f800000<>+0(SB), Z0, K2
+	VMOVAPS.Z    Z0, K2, Z0
+	VMULPS       Z8, Z1, Z1
+	VPTESTMD     splat7f8000007f800000<>+0(SB), Z1, K2
+	VMOVAPS.Z    Z1, K2, Z1
+	VMULPS       Z9, Z2, Z2
+	VPTESTMD     splat7f8000007f800000<>+0(SB), Z2, K2
+	VMOVAPS.Z    Z2, K2, Z2
+	VMULPS       Z10, Z3, Z3
+	VPTESTMD     splat7f8000007f800000<>+0(SB), Z3, K2
+	VMOVAPS.Z    Z3, K2, Z3
+	VMULPS       splat3ecc422a3ecc422a<>+0(SB), Z4, Z4
+	VFMADD213PS  Z11, Z12, Z4
+	VMULPS       splat3ecc422a3ecc422a<>+0(SB), Z5, Z5
+	VFMADD213PS  Z8, Z13, Z5
+	VMULPS       splat3ecc422a3ecc422a<>+0(SB), Z6, Z6
+	VFMADD213PS  Z9, Z14, Z6
+	VMULPS       splat3ecc422a3ecc422a<>+0(SB), Z7, Z7
+	VFMADD213PS  Z10, Z15, Z7
+	VPTESTMD     splat7f8000007f800000<>+0(SB), Z4, K2
+	VMOVAPS.Z    Z4, K2, Z4
+	VPTESTMD     splat7f8000007f800000<>+0(SB), Z5, K2
+	VMOVAPS.Z    Z5, K2, Z5
+	VPTESTMD     splat7f8000007f800000<>+0(SB), Z6, K2
+	VMOVAPS.Z    Z6, K2, Z6
+	VPTESTMD     splat7f8000007f800000<>+0(SB), Z7, K2
+	VMOVAPS.Z    Z7, K2, Z7
+	VMOVUPS      Z0, (DI)(SI*4)
+	VMOVUPS      Z4, (R8)(SI*4)
+	VMOVUPS      Z1, 64(DI)(SI*4)
+	VMOVUPS      Z5, 64(R8)(SI*4)
+	VMOVUPS      Z2, 128(DI)(SI*4)
+	VMOVUPS      Z6, 128(R8)(SI*4)
+	VMOVUPS      Z3, 192(DI)(SI*4)
+	VMOVUPS      Z7, 192(R8)(SI*4)
+	MOVQ         R10, SI
+	JMP          vectors209
+
+done210:
+	CMPQ SI, CX
+	JAE  tail207
+
+vector206:
+	VMOVUPS      (R9)(SI*4), Z0
+	VMOVUPS      splatc2200000c2200000<>+0(SB), Z1
+	VMAXPS       Z0, Z1, Z0
+	VMOVUPS      splat4220000042200000<>+0(SB), Z1
+	VMINPS       Z0, Z1, Z1
+	VANDPS       splat7fffffff7fffffff<>+0(SB), Z1, Z2
+	VMULPS       splat3f3504f33f3504f3<>+0(SB), Z2, Z2
+	VMULPS       Z2, Z2, Z3
+	VXORPS       splat8000000080000000<>+0(SB), Z3, Z3
+	VMOVUPS      splat42b2000042b20000<>+0(SB), Z4
+	VMINPS       Z3, Z4, Z3
+	VMOVUPS      splatc2b00000c2b00000<>+0(SB), Z4
+	VMAXPS       Z3, Z4, Z3
+	VMOVUPS      splat4b40007f4b40007f<>+0(SB), Z4
+	VFMADD231PS  splat3fb8aa3b3fb8aa3b<>+0(SB), Z3, Z4
+	VPSLLD       $0x17, Z4, Z5
+	VSUBPS       splat4b40007f4b40007f<>+0(SB), Z4, Z4
+	VMOVAPS      Z3, Z3
+	VFNMADD231PS splat3f3180003f318000<>+0(SB), Z4, Z3
+	VFMADD231PS  splat395e8083395e8083<>+0(SB), Z4, Z3
+	VMOVUPS      splat3ab60b613ab60b61<>+0(SB), Z4
+	VFMADD231PS  splat39500d0139500d01<>+0(SB), Z3, Z4
+	VFMADD213PS  splat3c0888893c088889<>+0(SB), Z3, Z4
+	VFMADD213PS  splat3d2aaaab3d2aaaab<>+0(SB), Z3, Z4
+	VFMADD213PS  splat3e2aaaab3e2aaaab<>+0(SB), Z3, Z4
+	VFMADD213PS  splat3f0000003f000000<>+0(SB), Z3, Z4
+	VMULPS       Z3, Z3, Z6
+	VFMADD213PS  Z3, Z6, Z4
+	VADDPS       splat3f8000003f800000<>+0(SB), Z4, Z3
+	VMULPS       Z3, Z5, Z3
+	VMOVUPS      splat3f8000003f800000<>+0(SB), Z4
+	VFMADD231PS  splat3f0000003f000000<>+0(SB), Z2, Z4
+	VMOVUPS      splat3f8000003f800000<>+0(SB), Z2
+	VDIVPS       Z4, Z2, Z2
+	VSUBPS       splat3f0000003f000000<>+0(SB), Z2, Z4
+	VMOVUPS      splatbd8aaed9bd8aaed9<>+0(SB), Z5
+	VFMADD231PS  splat3c4a39003c4a3900<>+0(SB), Z4, Z5
+	VFMADD213PS  splat3d3d67f83d3d67f8<>+0(SB), Z4, Z5
+	VFMADD213PS  splat3dc77a523dc77a52<>+0(SB), Z4, Z5
+	VFMADD213PS  splatbdd2ca9cbdd2ca9c<>+0(SB), Z4, Z5
+	VFMADD213PS  splatbe3027c9be3027c9<>+0(SB), Z4, Z5
+	VFMADD213PS  splat3e153d4a3e153d4a<>+0(SB), Z4, Z5
+	VFMADD213PS  splat3f0f16e63f0f16e6<>+0(SB), Z4, Z5
+	VFMADD213PS  splat3f2fe9c83f2fe9c8<>+0(SB), Z4, Z5
+	VFMADD213PS  splat3f02c3393f02c339<>+0(SB), Z4, Z5
+	VMULPS       Z5, Z2, Z2
+	VMULPS       Z2, Z3, Z2
+	VMULPS       splat3f0000003f000000<>+0(SB), Z2, Z2
+	VMOVUPS      splat3f8000003f800000<>+0(SB), Z4
+	VSUBPS       Z2, Z4, Z4
+	VCMPPS       $0x11, splat0000000000000000<>+0(SB), Z1, K2
+	VBLENDMPS    Z2, Z4, K2, Z2
+	VMULPS       Z2, Z0, Z0
+	VPTESTMD     splat7f8000007f800000<>+0(SB), Z0, K2
+	VMOVAPS.Z    Z0, K2, Z0
+	VMULPS       splat3ecc422a3ecc422a<>+0(SB), Z1, Z1
+	VFMADD213PS  Z2, Z3, Z1
+	VPTESTMD     splat7f8000007f800000<>+0(SB), Z1, K2
+	VMOVAPS.Z    Z1, K2, Z1
+	VMOVUPS      Z0, (DI)(SI*4)
+	VMOVUPS      Z1, (R8)(SI*4)
+	ADDQ         $0x10, SI
+	CMPQ         SI, CX
+	JB           vector206
+
+tail207:
+	CMPQ         SI, AX
+	JAE          done208
+	VMOVUPS.Z    (R9)(SI*4), K1, Z0
+	VMOVUPS      splatc2200000c2200000<>+0(SB), Z1
+	VMAXPS       Z0, Z1, Z0
+	VMOVUPS      splat4220000042200000<>+0(SB), Z1
+	VMINPS       Z0, Z1, Z1
+	VANDPS       splat7fffffff7fffffff<>+0(SB), Z1, Z2
+	VMULPS       splat3f3504f33f3504f3<>+0(SB), Z2, Z2
+	VMULPS       Z2, Z2, Z3
+	VXORPS       splat8000000080000000<>+0(SB), Z3, Z3
+	VMOVUPS      splat42b2000042b20000<>+0(SB), Z4
+	VMINPS       Z3, Z4, Z3
+	VMOVUPS      splatc2b00000c2b00000<>+0(SB), Z4
+	VMAXPS       Z3, Z4, Z3
+	VMOVUPS      splat4b40007f4b40007f<>+0(SB), Z4
+	VFMADD231PS  splat3fb8aa3b3fb8aa3b<>+0(SB), Z3, Z4
+	VPSLLD       $0x17, Z4, Z5
+	VSUBPS       splat4b40007f4b40007f<>+0(SB), Z4, Z4
+	VMOVAPS      Z3, Z3
+	VFNMADD231PS splat3f3180003f318000<>+0(SB), Z4, Z3
+	VFMADD231PS  splat395e8083395e8083<>+0(SB), Z4, Z3
+	VMOVUPS      splat3ab60b613ab60b61<>+0(SB), Z4
+	VFMADD231PS  splat39500d0139500d01<>+0(SB), Z3, Z4
+	VFMADD213PS  splat3c0888893c088889<>+0(SB), Z3, Z4
+	VFMADD213PS  splat3d2aaaab3d2aaaab<>+0(SB), Z3, Z4
+	VFMADD213PS  splat3e2aaaab3e2aaaab<>+0(SB), Z3, Z4
+	VFMADD213PS  splat3f0000003f000000<>+0(SB), Z3, Z4
+	VMULPS       Z3, Z3, Z6
+	VFMADD213PS  Z3, Z6, Z4
+	VADDPS       splat3f8000003f800000<>+0(SB), Z4, Z3
+	VMULPS       Z3, Z5, Z3
+	VMOVUPS      splat3f8000003f800000<>+0(SB), Z4
+	VFMADD231PS  splat3f0000003f000000<>+0(SB), Z2, Z4
+	VMOVUPS      splat3f8000003f800000<>+0(SB), Z2
+	VDIVPS       Z4, Z2, Z2
+	VSUBPS       splat3f0000003f000000<>+0(SB), Z2, Z4
+	VMOVUPS      splatbd8aaed9bd8aaed9<>+0(SB), Z5
+	VFMADD231PS  splat3c4a39003c4a3900<>+0(SB), Z4, Z5
+	VFMADD213PS  splat3d3d67f83d3d67f8<>+0(SB), Z4, Z5
+	VFMADD213PS  splat3dc77a523dc77a52<>+0(SB), Z4, Z5
+	VFMADD213PS  splatbdd2ca9cbdd2ca9c<>+0(SB), Z4, Z5
+	VFMADD213PS  splatbe3027c9be3027c9<>+0(SB), Z4, Z5
+	VFMADD213PS  splat3e153d4a3e153d4a<>+0(SB), Z4, Z5
+	VFMADD213PS  splat3f0f16e63f0f16e6<>+0(SB), Z4, Z5
+	VFMADD213PS  splat3f2fe9c83f2fe9c8<>+0(SB), Z4, Z5
+	VFMADD213PS  splat3f02c3393f02c339<>+0(SB), Z4, Z5
+	VMULPS       Z5, Z2, Z2
+	VMULPS       Z2, Z3, Z2
+	VMULPS       splat3f0000003f000000<>+0(SB), Z2, Z2
+	VMOVUPS      splat3f8000003f800000<>+0(SB), Z4
+	VSUBPS       Z2, Z4, Z4
+	VCMPPS       $0x11, splat0000000000000000<>+0(SB), Z1, K2
+	VBLENDMPS    Z2, Z4, K2, Z2
+	VMULPS       Z2, Z0, Z0
+	VPTESTMD     splat7f8000007f800000<>+0(SB), Z0, K2
+	VMOVAPS.Z    Z0, K2, Z0
+	VMULPS       splat3ecc422a3ecc422a<>+0(SB), Z1, Z1
+	VFMADD213PS  Z2, Z3, Z1
+	VPTESTMD     splat7f8000007f800000<>+0(SB), Z1, K2
+	VMOVAPS.Z    Z1, K2, Z1
+	VMOVUPS      Z0, K1, (DI)(SI*4)
+	VMOVUPS      Z1, K1, (R8)(SI*4)
+
+done208:
+	ADDQ $0x04, DX
+	CMPQ DX, BX
+	JBE  row205
+	MOVB $0x01, ret+40(FP)
+	VZEROUPPER
+	RET
+
+bad204:
+	MOVB $0x00, ret+40(FP)
+	VZEROUPPER
+	RET
+
+DATA splatc2200000c2200000<>+0(SB)/8, $0xc2200000c2200000
+DATA splatc2200000c2200000<>+8(SB)/8, $0xc2200000c2200000
+DATA splatc2200000c2200000<>+16(SB)/8, $0xc2200000c2200000
+DATA splatc2200000c2200000<>+24(SB)/8, $0xc2200000c2200000
+DATA splatc2200000c2200000<>+32(SB)/8, $0xc2200000c2200000
+DATA splatc2200000c2200000<>+40(SB)/8, $0xc2200000c2200000
+DATA splatc2200000c2200000<>+48(SB)/8, $0xc2200000c2200000
+DATA splatc2200000c2200000<>+56(SB)/8, $0xc2200000c2200000
+GLOBL splatc2200000c2200000<>(SB), RODATA|NOPTR, $64
+
+DATA splat4220000042200000<>+0(SB)/8, $0x4220000042200000
+DATA splat4220000042200000<>+8(SB)/8, $0x4220000042200000
+DATA splat4220000042200000<>+16(SB)/8, $0x4220000042200000
+DATA splat4220000042200000<>+24(SB)/8, $0x4220000042200000
+DATA splat4220000042200000<>+32(SB)/8, $0x4220000042200000
+DATA splat4220000042200000<>+40(SB)/8, $0x4220000042200000
+DATA splat4220000042200000<>+48(SB)/8, $0x4220000042200000
+DATA splat4220000042200000<>+56(SB)/8, $0x4220000042200000
+GLOBL splat4220000042200000<>(SB), RODATA|NOPTR, $64
+
+DATA splat3f3504f33f3504f3<>+0(SB)/8, $0x3f3504f33f3504f3
+DATA splat3f3504f33f3504f3<>+8(SB)/8, $0x3f3504f33f3504f3
+DATA splat3f3504f33f3504f3<>+16(SB)/8, $0x3f3504f33f3504f3
+DATA splat3f3504f33f3504f3<>+24(SB)/8, $0x3f3504f33f3504f3
+DATA splat3f3504f33f3504f3<>+32(SB)/8, $0x3f3504f33f3504f3
+DATA splat3f3504f33f3504f3<>+40(SB)/8, $0x3f3504f33f3504f3
+DATA splat3f3504f33f3504f3<>+48(SB)/8, $0x3f3504f33f3504f3
+DATA splat3f3504f33f3504f3<>+56(SB)/8, $0x3f3504f33f3504f3
+GLOBL splat3f3504f33f3504f3<>(SB), RODATA|NOPTR, $64
+
+DATA splatbd8aaed9bd8aaed9<>+0(SB)/8, $0xbd8aaed9bd8aaed9
+DATA splatbd8aaed9bd8aaed9<>+8(SB)/8, $0xbd8aaed9bd8aaed9
+DATA splatbd8aaed9bd8aaed9<>+16(SB)/8, $0xbd8aaed9bd8aaed9
+DATA splatbd8aaed9bd8aaed9<>+24(SB)/8, $0xbd8aaed9bd8aaed9
+DATA splatbd8aaed9bd8aaed9<>+32(SB)/8, $0xbd8aaed9bd8aaed9
+DATA splatbd8aaed9bd8aaed9<>+40(SB)/8, $0xbd8aaed9bd8aaed9
+DATA splatbd8aaed9bd8aaed9<>+48(SB)/8, $0xbd8aaed9bd8aaed9
+DATA splatbd8aaed9bd8aaed9<>+56(SB)/8, $0xbd8aaed9bd8aaed9
+GLOBL splatbd8aaed9bd8aaed9<>(SB), RODATA|NOPTR, $64
+
+DATA splat3c4a39003c4a3900<>+0(SB)/8, $0x3c4a39003c4a3900
+DATA splat3c4a39003c4a3900<>+8(SB)/8, $0x3c4a39003c4a3900
+DATA splat3c4a39003c4a3900<>+16(SB)/8, $0x3c4a39003c4a3900
+DATA splat3c4a39003c4a3900<>+24(SB)/8, $0x3c4a39003c4a3900
+DATA splat3c4a39003c4a3900<>+32(SB)/8, $0x3c4a39003c4a3900
+DATA splat3c4a39003c4a3900<>+40(SB)/8, $0x3c4a39003c4a3900
+DATA splat3c4a39003c4a3900<>+48(SB)/8, $0x3c4a39003c4a3900
+DATA splat3c4a39003c4a3900<>+56(SB)/8, $0x3c4a39003c4a3900
+GLOBL splat3c4a39003c4a3900<>(SB), RODATA|NOPTR, $64
+
+DATA splat3d3d67f83d3d67f8<>+0(SB)/8, $0x3d3d67f83d3d67f8
+DATA splat3d3d67f83d3d67f8<>+8(SB)/8, $0x3d3d67f83d3d67f8
+DATA splat3d3d67f83d3d67f8<>+16(SB)/8, $0x3d3d67f83d3d67f8
+DATA splat3d3d67f83d3d67f8<>+24(SB)/8, $0x3d3d67f83d3d67f8
+DATA splat3d3d67f83d3d67f8<>+32(SB)/8, $0x3d3d67f83d3d67f8
+DATA splat3d3d67f83d3d67f8<>+40(SB)/8, $0x3d3d67f83d3d67f8
+DATA splat3d3d67f83d3d67f8<>+48(SB)/8, $0x3d3d67f83d3d67f8
+DATA splat3d3d67f83d3d67f8<>+56(SB)/8, $0x3d3d67f83d3d67f8
+GLOBL splat3d3d67f83d3d67f8<>(SB), RODATA|NOPTR, $64
+
+DATA splat3dc77a523dc77a52<>+0(SB)/8, $0x3dc77a523dc77a52
+DATA splat3dc77a523dc77a52<>+8(SB)/8, $0x3dc77a523dc77a52
+DATA splat3dc77a523dc77a52<>+16(SB)/8, $0x3dc77a523dc77a52
+DATA splat3dc77a523dc77a52<>+24(SB)/8, $0x3dc77a523dc77a52
+DATA splat3dc77a523dc77a52<>+32(SB)/8, $0x3dc77a523dc77a52
+DATA splat3dc77a523dc77a52<>+40(SB)/8, $0x3dc77a523dc77a52
+DATA splat3dc77a523dc77a52<>+48(SB)/8, $0x3dc77a523dc77a52
+DATA splat3dc77a523dc77a52<>+56(SB)/8, $0x3dc77a523dc77a52
+GLOBL splat3dc77a523dc77a52<>(SB), RODATA|NOPTR, $64
+
+DATA splatbdd2ca9cbdd2ca9c<>+0(SB)/8, $0xbdd2ca9cbdd2ca9c
+DATA splatbdd2ca9cbdd2ca9c<>+8(SB)/8, $0xbdd2ca9cbdd2ca9c
+DATA splatbdd2ca9cbdd2ca9c<>+16(SB)/8, $0xbdd2ca9cbdd2ca9c
+DATA splatbdd2ca9cbdd2ca9c<>+24(SB)/8, $0xbdd2ca9cbdd2ca9c
+DATA splatbdd2ca9cbdd2ca9c<>+32(SB)/8, $0xbdd2ca9cbdd2ca9c
+DATA splatbdd2ca9cbdd2ca9c<>+40(SB)/8, $0xbdd2ca9cbdd2ca9c
+DATA splatbdd2ca9cbdd2ca9c<>+48(SB)/8, $0xbdd2ca9cbdd2ca9c
+DATA splatbdd2ca9cbdd2ca9c<>+56(SB)/8, $0xbdd2ca9cbdd2ca9c
+GLOBL splatbdd2ca9cbdd2ca9c<>(SB), RODATA|NOPTR, $64
+
+DATA splatbe3027c9be3027c9<>+0(SB)/8, $0xbe3027c9be3027c9
+DATA splatbe3027c9be3027c9<>+8(SB)/8, $0xbe3027c9be3027c9
+DATA splatbe3027c9be3027c9<>+16(SB)/8, $0xbe3027c9be3027c9
+DATA splatbe3027c9be3027c9<>+24(SB)/8, $0xbe3027c9be3027c9
+DATA splatbe3027c9be3027c9<>+32(SB)/8, $0xbe3027c9be3027c9
+DATA splatbe3027c9be3027c9<>+40(SB)/8, $0xbe3027c9be3027c9
+DATA splatbe3027c9be3027c9<>+48(SB)/8, $0xbe3027c9be3027c9
+DATA splatbe3027c9be3027c9<>+56(SB)/8, $0xbe3027c9be3027c9
+GLOBL splatbe3027c9be3027c9<>(SB), RODATA|NOPTR, $64
+
+DATA splat3e153d4a3e153d4a<>+0(SB)/8, $0x3e153d4a3e153d4a
+DATA splat3e153d4a3e153d4a<>+8(SB)/8, $0x3e153d4a3e153d4a
+DATA splat3e153d4a3e153d4a<>+16(SB)/8, $0x3e153d4a3e153d4a
+DATA splat3e153d4a3e153d4a<>+24(SB)/8, $0x3e153d4a3e153d4a
+DATA splat3e153d4a3e153d4a<>+32(SB)/8, $0x3e153d4a3e153d4a
+DATA splat3e153d4a3e153d4a<>+40(SB)/8, $0x3e153d4a3e153d4a
+DATA splat3e153d4a3e153d4a<>+48(SB)/8, $0x3e153d4a3e153d4a
+DATA splat3e153d4a3e153d4a<>+56(SB)/8, $0x3e153d4a3e153d4a
+GLOBL splat3e153d4a3e153d4a<>(SB), RODATA|NOPTR, $64
+
+DATA splat3f0f16e63f0f16e6<>+0(SB)/8, $0x3f0f16e63f0f16e6
+DATA splat3f0f16e63f0f16e6<>+8(SB)/8, $0x3f0f16e63f0f16e6
+DATA splat3f0f16e63f0f16e6<>+16(SB)/8, $0x3f0f16e63f0f16e6
+DATA splat3f0f16e63f0f16e6<>+24(SB)/8, $0x3f0f16e63f0f16e6
+DATA splat3f0f16e63f0f16e6<>+32(SB)/8, $0x3f0f16e63f0f16e6
+DATA splat3f0f16e63f0f16e6<>+40(SB)/8, $0x3f0f16e63f0f16e6
+DATA splat3f0f16e63f0f16e6<>+48(SB)/8, $0x3f0f16e63f0f16e6
+DATA splat3f0f16e63f0f16e6<>+56(SB)/8, $0x3f0f16e63f0f16e6
+GLOBL splat3f0f16e63f0f16e6<>(SB), RODATA|NOPTR, $64
+
+DATA splat3f2fe9c83f2fe9c8<>+0(SB)/8, $0x3f2fe9c83f2fe9c8
+DATA splat3f2fe9c83f2fe9c8<>+8(SB)/8, $0x3f2fe9c83f2fe9c8
+DATA splat3f2fe9c83f2fe9c8<>+16(SB)/8, $0x3f2fe9c83f2fe9c8
+DATA splat3f2fe9c83f2fe9c8<>+24(SB)/8, $0x3f2fe9c83f2fe9c8
+DATA splat3f2fe9c83f2fe9c8<>+32(SB)/8, $0x3f2fe9c83f2fe9c8
+DATA splat3f2fe9c83f2fe9c8<>+40(SB)/8, $0x3f2fe9c83f2fe9c8
+DATA splat3f2fe9c83f2fe9c8<>+48(SB)/8, $0x3f2fe9c83f2fe9c8
+DATA splat3f2fe9c83f2fe9c8<>+56(SB)/8, $0x3f2fe9c83f2fe9c8
+GLOBL splat3f2fe9c83f2fe9c8<>(SB), RODATA|NOPTR, $64
+
+DATA splat3f02c3393f02c339<>+0(SB)/8, $0x3f02c3393f02c339
+DATA splat3f02c3393f02c339<>+8(SB)/8, $0x3f02c3393f02c339
+DATA splat3f02c3393f02c339<>+16(SB)/8, $0x3f02c3393f02c339
+DATA splat3f02c3393f02c339<>+24(SB)/8, $0x3f02c3393f02c339
+DATA splat3f02c3393f02c339<>+32(SB)/8, $0x3f02c3393f02c339
+DATA splat3f02c3393f02c339<>+40(SB)/8, $0x3f02c3393f02c339
+DATA splat3f02c3393f02c339<>+48(SB)/8, $0x3f02c3393f02c339
+DATA splat3f02c3393f02c339<>+56(SB)/8, $0x3f02c3393f02c339
+GLOBL splat3f02c3393f02c339<>(SB), RODATA|NOPTR, $64
+
+DATA splat3ecc422a3ecc422a<>+0(SB)/8, $0x3ecc422a3ecc422a
+DATA splat3ecc422a3ecc422a<>+8(SB)/8, $0x3ecc422a3ecc422a
+DATA splat3ecc422a3ecc422a<>+16(SB)/8, $0x3ecc422a3ecc422a
+DATA splat3ecc422a3ecc422a<>+24(SB)/8, $0x3ecc422a3ecc422a
+DATA splat3ecc422a3ecc422a<>+32(SB)/8, $0x3ecc422a3ecc422a
+DATA splat3ecc422a3ecc422a<>+40(SB)/8, $0x3ecc422a3ecc422a
+DATA splat3ecc422a3ecc422a<>+48(SB)/8, $0x3ecc422a3ecc422a
+DATA splat3ecc422a3ecc422a<>+56(SB)/8, $0x3ecc422a3ecc422a
+GLOBL splat3ecc422a3ecc422a<>(SB), RODATA|NOPTR, $64
+
+// func activateSiLUAVX512F32(rows *int32, count int, outArg uintptr, slopeArg uintptr, inArg uintptr) bool
+// Requires: AVX, AVX512F, BMI2
+TEXT ·activateSiLUAVX512F32(SB), NOSPLIT, $0-41
+	MOVQ  outArg+16(FP), AX
+	MOVQ  32(AX), AX
+	MOVQ  AX, CX
+	MOVQ  AX, DX
+	ANDQ  $-16, CX
+	SUBQ  CX, DX
+	MOVQ  $-1, BX
+	BZHIQ DX, BX, BX
+	KMOVW BX, K1
+	MOVQ  rows+0(FP), DX
+	MOVQ  count+8(FP), BX
+	LEAQ  -4(DX)(BX*4), BX
+
+row212:
+	MOVL  (DX), SI
+	CMPL  SI, (BX)
+	JA    bad211
+	MOVQ  outArg+16(FP), DI
+	MOVQ  40(DI), R8
+	IMULQ SI, R8
+	MOVQ  (DI), DI
+	LEAQ  (DI)(R8*4), DI
+	MOVQ  slopeArg+24(FP), R8
+	MOVQ  40(R8), R9
+	IMULQ SI, R9
+	MOVQ  (R8), R8
+	LEAQ  (R8)(R9*4), R8
+	MOVQ  inArg+32(FP), R9
+	MOVQ  40(R9), R10
+	IMULQ SI, R10
+	MOVQ  (R9), R9
+	LEAQ  (R9)(R10*4), R9
+	MOVQ  $0x00000000, SI
+
+vectors216:
+	LEAQ         64(SI), R10
+	CMPQ         R10, CX
+	JA           done217
 	VMOVUPS      (R9)(SI*4), Z0
 	VMOVUPS      64(R9)(SI*4), Z1
 	VMOVUPS      128(R9)(SI*4), Z2
@@ -7616,13 +8192,13 @@ vectors209:
 	VMOVUPS      Z19, 192(DI)(SI*4)
 	VMOVUPS      Z2, 192(R8)(SI*4)
 	MOVQ         R10, SI
-	JMP          vectors209
+	JMP          vectors216
 
-done210:
+done217:
 	CMPQ SI, CX
-	JAE  tail207
+	JAE  tail214
 
-vector206:
+vector213:
 	VMOVUPS      (R9)(SI*4), Z0
 	VMOVUPS      splatc47a0000c47a0000<>+0(SB), Z1
 	VMAXPS       Z0, Z1, Z1
@@ -7668,11 +8244,11 @@ vector206:
 	VMOVUPS      Z0, (R8)(SI*4)
 	ADDQ         $0x10, SI
 	CMPQ         SI, CX
-	JB           vector206
+	JB           vector213
 
-tail207:
+tail214:
 	CMPQ         SI, AX
-	JAE          done208
+	JAE          done215
 	VMOVUPS.Z    (R9)(SI*4), K1, Z0
 	VMOVUPS      splatc47a0000c47a0000<>+0(SB), Z1
 	VMAXPS       Z0, Z1, Z1
@@ -7717,15 +8293,15 @@ tail207:
 	VMOVUPS      Z4, K1, (DI)(SI*4)
 	VMOVUPS      Z0, K1, (R8)(SI*4)
 
-done208:
+done215:
 	ADDQ $0x04, DX
 	CMPQ DX, BX
-	JBE  row205
+	JBE  row212
 	MOVB $0x01, ret+40(FP)
 	VZEROUPPER
 	RET
 
-bad204:
+bad211:
 	MOVB $0x00, ret+40(FP)
 	VZEROUPPER
 	RET
@@ -7766,10 +8342,10 @@ TEXT ·activateSoftplusAVX512F32(SB), NOSPLIT, $0-41
 	MOVQ  count+8(FP), BX
 	LEAQ  -4(DX)(BX*4), BX
 
-row212:
+row219:
 	MOVL  (DX), SI
 	CMPL  SI, (BX)
-	JA    bad211
+	JA    bad218
 	MOVQ  outArg+16(FP), DI
 	MOVQ  40(DI), R8
 	IMULQ SI, R8
@@ -7787,10 +8363,10 @@ row212:
 	LEAQ  (R9)(R10*4), R9
 	MOVQ  $0x00000000, SI
 
-vectors216:
+vectors223:
 	LEAQ         64(SI), R10
 	CMPQ         R10, CX
-	JA           done217
+	JA           done224
 	VMOVUPS      (R9)(SI*4), Z0
 	VMOVUPS      64(R9)(SI*4), Z1
 	VMOVUPS      128(R9)(SI*4), Z2
@@ -8000,13 +8576,13 @@ vectors216:
 	VMOVUPS      Z7, 192(DI)(SI*4)
 	VMOVUPS      Z3, 192(R8)(SI*4)
 	MOVQ         R10, SI
-	JMP          vectors216
+	JMP          vectors223
 
-done217:
+done224:
 	CMPQ SI, CX
-	JAE  tail214
+	JAE  tail221
 
-vector213:
+vector220:
 	VMOVUPS      (R9)(SI*4), Z0
 	VMOVUPS      splat0000000000000000<>+0(SB), Z1
 	VMAXPS       Z0, Z1, Z1
@@ -8061,11 +8637,11 @@ vector213:
 	VMOVUPS      Z0, (R8)(SI*4)
 	ADDQ         $0x10, SI
 	CMPQ         SI, CX
-	JB           vector213
+	JB           vector220
 
-tail214:
+tail221:
 	CMPQ         SI, AX
-	JAE          done215
+	JAE          done222
 	VMOVUPS.Z    (R9)(SI*4), K1, Z0
 	VMOVUPS      splat0000000000000000<>+0(SB), Z1
 	VMAXPS       Z0, Z1, Z1
@@ -8119,15 +8695,15 @@ tail214:
 	VMOVUPS      Z1, K1, (DI)(SI*4)
 	VMOVUPS      Z0, K1, (R8)(SI*4)
 
-done215:
+done222:
 	ADDQ $0x04, DX
 	CMPQ DX, BX
-	JBE  row212
+	JBE  row219
 	MOVB $0x01, ret+40(FP)
 	VZEROUPPER
 	RET
 
-bad211:
+bad218:
 	MOVB $0x00, ret+40(FP)
 	VZEROUPPER
 	RET
@@ -8218,10 +8794,10 @@ TEXT ·activateHardSigmoidAVX512F32(SB), NOSPLIT, $0-41
 	MOVQ  count+8(FP), BX
 	LEAQ  -4(DX)(BX*4), BX
 
-row219:
+row226:
 	MOVL  (DX), SI
 	CMPL  SI, (BX)
-	JA    bad218
+	JA    bad225
 	MOVQ  outArg+16(FP), DI
 	MOVQ  40(DI), R8
 	IMULQ SI, R8
@@ -8239,9 +8815,9 @@ row219:
 	LEAQ  (R9)(R10*4), R9
 	MOVQ  $0x00000000, SI
 	CMPQ  SI, CX
-	JAE   tail221
+	JAE   tail228
 
-vector220:
+vector227:
 	VMOVUPS   (R9)(SI*4), Z0
 	VMOVUPS   splat0000000000000000<>+0(SB), Z1
 	VMAXPS    Z0, Z1, Z1
@@ -8256,11 +8832,11 @@ vector220:
 	VMOVUPS   Z0, (R8)(SI*4)
 	ADDQ      $0x10, SI
 	CMPQ      SI, CX
-	JB        vector220
+	JB        vector227
 
-tail221:
+tail228:
 	CMPQ      SI, AX
-	JAE       done222
+	JAE       done229
 	VMOVUPS.Z (R9)(SI*4), K1, Z0
 	VMOVUPS   splat0000000000000000<>+0(SB), Z1
 	VMAXPS    Z0, Z1, Z1
@@ -8274,15 +8850,15 @@ tail221:
 	VMOVUPS   Z2, K1, (DI)(SI*4)
 	VMOVUPS   Z0, K1, (R8)(SI*4)
 
-done222:
+done229:
 	ADDQ $0x04, DX
 	CMPQ DX, BX
-	JBE  row219
+	JBE  row226
 	MOVB $0x01, ret+40(FP)
 	VZEROUPPER
 	RET
 
-bad218:
+bad225:
 	MOVB $0x00, ret+40(FP)
 	VZEROUPPER
 	RET
@@ -8303,10 +8879,10 @@ TEXT ·activateHardTanhAVX512F32(SB), NOSPLIT, $0-41
 	MOVQ  count+8(FP), BX
 	LEAQ  -4(DX)(BX*4), BX
 
-row224:
+row231:
 	MOVL  (DX), SI
 	CMPL  SI, (BX)
-	JA    bad223
+	JA    bad230
 	MOVQ  outArg+16(FP), DI
 	MOVQ  40(DI), R8
 	IMULQ SI, R8
@@ -8324,9 +8900,9 @@ row224:
 	LEAQ  (R9)(R10*4), R9
 	MOVQ  $0x00000000, SI
 	CMPQ  SI, CX
-	JAE   tail226
+	JAE   tail233
 
-vector225:
+vector232:
 	VMOVUPS   (R9)(SI*4), Z0
 	VMOVUPS   splatbf800000bf800000<>+0(SB), Z1
 	VMAXPS    Z0, Z1, Z1
@@ -8341,11 +8917,11 @@ vector225:
 	VMOVUPS   Z0, (R8)(SI*4)
 	ADDQ      $0x10, SI
 	CMPQ      SI, CX
-	JB        vector225
+	JB        vector232
 
-tail226:
+tail233:
 	CMPQ      SI, AX
-	JAE       done227
+	JAE       done234
 	VMOVUPS.Z (R9)(SI*4), K1, Z0
 	VMOVUPS   splatbf800000bf800000<>+0(SB), Z1
 	VMAXPS    Z0, Z1, Z1
@@ -8359,18 +8935,125 @@ tail226:
 	VMOVUPS   Z2, K1, (DI)(SI*4)
 	VMOVUPS   Z0, K1, (R8)(SI*4)
 
-done227:
+done234:
 	ADDQ $0x04, DX
 	CMPQ DX, BX
-	JBE  row224
+	JBE  row231
 	MOVB $0x01, ret+40(FP)
 	VZEROUPPER
 	RET
 
-bad223:
+bad230:
 	MOVB $0x00, ret+40(FP)
 	VZEROUPPER
 	RET
+
+// func activateHardSigmoidWideAVX512F32(rows *int32, count int, outArg uintptr, slopeArg uintptr, inArg uintptr) bool
+// Requires: AVX, AVX512F, BMI2
+TEXT ·activateHardSigmoidWideAVX512F32(SB), NOSPLIT, $0-41
+	MOVQ  outArg+16(FP), AX
+	MOVQ  32(AX), AX
+	MOVQ  AX, CX
+	MOVQ  AX, DX
+	ANDQ  $-16, CX
+	SUBQ  CX, DX
+	MOVQ  $-1, BX
+	BZHIQ DX, BX, BX
+	KMOVW BX, K1
+	MOVQ  rows+0(FP), DX
+	MOVQ  count+8(FP), BX
+	LEAQ  -4(DX)(BX*4), BX
+
+row236:
+	MOVL  (DX), SI
+	CMPL  SI, (BX)
+	JA    bad235
+	MOVQ  outArg+16(FP), DI
+	MOVQ  40(DI), R8
+	IMULQ SI, R8
+	MOVQ  (DI), DI
+	LEAQ  (DI)(R8*4), DI
+	MOVQ  slopeArg+24(FP), R8
+	MOVQ  40(R8), R9
+	IMULQ SI, R9
+	MOVQ  (R8), R8
+	LEAQ  (R8)(R9*4), R8
+	MOVQ  inArg+32(FP), R9
+	MOVQ  40(R9), R10
+	IMULQ SI, R10
+	MOVQ  (R9), R9
+	LEAQ  (R9)(R10*4), R9
+	MOVQ  $0x00000000, SI
+	CMPQ  SI, CX
+	JAE   tail238
+
+vector237:
+	VMOVUPS   (R9)(SI*4), Z0
+	VADDPS    splat4040000040400000<>+0(SB), Z0, Z1
+	VMOVUPS   splat0000000000000000<>+0(SB), Z2
+	VMAXPS    Z1, Z2, Z1
+	VMOVUPS   splat40c0000040c00000<>+0(SB), Z2
+	VMINPS    Z1, Z2, Z1
+	VDIVPS    splat40c0000040c00000<>+0(SB), Z1, Z1
+	VANDPS    splat7fffffff7fffffff<>+0(SB), Z0, Z0
+	VCMPPS    $0x11, splat4040000040400000<>+0(SB), Z0, K2
+	VMOVUPS   splat0000000000000000<>+0(SB), Z0
+	VBLENDMPS splat3e2aaaab3e2aaaab<>+0(SB), Z0, K2, Z0
+	VMOVUPS   Z1, (DI)(SI*4)
+	VMOVUPS   Z0, (R8)(SI*4)
+	ADDQ      $0x10, SI
+	CMPQ      SI, CX
+	JB        vector237
+
+tail238:
+	CMPQ      SI, AX
+	JAE       done239
+	VMOVUPS.Z (R9)(SI*4), K1, Z0
+	VADDPS    splat4040000040400000<>+0(SB), Z0, Z1
+	VMOVUPS   splat0000000000000000<>+0(SB), Z2
+	VMAXPS    Z1, Z2, Z1
+	VMOVUPS   splat40c0000040c00000<>+0(SB), Z2
+	VMINPS    Z1, Z2, Z1
+	VDIVPS    splat40c0000040c00000<>+0(SB), Z1, Z1
+	VANDPS    splat7fffffff7fffffff<>+0(SB), Z0, Z0
+	VCMPPS    $0x11, splat4040000040400000<>+0(SB), Z0, K2
+	VMOVUPS   splat0000000000000000<>+0(SB), Z0
+	VBLENDMPS splat3e2aaaab3e2aaaab<>+0(SB), Z0, K2, Z0
+	VMOVUPS   Z1, K1, (DI)(SI*4)
+	VMOVUPS   Z0, K1, (R8)(SI*4)
+
+done239:
+	ADDQ $0x04, DX
+	CMPQ DX, BX
+	JBE  row236
+	MOVB $0x01, ret+40(FP)
+	VZEROUPPER
+	RET
+
+bad235:
+	MOVB $0x00, ret+40(FP)
+	VZEROUPPER
+	RET
+
+DATA splat4040000040400000<>+0(SB)/8, $0x4040000040400000
+DATA splat4040000040400000<>+8(SB)/8, $0x4040000040400000
+DATA splat4040000040400000<>+16(SB)/8, $0x4040000040400000
+DATA splat4040000040400000<>+24(SB)/8, $0x4040000040400000
+DATA splat4040000040400000<>+32(SB)/8, $0x4040000040400000
+DATA splat4040000040400000<>+40(SB)/8, $0x4040000040400000
+DATA splat4040000040400000<>+48(SB)/8, $0x4040000040400000
+DATA splat4040000040400000<>+56(SB)/8, $0x4040000040400000
+GLOBL splat4040000040400000<>(SB), RODATA|NOPTR, $64
+
+DATA splat40c0000040c00000<>+0(SB)/8, $0x40c0000040c00000
+DATA splat40c0000040c00000<>+8(SB)/8, $0x40c0000040c00000
+DATA splat40c0000040c00000<>+16(SB)/8, $0x40c0000040c00000
+DATA splat40c0000040c00000<>+24(SB)/8, $0x40c0000040c00000
+DATA splat40c0000040c00000<>+32(SB)/8, $0x40c0000040c00000
+DATA splat40c0000040c00000<>+40(SB)/8, $0x40c0000040c00000
+DATA splat40c0000040c00000<>+48(SB)/8, $0x40c0000040c00000
+DATA splat40c0000040c00000<>+56(SB)/8, $0x40c0000040c00000
+GLOBL splat40c0000040c00000<>(SB), RODATA|NOPTR, $64
 
 // func copyAVX512F32(rows *int32, count int, dstArg uintptr, srcArg uintptr) bool
 // Requires: AVX, AVX512F, BMI2
@@ -8388,10 +9071,10 @@ TEXT ·copyAVX512F32(SB), NOSPLIT, $0-33
 	MOVQ  count+8(FP), BX
 	LEAQ  -4(DX)(BX*4), BX
 
-row229:
+row241:
 	MOVL  (DX), SI
 	CMPL  SI, (BX)
-	JA    bad228
+	JA    bad240
 	MOVQ  dstArg+16(FP), DI
 	MOVQ  40(DI), R8
 	IMULQ SI, R8
@@ -8404,30 +9087,30 @@ row229:
 	LEAQ  (R8)(R9*4), R8
 	MOVQ  $0x00000000, SI
 	CMPQ  SI, CX
-	JAE   tail231
+	JAE   tail243
 
-vector230:
+vector242:
 	VMOVUPS (R8)(SI*4), Z0
 	VMOVUPS Z0, (DI)(SI*4)
 	ADDQ    $0x10, SI
 	CMPQ    SI, CX
-	JB      vector230
+	JB      vector242
 
-tail231:
+tail243:
 	CMPQ      SI, AX
-	JAE       done232
+	JAE       done244
 	VMOVUPS.Z (R8)(SI*4), K1, Z0
 	VMOVUPS   Z0, K1, (DI)(SI*4)
 
-done232:
+done244:
 	ADDQ $0x04, DX
 	CMPQ DX, BX
-	JBE  row229
+	JBE  row241
 	MOVB $0x01, ret+32(FP)
 	VZEROUPPER
 	RET
 
-bad228:
+bad240:
 	MOVB $0x00, ret+32(FP)
 	VZEROUPPER
 	RET
@@ -8448,10 +9131,10 @@ TEXT ·zeroAVX512F32(SB), NOSPLIT, $0-25
 	MOVQ  count+8(FP), BX
 	LEAQ  -4(DX)(BX*4), BX
 
-row234:
+row246:
 	MOVL  (DX), SI
 	CMPL  SI, (BX)
-	JA    bad233
+	JA    bad245
 	MOVQ  dstArg+16(FP), DI
 	MOVQ  40(DI), R8
 	IMULQ SI, R8
@@ -8459,30 +9142,30 @@ row234:
 	LEAQ  (DI)(R8*4), DI
 	MOVQ  $0x00000000, SI
 	CMPQ  SI, CX
-	JAE   tail236
+	JAE   tail248
 
-vector235:
+vector247:
 	VMOVUPS splat0000000000000000<>+0(SB), Z0
 	VMOVUPS Z0, (DI)(SI*4)
 	ADDQ    $0x10, SI
 	CMPQ    SI, CX
-	JB      vector235
+	JB      vector247
 
-tail236:
+tail248:
 	CMPQ    SI, AX
-	JAE     done237
+	JAE     done249
 	VMOVUPS splat0000000000000000<>+0(SB), Z0
 	VMOVUPS Z0, K1, (DI)(SI*4)
 
-done237:
+done249:
 	ADDQ $0x04, DX
 	CMPQ DX, BX
-	JBE  row234
+	JBE  row246
 	MOVB $0x01, ret+24(FP)
 	VZEROUPPER
 	RET
 
-bad233:
+bad245:
 	MOVB $0x00, ret+24(FP)
 	VZEROUPPER
 	RET
@@ -8504,10 +9187,10 @@ TEXT ·scaleAVX512F32(SB), NOSPLIT, $0-41
 	MOVQ         count+8(FP), BX
 	LEAQ         -4(DX)(BX*4), BX
 
-row239:
+row251:
 	MOVL  (DX), SI
 	CMPL  SI, (BX)
-	JA    bad238
+	JA    bad250
 	MOVQ  dstArg+16(FP), DI
 	MOVQ  40(DI), R8
 	IMULQ SI, R8
@@ -8520,32 +9203,32 @@ row239:
 	LEAQ  (R8)(R9*4), R8
 	MOVQ  $0x00000000, SI
 	CMPQ  SI, CX
-	JAE   tail241
+	JAE   tail253
 
-vector240:
+vector252:
 	VMOVUPS (R8)(SI*4), Z1
 	VMULPS  Z1, Z0, Z1
 	VMOVUPS Z1, (DI)(SI*4)
 	ADDQ    $0x10, SI
 	CMPQ    SI, CX
-	JB      vector240
+	JB      vector252
 
-tail241:
+tail253:
 	CMPQ      SI, AX
-	JAE       done242
+	JAE       done254
 	VMOVUPS.Z (R8)(SI*4), K1, Z1
 	VMULPS    Z1, Z0, Z1
 	VMOVUPS   Z1, K1, (DI)(SI*4)
 
-done242:
+done254:
 	ADDQ $0x04, DX
 	CMPQ DX, BX
-	JBE  row239
+	JBE  row251
 	MOVB $0x01, ret+40(FP)
 	VZEROUPPER
 	RET
 
-bad238:
+bad250:
 	MOVB $0x00, ret+40(FP)
 	VZEROUPPER
 	RET
@@ -8567,10 +9250,10 @@ TEXT ·addScaledAVX512F32(SB), NOSPLIT, $0-49
 	MOVQ         count+8(FP), BX
 	LEAQ         -4(DX)(BX*4), BX
 
-row244:
+row256:
 	MOVL  (DX), SI
 	CMPL  SI, (BX)
-	JA    bad243
+	JA    bad255
 	MOVQ  dstArg+16(FP), DI
 	MOVQ  40(DI), R8
 	IMULQ SI, R8
@@ -8588,34 +9271,34 @@ row244:
 	LEAQ  (R9)(R10*4), R9
 	MOVQ  $0x00000000, SI
 	CMPQ  SI, CX
-	JAE   tail246
+	JAE   tail258
 
-vector245:
+vector257:
 	VMOVUPS     (R8)(SI*4), Z1
 	VMOVUPS     (R9)(SI*4), Z2
 	VFMADD213PS Z1, Z0, Z2
 	VMOVUPS     Z2, (DI)(SI*4)
 	ADDQ        $0x10, SI
 	CMPQ        SI, CX
-	JB          vector245
+	JB          vector257
 
-tail246:
+tail258:
 	CMPQ        SI, AX
-	JAE         done247
+	JAE         done259
 	VMOVUPS.Z   (R8)(SI*4), K1, Z1
 	VMOVUPS.Z   (R9)(SI*4), K1, Z2
 	VFMADD213PS Z1, Z0, Z2
 	VMOVUPS     Z2, K1, (DI)(SI*4)
 
-done247:
+done259:
 	ADDQ $0x04, DX
 	CMPQ DX, BX
-	JBE  row244
+	JBE  row256
 	MOVB $0x01, ret+48(FP)
 	VZEROUPPER
 	RET
 
-bad243:
+bad255:
 	MOVB $0x00, ret+48(FP)
 	VZEROUPPER
 	RET
@@ -8636,10 +9319,10 @@ TEXT ·hadamardAVX512F32(SB), NOSPLIT, $0-41
 	MOVQ  count+8(FP), BX
 	LEAQ  -4(DX)(BX*4), BX
 
-row249:
+row261:
 	MOVL  (DX), SI
 	CMPL  SI, (BX)
-	JA    bad248
+	JA    bad260
 	MOVQ  dstArg+16(FP), DI
 	MOVQ  40(DI), R8
 	IMULQ SI, R8
@@ -8657,34 +9340,34 @@ row249:
 	LEAQ  (R9)(R10*4), R9
 	MOVQ  $0x00000000, SI
 	CMPQ  SI, CX
-	JAE   tail251
+	JAE   tail263
 
-vector250:
+vector262:
 	VMOVUPS (R8)(SI*4), Z0
 	VMOVUPS (R9)(SI*4), Z1
 	VMULPS  Z1, Z0, Z0
 	VMOVUPS Z0, (DI)(SI*4)
 	ADDQ    $0x10, SI
 	CMPQ    SI, CX
-	JB      vector250
+	JB      vector262
 
-tail251:
+tail263:
 	CMPQ      SI, AX
-	JAE       done252
+	JAE       done264
 	VMOVUPS.Z (R8)(SI*4), K1, Z0
 	VMOVUPS.Z (R9)(SI*4), K1, Z1
 	VMULPS    Z1, Z0, Z0
 	VMOVUPS   Z0, K1, (DI)(SI*4)
 
-done252:
+done264:
 	ADDQ $0x04, DX
 	CMPQ DX, BX
-	JBE  row249
+	JBE  row261
 	MOVB $0x01, ret+40(FP)
 	VZEROUPPER
 	RET
 
-bad248:
+bad260:
 	MOVB $0x00, ret+40(FP)
 	VZEROUPPER
 	RET
@@ -8706,10 +9389,10 @@ TEXT ·compareAVX512F32(SB), NOSPLIT, $0-65
 	MOVQ         count+8(FP), BX
 	LEAQ         -4(DX)(BX*4), BX
 
-row254:
+row266:
 	MOVL  (DX), SI
 	CMPL  SI, (BX)
-	JA    bad253
+	JA    bad265
 	MOVQ  ownArg+16(FP), DI
 	MOVQ  40(DI), R8
 	IMULQ SI, R8
@@ -8737,9 +9420,9 @@ row254:
 	LEAQ  (R11)(R12*4), R11
 	MOVQ  $0x00000000, SI
 	CMPQ  SI, CX
-	JAE   tail256
+	JAE   tail268
 
-vector255:
+vector267:
 	VMOVUPS (R9)(SI*4), Z1
 	VMOVUPS (R10)(SI*4), Z2
 	VSUBPS  Z2, Z1, Z1
@@ -8751,11 +9434,11 @@ vector255:
 	VMOVUPS Z2, (R8)(SI*4)
 	ADDQ    $0x10, SI
 	CMPQ    SI, CX
-	JB      vector255
+	JB      vector267
 
-tail256:
+tail268:
 	CMPQ      SI, AX
-	JAE       done257
+	JAE       done269
 	VMOVUPS.Z (R9)(SI*4), K1, Z1
 	VMOVUPS.Z (R10)(SI*4), K1, Z2
 	VSUBPS    Z2, Z1, Z1
@@ -8766,15 +9449,15 @@ tail256:
 	VMOVUPS   Z1, K1, (DI)(SI*4)
 	VMOVUPS   Z2, K1, (R8)(SI*4)
 
-done257:
+done269:
 	ADDQ $0x04, DX
 	CMPQ DX, BX
-	JBE  row254
+	JBE  row266
 	MOVB $0x01, ret+64(FP)
 	VZEROUPPER
 	RET
 
-bad253:
+bad265:
 	MOVB $0x00, ret+64(FP)
 	VZEROUPPER
 	RET
@@ -8795,10 +9478,10 @@ TEXT ·sumPeakAVX512F32(SB), NOSPLIT, $0-49
 	MOVQ  count+8(FP), BX
 	LEAQ  -4(DX)(BX*4), BX
 
-row259:
+row271:
 	MOVL   (DX), SI
 	CMPL   SI, (BX)
-	JA     bad258
+	JA     bad270
 	MOVQ   dstArg+16(FP), DI
 	MOVQ   40(DI), R8
 	IMULQ  SI, R8
@@ -8817,9 +9500,9 @@ row259:
 	VXORPS Z0, Z0, Z0
 	MOVQ   $0x00000000, R10
 	CMPQ   R10, CX
-	JAE    tail261
+	JAE    tail273
 
-vector260:
+vector272:
 	VMOVUPS (R8)(R10*4), Z1
 	VMOVUPS (R9)(R10*4), Z2
 	VADDPS  Z2, Z1, Z1
@@ -8829,11 +9512,11 @@ vector260:
 	VMOVUPS Z1, (DI)(R10*4)
 	ADDQ    $0x10, R10
 	CMPQ    R10, CX
-	JB      vector260
+	JB      vector272
 
-tail261:
+tail273:
 	CMPQ      R10, AX
-	JAE       done262
+	JAE       done274
 	VMOVUPS.Z (R8)(R10*4), K1, Z1
 	VMOVUPS.Z (R9)(R10*4), K1, Z2
 	VADDPS    Z2, Z1, Z1
@@ -8843,7 +9526,7 @@ tail261:
 	VMOVAPS   Z0, Z0
 	VMOVUPS   Z1, K1, (DI)(R10*4)
 
-done262:
+done274:
 	VSHUFF32X4 $0x4e, Z0, Z0, Z1
 	VPMAXSD    Z0, Z1, Z0
 	VSHUFF32X4 $0xb1, Z0, Z0, Z1
@@ -8856,12 +9539,12 @@ done262:
 	VMOVSS     X0, (DI)(SI*4)
 	ADDQ       $0x04, DX
 	CMPQ       DX, BX
-	JBE        row259
+	JBE        row271
 	MOVB       $0x01, ret+48(FP)
 	VZEROUPPER
 	RET
 
-bad258:
+bad270:
 	MOVB $0x00, ret+48(FP)
 	VZEROUPPER
 	RET
@@ -8882,10 +9565,10 @@ TEXT ·peakAVX512F32(SB), NOSPLIT, $0-33
 	MOVQ  count+8(FP), BX
 	LEAQ  -4(DX)(BX*4), BX
 
-row264:
+row276:
 	MOVL   (DX), SI
 	CMPL   SI, (BX)
-	JA     bad263
+	JA     bad275
 	MOVQ   aArg+16(FP), DI
 	MOVQ   40(DI), R8
 	IMULQ  SI, R8
@@ -8894,27 +9577,27 @@ row264:
 	VXORPS Z0, Z0, Z0
 	MOVQ   $0x00000000, R8
 	CMPQ   R8, CX
-	JAE    tail266
+	JAE    tail278
 
-vector265:
+vector277:
 	VMOVUPS (DI)(R8*4), Z1
 	VANDPS  splat7fffffff7fffffff<>+0(SB), Z1, Z1
 	VPMAXSD Z0, Z1, Z0
 	VMOVAPS Z0, Z0
 	ADDQ    $0x10, R8
 	CMPQ    R8, CX
-	JB      vector265
+	JB      vector277
 
-tail266:
+tail278:
 	CMPQ      R8, AX
-	JAE       done267
+	JAE       done279
 	VMOVUPS.Z (DI)(R8*4), K1, Z1
 	VANDPS    splat7fffffff7fffffff<>+0(SB), Z1, Z1
 	VPMAXSD   Z0, Z1, Z1
 	VBLENDMPS Z1, Z0, K1, Z0
 	VMOVAPS   Z0, Z0
 
-done267:
+done279:
 	VSHUFF32X4 $0x4e, Z0, Z0, Z1
 	VPMAXSD    Z0, Z1, Z0
 	VSHUFF32X4 $0xb1, Z0, Z0, Z1
@@ -8927,12 +9610,12 @@ done267:
 	VMOVSS     X0, (DI)(SI*4)
 	ADDQ       $0x04, DX
 	CMPQ       DX, BX
-	JBE        row264
+	JBE        row276
 	MOVB       $0x01, ret+32(FP)
 	VZEROUPPER
 	RET
 
-bad263:
+bad275:
 	MOVB $0x00, ret+32(FP)
 	VZEROUPPER
 	RET
@@ -8953,10 +9636,10 @@ TEXT ·dotAVX512F32(SB), NOSPLIT, $0-41
 	MOVQ  count+8(FP), BX
 	LEAQ  -4(DX)(BX*4), BX
 
-row269:
+row281:
 	MOVL   (DX), SI
 	CMPL   SI, (BX)
-	JA     bad268
+	JA     bad280
 	MOVQ   aArg+16(FP), DI
 	MOVQ   40(DI), R8
 	IMULQ  SI, R8
@@ -8970,9 +9653,9 @@ row269:
 	VXORPS Z0, Z0, Z0
 	MOVQ   $0x00000000, R9
 	CMPQ   R9, CX
-	JAE    tail271
+	JAE    tail283
 
-vector270:
+vector282:
 	VMOVUPS (DI)(R9*4), Z1
 	VMOVUPS (R8)(R9*4), Z2
 	VMULPS  Z2, Z1, Z1
@@ -8980,11 +9663,11 @@ vector270:
 	VMOVAPS Z0, Z0
 	ADDQ    $0x10, R9
 	CMPQ    R9, CX
-	JB      vector270
+	JB      vector282
 
-tail271:
+tail283:
 	CMPQ      R9, AX
-	JAE       done272
+	JAE       done284
 	VMOVUPS.Z (DI)(R9*4), K1, Z1
 	VMOVUPS.Z (R8)(R9*4), K1, Z2
 	VMULPS    Z2, Z1, Z1
@@ -8992,7 +9675,7 @@ tail271:
 	VBLENDMPS Z1, Z0, K1, Z0
 	VMOVAPS   Z0, Z0
 
-done272:
+done284:
 	VSHUFF32X4 $0x4e, Z0, Z0, Z1
 	VADDPS     Z0, Z1, Z0
 	VSHUFF32X4 $0xb1, Z0, Z0, Z1
@@ -9005,12 +9688,12 @@ done272:
 	VMOVSS     X0, (DI)(SI*4)
 	ADDQ       $0x04, DX
 	CMPQ       DX, BX
-	JBE        row269
+	JBE        row281
 	MOVB       $0x01, ret+40(FP)
 	VZEROUPPER
 	RET
 
-bad268:
+bad280:
 	MOVB $0x00, ret+40(FP)
 	VZEROUPPER
 	RET
@@ -9032,10 +9715,10 @@ TEXT ·descendAVX512F32(SB), NOSPLIT, $0-73
 	MOVQ         count+8(FP), BX
 	LEAQ         -4(DX)(BX*4), BX
 
-row274:
+row286:
 	MOVL   (DX), SI
 	CMPL   SI, (BX)
-	JA     bad273
+	JA     bad285
 	MOVQ   vArg+16(FP), DI
 	MOVQ   40(DI), R8
 	IMULQ  SI, R8
@@ -9060,9 +9743,9 @@ row274:
 	VXORPS Z2, Z2, Z2
 	MOVQ   $0x00000000, R11
 	CMPQ   R11, CX
-	JAE    tail276
+	JAE    tail288
 
-vector275:
+vector287:
 	VMOVUPS      (R9)(R11*4), Z3
 	VMOVUPS      (R10)(R11*4), Z4
 	VADDPS       Z4, Z3, Z3
@@ -9080,11 +9763,11 @@ vector275:
 	VMOVUPS      Z5, (R8)(R11*4)
 	ADDQ         $0x10, R11
 	CMPQ         R11, CX
-	JB           vector275
+	JB           vector287
 
-tail276:
+tail288:
 	CMPQ         R11, AX
-	JAE          done277
+	JAE          done289
 	VMOVUPS.Z    (R9)(R11*4), K1, Z3
 	VMOVUPS.Z    (R10)(R11*4), K1, Z4
 	VADDPS       Z4, Z3, Z3
@@ -9103,7 +9786,7 @@ tail276:
 	VMOVUPS      Z5, K1, (DI)(R11*4)
 	VMOVUPS      Z5, K1, (R8)(R11*4)
 
-done277:
+done289:
 	VSHUFF32X4 $0x4e, Z1, Z1, Z3
 	VPMAXSD    Z1, Z3, Z1
 	VSHUFF32X4 $0xb1, Z1, Z1, Z3
@@ -9126,12 +9809,12 @@ done277:
 	VMOVSS     X2, (DI)(SI*4)
 	ADDQ       $0x04, DX
 	CMPQ       DX, BX
-	JBE        row274
+	JBE        row286
 	MOVB       $0x01, ret+72(FP)
 	VZEROUPPER
 	RET
 
-bad273:
+bad285:
 	MOVB $0x00, ret+72(FP)
 	VZEROUPPER
 	RET
@@ -9152,10 +9835,10 @@ TEXT ·glideAVX512F32(SB), NOSPLIT, $0-73
 	MOVQ  count+8(FP), BX
 	LEAQ  -4(DX)(BX*4), BX
 
-row279:
+row291:
 	MOVL         (DX), SI
 	CMPL         SI, (BX)
-	JA           bad278
+	JA           bad290
 	MOVQ         vArg+16(FP), DI
 	MOVQ         40(DI), R8
 	IMULQ        SI, R8
@@ -9183,9 +9866,9 @@ row279:
 	VXORPS       Z2, Z2, Z2
 	MOVQ         $0x00000000, R11
 	CMPQ         R11, CX
-	JAE          tail281
+	JAE          tail293
 
-vector280:
+vector292:
 	VMOVUPS      (DI)(R11*4), Z3
 	VMOVUPS      (R9)(R11*4), Z4
 	VMOVUPS      (R8)(R11*4), Z5
@@ -9203,11 +9886,11 @@ vector280:
 	VMOVUPS      Z3, (R9)(R11*4)
 	ADDQ         $0x10, R11
 	CMPQ         R11, CX
-	JB           vector280
+	JB           vector292
 
-tail281:
+tail293:
 	CMPQ         R11, AX
-	JAE          done282
+	JAE          done294
 	VMOVUPS.Z    (DI)(R11*4), K1, Z3
 	VMOVUPS.Z    (R9)(R11*4), K1, Z4
 	VMOVUPS.Z    (R8)(R11*4), K1, Z5
@@ -9225,7 +9908,7 @@ tail281:
 	VMOVUPS      Z5, K1, (R8)(R11*4)
 	VMOVUPS      Z1, K1, (R9)(R11*4)
 
-done282:
+done294:
 	VSHUFF32X4 $0x4e, Z2, Z2, Z0
 	VPMAXSD    Z2, Z0, Z0
 	VSHUFF32X4 $0xb1, Z0, Z0, Z1
@@ -9238,12 +9921,12 @@ done282:
 	VMOVSS     X0, (DI)(SI*4)
 	ADDQ       $0x04, DX
 	CMPQ       DX, BX
-	JBE        row279
+	JBE        row291
 	MOVB       $0x01, ret+72(FP)
 	VZEROUPPER
 	RET
 
-bad278:
+bad290:
 	MOVB $0x00, ret+72(FP)
 	VZEROUPPER
 	RET
@@ -9265,26 +9948,26 @@ TEXT ·decodeAVX512F32(SB), NOSPLIT, $0-33
 	MOVQ         srcArg+16(FP), BX
 	MOVQ         $0x00000000, SI
 	CMPQ         SI, CX
-	JAE          tail285
+	JAE          tail297
 
-vector284:
+vector296:
 	VPMOVZXBD   (BX)(SI*1), Z2
 	VCVTDQ2PS   Z2, Z2
 	VFMADD213PS Z1, Z0, Z2
 	VMOVUPS     Z2, (DX)(SI*4)
 	ADDQ        $0x10, SI
 	CMPQ        SI, CX
-	JB          vector284
+	JB          vector296
 
-tail285:
+tail297:
 	CMPQ        SI, AX
-	JAE         done286
+	JAE         done298
 	VPMOVZXBD.Z (BX)(SI*1), K1, Z2
 	VCVTDQ2PS   Z2, Z2
 	VFMADD213PS Z1, Z0, Z2
 	VMOVUPS     Z2, K1, (DX)(SI*4)
 
-done286:
+done298:
 	MOVB $0x01, ret+32(FP)
 	VZEROUPPER
 	RET
@@ -9309,9 +9992,9 @@ TEXT ·sgdAVX512F32(SB), NOSPLIT, $0-33
 	MOVQ         gArg+16(FP), BX
 	MOVQ         $0x00000000, SI
 	CMPQ         SI, CX
-	JAE          tail289
+	JAE          tail301
 
-vector288:
+vector300:
 	VMOVUPS     (DX)(SI*4), Z2
 	VMOVUPS     (BX)(SI*4), Z3
 	VMULPS      Z3, Z0, Z3
@@ -9320,11 +10003,11 @@ vector288:
 	VMOVUPS     Z2, (DX)(SI*4)
 	ADDQ        $0x10, SI
 	CMPQ        SI, CX
-	JB          vector288
+	JB          vector300
 
-tail289:
+tail301:
 	CMPQ        SI, AX
-	JAE         done290
+	JAE         done302
 	VMOVUPS.Z   (DX)(SI*4), K1, Z2
 	VMOVUPS.Z   (BX)(SI*4), K1, Z3
 	VMULPS      Z3, Z0, Z0
@@ -9332,7 +10015,7 @@ tail289:
 	VSUBPS      Z0, Z2, Z0
 	VMOVUPS     Z0, K1, (DX)(SI*4)
 
-done290:
+done302:
 	MOVB $0x01, ret+32(FP)
 	VZEROUPPER
 	RET
@@ -9364,9 +10047,9 @@ TEXT ·adamAVX512F32(SB), NOSPLIT, $0-73
 	MOVQ         gArg+32(FP), DI
 	MOVQ         $0x00000000, R8
 	CMPQ         R8, CX
-	JAE          tail293
+	JAE          tail305
 
-vector292:
+vector304:
 	VMOVUPS     (DX)(R8*4), Z7
 	VMOVUPS     (BX)(R8*4), Z8
 	VMOVUPS     (DI)(R8*4), Z9
@@ -9391,11 +10074,11 @@ vector292:
 	VMOVUPS     Z9, (SI)(R8*4)
 	ADDQ        $0x10, R8
 	CMPQ        R8, CX
-	JB          vector292
+	JB          vector304
 
-tail293:
+tail305:
 	CMPQ        R8, AX
-	JAE         done294
+	JAE         done306
 	VMOVUPS.Z   (DX)(R8*4), K1, Z7
 	VMOVUPS.Z   (BX)(R8*4), K1, Z8
 	VMOVUPS.Z   (DI)(R8*4), K1, Z9
@@ -9419,7 +10102,7 @@ tail293:
 	VMOVUPS     Z1, K1, (BX)(R8*4)
 	VMOVUPS     Z2, K1, (SI)(R8*4)
 
-done294:
+done306:
 	MOVB $0x01, ret+72(FP)
 	VZEROUPPER
 	RET
@@ -9445,10 +10128,10 @@ TEXT ·clipAVX512F32(SB), NOSPLIT, $0-33
 	MOVQ         count+8(FP), BX
 	LEAQ         -4(DX)(BX*4), BX
 
-row296:
+row308:
 	MOVL  (DX), SI
 	CMPL  SI, (BX)
-	JA    bad295
+	JA    bad307
 	MOVQ  vArg+16(FP), DI
 	MOVQ  40(DI), R8
 	IMULQ SI, R8
@@ -9456,34 +10139,34 @@ row296:
 	LEAQ  (DI)(R8*4), DI
 	MOVQ  $0x00000000, SI
 	CMPQ  SI, CX
-	JAE   tail298
+	JAE   tail310
 
-vector297:
+vector309:
 	VMOVUPS (DI)(SI*4), Z2
 	VMAXPS  Z2, Z1, Z2
 	VMINPS  Z2, Z0, Z2
 	VMOVUPS Z2, (DI)(SI*4)
 	ADDQ    $0x10, SI
 	CMPQ    SI, CX
-	JB      vector297
+	JB      vector309
 
-tail298:
+tail310:
 	CMPQ      SI, AX
-	JAE       done299
+	JAE       done311
 	VMOVUPS.Z (DI)(SI*4), K1, Z2
 	VMAXPS    Z2, Z1, Z2
 	VMINPS    Z2, Z0, Z2
 	VMOVUPS   Z2, K1, (DI)(SI*4)
 
-done299:
+done311:
 	ADDQ $0x04, DX
 	CMPQ DX, BX
-	JBE  row296
+	JBE  row308
 	MOVB $0x01, ret+32(FP)
 	VZEROUPPER
 	RET
 
-bad295:
+bad307:
 	MOVB $0x00, ret+32(FP)
 	VZEROUPPER
 	RET
@@ -9506,10 +10189,10 @@ TEXT ·leakAVX512F32(SB), NOSPLIT, $0-81
 	MOVQ         count+8(FP), BX
 	LEAQ         -4(DX)(BX*4), BX
 
-row301:
+row313:
 	MOVL   (DX), SI
 	CMPL   SI, (BX)
-	JA     bad300
+	JA     bad312
 	MOVQ   gArg+16(FP), DI
 	MOVQ   40(DI), R8
 	IMULQ  SI, R8
@@ -9543,9 +10226,9 @@ row301:
 	VXORPS Z2, Z2, Z2
 	MOVQ   $0x00000000, R13
 	CMPQ   R13, CX
-	JAE    tail303
+	JAE    tail315
 
-vector302:
+vector314:
 	VMOVUPS     (R12)(R13*4), Z3
 	VMOVUPS     (R8)(R13*4), Z4
 	VMOVUPS     (R9)(R13*4), Z5
@@ -9567,11 +10250,11 @@ vector302:
 	VMOVUPS     Z3, (DI)(R13*4)
 	ADDQ        $0x10, R13
 	CMPQ        R13, CX
-	JB          vector302
+	JB          vector314
 
-tail303:
+tail315:
 	CMPQ        R13, AX
-	JAE         done304
+	JAE         done316
 	VMOVUPS.Z   (R12)(R13*4), K1, Z3
 	VMOVUPS.Z   (R8)(R13*4), K1, Z4
 	VMOVUPS.Z   (R9)(R13*4), K1, Z5
@@ -9593,7 +10276,7 @@ tail303:
 	VMOVAPS     Z2, Z2
 	VMOVUPS     Z3, K1, (DI)(R13*4)
 
-done304:
+done316:
 	VSHUFF32X4 $0x4e, Z2, Z2, Z3
 	VPMAXSD    Z2, Z3, Z2
 	VSHUFF32X4 $0xb1, Z2, Z2, Z3
@@ -9606,12 +10289,12 @@ done304:
 	VMOVSS     X2, (DI)(SI*4)
 	ADDQ       $0x04, DX
 	CMPQ       DX, BX
-	JBE        row301
+	JBE        row313
 	MOVB       $0x01, ret+80(FP)
 	VZEROUPPER
 	RET
 
-bad300:
+bad312:
 	MOVB $0x00, ret+80(FP)
 	VZEROUPPER
 	RET
@@ -9635,10 +10318,10 @@ TEXT ·relaxAVX512F32(SB), NOSPLIT, $0-105
 	MOVQ         count+8(FP), BX
 	LEAQ         -4(DX)(BX*4), BX
 
-row306:
+row318:
 	MOVL   (DX), SI
 	CMPL   SI, (BX)
-	JA     bad305
+	JA     bad317
 	MOVQ   sArg+16(FP), DI
 	MOVQ   40(DI), R8
 	IMULQ  SI, R8
@@ -9678,9 +10361,9 @@ row306:
 	VXORPS Z4, Z4, Z4
 	MOVQ   $0x00000000, R14
 	CMPQ   R14, CX
-	JAE    tail308
+	JAE    tail320
 
-vector307:
+vector319:
 	VMOVUPS      (DI)(R14*4), Z5
 	VMOVUPS      (R11)(R14*4), Z6
 	VMOVUPS      (R12)(R14*4), Z7
@@ -9715,11 +10398,11 @@ vector307:
 	VMOVUPS      Z5, (R10)(R14*4)
 	ADDQ         $0x10, R14
 	CMPQ         R14, CX
-	JB           vector307
+	JB           vector319
 
-tail308:
+tail320:
 	CMPQ         R14, AX
-	JAE          done309
+	JAE          done321
 	VMOVUPS.Z    (DI)(R14*4), K1, Z5
 	VMOVUPS.Z    (R11)(R14*4), K1, Z6
 	VMOVUPS.Z    (R12)(R14*4), K1, Z7
@@ -9755,7 +10438,7 @@ tail308:
 	VMOVUPS      Z6, K1, (R9)(R14*4)
 	VMOVUPS      Z5, K1, (R10)(R14*4)
 
-done309:
+done321:
 	VSHUFF32X4 $0x4e, Z3, Z3, Z5
 	VPMAXSD    Z3, Z5, Z3
 	VSHUFF32X4 $0xb1, Z3, Z3, Z5
@@ -9778,12 +10461,12 @@ done309:
 	VMOVSS     X4, (DI)(SI*4)
 	ADDQ       $0x04, DX
 	CMPQ       DX, BX
-	JBE        row306
+	JBE        row318
 	MOVB       $0x01, ret+104(FP)
 	VZEROUPPER
 	RET
 
-bad305:
+bad317:
 	MOVB $0x00, ret+104(FP)
 	VZEROUPPER
 	RET
@@ -9804,10 +10487,10 @@ TEXT ·ascendAVX512F32(SB), NOSPLIT, $0-49
 	MOVQ  count+8(FP), BX
 	LEAQ  -4(DX)(BX*4), BX
 
-row311:
+row323:
 	MOVL         (DX), SI
 	CMPL         SI, (BX)
-	JA           bad310
+	JA           bad322
 	MOVQ         lambdaArg+16(FP), DI
 	MOVQ         40(DI), R8
 	IMULQ        SI, R8
@@ -9827,9 +10510,9 @@ row311:
 	VBROADCASTSS (R10)(SI*4), Z0
 	MOVQ         $0x00000000, SI
 	CMPQ         SI, CX
-	JAE          tail313
+	JAE          tail325
 
-vector312:
+vector324:
 	VMOVUPS     (DI)(SI*4), Z1
 	VMOVUPS     (R8)(SI*4), Z2
 	VMOVUPS     (R9)(SI*4), Z3
@@ -9838,11 +10521,11 @@ vector312:
 	VMOVUPS     Z2, (DI)(SI*4)
 	ADDQ        $0x10, SI
 	CMPQ        SI, CX
-	JB          vector312
+	JB          vector324
 
-tail313:
+tail325:
 	CMPQ        SI, AX
-	JAE         done314
+	JAE         done326
 	VMOVUPS.Z   (DI)(SI*4), K1, Z1
 	VMOVUPS.Z   (R8)(SI*4), K1, Z2
 	VMOVUPS.Z   (R9)(SI*4), K1, Z3
@@ -9850,15 +10533,15 @@ tail313:
 	VFMADD213PS Z1, Z0, Z2
 	VMOVUPS     Z2, K1, (DI)(SI*4)
 
-done314:
+done326:
 	ADDQ $0x04, DX
 	CMPQ DX, BX
-	JBE  row311
+	JBE  row323
 	MOVB $0x01, ret+48(FP)
 	VZEROUPPER
 	RET
 
-bad310:
+bad322:
 	MOVB $0x00, ret+48(FP)
 	VZEROUPPER
 	RET
@@ -9880,10 +10563,10 @@ TEXT ·competeAVX512F32(SB), NOSPLIT, $0-49
 	MOVQ         count+8(FP), BX
 	LEAQ         -4(DX)(BX*4), BX
 
-row316:
+row328:
 	MOVL  (DX), SI
 	CMPL  SI, (BX)
-	JA    bad315
+	JA    bad327
 	MOVQ  bestArg+16(FP), DI
 	MOVQ  40(DI), R8
 	IMULQ SI, R8
@@ -9901,9 +10584,9 @@ row316:
 	LEAQ  (R9)(R10*4), R9
 	MOVQ  $0x00000000, SI
 	CMPQ  SI, CX
-	JAE   tail318
+	JAE   tail330
 
-vector317:
+vector329:
 	VMOVUPS   (DI)(SI*4), Z1
 	VMOVUPS   (R9)(SI*4), Z2
 	VMAXPS    Z2, Z1, Z3
@@ -9916,11 +10599,11 @@ vector317:
 	VMOVUPS   Z1, (R8)(SI*4)
 	ADDQ      $0x10, SI
 	CMPQ      SI, CX
-	JB        vector317
+	JB        vector329
 
-tail318:
+tail330:
 	CMPQ      SI, AX
-	JAE       done319
+	JAE       done331
 	VMOVUPS.Z (DI)(SI*4), K1, Z1
 	VMOVUPS.Z (R9)(SI*4), K1, Z2
 	VMAXPS    Z2, Z1, Z3
@@ -9932,15 +10615,15 @@ tail318:
 	VMOVUPS   Z3, K1, (DI)(SI*4)
 	VMOVUPS   Z1, K1, (R8)(SI*4)
 
-done319:
+done331:
 	ADDQ $0x04, DX
 	CMPQ DX, BX
-	JBE  row316
+	JBE  row328
 	MOVB $0x01, ret+48(FP)
 	VZEROUPPER
 	RET
 
-bad315:
+bad327:
 	MOVB $0x00, ret+48(FP)
 	VZEROUPPER
 	RET
@@ -9962,10 +10645,10 @@ TEXT ·awardAVX512F32(SB), NOSPLIT, $0-49
 	MOVQ         count+8(FP), BX
 	LEAQ         -4(DX)(BX*4), BX
 
-row321:
+row333:
 	MOVL  (DX), SI
 	CMPL  SI, (BX)
-	JA    bad320
+	JA    bad332
 	MOVQ  dstArg+16(FP), DI
 	MOVQ  40(DI), R8
 	IMULQ SI, R8
@@ -9983,9 +10666,9 @@ row321:
 	LEAQ  (R9)(R10*4), R9
 	MOVQ  $0x00000000, SI
 	CMPQ  SI, CX
-	JAE   tail323
+	JAE   tail335
 
-vector322:
+vector334:
 	VMOVUPS   (DI)(SI*4), Z1
 	VMOVUPS   (R8)(SI*4), Z2
 	VMOVUPS   (R9)(SI*4), Z3
@@ -9996,11 +10679,11 @@ vector322:
 	VMOVUPS   Z1, (DI)(SI*4)
 	ADDQ      $0x10, SI
 	CMPQ      SI, CX
-	JB        vector322
+	JB        vector334
 
-tail323:
+tail335:
 	CMPQ      SI, AX
-	JAE       done324
+	JAE       done336
 	VMOVUPS.Z (DI)(SI*4), K1, Z1
 	VMOVUPS.Z (R8)(SI*4), K1, Z2
 	VMOVUPS.Z (R9)(SI*4), K1, Z3
@@ -10010,15 +10693,15 @@ tail323:
 	VADDPS    Z2, Z1, Z1
 	VMOVUPS   Z1, K1, (DI)(SI*4)
 
-done324:
+done336:
 	ADDQ $0x04, DX
 	CMPQ DX, BX
-	JBE  row321
+	JBE  row333
 	MOVB $0x01, ret+48(FP)
 	VZEROUPPER
 	RET
 
-bad320:
+bad332:
 	MOVB $0x00, ret+48(FP)
 	VZEROUPPER
 	RET
@@ -10038,20 +10721,20 @@ TEXT ·vecFillAVX512F32(SB), NOSPLIT, $0-25
 	MOVQ         dstArg+8(FP), DX
 	MOVQ         $0x00000000, BX
 	CMPQ         BX, CX
-	JAE          tail327
+	JAE          tail339
 
-vector326:
+vector338:
 	VMOVUPS Z0, (DX)(BX*4)
 	ADDQ    $0x10, BX
 	CMPQ    BX, CX
-	JB      vector326
+	JB      vector338
 
-tail327:
+tail339:
 	CMPQ    BX, AX
-	JAE     done328
+	JAE     done340
 	VMOVUPS Z0, K1, (DX)(BX*4)
 
-done328:
+done340:
 	MOVB $0x01, ret+24(FP)
 	VZEROUPPER
 	RET
@@ -10075,24 +10758,24 @@ TEXT ·vecScaleAVX512F32(SB), NOSPLIT, $0-33
 	MOVQ         xArg+16(FP), BX
 	MOVQ         $0x00000000, SI
 	CMPQ         SI, CX
-	JAE          tail331
+	JAE          tail343
 
-vector330:
+vector342:
 	VMOVUPS (BX)(SI*4), Z1
 	VMULPS  Z1, Z0, Z1
 	VMOVUPS Z1, (DX)(SI*4)
 	ADDQ    $0x10, SI
 	CMPQ    SI, CX
-	JB      vector330
+	JB      vector342
 
-tail331:
+tail343:
 	CMPQ      SI, AX
-	JAE       done332
+	JAE       done344
 	VMOVUPS.Z (BX)(SI*4), K1, Z1
 	VMULPS    Z1, Z0, Z0
 	VMOVUPS   Z0, K1, (DX)(SI*4)
 
-done332:
+done344:
 	MOVB $0x01, ret+32(FP)
 	VZEROUPPER
 	RET
@@ -10116,24 +10799,24 @@ TEXT ·vecShiftAVX512F32(SB), NOSPLIT, $0-33
 	MOVQ         xArg+16(FP), BX
 	MOVQ         $0x00000000, SI
 	CMPQ         SI, CX
-	JAE          tail335
+	JAE          tail347
 
-vector334:
+vector346:
 	VMOVUPS (BX)(SI*4), Z1
 	VADDPS  Z0, Z1, Z1
 	VMOVUPS Z1, (DX)(SI*4)
 	ADDQ    $0x10, SI
 	CMPQ    SI, CX
-	JB      vector334
+	JB      vector346
 
-tail335:
+tail347:
 	CMPQ      SI, AX
-	JAE       done336
+	JAE       done348
 	VMOVUPS.Z (BX)(SI*4), K1, Z1
 	VADDPS    Z0, Z1, Z0
 	VMOVUPS   Z0, K1, (DX)(SI*4)
 
-done336:
+done348:
 	MOVB $0x01, ret+32(FP)
 	VZEROUPPER
 	RET
@@ -10158,26 +10841,26 @@ TEXT ·vecAddAVX512F32(SB), NOSPLIT, $0-41
 	MOVQ         yArg+24(FP), SI
 	MOVQ         $0x00000000, DI
 	CMPQ         DI, CX
-	JAE          tail339
+	JAE          tail351
 
-vector338:
+vector350:
 	VMOVUPS     (BX)(DI*4), Z1
 	VMOVUPS     (SI)(DI*4), Z2
 	VFMADD213PS Z1, Z0, Z2
 	VMOVUPS     Z2, (DX)(DI*4)
 	ADDQ        $0x10, DI
 	CMPQ        DI, CX
-	JB          vector338
+	JB          vector350
 
-tail339:
+tail351:
 	CMPQ        DI, AX
-	JAE         done340
+	JAE         done352
 	VMOVUPS.Z   (BX)(DI*4), K1, Z1
 	VMOVUPS.Z   (SI)(DI*4), K1, Z2
 	VFMADD213PS Z1, Z0, Z2
 	VMOVUPS     Z2, K1, (DX)(DI*4)
 
-done340:
+done352:
 	MOVB $0x01, ret+40(FP)
 	VZEROUPPER
 	RET
@@ -10201,9 +10884,9 @@ TEXT ·vecMulAVX512F32(SB), NOSPLIT, $0-33
 	MOVQ  yArg+24(FP), SI
 	MOVQ  $0x00000000, DI
 	CMPQ  DI, CX
-	JAE   tail343
+	JAE   tail355
 
-vector342:
+vector354:
 	VMOVUPS   (BX)(DI*4), Z0
 	VMOVUPS   (SI)(DI*4), Z1
 	VMULPS    Z1, Z0, Z2
@@ -10219,11 +10902,11 @@ vector342:
 	VMOVUPS   Z0, (DX)(DI*4)
 	ADDQ      $0x10, DI
 	CMPQ      DI, CX
-	JB        vector342
+	JB        vector354
 
-tail343:
+tail355:
 	CMPQ      DI, AX
-	JAE       done344
+	JAE       done356
 	VMOVUPS.Z (BX)(DI*4), K1, Z0
 	VMOVUPS.Z (SI)(DI*4), K1, Z1
 	VMULPS    Z1, Z0, Z2
@@ -10238,7 +10921,7 @@ tail343:
 	VBLENDMPS Z2, Z0, K2, Z0
 	VMOVUPS   Z0, K1, (DX)(DI*4)
 
-done344:
+done356:
 	MOVB $0x01, ret+32(FP)
 	VZEROUPPER
 	RET
@@ -10262,26 +10945,26 @@ TEXT ·vecDivAVX512F32(SB), NOSPLIT, $0-33
 	MOVQ  yArg+24(FP), SI
 	MOVQ  $0x00000000, DI
 	CMPQ  DI, CX
-	JAE   tail347
+	JAE   tail359
 
-vector346:
+vector358:
 	VMOVUPS (BX)(DI*4), Z0
 	VMOVUPS (SI)(DI*4), Z1
 	VDIVPS  Z1, Z0, Z0
 	VMOVUPS Z0, (DX)(DI*4)
 	ADDQ    $0x10, DI
 	CMPQ    DI, CX
-	JB      vector346
+	JB      vector358
 
-tail347:
+tail359:
 	CMPQ      DI, AX
-	JAE       done348
+	JAE       done360
 	VMOVUPS.Z (BX)(DI*4), K1, Z0
 	VMOVUPS.Z (SI)(DI*4), K1, Z1
 	VDIVPS    Z1, Z0, Z0
 	VMOVUPS   Z0, K1, (DX)(DI*4)
 
-done348:
+done360:
 	MOVB $0x01, ret+32(FP)
 	VZEROUPPER
 	RET
@@ -10305,9 +10988,9 @@ TEXT ·vecMinAVX512F32(SB), NOSPLIT, $0-33
 	MOVQ  yArg+24(FP), SI
 	MOVQ  $0x00000000, DI
 	CMPQ  DI, CX
-	JAE   tail351
+	JAE   tail363
 
-vector350:
+vector362:
 	VMOVUPS   (BX)(DI*4), Z0
 	VMOVUPS   (SI)(DI*4), Z1
 	VMINPS    Z1, Z0, Z1
@@ -10316,11 +10999,11 @@ vector350:
 	VMOVUPS   Z0, (DX)(DI*4)
 	ADDQ      $0x10, DI
 	CMPQ      DI, CX
-	JB        vector350
+	JB        vector362
 
-tail351:
+tail363:
 	CMPQ      DI, AX
-	JAE       done352
+	JAE       done364
 	VMOVUPS.Z (BX)(DI*4), K1, Z0
 	VMOVUPS.Z (SI)(DI*4), K1, Z1
 	VMINPS    Z1, Z0, Z1
@@ -10328,7 +11011,7 @@ tail351:
 	VBLENDMPS Z1, Z0, K2, Z0
 	VMOVUPS   Z0, K1, (DX)(DI*4)
 
-done352:
+done364:
 	MOVB $0x01, ret+32(FP)
 	VZEROUPPER
 	RET
@@ -10352,9 +11035,9 @@ TEXT ·vecMaxAVX512F32(SB), NOSPLIT, $0-33
 	MOVQ  yArg+24(FP), SI
 	MOVQ  $0x00000000, DI
 	CMPQ  DI, CX
-	JAE   tail355
+	JAE   tail367
 
-vector354:
+vector366:
 	VMOVUPS   (BX)(DI*4), Z0
 	VMOVUPS   (SI)(DI*4), Z1
 	VMAXPS    Z1, Z0, Z1
@@ -10363,11 +11046,11 @@ vector354:
 	VMOVUPS   Z0, (DX)(DI*4)
 	ADDQ      $0x10, DI
 	CMPQ      DI, CX
-	JB        vector354
+	JB        vector366
 
-tail355:
+tail367:
 	CMPQ      DI, AX
-	JAE       done356
+	JAE       done368
 	VMOVUPS.Z (BX)(DI*4), K1, Z0
 	VMOVUPS.Z (SI)(DI*4), K1, Z1
 	VMAXPS    Z1, Z0, Z1
@@ -10375,7 +11058,7 @@ tail355:
 	VBLENDMPS Z1, Z0, K2, Z0
 	VMOVUPS   Z0, K1, (DX)(DI*4)
 
-done356:
+done368:
 	MOVB $0x01, ret+32(FP)
 	VZEROUPPER
 	RET
@@ -10398,24 +11081,24 @@ TEXT ·vecAbsAVX512F32(SB), NOSPLIT, $0-25
 	MOVQ  xArg+16(FP), BX
 	MOVQ  $0x00000000, SI
 	CMPQ  SI, CX
-	JAE   tail359
+	JAE   tail371
 
-vector358:
+vector370:
 	VMOVUPS (BX)(SI*4), Z0
 	VANDPS  splat7fffffff7fffffff<>+0(SB), Z0, Z0
 	VMOVUPS Z0, (DX)(SI*4)
 	ADDQ    $0x10, SI
 	CMPQ    SI, CX
-	JB      vector358
+	JB      vector370
 
-tail359:
+tail371:
 	CMPQ      SI, AX
-	JAE       done360
+	JAE       done372
 	VMOVUPS.Z (BX)(SI*4), K1, Z0
 	VANDPS    splat7fffffff7fffffff<>+0(SB), Z0, Z0
 	VMOVUPS   Z0, K1, (DX)(SI*4)
 
-done360:
+done372:
 	MOVB $0x01, ret+24(FP)
 	VZEROUPPER
 	RET
@@ -10438,9 +11121,9 @@ TEXT ·vecSignAVX512F32(SB), NOSPLIT, $0-25
 	MOVQ  xArg+16(FP), BX
 	MOVQ  $0x00000000, SI
 	CMPQ  SI, CX
-	JAE   tail363
+	JAE   tail375
 
-vector362:
+vector374:
 	VMOVUPS   (BX)(SI*4), Z0
 	VCMPPS    $0x11, splat0000000000000000<>+0(SB), Z0, K2
 	VBLENDMPS splatbf800000bf800000<>+0(SB), Z0, K2, Z1
@@ -10449,11 +11132,11 @@ vector362:
 	VMOVUPS   Z0, (DX)(SI*4)
 	ADDQ      $0x10, SI
 	CMPQ      SI, CX
-	JB        vector362
+	JB        vector374
 
-tail363:
+tail375:
 	CMPQ      SI, AX
-	JAE       done364
+	JAE       done376
 	VMOVUPS.Z (BX)(SI*4), K1, Z0
 	VCMPPS    $0x11, splat0000000000000000<>+0(SB), Z0, K2
 	VBLENDMPS splatbf800000bf800000<>+0(SB), Z0, K2, Z1
@@ -10461,7 +11144,7 @@ tail363:
 	VBLENDMPS splat3f8000003f800000<>+0(SB), Z1, K2, Z0
 	VMOVUPS   Z0, K1, (DX)(SI*4)
 
-done364:
+done376:
 	MOVB $0x01, ret+24(FP)
 	VZEROUPPER
 	RET
@@ -10484,24 +11167,24 @@ TEXT ·vecSqrtAVX512F32(SB), NOSPLIT, $0-25
 	MOVQ  xArg+16(FP), BX
 	MOVQ  $0x00000000, SI
 	CMPQ  SI, CX
-	JAE   tail367
+	JAE   tail379
 
-vector366:
+vector378:
 	VMOVUPS (BX)(SI*4), Z0
 	VSQRTPS Z0, Z0
 	VMOVUPS Z0, (DX)(SI*4)
 	ADDQ    $0x10, SI
 	CMPQ    SI, CX
-	JB      vector366
+	JB      vector378
 
-tail367:
+tail379:
 	CMPQ      SI, AX
-	JAE       done368
+	JAE       done380
 	VMOVUPS.Z (BX)(SI*4), K1, Z0
 	VSQRTPS   Z0, Z0
 	VMOVUPS   Z0, K1, (DX)(SI*4)
 
-done368:
+done380:
 	MOVB $0x01, ret+24(FP)
 	VZEROUPPER
 	RET
@@ -10524,10 +11207,10 @@ TEXT ·vecExpAVX512F32(SB), NOSPLIT, $0-25
 	MOVQ  xArg+16(FP), BX
 	MOVQ  $0x00000000, SI
 
-vectors373:
+vectors385:
 	LEAQ         64(SI), DI
 	CMPQ         DI, CX
-	JA           done374
+	JA           done386
 	VMOVUPS      (BX)(SI*4), Z0
 	VMOVUPS      64(BX)(SI*4), Z1
 	VMOVUPS      128(BX)(SI*4), Z2
@@ -10621,13 +11304,13 @@ vectors373:
 	VMULPS       Z3, Z11, Z0
 	VMOVUPS      Z0, 192(DX)(SI*4)
 	MOVQ         DI, SI
-	JMP          vectors373
+	JMP          vectors385
 
-done374:
+done386:
 	CMPQ SI, CX
-	JAE  tail371
+	JAE  tail383
 
-vector370:
+vector382:
 	VMOVUPS      (BX)(SI*4), Z0
 	VMOVUPS      splat42b2000042b20000<>+0(SB), Z1
 	VMINPS       Z0, Z1, Z0
@@ -10653,11 +11336,11 @@ vector370:
 	VMOVUPS      Z0, (DX)(SI*4)
 	ADDQ         $0x10, SI
 	CMPQ         SI, CX
-	JB           vector370
+	JB           vector382
 
-tail371:
+tail383:
 	CMPQ         SI, AX
-	JAE          done372
+	JAE          done384
 	VMOVUPS.Z    (BX)(SI*4), K1, Z0
 	VMOVUPS      splat42b2000042b20000<>+0(SB), Z1
 	VMINPS       Z0, Z1, Z0
@@ -10682,7 +11365,7 @@ tail371:
 	VMULPS       Z0, Z2, Z0
 	VMOVUPS      Z0, K1, (DX)(SI*4)
 
-done372:
+done384:
 	MOVB $0x01, ret+24(FP)
 	VZEROUPPER
 	RET
@@ -10705,10 +11388,10 @@ TEXT ·vecLogAVX512F32(SB), NOSPLIT, $0-25
 	MOVQ  xArg+16(FP), BX
 	MOVQ  $0x00000000, SI
 
-vectors379:
+vectors391:
 	LEAQ        64(SI), DI
 	CMPQ        DI, CX
-	JA          done380
+	JA          done392
 	VMOVUPS     (BX)(SI*4), Z0
 	VMOVUPS     64(BX)(SI*4), Z1
 	VMOVUPS     128(BX)(SI*4), Z2
@@ -10870,13 +11553,13 @@ vectors379:
 	VMOVUPS     Z2, 128(DX)(SI*4)
 	VMOVUPS     Z3, 192(DX)(SI*4)
 	MOVQ        DI, SI
-	JMP         vectors379
+	JMP         vectors391
 
-done380:
+done392:
 	CMPQ SI, CX
-	JAE  tail377
+	JAE  tail389
 
-vector376:
+vector388:
 	VMOVUPS     (BX)(SI*4), Z0
 	VCMPPS      $0x11, splat3f8000003f800000<>+0(SB), Z0, K2
 	VMOVUPS     splat2f8000002f800000<>+0(SB), Z1
@@ -10919,11 +11602,11 @@ vector376:
 	VMOVUPS     Z0, (DX)(SI*4)
 	ADDQ        $0x10, SI
 	CMPQ        SI, CX
-	JB          vector376
+	JB          vector388
 
-tail377:
+tail389:
 	CMPQ        SI, AX
-	JAE         done378
+	JAE         done390
 	VMOVUPS.Z   (BX)(SI*4), K1, Z0
 	VCMPPS      $0x11, splat3f8000003f800000<>+0(SB), Z0, K2
 	VMOVUPS     splat2f8000002f800000<>+0(SB), Z1
@@ -10965,7 +11648,7 @@ tail377:
 	VBLENDMPS   Z1, Z2, K2, Z0
 	VMOVUPS     Z0, K1, (DX)(SI*4)
 
-done378:
+done390:
 	MOVB $0x01, ret+24(FP)
 	VZEROUPPER
 	RET
@@ -11058,10 +11741,10 @@ TEXT ·vecLog1pAVX512F32(SB), NOSPLIT, $0-25
 	MOVQ  xArg+16(FP), BX
 	MOVQ  $0x00000000, SI
 
-vectors385:
+vectors397:
 	LEAQ        64(SI), DI
 	CMPQ        DI, CX
-	JA          done386
+	JA          done398
 	VMOVUPS     (BX)(SI*4), Z0
 	VMOVUPS     64(BX)(SI*4), Z1
 	VMOVUPS     128(BX)(SI*4), Z2
@@ -11291,13 +11974,13 @@ vectors385:
 	VMOVUPS     Z2, 128(DX)(SI*4)
 	VMOVUPS     Z3, 192(DX)(SI*4)
 	MOVQ        DI, SI
-	JMP         vectors385
+	JMP         vectors397
 
-done386:
+done398:
 	CMPQ SI, CX
-	JAE  tail383
+	JAE  tail395
 
-vector382:
+vector394:
 	VMOVUPS     (BX)(SI*4), Z0
 	VANDPS      splat7fffffff7fffffff<>+0(SB), Z0, Z1
 	VMOVUPS     splat3f8000003f800000<>+0(SB), Z2
@@ -11357,11 +12040,11 @@ vector382:
 	VMOVUPS     Z0, (DX)(SI*4)
 	ADDQ        $0x10, SI
 	CMPQ        SI, CX
-	JB          vector382
+	JB          vector394
 
-tail383:
+tail395:
 	CMPQ        SI, AX
-	JAE         done384
+	JAE         done396
 	VMOVUPS.Z   (BX)(SI*4), K1, Z0
 	VANDPS      splat7fffffff7fffffff<>+0(SB), Z0, Z1
 	VMOVUPS     splat3f8000003f800000<>+0(SB), Z2
@@ -11420,7 +12103,7 @@ tail383:
 	VBLENDMPS   Z4, Z0, K2, Z0
 	VMOVUPS     Z0, K1, (DX)(SI*4)
 
-done384:
+done396:
 	MOVB $0x01, ret+24(FP)
 	VZEROUPPER
 	RET
@@ -11443,9 +12126,9 @@ TEXT ·vecLogSlopeAVX512F32(SB), NOSPLIT, $0-25
 	MOVQ  xArg+16(FP), BX
 	MOVQ  $0x00000000, SI
 	CMPQ  SI, CX
-	JAE   tail389
+	JAE   tail401
 
-vector388:
+vector400:
 	VMOVUPS   (BX)(SI*4), Z0
 	VCMPPS    $0x11, splat0000000000000000<>+0(SB), Z0, K2
 	VMOVUPS   splat3f8000003f800000<>+0(SB), Z1
@@ -11457,11 +12140,11 @@ vector388:
 	VMOVUPS   Z0, (DX)(SI*4)
 	ADDQ      $0x10, SI
 	CMPQ      SI, CX
-	JB        vector388
+	JB        vector400
 
-tail389:
+tail401:
 	CMPQ      SI, AX
-	JAE       done390
+	JAE       done402
 	VMOVUPS.Z (BX)(SI*4), K1, Z0
 	VCMPPS    $0x11, splat0000000000000000<>+0(SB), Z0, K2
 	VMOVUPS   splat3f8000003f800000<>+0(SB), Z1
@@ -11472,7 +12155,7 @@ tail389:
 	VDIVPS    Z0, Z1, Z0
 	VMOVUPS   Z0, K1, (DX)(SI*4)
 
-done390:
+done402:
 	MOVB $0x01, ret+24(FP)
 	VZEROUPPER
 	RET
@@ -11495,10 +12178,10 @@ TEXT ·vecTanhAVX512F32(SB), NOSPLIT, $0-25
 	MOVQ  xArg+16(FP), BX
 	MOVQ  $0x00000000, SI
 
-vectors395:
+vectors407:
 	LEAQ        64(SI), DI
 	CMPQ        DI, CX
-	JA          done396
+	JA          done408
 	VMOVUPS     (BX)(SI*4), Z0
 	VMOVUPS     64(BX)(SI*4), Z1
 	VMOVUPS     128(BX)(SI*4), Z2
@@ -11592,13 +12275,13 @@ vectors395:
 	VMOVUPS     Z2, 128(DX)(SI*4)
 	VMOVUPS     Z3, 192(DX)(SI*4)
 	MOVQ        DI, SI
-	JMP         vectors395
+	JMP         vectors407
 
-done396:
+done408:
 	CMPQ SI, CX
-	JAE  tail393
+	JAE  tail405
 
-vector392:
+vector404:
 	VMOVUPS     (BX)(SI*4), Z0
 	VMOVUPS     splat410b3333410b3333<>+0(SB), Z1
 	VMINPS      Z0, Z1, Z0
@@ -11624,11 +12307,11 @@ vector392:
 	VMOVUPS     Z0, (DX)(SI*4)
 	ADDQ        $0x10, SI
 	CMPQ        SI, CX
-	JB          vector392
+	JB          vector404
 
-tail393:
+tail405:
 	CMPQ        SI, AX
-	JAE         done394
+	JAE         done406
 	VMOVUPS.Z   (BX)(SI*4), K1, Z0
 	VMOVUPS     splat410b3333410b3333<>+0(SB), Z1
 	VMINPS      Z0, Z1, Z0
@@ -11653,7 +12336,7 @@ tail393:
 	VMAXPS      Z0, Z1, Z0
 	VMOVUPS     Z0, K1, (DX)(SI*4)
 
-done394:
+done406:
 	MOVB $0x01, ret+24(FP)
 	VZEROUPPER
 	RET
@@ -11676,10 +12359,10 @@ TEXT ·vecLogCoshAVX512F32(SB), NOSPLIT, $0-25
 	MOVQ  xArg+16(FP), BX
 	MOVQ  $0x00000000, SI
 
-vectors401:
+vectors413:
 	LEAQ         64(SI), DI
 	CMPQ         DI, CX
-	JA           done402
+	JA           done414
 	VMOVUPS      (BX)(SI*4), Z0
 	VMOVUPS      64(BX)(SI*4), Z1
 	VMOVUPS      128(BX)(SI*4), Z2
@@ -11961,13 +12644,13 @@ vectors401:
 	VMOVUPS      Z2, 128(DX)(SI*4)
 	VMOVUPS      Z3, 192(DX)(SI*4)
 	MOVQ         DI, SI
-	JMP          vectors401
+	JMP          vectors413
 
-done402:
+done414:
 	CMPQ SI, CX
-	JAE  tail399
+	JAE  tail411
 
-vector398:
+vector410:
 	VMOVUPS      (BX)(SI*4), Z0
 	VANDPS       splat7fffffff7fffffff<>+0(SB), Z0, Z1
 	VMOVUPS      splat410b3333410b3333<>+0(SB), Z2
@@ -12040,11 +12723,11 @@ vector398:
 	VMOVUPS      Z0, (DX)(SI*4)
 	ADDQ         $0x10, SI
 	CMPQ         SI, CX
-	JB           vector398
+	JB           vector410
 
-tail399:
+tail411:
 	CMPQ         SI, AX
-	JAE          done400
+	JAE          done412
 	VMOVUPS.Z    (BX)(SI*4), K1, Z0
 	VANDPS       splat7fffffff7fffffff<>+0(SB), Z0, Z1
 	VMOVUPS      splat410b3333410b3333<>+0(SB), Z2
@@ -12116,7 +12799,7 @@ tail399:
 	VBLENDMPS    Z1, Z0, K2, Z0
 	VMOVUPS      Z0, K1, (DX)(SI*4)
 
-done400:
+done412:
 	MOVB $0x01, ret+24(FP)
 	VZEROUPPER
 	RET
@@ -12159,10 +12842,10 @@ TEXT ·vecSigmoidAVX512F32(SB), NOSPLIT, $0-25
 	MOVQ  xArg+16(FP), BX
 	MOVQ  $0x00000000, SI
 
-vectors407:
+vectors419:
 	LEAQ         64(SI), DI
 	CMPQ         DI, CX
-	JA           done408
+	JA           done420
 	VMOVUPS      (BX)(SI*4), Z0
 	VMOVUPS      64(BX)(SI*4), Z1
 	VMOVUPS      128(BX)(SI*4), Z2
@@ -12288,13 +12971,13 @@ vectors407:
 	VMOVUPS      Z2, 128(DX)(SI*4)
 	VMOVUPS      Z3, 192(DX)(SI*4)
 	MOVQ         DI, SI
-	JMP          vectors407
+	JMP          vectors419
 
-done408:
+done420:
 	CMPQ SI, CX
-	JAE  tail405
+	JAE  tail417
 
-vector404:
+vector416:
 	VMOVUPS      (BX)(SI*4), Z0
 	VANDPS       splat7fffffff7fffffff<>+0(SB), Z0, Z1
 	VXORPS       splat8000000080000000<>+0(SB), Z1, Z1
@@ -12328,11 +13011,11 @@ vector404:
 	VMOVUPS      Z0, (DX)(SI*4)
 	ADDQ         $0x10, SI
 	CMPQ         SI, CX
-	JB           vector404
+	JB           vector416
 
-tail405:
+tail417:
 	CMPQ         SI, AX
-	JAE          done406
+	JAE          done418
 	VMOVUPS.Z    (BX)(SI*4), K1, Z0
 	VANDPS       splat7fffffff7fffffff<>+0(SB), Z0, Z1
 	VXORPS       splat8000000080000000<>+0(SB), Z1, Z1
@@ -12365,7 +13048,7 @@ tail405:
 	VBLENDMPS    Z0, Z2, K2, Z0
 	VMOVUPS      Z0, K1, (DX)(SI*4)
 
-done406:
+done418:
 	MOVB $0x01, ret+24(FP)
 	VZEROUPPER
 	RET
@@ -12388,10 +13071,10 @@ TEXT ·vecSoftplusAVX512F32(SB), NOSPLIT, $0-25
 	MOVQ  xArg+16(FP), BX
 	MOVQ  $0x00000000, SI
 
-vectors413:
+vectors425:
 	LEAQ         64(SI), DI
 	CMPQ         DI, CX
-	JA           done414
+	JA           done426
 	VMOVUPS      (BX)(SI*4), Z0
 	VMOVUPS      64(BX)(SI*4), Z1
 	VMOVUPS      128(BX)(SI*4), Z2
@@ -12557,13 +13240,13 @@ vectors413:
 	VMOVUPS      Z2, 128(DX)(SI*4)
 	VMOVUPS      Z3, 192(DX)(SI*4)
 	MOVQ         DI, SI
-	JMP          vectors413
+	JMP          vectors425
 
-done414:
+done426:
 	CMPQ SI, CX
-	JAE  tail411
+	JAE  tail423
 
-vector410:
+vector422:
 	VMOVUPS      (BX)(SI*4), Z0
 	VMOVUPS      splat0000000000000000<>+0(SB), Z1
 	VMAXPS       Z0, Z1, Z1
@@ -12607,11 +13290,11 @@ vector410:
 	VMOVUPS      Z0, (DX)(SI*4)
 	ADDQ         $0x10, SI
 	CMPQ         SI, CX
-	JB           vector410
+	JB           vector422
 
-tail411:
+tail423:
 	CMPQ         SI, AX
-	JAE          done412
+	JAE          done424
 	VMOVUPS.Z    (BX)(SI*4), K1, Z0
 	VMOVUPS      splat0000000000000000<>+0(SB), Z1
 	VMAXPS       Z0, Z1, Z1
@@ -12654,7 +13337,7 @@ tail411:
 	VADDPS       Z3, Z1, Z0
 	VMOVUPS      Z0, K1, (DX)(SI*4)
 
-done412:
+done424:
 	MOVB $0x01, ret+24(FP)
 	VZEROUPPER
 	RET
@@ -12677,26 +13360,26 @@ TEXT ·vecReLUAVX512F32(SB), NOSPLIT, $0-25
 	MOVQ  xArg+16(FP), BX
 	MOVQ  $0x00000000, SI
 	CMPQ  SI, CX
-	JAE   tail417
+	JAE   tail429
 
-vector416:
+vector428:
 	VMOVUPS (BX)(SI*4), Z0
 	VMOVUPS splat0000000000000000<>+0(SB), Z1
 	VMAXPS  Z0, Z1, Z0
 	VMOVUPS Z0, (DX)(SI*4)
 	ADDQ    $0x10, SI
 	CMPQ    SI, CX
-	JB      vector416
+	JB      vector428
 
-tail417:
+tail429:
 	CMPQ      SI, AX
-	JAE       done418
+	JAE       done430
 	VMOVUPS.Z (BX)(SI*4), K1, Z0
 	VMOVUPS   splat0000000000000000<>+0(SB), Z1
 	VMAXPS    Z0, Z1, Z0
 	VMOVUPS   Z0, K1, (DX)(SI*4)
 
-done418:
+done430:
 	MOVB $0x01, ret+24(FP)
 	VZEROUPPER
 	RET
@@ -12719,9 +13402,9 @@ TEXT ·vecHuberAVX512F32(SB), NOSPLIT, $0-25
 	MOVQ  xArg+16(FP), BX
 	MOVQ  $0x00000000, SI
 	CMPQ  SI, CX
-	JAE   tail421
+	JAE   tail433
 
-vector420:
+vector432:
 	VMOVUPS      (BX)(SI*4), Z0
 	VMOVUPS      splatbf800000bf800000<>+0(SB), Z1
 	VMAXPS       Z0, Z1, Z1
@@ -12733,11 +13416,11 @@ vector420:
 	VMOVUPS      Z0, (DX)(SI*4)
 	ADDQ         $0x10, SI
 	CMPQ         SI, CX
-	JB           vector420
+	JB           vector432
 
-tail421:
+tail433:
 	CMPQ         SI, AX
-	JAE          done422
+	JAE          done434
 	VMOVUPS.Z    (BX)(SI*4), K1, Z0
 	VMOVUPS      splatbf800000bf800000<>+0(SB), Z1
 	VMAXPS       Z0, Z1, Z1
@@ -12748,7 +13431,7 @@ tail421:
 	VMULPS       Z0, Z1, Z0
 	VMOVUPS      Z0, K1, (DX)(SI*4)
 
-done422:
+done434:
 	MOVB $0x01, ret+24(FP)
 	VZEROUPPER
 	RET
@@ -12772,10 +13455,10 @@ TEXT ·sumRowsAVX512F32(SB), NOSPLIT, $0-33
 	MOVQ  count+8(FP), BX
 	LEAQ  -4(DX)(BX*4), BX
 
-row424:
+row436:
 	MOVL   (DX), SI
 	CMPL   SI, (BX)
-	JA     bad423
+	JA     bad435
 	MOVQ   aArg+16(FP), DI
 	MOVQ   40(DI), R8
 	IMULQ  SI, R8
@@ -12784,25 +13467,25 @@ row424:
 	VXORPS Z0, Z0, Z0
 	MOVQ   $0x00000000, R8
 	CMPQ   R8, CX
-	JAE    tail426
+	JAE    tail438
 
-vector425:
+vector437:
 	VMOVUPS (DI)(R8*4), Z1
 	VADDPS  Z0, Z1, Z0
 	VMOVAPS Z0, Z0
 	ADDQ    $0x10, R8
 	CMPQ    R8, CX
-	JB      vector425
+	JB      vector437
 
-tail426:
+tail438:
 	CMPQ      R8, AX
-	JAE       done427
+	JAE       done439
 	VMOVUPS.Z (DI)(R8*4), K1, Z1
 	VADDPS    Z0, Z1, Z1
 	VBLENDMPS Z1, Z0, K1, Z0
 	VMOVAPS   Z0, Z0
 
-done427:
+done439:
 	VSHUFF32X4 $0x4e, Z0, Z0, Z1
 	VADDPS     Z0, Z1, Z0
 	VSHUFF32X4 $0xb1, Z0, Z0, Z1
@@ -12815,12 +13498,12 @@ done427:
 	VMOVSS     X0, (DI)(SI*4)
 	ADDQ       $0x04, DX
 	CMPQ       DX, BX
-	JBE        row424
+	JBE        row436
 	MOVB       $0x01, ret+32(FP)
 	VZEROUPPER
 	RET
 
-bad423:
+bad435:
 	MOVB $0x00, ret+32(FP)
 	VZEROUPPER
 	RET
@@ -12841,10 +13524,10 @@ TEXT ·finitePeakAVX512F32(SB), NOSPLIT, $0-33
 	MOVQ  count+8(FP), BX
 	LEAQ  -4(DX)(BX*4), BX
 
-row429:
+row441:
 	MOVL   (DX), SI
 	CMPL   SI, (BX)
-	JA     bad428
+	JA     bad440
 	MOVQ   aArg+16(FP), DI
 	MOVQ   40(DI), R8
 	IMULQ  SI, R8
@@ -12853,9 +13536,9 @@ row429:
 	VXORPS Z0, Z0, Z0
 	MOVQ   $0x00000000, R8
 	CMPQ   R8, CX
-	JAE    tail431
+	JAE    tail443
 
-vector430:
+vector442:
 	VMOVUPS   (DI)(R8*4), Z1
 	VSUBPS    Z1, Z1, Z2
 	VCMPPS    $0x00, splat0000000000000000<>+0(SB), Z2, K2
@@ -12866,11 +13549,11 @@ vector430:
 	VMOVAPS   Z0, Z0
 	ADDQ      $0x10, R8
 	CMPQ      R8, CX
-	JB        vector430
+	JB        vector442
 
-tail431:
+tail443:
 	CMPQ      R8, AX
-	JAE       done432
+	JAE       done444
 	VMOVUPS.Z (DI)(R8*4), K1, Z1
 	VSUBPS    Z1, Z1, Z2
 	VCMPPS    $0x00, splat0000000000000000<>+0(SB), Z2, K2
@@ -12881,7 +13564,7 @@ tail431:
 	VBLENDMPS Z1, Z0, K1, Z0
 	VMOVAPS   Z0, Z0
 
-done432:
+done444:
 	VSHUFF32X4 $0x4e, Z0, Z0, Z1
 	VPMAXSD    Z0, Z1, Z0
 	VSHUFF32X4 $0xb1, Z0, Z0, Z1
@@ -12894,12 +13577,12 @@ done432:
 	VMOVSS     X0, (DI)(SI*4)
 	ADDQ       $0x04, DX
 	CMPQ       DX, BX
-	JBE        row429
+	JBE        row441
 	MOVB       $0x01, ret+32(FP)
 	VZEROUPPER
 	RET
 
-bad428:
+bad440:
 	MOVB $0x00, ret+32(FP)
 	VZEROUPPER
 	RET
@@ -12920,25 +13603,25 @@ TEXT ·multiplyAVX512F64(SB), NOSPLIT, $16-9
 	MOVL  -4(CX), CX
 	MOVQ  CX, 8(SP)
 
-strip434:
+strip446:
 	MOVQ (DI), R15
 	MOVQ 96(DI), CX
 	CMPQ CX, $0x18
-	JLE  narrower437
+	JLE  narrower449
 	CMPQ CX, $0x20
-	JL   ragged436
+	JL   ragged448
 
-block438:
+block450:
 	MOVQ (SP), CX
 	SUBQ R15, CX
-	JZ   done439
+	JZ   done451
 	CMPQ CX, $0x04
-	JNE  taller440
+	JNE  taller452
 
 	// 1 rows of 4 vectors
 	MOVL    (R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad433
+	JA      bad445
 	MOVQ    DX, R8
 	IMULQ   64(DI), R8
 	ADDQ    32(DI), R8
@@ -12953,7 +13636,7 @@ block438:
 	MOVQ    80(DI), DX
 	MOVQ    88(DI), CX
 
-depth441:
+depth453:
 	VBROADCASTSD (R8)(AX*1), Z4
 	VMOVUPS      (BX), Z5
 	VFMADD231PD  Z5, Z4, Z0
@@ -12966,7 +13649,7 @@ depth441:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth441
+	JNZ          depth453
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
@@ -12974,16 +13657,16 @@ depth441:
 	VMOVUPS      Z1, 64(DX)
 	VMOVUPS      Z2, 128(DX)
 	VMOVUPS      Z3, 192(DX)
-	JMP          done439
+	JMP          done451
 
-taller440:
+taller452:
 	CMPQ CX, $0x08
-	JNE  taller442
+	JNE  taller454
 
 	// 2 rows of 4 vectors
 	MOVL    (R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad433
+	JA      bad445
 	MOVQ    DX, R8
 	IMULQ   64(DI), R8
 	ADDQ    32(DI), R8
@@ -12995,7 +13678,7 @@ taller440:
 	VMOVUPS 192(DX), Z3
 	MOVL    4(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad433
+	JA      bad445
 	MOVQ    DX, R9
 	IMULQ   64(DI), R9
 	ADDQ    32(DI), R9
@@ -13010,7 +13693,7 @@ taller440:
 	MOVQ    80(DI), DX
 	MOVQ    88(DI), CX
 
-depth443:
+depth455:
 	VBROADCASTSD (R8)(AX*1), Z8
 	VMOVUPS      (BX), Z9
 	VFMADD231PD  Z9, Z8, Z0
@@ -13028,7 +13711,7 @@ depth443:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth443
+	JNZ          depth455
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
@@ -13043,16 +13726,16 @@ depth443:
 	VMOVUPS      Z5, 64(DX)
 	VMOVUPS      Z6, 128(DX)
 	VMOVUPS      Z7, 192(DX)
-	JMP          done439
+	JMP          done451
 
-taller442:
+taller454:
 	CMPQ CX, $0x0c
-	JNE  taller444
+	JNE  taller456
 
 	// 3 rows of 4 vectors
 	MOVL    (R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad433
+	JA      bad445
 	MOVQ    DX, R8
 	IMULQ   64(DI), R8
 	ADDQ    32(DI), R8
@@ -13064,7 +13747,7 @@ taller442:
 	VMOVUPS 192(DX), Z3
 	MOVL    4(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad433
+	JA      bad445
 	MOVQ    DX, R9
 	IMULQ   64(DI), R9
 	ADDQ    32(DI), R9
@@ -13076,7 +13759,7 @@ taller442:
 	VMOVUPS 192(DX), Z7
 	MOVL    8(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad433
+	JA      bad445
 	MOVQ    DX, R10
 	IMULQ   64(DI), R10
 	ADDQ    32(DI), R10
@@ -13091,7 +13774,7 @@ taller442:
 	MOVQ    80(DI), DX
 	MOVQ    88(DI), CX
 
-depth445:
+depth457:
 	VBROADCASTSD (R8)(AX*1), Z12
 	VMOVUPS      (BX), Z13
 	VFMADD231PD  Z13, Z12, Z0
@@ -13114,7 +13797,7 @@ depth445:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth445
+	JNZ          depth457
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
@@ -13136,16 +13819,16 @@ depth445:
 	VMOVUPS      Z9, 64(DX)
 	VMOVUPS      Z10, 128(DX)
 	VMOVUPS      Z11, 192(DX)
-	JMP          done439
+	JMP          done451
 
-taller444:
+taller456:
 	CMPQ CX, $0x10
-	JNE  taller446
+	JNE  taller458
 
 	// 4 rows of 4 vectors
 	MOVL    (R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad433
+	JA      bad445
 	MOVQ    DX, R8
 	IMULQ   64(DI), R8
 	ADDQ    32(DI), R8
@@ -13157,7 +13840,7 @@ taller444:
 	VMOVUPS 192(DX), Z3
 	MOVL    4(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad433
+	JA      bad445
 	MOVQ    DX, R9
 	IMULQ   64(DI), R9
 	ADDQ    32(DI), R9
@@ -13169,7 +13852,7 @@ taller444:
 	VMOVUPS 192(DX), Z7
 	MOVL    8(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad433
+	JA      bad445
 	MOVQ    DX, R10
 	IMULQ   64(DI), R10
 	ADDQ    32(DI), R10
@@ -13181,7 +13864,7 @@ taller444:
 	VMOVUPS 192(DX), Z11
 	MOVL    12(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad433
+	JA      bad445
 	MOVQ    DX, R11
 	IMULQ   64(DI), R11
 	ADDQ    32(DI), R11
@@ -13196,7 +13879,7 @@ taller444:
 	MOVQ    80(DI), DX
 	MOVQ    88(DI), CX
 
-depth447:
+depth459:
 	VBROADCASTSD (R8)(AX*1), Z16
 	VMOVUPS      (BX), Z17
 	VFMADD231PD  Z17, Z16, Z0
@@ -13224,7 +13907,7 @@ depth447:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth447
+	JNZ          depth459
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
@@ -13253,16 +13936,16 @@ depth447:
 	VMOVUPS      Z13, 64(DX)
 	VMOVUPS      Z14, 128(DX)
 	VMOVUPS      Z15, 192(DX)
-	JMP          done439
+	JMP          done451
 
-taller446:
+taller458:
 	CMPQ CX, $0x14
-	JNE  taller448
+	JNE  taller460
 
 	// 5 rows of 4 vectors
 	MOVL    (R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad433
+	JA      bad445
 	MOVQ    DX, R8
 	IMULQ   64(DI), R8
 	ADDQ    32(DI), R8
@@ -13274,7 +13957,7 @@ taller446:
 	VMOVUPS 192(DX), Z3
 	MOVL    4(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad433
+	JA      bad445
 	MOVQ    DX, R9
 	IMULQ   64(DI), R9
 	ADDQ    32(DI), R9
@@ -13286,7 +13969,7 @@ taller446:
 	VMOVUPS 192(DX), Z7
 	MOVL    8(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad433
+	JA      bad445
 	MOVQ    DX, R10
 	IMULQ   64(DI), R10
 	ADDQ    32(DI), R10
@@ -13298,7 +13981,7 @@ taller446:
 	VMOVUPS 192(DX), Z11
 	MOVL    12(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad433
+	JA      bad445
 	MOVQ    DX, R11
 	IMULQ   64(DI), R11
 	ADDQ    32(DI), R11
@@ -13310,7 +13993,7 @@ taller446:
 	VMOVUPS 192(DX), Z15
 	MOVL    16(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad433
+	JA      bad445
 	MOVQ    DX, R12
 	IMULQ   64(DI), R12
 	ADDQ    32(DI), R12
@@ -13325,7 +14008,7 @@ taller446:
 	MOVQ    80(DI), DX
 	MOVQ    88(DI), CX
 
-depth449:
+depth461:
 	VBROADCASTSD (R8)(AX*1), Z20
 	VMOVUPS      (BX), Z21
 	VFMADD231PD  Z21, Z20, Z0
@@ -13358,7 +14041,7 @@ depth449:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth449
+	JNZ          depth461
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
@@ -13394,13 +14077,13 @@ depth449:
 	VMOVUPS      Z17, 64(DX)
 	VMOVUPS      Z18, 128(DX)
 	VMOVUPS      Z19, 192(DX)
-	JMP          done439
+	JMP          done451
 
-taller448:
+taller460:
 	// 6 rows of 4 vectors
 	MOVL    (R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad433
+	JA      bad445
 	MOVQ    DX, R8
 	IMULQ   64(DI), R8
 	ADDQ    32(DI), R8
@@ -13412,7 +14095,7 @@ taller448:
 	VMOVUPS 192(DX), Z3
 	MOVL    4(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad433
+	JA      bad445
 	MOVQ    DX, R9
 	IMULQ   64(DI), R9
 	ADDQ    32(DI), R9
@@ -13424,7 +14107,7 @@ taller448:
 	VMOVUPS 192(DX), Z7
 	MOVL    8(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad433
+	JA      bad445
 	MOVQ    DX, R10
 	IMULQ   64(DI), R10
 	ADDQ    32(DI), R10
@@ -13436,7 +14119,7 @@ taller448:
 	VMOVUPS 192(DX), Z11
 	MOVL    12(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad433
+	JA      bad445
 	MOVQ    DX, R11
 	IMULQ   64(DI), R11
 	ADDQ    32(DI), R11
@@ -13448,7 +14131,7 @@ taller448:
 	VMOVUPS 192(DX), Z15
 	MOVL    16(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad433
+	JA      bad445
 	MOVQ    DX, R12
 	IMULQ   64(DI), R12
 	ADDQ    32(DI), R12
@@ -13460,7 +14143,7 @@ taller448:
 	VMOVUPS 192(DX), Z19
 	MOVL    20(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad433
+	JA      bad445
 	MOVQ    DX, R13
 	IMULQ   64(DI), R13
 	ADDQ    32(DI), R13
@@ -13475,7 +14158,7 @@ taller448:
 	MOVQ    80(DI), DX
 	MOVQ    88(DI), CX
 
-depth450:
+depth462:
 	VBROADCASTSD (R8)(AX*1), Z24
 	VMOVUPS      (BX), Z25
 	VFMADD231PD  Z25, Z24, Z0
@@ -13513,7 +14196,7 @@ depth450:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth450
+	JNZ          depth462
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
@@ -13557,28 +14240,28 @@ depth450:
 	VMOVUPS      Z22, 128(DX)
 	VMOVUPS      Z23, 192(DX)
 	ADDQ         $0x18, R15
-	JMP          block438
+	JMP          block450
 
-done439:
+done451:
 	SUBQ $0x20, 96(DI)
-	JZ   done435
+	JZ   done447
 	ADDQ $0x00000100, 16(DI)
 	ADDQ $0x00000100, 24(DI)
 	ADDQ $0x00000100, 40(DI)
-	JMP  strip434
+	JMP  strip446
 
-ragged436:
-block451:
+ragged448:
+block463:
 	MOVQ (SP), CX
 	SUBQ R15, CX
-	JZ   done452
+	JZ   done464
 	CMPQ CX, $0x04
-	JNE  taller453
+	JNE  taller465
 
 	// 1 rows of 4 vectors
 	MOVL      (R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad433
+	JA        bad445
 	MOVQ      DX, R8
 	IMULQ     64(DI), R8
 	ADDQ      32(DI), R8
@@ -13593,7 +14276,7 @@ block451:
 	MOVQ      80(DI), DX
 	MOVQ      88(DI), CX
 
-depth454:
+depth466:
 	VBROADCASTSD (R8)(AX*1), Z4
 	VMOVUPS      (BX), Z5
 	VFMADD231PD  Z5, Z4, Z0
@@ -13606,7 +14289,7 @@ depth454:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth454
+	JNZ          depth466
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
@@ -13614,16 +14297,16 @@ depth454:
 	VMOVUPS      Z1, 64(DX)
 	VMOVUPS      Z2, 128(DX)
 	VMOVUPD      Z3, K1, 192(DX)
-	JMP          done452
+	JMP          done464
 
-taller453:
+taller465:
 	CMPQ CX, $0x08
-	JNE  taller455
+	JNE  taller467
 
 	// 2 rows of 4 vectors
 	MOVL      (R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad433
+	JA        bad445
 	MOVQ      DX, R8
 	IMULQ     64(DI), R8
 	ADDQ      32(DI), R8
@@ -13635,7 +14318,7 @@ taller453:
 	VMOVUPD.Z 192(DX), K1, Z3
 	MOVL      4(R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad433
+	JA        bad445
 	MOVQ      DX, R9
 	IMULQ     64(DI), R9
 	ADDQ      32(DI), R9
@@ -13650,7 +14333,7 @@ taller453:
 	MOVQ      80(DI), DX
 	MOVQ      88(DI), CX
 
-depth456:
+depth468:
 	VBROADCASTSD (R8)(AX*1), Z8
 	VMOVUPS      (BX), Z9
 	VFMADD231PD  Z9, Z8, Z0
@@ -13668,7 +14351,7 @@ depth456:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth456
+	JNZ          depth468
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
@@ -13683,16 +14366,16 @@ depth456:
 	VMOVUPS      Z5, 64(DX)
 	VMOVUPS      Z6, 128(DX)
 	VMOVUPD      Z7, K1, 192(DX)
-	JMP          done452
+	JMP          done464
 
-taller455:
+taller467:
 	CMPQ CX, $0x0c
-	JNE  taller457
+	JNE  taller469
 
 	// 3 rows of 4 vectors
 	MOVL      (R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad433
+	JA        bad445
 	MOVQ      DX, R8
 	IMULQ     64(DI), R8
 	ADDQ      32(DI), R8
@@ -13704,7 +14387,7 @@ taller455:
 	VMOVUPD.Z 192(DX), K1, Z3
 	MOVL      4(R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad433
+	JA        bad445
 	MOVQ      DX, R9
 	IMULQ     64(DI), R9
 	ADDQ      32(DI), R9
@@ -13716,7 +14399,7 @@ taller455:
 	VMOVUPD.Z 192(DX), K1, Z7
 	MOVL      8(R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad433
+	JA        bad445
 	MOVQ      DX, R10
 	IMULQ     64(DI), R10
 	ADDQ      32(DI), R10
@@ -13731,7 +14414,7 @@ taller455:
 	MOVQ      80(DI), DX
 	MOVQ      88(DI), CX
 
-depth458:
+depth470:
 	VBROADCASTSD (R8)(AX*1), Z12
 	VMOVUPS      (BX), Z13
 	VFMADD231PD  Z13, Z12, Z0
@@ -13754,7 +14437,7 @@ depth458:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth458
+	JNZ          depth470
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
@@ -13776,16 +14459,16 @@ depth458:
 	VMOVUPS      Z9, 64(DX)
 	VMOVUPS      Z10, 128(DX)
 	VMOVUPD      Z11, K1, 192(DX)
-	JMP          done452
+	JMP          done464
 
-taller457:
+taller469:
 	CMPQ CX, $0x10
-	JNE  taller459
+	JNE  taller471
 
 	// 4 rows of 4 vectors
 	MOVL      (R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad433
+	JA        bad445
 	MOVQ      DX, R8
 	IMULQ     64(DI), R8
 	ADDQ      32(DI), R8
@@ -13797,7 +14480,7 @@ taller457:
 	VMOVUPD.Z 192(DX), K1, Z3
 	MOVL      4(R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad433
+	JA        bad445
 	MOVQ      DX, R9
 	IMULQ     64(DI), R9
 	ADDQ      32(DI), R9
@@ -13809,7 +14492,7 @@ taller457:
 	VMOVUPD.Z 192(DX), K1, Z7
 	MOVL      8(R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad433
+	JA        bad445
 	MOVQ      DX, R10
 	IMULQ     64(DI), R10
 	ADDQ      32(DI), R10
@@ -13821,7 +14504,7 @@ taller457:
 	VMOVUPD.Z 192(DX), K1, Z11
 	MOVL      12(R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad433
+	JA        bad445
 	MOVQ      DX, R11
 	IMULQ     64(DI), R11
 	ADDQ      32(DI), R11
@@ -13836,7 +14519,7 @@ taller457:
 	MOVQ      80(DI), DX
 	MOVQ      88(DI), CX
 
-depth460:
+depth472:
 	VBROADCASTSD (R8)(AX*1), Z16
 	VMOVUPS      (BX), Z17
 	VFMADD231PD  Z17, Z16, Z0
@@ -13864,7 +14547,7 @@ depth460:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth460
+	JNZ          depth472
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
@@ -13893,16 +14576,16 @@ depth460:
 	VMOVUPS      Z13, 64(DX)
 	VMOVUPS      Z14, 128(DX)
 	VMOVUPD      Z15, K1, 192(DX)
-	JMP          done452
+	JMP          done464
 
-taller459:
+taller471:
 	CMPQ CX, $0x14
-	JNE  taller461
+	JNE  taller473
 
 	// 5 rows of 4 vectors
 	MOVL      (R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad433
+	JA        bad445
 	MOVQ      DX, R8
 	IMULQ     64(DI), R8
 	ADDQ      32(DI), R8
@@ -13914,7 +14597,7 @@ taller459:
 	VMOVUPD.Z 192(DX), K1, Z3
 	MOVL      4(R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad433
+	JA        bad445
 	MOVQ      DX, R9
 	IMULQ     64(DI), R9
 	ADDQ      32(DI), R9
@@ -13926,7 +14609,7 @@ taller459:
 	VMOVUPD.Z 192(DX), K1, Z7
 	MOVL      8(R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad433
+	JA        bad445
 	MOVQ      DX, R10
 	IMULQ     64(DI), R10
 	ADDQ      32(DI), R10
@@ -13938,7 +14621,7 @@ taller459:
 	VMOVUPD.Z 192(DX), K1, Z11
 	MOVL      12(R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad433
+	JA        bad445
 	MOVQ      DX, R11
 	IMULQ     64(DI), R11
 	ADDQ      32(DI), R11
@@ -13950,7 +14633,7 @@ taller459:
 	VMOVUPD.Z 192(DX), K1, Z15
 	MOVL      16(R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad433
+	JA        bad445
 	MOVQ      DX, R12
 	IMULQ     64(DI), R12
 	ADDQ      32(DI), R12
@@ -13965,7 +14648,7 @@ taller459:
 	MOVQ      80(DI), DX
 	MOVQ      88(DI), CX
 
-depth462:
+depth474:
 	VBROADCASTSD (R8)(AX*1), Z20
 	VMOVUPS      (BX), Z21
 	VFMADD231PD  Z21, Z20, Z0
@@ -13998,7 +14681,7 @@ depth462:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth462
+	JNZ          depth474
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
@@ -14034,13 +14717,13 @@ depth462:
 	VMOVUPS      Z17, 64(DX)
 	VMOVUPS      Z18, 128(DX)
 	VMOVUPD      Z19, K1, 192(DX)
-	JMP          done452
+	JMP          done464
 
-taller461:
+taller473:
 	// 6 rows of 4 vectors
 	MOVL      (R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad433
+	JA        bad445
 	MOVQ      DX, R8
 	IMULQ     64(DI), R8
 	ADDQ      32(DI), R8
@@ -14052,7 +14735,7 @@ taller461:
 	VMOVUPD.Z 192(DX), K1, Z3
 	MOVL      4(R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad433
+	JA        bad445
 	MOVQ      DX, R9
 	IMULQ     64(DI), R9
 	ADDQ      32(DI), R9
@@ -14064,7 +14747,7 @@ taller461:
 	VMOVUPD.Z 192(DX), K1, Z7
 	MOVL      8(R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad433
+	JA        bad445
 	MOVQ      DX, R10
 	IMULQ     64(DI), R10
 	ADDQ      32(DI), R10
@@ -14076,7 +14759,7 @@ taller461:
 	VMOVUPD.Z 192(DX), K1, Z11
 	MOVL      12(R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad433
+	JA        bad445
 	MOVQ      DX, R11
 	IMULQ     64(DI), R11
 	ADDQ      32(DI), R11
@@ -14088,7 +14771,7 @@ taller461:
 	VMOVUPD.Z 192(DX), K1, Z15
 	MOVL      16(R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad433
+	JA        bad445
 	MOVQ      DX, R12
 	IMULQ     64(DI), R12
 	ADDQ      32(DI), R12
@@ -14100,7 +14783,7 @@ taller461:
 	VMOVUPD.Z 192(DX), K1, Z19
 	MOVL      20(R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad433
+	JA        bad445
 	MOVQ      DX, R13
 	IMULQ     64(DI), R13
 	ADDQ      32(DI), R13
@@ -14115,7 +14798,7 @@ taller461:
 	MOVQ      80(DI), DX
 	MOVQ      88(DI), CX
 
-depth463:
+depth475:
 	VBROADCASTSD (R8)(AX*1), Z24
 	VMOVUPS      (BX), Z25
 	VFMADD231PD  Z25, Z24, Z0
@@ -14153,7 +14836,7 @@ depth463:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth463
+	JNZ          depth475
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
@@ -14197,28 +14880,28 @@ depth463:
 	VMOVUPS      Z22, 128(DX)
 	VMOVUPD      Z23, K1, 192(DX)
 	ADDQ         $0x18, R15
-	JMP          block451
+	JMP          block463
 
-done452:
-	JMP done435
+done464:
+	JMP done447
 
-narrower437:
+narrower449:
 	CMPQ CX, $0x10
-	JLE  narrower465
+	JLE  narrower477
 	CMPQ CX, $0x18
-	JL   ragged464
+	JL   ragged476
 
-block466:
+block478:
 	MOVQ (SP), CX
 	SUBQ R15, CX
-	JZ   done467
+	JZ   done479
 	CMPQ CX, $0x04
-	JNE  taller468
+	JNE  taller480
 
 	// 1 rows of 3 vectors
 	MOVL    (R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad433
+	JA      bad445
 	MOVQ    DX, R8
 	IMULQ   64(DI), R8
 	ADDQ    32(DI), R8
@@ -14232,7 +14915,7 @@ block466:
 	MOVQ    80(DI), DX
 	MOVQ    88(DI), CX
 
-depth469:
+depth481:
 	VBROADCASTSD (R8)(AX*1), Z3
 	VMOVUPS      (BX), Z4
 	VFMADD231PD  Z4, Z3, Z0
@@ -14243,23 +14926,23 @@ depth469:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth469
+	JNZ          depth481
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
 	VMOVUPS      Z0, (DX)
 	VMOVUPS      Z1, 64(DX)
 	VMOVUPS      Z2, 128(DX)
-	JMP          done467
+	JMP          done479
 
-taller468:
+taller480:
 	CMPQ CX, $0x08
-	JNE  taller470
+	JNE  taller482
 
 	// 2 rows of 3 vectors
 	MOVL    (R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad433
+	JA      bad445
 	MOVQ    DX, R8
 	IMULQ   64(DI), R8
 	ADDQ    32(DI), R8
@@ -14270,7 +14953,7 @@ taller468:
 	VMOVUPS 128(DX), Z2
 	MOVL    4(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad433
+	JA      bad445
 	MOVQ    DX, R9
 	IMULQ   64(DI), R9
 	ADDQ    32(DI), R9
@@ -14284,7 +14967,7 @@ taller468:
 	MOVQ    80(DI), DX
 	MOVQ    88(DI), CX
 
-depth471:
+depth483:
 	VBROADCASTSD (R8)(AX*1), Z6
 	VMOVUPS      (BX), Z7
 	VFMADD231PD  Z7, Z6, Z0
@@ -14299,7 +14982,7 @@ depth471:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth471
+	JNZ          depth483
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
@@ -14312,16 +14995,16 @@ depth471:
 	VMOVUPS      Z3, (DX)
 	VMOVUPS      Z4, 64(DX)
 	VMOVUPS      Z5, 128(DX)
-	JMP          done467
+	JMP          done479
 
-taller470:
+taller482:
 	CMPQ CX, $0x0c
-	JNE  taller472
+	JNE  taller484
 
 	// 3 rows of 3 vectors
 	MOVL    (R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad433
+	JA      bad445
 	MOVQ    DX, R8
 	IMULQ   64(DI), R8
 	ADDQ    32(DI), R8
@@ -14332,7 +15015,7 @@ taller470:
 	VMOVUPS 128(DX), Z2
 	MOVL    4(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad433
+	JA      bad445
 	MOVQ    DX, R9
 	IMULQ   64(DI), R9
 	ADDQ    32(DI), R9
@@ -14343,7 +15026,7 @@ taller470:
 	VMOVUPS 128(DX), Z5
 	MOVL    8(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad433
+	JA      bad445
 	MOVQ    DX, R10
 	IMULQ   64(DI), R10
 	ADDQ    32(DI), R10
@@ -14357,7 +15040,7 @@ taller470:
 	MOVQ    80(DI), DX
 	MOVQ    88(DI), CX
 
-depth473:
+depth485:
 	VBROADCASTSD (R8)(AX*1), Z9
 	VMOVUPS      (BX), Z10
 	VFMADD231PD  Z10, Z9, Z0
@@ -14376,7 +15059,7 @@ depth473:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth473
+	JNZ          depth485
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
@@ -14395,16 +15078,16 @@ depth473:
 	VMOVUPS      Z6, (DX)
 	VMOVUPS      Z7, 64(DX)
 	VMOVUPS      Z8, 128(DX)
-	JMP          done467
+	JMP          done479
 
-taller472:
+taller484:
 	CMPQ CX, $0x10
-	JNE  taller474
+	JNE  taller486
 
 	// 4 rows of 3 vectors
 	MOVL    (R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad433
+	JA      bad445
 	MOVQ    DX, R8
 	IMULQ   64(DI), R8
 	ADDQ    32(DI), R8
@@ -14415,7 +15098,7 @@ taller472:
 	VMOVUPS 128(DX), Z2
 	MOVL    4(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad433
+	JA      bad445
 	MOVQ    DX, R9
 	IMULQ   64(DI), R9
 	ADDQ    32(DI), R9
@@ -14426,7 +15109,7 @@ taller472:
 	VMOVUPS 128(DX), Z5
 	MOVL    8(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad433
+	JA      bad445
 	MOVQ    DX, R10
 	IMULQ   64(DI), R10
 	ADDQ    32(DI), R10
@@ -14437,7 +15120,7 @@ taller472:
 	VMOVUPS 128(DX), Z8
 	MOVL    12(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad433
+	JA      bad445
 	MOVQ    DX, R11
 	IMULQ   64(DI), R11
 	ADDQ    32(DI), R11
@@ -14451,7 +15134,7 @@ taller472:
 	MOVQ    80(DI), DX
 	MOVQ    88(DI), CX
 
-depth475:
+depth487:
 	VBROADCASTSD (R8)(AX*1), Z12
 	VMOVUPS      (BX), Z13
 	VFMADD231PD  Z13, Z12, Z0
@@ -14474,7 +15157,7 @@ depth475:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth475
+	JNZ          depth487
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
@@ -14499,16 +15182,16 @@ depth475:
 	VMOVUPS      Z9, (DX)
 	VMOVUPS      Z10, 64(DX)
 	VMOVUPS      Z11, 128(DX)
-	JMP          done467
+	JMP          done479
 
-taller474:
+taller486:
 	CMPQ CX, $0x14
-	JNE  taller476
+	JNE  taller488
 
 	// 5 rows of 3 vectors
 	MOVL    (R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad433
+	JA      bad445
 	MOVQ    DX, R8
 	IMULQ   64(DI), R8
 	ADDQ    32(DI), R8
@@ -14519,7 +15202,7 @@ taller474:
 	VMOVUPS 128(DX), Z2
 	MOVL    4(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad433
+	JA      bad445
 	MOVQ    DX, R9
 	IMULQ   64(DI), R9
 	ADDQ    32(DI), R9
@@ -14530,7 +15213,7 @@ taller474:
 	VMOVUPS 128(DX), Z5
 	MOVL    8(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad433
+	JA      bad445
 	MOVQ    DX, R10
 	IMULQ   64(DI), R10
 	ADDQ    32(DI), R10
@@ -14541,7 +15224,7 @@ taller474:
 	VMOVUPS 128(DX), Z8
 	MOVL    12(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad433
+	JA      bad445
 	MOVQ    DX, R11
 	IMULQ   64(DI), R11
 	ADDQ    32(DI), R11
@@ -14552,7 +15235,7 @@ taller474:
 	VMOVUPS 128(DX), Z11
 	MOVL    16(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad433
+	JA      bad445
 	MOVQ    DX, R12
 	IMULQ   64(DI), R12
 	ADDQ    32(DI), R12
@@ -14566,7 +15249,7 @@ taller474:
 	MOVQ    80(DI), DX
 	MOVQ    88(DI), CX
 
-depth477:
+depth489:
 	VBROADCASTSD (R8)(AX*1), Z15
 	VMOVUPS      (BX), Z16
 	VFMADD231PD  Z16, Z15, Z0
@@ -14593,7 +15276,7 @@ depth477:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth477
+	JNZ          depth489
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
@@ -14624,13 +15307,13 @@ depth477:
 	VMOVUPS      Z12, (DX)
 	VMOVUPS      Z13, 64(DX)
 	VMOVUPS      Z14, 128(DX)
-	JMP          done467
+	JMP          done479
 
-taller476:
+taller488:
 	// 6 rows of 3 vectors
 	MOVL    (R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad433
+	JA      bad445
 	MOVQ    DX, R8
 	IMULQ   64(DI), R8
 	ADDQ    32(DI), R8
@@ -14641,7 +15324,7 @@ taller476:
 	VMOVUPS 128(DX), Z2
 	MOVL    4(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad433
+	JA      bad445
 	MOVQ    DX, R9
 	IMULQ   64(DI), R9
 	ADDQ    32(DI), R9
@@ -14652,7 +15335,7 @@ taller476:
 	VMOVUPS 128(DX), Z5
 	MOVL    8(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad433
+	JA      bad445
 	MOVQ    DX, R10
 	IMULQ   64(DI), R10
 	ADDQ    32(DI), R10
@@ -14663,7 +15346,7 @@ taller476:
 	VMOVUPS 128(DX), Z8
 	MOVL    12(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad433
+	JA      bad445
 	MOVQ    DX, R11
 	IMULQ   64(DI), R11
 	ADDQ    32(DI), R11
@@ -14674,7 +15357,7 @@ taller476:
 	VMOVUPS 128(DX), Z11
 	MOVL    16(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad433
+	JA      bad445
 	MOVQ    DX, R12
 	IMULQ   64(DI), R12
 	ADDQ    32(DI), R12
@@ -14685,7 +15368,7 @@ taller476:
 	VMOVUPS 128(DX), Z14
 	MOVL    20(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad433
+	JA      bad445
 	MOVQ    DX, R13
 	IMULQ   64(DI), R13
 	ADDQ    32(DI), R13
@@ -14699,7 +15382,7 @@ taller476:
 	MOVQ    80(DI), DX
 	MOVQ    88(DI), CX
 
-depth478:
+depth490:
 	VBROADCASTSD (R8)(AX*1), Z18
 	VMOVUPS      (BX), Z19
 	VFMADD231PD  Z19, Z18, Z0
@@ -14730,7 +15413,7 @@ depth478:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth478
+	JNZ          depth490
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
@@ -14768,28 +15451,28 @@ depth478:
 	VMOVUPS      Z16, 64(DX)
 	VMOVUPS      Z17, 128(DX)
 	ADDQ         $0x18, R15
-	JMP          block466
+	JMP          block478
 
-done467:
+done479:
 	SUBQ $0x18, 96(DI)
-	JZ   done435
+	JZ   done447
 	ADDQ $0x000000c0, 16(DI)
 	ADDQ $0x000000c0, 24(DI)
 	ADDQ $0x000000c0, 40(DI)
-	JMP  strip434
+	JMP  strip446
 
-ragged464:
-block479:
+ragged476:
+block491:
 	MOVQ (SP), CX
 	SUBQ R15, CX
-	JZ   done480
+	JZ   done492
 	CMPQ CX, $0x04
-	JNE  taller481
+	JNE  taller493
 
 	// 1 rows of 3 vectors
 	MOVL      (R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad433
+	JA        bad445
 	MOVQ      DX, R8
 	IMULQ     64(DI), R8
 	ADDQ      32(DI), R8
@@ -14803,7 +15486,7 @@ block479:
 	MOVQ      80(DI), DX
 	MOVQ      88(DI), CX
 
-depth482:
+depth494:
 	VBROADCASTSD (R8)(AX*1), Z3
 	VMOVUPS      (BX), Z4
 	VFMADD231PD  Z4, Z3, Z0
@@ -14814,23 +15497,23 @@ depth482:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth482
+	JNZ          depth494
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
 	VMOVUPS      Z0, (DX)
 	VMOVUPS      Z1, 64(DX)
 	VMOVUPD      Z2, K1, 128(DX)
-	JMP          done480
+	JMP          done492
 
-taller481:
+taller493:
 	CMPQ CX, $0x08
-	JNE  taller483
+	JNE  taller495
 
 	// 2 rows of 3 vectors
 	MOVL      (R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad433
+	JA        bad445
 	MOVQ      DX, R8
 	IMULQ     64(DI), R8
 	ADDQ      32(DI), R8
@@ -14841,7 +15524,7 @@ taller481:
 	VMOVUPD.Z 128(DX), K1, Z2
 	MOVL      4(R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad433
+	JA        bad445
 	MOVQ      DX, R9
 	IMULQ     64(DI), R9
 	ADDQ      32(DI), R9
@@ -14855,7 +15538,7 @@ taller481:
 	MOVQ      80(DI), DX
 	MOVQ      88(DI), CX
 
-depth484:
+depth496:
 	VBROADCASTSD (R8)(AX*1), Z6
 	VMOVUPS      (BX), Z7
 	VFMADD231PD  Z7, Z6, Z0
@@ -14870,7 +15553,7 @@ depth484:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth484
+	JNZ          depth496
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
@@ -14883,16 +15566,16 @@ depth484:
 	VMOVUPS      Z3, (DX)
 	VMOVUPS      Z4, 64(DX)
 	VMOVUPD      Z5, K1, 128(DX)
-	JMP          done480
+	JMP          done492
 
-taller483:
+taller495:
 	CMPQ CX, $0x0c
-	JNE  taller485
+	JNE  taller497
 
 	// 3 rows of 3 vectors
 	MOVL      (R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad433
+	JA        bad445
 	MOVQ      DX, R8
 	IMULQ     64(DI), R8
 	ADDQ      32(DI), R8
@@ -14903,7 +15586,7 @@ taller483:
 	VMOVUPD.Z 128(DX), K1, Z2
 	MOVL      4(R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad433
+	JA        bad445
 	MOVQ      DX, R9
 	IMULQ     64(DI), R9
 	ADDQ      32(DI), R9
@@ -14914,7 +15597,7 @@ taller483:
 	VMOVUPD.Z 128(DX), K1, Z5
 	MOVL      8(R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad433
+	JA        bad445
 	MOVQ      DX, R10
 	IMULQ     64(DI), R10
 	ADDQ      32(DI), R10
@@ -14928,7 +15611,7 @@ taller483:
 	MOVQ      80(DI), DX
 	MOVQ      88(DI), CX
 
-depth486:
+depth498:
 	VBROADCASTSD (R8)(AX*1), Z9
 	VMOVUPS      (BX), Z10
 	VFMADD231PD  Z10, Z9, Z0
@@ -14947,7 +15630,7 @@ depth486:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth486
+	JNZ          depth498
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
@@ -14966,16 +15649,16 @@ depth486:
 	VMOVUPS      Z6, (DX)
 	VMOVUPS      Z7, 64(DX)
 	VMOVUPD      Z8, K1, 128(DX)
-	JMP          done480
+	JMP          done492
 
-taller485:
+taller497:
 	CMPQ CX, $0x10
-	JNE  taller487
+	JNE  taller499
 
 	// 4 rows of 3 vectors
 	MOVL      (R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad433
+	JA        bad445
 	MOVQ      DX, R8
 	IMULQ     64(DI), R8
 	ADDQ      32(DI), R8
@@ -14986,7 +15669,7 @@ taller485:
 	VMOVUPD.Z 128(DX), K1, Z2
 	MOVL      4(R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad433
+	JA        bad445
 	MOVQ      DX, R9
 	IMULQ     64(DI), R9
 	ADDQ      32(DI), R9
@@ -14997,7 +15680,7 @@ taller485:
 	VMOVUPD.Z 128(DX), K1, Z5
 	MOVL      8(R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad433
+	JA        bad445
 	MOVQ      DX, R10
 	IMULQ     64(DI), R10
 	ADDQ      32(DI), R10
@@ -15008,7 +15691,7 @@ taller485:
 	VMOVUPD.Z 128(DX), K1, Z8
 	MOVL      12(R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad433
+	JA        bad445
 	MOVQ      DX, R11
 	IMULQ     64(DI), R11
 	ADDQ      32(DI), R11
@@ -15022,7 +15705,7 @@ taller485:
 	MOVQ      80(DI), DX
 	MOVQ      88(DI), CX
 
-depth488:
+depth500:
 	VBROADCASTSD (R8)(AX*1), Z12
 	VMOVUPS      (BX), Z13
 	VFMADD231PD  Z13, Z12, Z0
@@ -15045,7 +15728,7 @@ depth488:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth488
+	JNZ          depth500
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
@@ -15070,16 +15753,16 @@ depth488:
 	VMOVUPS      Z9, (DX)
 	VMOVUPS      Z10, 64(DX)
 	VMOVUPD      Z11, K1, 128(DX)
-	JMP          done480
+	JMP          done492
 
-taller487:
+taller499:
 	CMPQ CX, $0x14
-	JNE  taller489
+	JNE  taller501
 
 	// 5 rows of 3 vectors
 	MOVL      (R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad433
+	JA        bad445
 	MOVQ      DX, R8
 	IMULQ     64(DI), R8
 	ADDQ      32(DI), R8
@@ -15090,7 +15773,7 @@ taller487:
 	VMOVUPD.Z 128(DX), K1, Z2
 	MOVL      4(R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad433
+	JA        bad445
 	MOVQ      DX, R9
 	IMULQ     64(DI), R9
 	ADDQ      32(DI), R9
@@ -15101,7 +15784,7 @@ taller487:
 	VMOVUPD.Z 128(DX), K1, Z5
 	MOVL      8(R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad433
+	JA        bad445
 	MOVQ      DX, R10
 	IMULQ     64(DI), R10
 	ADDQ      32(DI), R10
@@ -15112,7 +15795,7 @@ taller487:
 	VMOVUPD.Z 128(DX), K1, Z8
 	MOVL      12(R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad433
+	JA        bad445
 	MOVQ      DX, R11
 	IMULQ     64(DI), R11
 	ADDQ      32(DI), R11
@@ -15123,7 +15806,7 @@ taller487:
 	VMOVUPD.Z 128(DX), K1, Z11
 	MOVL      16(R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad433
+	JA        bad445
 	MOVQ      DX, R12
 	IMULQ     64(DI), R12
 	ADDQ      32(DI), R12
@@ -15137,7 +15820,7 @@ taller487:
 	MOVQ      80(DI), DX
 	MOVQ      88(DI), CX
 
-depth490:
+depth502:
 	VBROADCASTSD (R8)(AX*1), Z15
 	VMOVUPS      (BX), Z16
 	VFMADD231PD  Z16, Z15, Z0
@@ -15164,7 +15847,7 @@ depth490:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth490
+	JNZ          depth502
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
@@ -15195,13 +15878,13 @@ depth490:
 	VMOVUPS      Z12, (DX)
 	VMOVUPS      Z13, 64(DX)
 	VMOVUPD      Z14, K1, 128(DX)
-	JMP          done480
+	JMP          done492
 
-taller489:
+taller501:
 	// 6 rows of 3 vectors
 	MOVL      (R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad433
+	JA        bad445
 	MOVQ      DX, R8
 	IMULQ     64(DI), R8
 	ADDQ      32(DI), R8
@@ -15212,7 +15895,7 @@ taller489:
 	VMOVUPD.Z 128(DX), K1, Z2
 	MOVL      4(R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad433
+	JA        bad445
 	MOVQ      DX, R9
 	IMULQ     64(DI), R9
 	ADDQ      32(DI), R9
@@ -15223,7 +15906,7 @@ taller489:
 	VMOVUPD.Z 128(DX), K1, Z5
 	MOVL      8(R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad433
+	JA        bad445
 	MOVQ      DX, R10
 	IMULQ     64(DI), R10
 	ADDQ      32(DI), R10
@@ -15234,7 +15917,7 @@ taller489:
 	VMOVUPD.Z 128(DX), K1, Z8
 	MOVL      12(R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad433
+	JA        bad445
 	MOVQ      DX, R11
 	IMULQ     64(DI), R11
 	ADDQ      32(DI), R11
@@ -15245,7 +15928,7 @@ taller489:
 	VMOVUPD.Z 128(DX), K1, Z11
 	MOVL      16(R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad433
+	JA        bad445
 	MOVQ      DX, R12
 	IMULQ     64(DI), R12
 	ADDQ      32(DI), R12
@@ -15256,7 +15939,7 @@ taller489:
 	VMOVUPD.Z 128(DX), K1, Z14
 	MOVL      20(R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad433
+	JA        bad445
 	MOVQ      DX, R13
 	IMULQ     64(DI), R13
 	ADDQ      32(DI), R13
@@ -15270,7 +15953,7 @@ taller489:
 	MOVQ      80(DI), DX
 	MOVQ      88(DI), CX
 
-depth491:
+depth503:
 	VBROADCASTSD (R8)(AX*1), Z18
 	VMOVUPS      (BX), Z19
 	VFMADD231PD  Z19, Z18, Z0
@@ -15301,7 +15984,7 @@ depth491:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth491
+	JNZ          depth503
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
@@ -15339,28 +16022,28 @@ depth491:
 	VMOVUPS      Z16, 64(DX)
 	VMOVUPD      Z17, K1, 128(DX)
 	ADDQ         $0x18, R15
-	JMP          block479
+	JMP          block491
 
-done480:
-	JMP done435
+done492:
+	JMP done447
 
-narrower465:
+narrower477:
 	CMPQ CX, $0x08
-	JLE  narrower493
+	JLE  narrower505
 	CMPQ CX, $0x10
-	JL   ragged492
+	JL   ragged504
 
-block494:
+block506:
 	MOVQ (SP), CX
 	SUBQ R15, CX
-	JZ   done495
+	JZ   done507
 	CMPQ CX, $0x04
-	JNE  taller496
+	JNE  taller508
 
 	// 1 rows of 2 vectors
 	MOVL    (R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad433
+	JA      bad445
 	MOVQ    DX, R8
 	IMULQ   64(DI), R8
 	ADDQ    32(DI), R8
@@ -15373,7 +16056,7 @@ block494:
 	MOVQ    80(DI), DX
 	MOVQ    88(DI), CX
 
-depth497:
+depth509:
 	VBROADCASTSD (R8)(AX*1), Z2
 	VMOVUPS      (BX), Z3
 	VFMADD231PD  Z3, Z2, Z0
@@ -15382,22 +16065,22 @@ depth497:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth497
+	JNZ          depth509
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
 	VMOVUPS      Z0, (DX)
 	VMOVUPS      Z1, 64(DX)
-	JMP          done495
+	JMP          done507
 
-taller496:
+taller508:
 	CMPQ CX, $0x08
-	JNE  taller498
+	JNE  taller510
 
 	// 2 rows of 2 vectors
 	MOVL    (R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad433
+	JA      bad445
 	MOVQ    DX, R8
 	IMULQ   64(DI), R8
 	ADDQ    32(DI), R8
@@ -15407,7 +16090,7 @@ taller496:
 	VMOVUPS 64(DX), Z1
 	MOVL    4(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad433
+	JA      bad445
 	MOVQ    DX, R9
 	IMULQ   64(DI), R9
 	ADDQ    32(DI), R9
@@ -15420,7 +16103,7 @@ taller496:
 	MOVQ    80(DI), DX
 	MOVQ    88(DI), CX
 
-depth499:
+depth511:
 	VBROADCASTSD (R8)(AX*1), Z4
 	VMOVUPS      (BX), Z5
 	VFMADD231PD  Z5, Z4, Z0
@@ -15432,7 +16115,7 @@ depth499:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth499
+	JNZ          depth511
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
@@ -15443,16 +16126,16 @@ depth499:
 	ADDQ         16(DI), DX
 	VMOVUPS      Z2, (DX)
 	VMOVUPS      Z3, 64(DX)
-	JMP          done495
+	JMP          done507
 
-taller498:
+taller510:
 	CMPQ CX, $0x0c
-	JNE  taller500
+	JNE  taller512
 
 	// 3 rows of 2 vectors
 	MOVL    (R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad433
+	JA      bad445
 	MOVQ    DX, R8
 	IMULQ   64(DI), R8
 	ADDQ    32(DI), R8
@@ -15462,7 +16145,7 @@ taller498:
 	VMOVUPS 64(DX), Z1
 	MOVL    4(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad433
+	JA      bad445
 	MOVQ    DX, R9
 	IMULQ   64(DI), R9
 	ADDQ    32(DI), R9
@@ -15472,7 +16155,7 @@ taller498:
 	VMOVUPS 64(DX), Z3
 	MOVL    8(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad433
+	JA      bad445
 	MOVQ    DX, R10
 	IMULQ   64(DI), R10
 	ADDQ    32(DI), R10
@@ -15485,7 +16168,7 @@ taller498:
 	MOVQ    80(DI), DX
 	MOVQ    88(DI), CX
 
-depth501:
+depth513:
 	VBROADCASTSD (R8)(AX*1), Z6
 	VMOVUPS      (BX), Z7
 	VFMADD231PD  Z7, Z6, Z0
@@ -15500,7 +16183,7 @@ depth501:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth501
+	JNZ          depth513
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
@@ -15516,16 +16199,16 @@ depth501:
 	ADDQ         16(DI), DX
 	VMOVUPS      Z4, (DX)
 	VMOVUPS      Z5, 64(DX)
-	JMP          done495
+	JMP          done507
 
-taller500:
+taller512:
 	CMPQ CX, $0x10
-	JNE  taller502
+	JNE  taller514
 
 	// 4 rows of 2 vectors
 	MOVL    (R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad433
+	JA      bad445
 	MOVQ    DX, R8
 	IMULQ   64(DI), R8
 	ADDQ    32(DI), R8
@@ -15535,7 +16218,7 @@ taller500:
 	VMOVUPS 64(DX), Z1
 	MOVL    4(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad433
+	JA      bad445
 	MOVQ    DX, R9
 	IMULQ   64(DI), R9
 	ADDQ    32(DI), R9
@@ -15545,7 +16228,7 @@ taller500:
 	VMOVUPS 64(DX), Z3
 	MOVL    8(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad433
+	JA      bad445
 	MOVQ    DX, R10
 	IMULQ   64(DI), R10
 	ADDQ    32(DI), R10
@@ -15555,7 +16238,7 @@ taller500:
 	VMOVUPS 64(DX), Z5
 	MOVL    12(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad433
+	JA      bad445
 	MOVQ    DX, R11
 	IMULQ   64(DI), R11
 	ADDQ    32(DI), R11
@@ -15568,7 +16251,7 @@ taller500:
 	MOVQ    80(DI), DX
 	MOVQ    88(DI), CX
 
-depth503:
+depth515:
 	VBROADCASTSD (R8)(AX*1), Z8
 	VMOVUPS      (BX), Z9
 	VFMADD231PD  Z9, Z8, Z0
@@ -15586,7 +16269,7 @@ depth503:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth503
+	JNZ          depth515
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
@@ -15607,16 +16290,16 @@ depth503:
 	ADDQ         16(DI), DX
 	VMOVUPS      Z6, (DX)
 	VMOVUPS      Z7, 64(DX)
-	JMP          done495
+	JMP          done507
 
-taller502:
+taller514:
 	CMPQ CX, $0x14
-	JNE  taller504
+	JNE  taller516
 
 	// 5 rows of 2 vectors
 	MOVL    (R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad433
+	JA      bad445
 	MOVQ    DX, R8
 	IMULQ   64(DI), R8
 	ADDQ    32(DI), R8
@@ -15626,7 +16309,7 @@ taller502:
 	VMOVUPS 64(DX), Z1
 	MOVL    4(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad433
+	JA      bad445
 	MOVQ    DX, R9
 	IMULQ   64(DI), R9
 	ADDQ    32(DI), R9
@@ -15636,7 +16319,7 @@ taller502:
 	VMOVUPS 64(DX), Z3
 	MOVL    8(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad433
+	JA      bad445
 	MOVQ    DX, R10
 	IMULQ   64(DI), R10
 	ADDQ    32(DI), R10
@@ -15646,7 +16329,7 @@ taller502:
 	VMOVUPS 64(DX), Z5
 	MOVL    12(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad433
+	JA      bad445
 	MOVQ    DX, R11
 	IMULQ   64(DI), R11
 	ADDQ    32(DI), R11
@@ -15656,7 +16339,7 @@ taller502:
 	VMOVUPS 64(DX), Z7
 	MOVL    16(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad433
+	JA      bad445
 	MOVQ    DX, R12
 	IMULQ   64(DI), R12
 	ADDQ    32(DI), R12
@@ -15669,7 +16352,7 @@ taller502:
 	MOVQ    80(DI), DX
 	MOVQ    88(DI), CX
 
-depth505:
+depth517:
 	VBROADCASTSD (R8)(AX*1), Z10
 	VMOVUPS      (BX), Z11
 	VFMADD231PD  Z11, Z10, Z0
@@ -15690,7 +16373,7 @@ depth505:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth505
+	JNZ          depth517
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
@@ -15716,13 +16399,13 @@ depth505:
 	ADDQ         16(DI), DX
 	VMOVUPS      Z8, (DX)
 	VMOVUPS      Z9, 64(DX)
-	JMP          done495
+	JMP          done507
 
-taller504:
+taller516:
 	// 6 rows of 2 vectors
 	MOVL    (R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad433
+	JA      bad445
 	MOVQ    DX, R8
 	IMULQ   64(DI), R8
 	ADDQ    32(DI), R8
@@ -15732,7 +16415,7 @@ taller504:
 	VMOVUPS 64(DX), Z1
 	MOVL    4(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad433
+	JA      bad445
 	MOVQ    DX, R9
 	IMULQ   64(DI), R9
 	ADDQ    32(DI), R9
@@ -15742,7 +16425,7 @@ taller504:
 	VMOVUPS 64(DX), Z3
 	MOVL    8(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad433
+	JA      bad445
 	MOVQ    DX, R10
 	IMULQ   64(DI), R10
 	ADDQ    32(DI), R10
@@ -15752,7 +16435,7 @@ taller504:
 	VMOVUPS 64(DX), Z5
 	MOVL    12(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad433
+	JA      bad445
 	MOVQ    DX, R11
 	IMULQ   64(DI), R11
 	ADDQ    32(DI), R11
@@ -15762,7 +16445,7 @@ taller504:
 	VMOVUPS 64(DX), Z7
 	MOVL    16(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad433
+	JA      bad445
 	MOVQ    DX, R12
 	IMULQ   64(DI), R12
 	ADDQ    32(DI), R12
@@ -15772,7 +16455,7 @@ taller504:
 	VMOVUPS 64(DX), Z9
 	MOVL    20(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad433
+	JA      bad445
 	MOVQ    DX, R13
 	IMULQ   64(DI), R13
 	ADDQ    32(DI), R13
@@ -15785,7 +16468,7 @@ taller504:
 	MOVQ    80(DI), DX
 	MOVQ    88(DI), CX
 
-depth506:
+depth518:
 	VBROADCASTSD (R8)(AX*1), Z12
 	VMOVUPS      (BX), Z13
 	VFMADD231PD  Z13, Z12, Z0
@@ -15809,7 +16492,7 @@ depth506:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth506
+	JNZ          depth518
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
@@ -15841,28 +16524,28 @@ depth506:
 	VMOVUPS      Z10, (DX)
 	VMOVUPS      Z11, 64(DX)
 	ADDQ         $0x18, R15
-	JMP          block494
+	JMP          block506
 
-done495:
+done507:
 	SUBQ $0x10, 96(DI)
-	JZ   done435
+	JZ   done447
 	ADDQ $0x00000080, 16(DI)
 	ADDQ $0x00000080, 24(DI)
 	ADDQ $0x00000080, 40(DI)
-	JMP  strip434
+	JMP  strip446
 
-ragged492:
-block507:
+ragged504:
+block519:
 	MOVQ (SP), CX
 	SUBQ R15, CX
-	JZ   done508
+	JZ   done520
 	CMPQ CX, $0x04
-	JNE  taller509
+	JNE  taller521
 
 	// 1 rows of 2 vectors
 	MOVL      (R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad433
+	JA        bad445
 	MOVQ      DX, R8
 	IMULQ     64(DI), R8
 	ADDQ      32(DI), R8
@@ -15875,7 +16558,7 @@ block507:
 	MOVQ      80(DI), DX
 	MOVQ      88(DI), CX
 
-depth510:
+depth522:
 	VBROADCASTSD (R8)(AX*1), Z2
 	VMOVUPS      (BX), Z3
 	VFMADD231PD  Z3, Z2, Z0
@@ -15884,22 +16567,22 @@ depth510:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth510
+	JNZ          depth522
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
 	VMOVUPS      Z0, (DX)
 	VMOVUPD      Z1, K1, 64(DX)
-	JMP          done508
+	JMP          done520
 
-taller509:
+taller521:
 	CMPQ CX, $0x08
-	JNE  taller511
+	JNE  taller523
 
 	// 2 rows of 2 vectors
 	MOVL      (R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad433
+	JA        bad445
 	MOVQ      DX, R8
 	IMULQ     64(DI), R8
 	ADDQ      32(DI), R8
@@ -15909,7 +16592,7 @@ taller509:
 	VMOVUPD.Z 64(DX), K1, Z1
 	MOVL      4(R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad433
+	JA        bad445
 	MOVQ      DX, R9
 	IMULQ     64(DI), R9
 	ADDQ      32(DI), R9
@@ -15922,7 +16605,7 @@ taller509:
 	MOVQ      80(DI), DX
 	MOVQ      88(DI), CX
 
-depth512:
+depth524:
 	VBROADCASTSD (R8)(AX*1), Z4
 	VMOVUPS      (BX), Z5
 	VFMADD231PD  Z5, Z4, Z0
@@ -15934,7 +16617,7 @@ depth512:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth512
+	JNZ          depth524
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
@@ -15945,16 +16628,16 @@ depth512:
 	ADDQ         16(DI), DX
 	VMOVUPS      Z2, (DX)
 	VMOVUPD      Z3, K1, 64(DX)
-	JMP          done508
+	JMP          done520
 
-taller511:
+taller523:
 	CMPQ CX, $0x0c
-	JNE  taller513
+	JNE  taller525
 
 	// 3 rows of 2 vectors
 	MOVL      (R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad433
+	JA        bad445
 	MOVQ      DX, R8
 	IMULQ     64(DI), R8
 	ADDQ      32(DI), R8
@@ -15964,7 +16647,7 @@ taller511:
 	VMOVUPD.Z 64(DX), K1, Z1
 	MOVL      4(R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad433
+	JA        bad445
 	MOVQ      DX, R9
 	IMULQ     64(DI), R9
 	ADDQ      32(DI), R9
@@ -15974,7 +16657,7 @@ taller511:
 	VMOVUPD.Z 64(DX), K1, Z3
 	MOVL      8(R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad433
+	JA        bad445
 	MOVQ      DX, R10
 	IMULQ     64(DI), R10
 	ADDQ      32(DI), R10
@@ -15987,7 +16670,7 @@ taller511:
 	MOVQ      80(DI), DX
 	MOVQ      88(DI), CX
 
-depth514:
+depth526:
 	VBROADCASTSD (R8)(AX*1), Z6
 	VMOVUPS      (BX), Z7
 	VFMADD231PD  Z7, Z6, Z0
@@ -16002,7 +16685,7 @@ depth514:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth514
+	JNZ          depth526
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
@@ -16018,16 +16701,16 @@ depth514:
 	ADDQ         16(DI), DX
 	VMOVUPS      Z4, (DX)
 	VMOVUPD      Z5, K1, 64(DX)
-	JMP          done508
+	JMP          done520
 
-taller513:
+taller525:
 	CMPQ CX, $0x10
-	JNE  taller515
+	JNE  taller527
 
 	// 4 rows of 2 vectors
 	MOVL      (R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad433
+	JA        bad445
 	MOVQ      DX, R8
 	IMULQ     64(DI), R8
 	ADDQ      32(DI), R8
@@ -16037,7 +16720,7 @@ taller513:
 	VMOVUPD.Z 64(DX), K1, Z1
 	MOVL      4(R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad433
+	JA        bad445
 	MOVQ      DX, R9
 	IMULQ     64(DI), R9
 	ADDQ      32(DI), R9
@@ -16047,7 +16730,7 @@ taller513:
 	VMOVUPD.Z 64(DX), K1, Z3
 	MOVL      8(R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad433
+	JA        bad445
 	MOVQ      DX, R10
 	IMULQ     64(DI), R10
 	ADDQ      32(DI), R10
@@ -16057,7 +16740,7 @@ taller513:
 	VMOVUPD.Z 64(DX), K1, Z5
 	MOVL      12(R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad433
+	JA        bad445
 	MOVQ      DX, R11
 	IMULQ     64(DI), R11
 	ADDQ      32(DI), R11
@@ -16070,7 +16753,7 @@ taller513:
 	MOVQ      80(DI), DX
 	MOVQ      88(DI), CX
 
-depth516:
+depth528:
 	VBROADCASTSD (R8)(AX*1), Z8
 	VMOVUPS      (BX), Z9
 	VFMADD231PD  Z9, Z8, Z0
@@ -16088,7 +16771,7 @@ depth516:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth516
+	JNZ          depth528
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
@@ -16109,16 +16792,16 @@ depth516:
 	ADDQ         16(DI), DX
 	VMOVUPS      Z6, (DX)
 	VMOVUPD      Z7, K1, 64(DX)
-	JMP          done508
+	JMP          done520
 
-taller515:
+taller527:
 	CMPQ CX, $0x14
-	JNE  taller517
+	JNE  taller529
 
 	// 5 rows of 2 vectors
 	MOVL      (R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad433
+	JA        bad445
 	MOVQ      DX, R8
 	IMULQ     64(DI), R8
 	ADDQ      32(DI), R8
@@ -16128,7 +16811,7 @@ taller515:
 	VMOVUPD.Z 64(DX), K1, Z1
 	MOVL      4(R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad433
+	JA        bad445
 	MOVQ      DX, R9
 	IMULQ     64(DI), R9
 	ADDQ      32(DI), R9
@@ -16138,7 +16821,7 @@ taller515:
 	VMOVUPD.Z 64(DX), K1, Z3
 	MOVL      8(R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad433
+	JA        bad445
 	MOVQ      DX, R10
 	IMULQ     64(DI), R10
 	ADDQ      32(DI), R10
@@ -16148,7 +16831,7 @@ taller515:
 	VMOVUPD.Z 64(DX), K1, Z5
 	MOVL      12(R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad433
+	JA        bad445
 	MOVQ      DX, R11
 	IMULQ     64(DI), R11
 	ADDQ      32(DI), R11
@@ -16158,7 +16841,7 @@ taller515:
 	VMOVUPD.Z 64(DX), K1, Z7
 	MOVL      16(R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad433
+	JA        bad445
 	MOVQ      DX, R12
 	IMULQ     64(DI), R12
 	ADDQ      32(DI), R12
@@ -16171,7 +16854,7 @@ taller515:
 	MOVQ      80(DI), DX
 	MOVQ      88(DI), CX
 
-depth518:
+depth530:
 	VBROADCASTSD (R8)(AX*1), Z10
 	VMOVUPS      (BX), Z11
 	VFMADD231PD  Z11, Z10, Z0
@@ -16192,7 +16875,7 @@ depth518:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth518
+	JNZ          depth530
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
@@ -16218,13 +16901,13 @@ depth518:
 	ADDQ         16(DI), DX
 	VMOVUPS      Z8, (DX)
 	VMOVUPD      Z9, K1, 64(DX)
-	JMP          done508
+	JMP          done520
 
-taller517:
+taller529:
 	// 6 rows of 2 vectors
 	MOVL      (R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad433
+	JA        bad445
 	MOVQ      DX, R8
 	IMULQ     64(DI), R8
 	ADDQ      32(DI), R8
@@ -16234,7 +16917,7 @@ taller517:
 	VMOVUPD.Z 64(DX), K1, Z1
 	MOVL      4(R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad433
+	JA        bad445
 	MOVQ      DX, R9
 	IMULQ     64(DI), R9
 	ADDQ      32(DI), R9
@@ -16244,7 +16927,7 @@ taller517:
 	VMOVUPD.Z 64(DX), K1, Z3
 	MOVL      8(R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad433
+	JA        bad445
 	MOVQ      DX, R10
 	IMULQ     64(DI), R10
 	ADDQ      32(DI), R10
@@ -16254,7 +16937,7 @@ taller517:
 	VMOVUPD.Z 64(DX), K1, Z5
 	MOVL      12(R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad433
+	JA        bad445
 	MOVQ      DX, R11
 	IMULQ     64(DI), R11
 	ADDQ      32(DI), R11
@@ -16264,7 +16947,7 @@ taller517:
 	VMOVUPD.Z 64(DX), K1, Z7
 	MOVL      16(R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad433
+	JA        bad445
 	MOVQ      DX, R12
 	IMULQ     64(DI), R12
 	ADDQ      32(DI), R12
@@ -16274,7 +16957,7 @@ taller517:
 	VMOVUPD.Z 64(DX), K1, Z9
 	MOVL      20(R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad433
+	JA        bad445
 	MOVQ      DX, R13
 	IMULQ     64(DI), R13
 	ADDQ      32(DI), R13
@@ -16287,7 +16970,7 @@ taller517:
 	MOVQ      80(DI), DX
 	MOVQ      88(DI), CX
 
-depth519:
+depth531:
 	VBROADCASTSD (R8)(AX*1), Z12
 	VMOVUPS      (BX), Z13
 	VFMADD231PD  Z13, Z12, Z0
@@ -16311,7 +16994,7 @@ depth519:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth519
+	JNZ          depth531
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
@@ -16343,28 +17026,28 @@ depth519:
 	VMOVUPS      Z10, (DX)
 	VMOVUPD      Z11, K1, 64(DX)
 	ADDQ         $0x18, R15
-	JMP          block507
+	JMP          block519
 
-done508:
-	JMP done435
+done520:
+	JMP done447
 
-narrower493:
+narrower505:
 	CMPQ CX, $0x00
-	JLE  narrower521
+	JLE  narrower533
 	CMPQ CX, $0x08
-	JL   ragged520
+	JL   ragged532
 
-block522:
+block534:
 	MOVQ (SP), CX
 	SUBQ R15, CX
-	JZ   done523
+	JZ   done535
 	CMPQ CX, $0x04
-	JNE  taller524
+	JNE  taller536
 
 	// 1 rows of 1 vectors
 	MOVL    (R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad433
+	JA      bad445
 	MOVQ    DX, R8
 	IMULQ   64(DI), R8
 	ADDQ    32(DI), R8
@@ -16376,28 +17059,28 @@ block522:
 	MOVQ    80(DI), DX
 	MOVQ    88(DI), CX
 
-depth525:
+depth537:
 	VBROADCASTSD (R8)(AX*1), Z1
 	VMOVUPS      (BX), Z2
 	VFMADD231PD  Z2, Z1, Z0
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth525
+	JNZ          depth537
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
 	VMOVUPS      Z0, (DX)
-	JMP          done523
+	JMP          done535
 
-taller524:
+taller536:
 	CMPQ CX, $0x08
-	JNE  taller526
+	JNE  taller538
 
 	// 2 rows of 1 vectors
 	MOVL    (R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad433
+	JA      bad445
 	MOVQ    DX, R8
 	IMULQ   64(DI), R8
 	ADDQ    32(DI), R8
@@ -16406,7 +17089,7 @@ taller524:
 	VMOVUPS (DX), Z0
 	MOVL    4(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad433
+	JA      bad445
 	MOVQ    DX, R9
 	IMULQ   64(DI), R9
 	ADDQ    32(DI), R9
@@ -16418,7 +17101,7 @@ taller524:
 	MOVQ    80(DI), DX
 	MOVQ    88(DI), CX
 
-depth527:
+depth539:
 	VBROADCASTSD (R8)(AX*1), Z2
 	VMOVUPS      (BX), Z3
 	VFMADD231PD  Z3, Z2, Z0
@@ -16427,7 +17110,7 @@ depth527:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth527
+	JNZ          depth539
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
@@ -16436,16 +17119,16 @@ depth527:
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
 	VMOVUPS      Z1, (DX)
-	JMP          done523
+	JMP          done535
 
-taller526:
+taller538:
 	CMPQ CX, $0x0c
-	JNE  taller528
+	JNE  taller540
 
 	// 3 rows of 1 vectors
 	MOVL    (R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad433
+	JA      bad445
 	MOVQ    DX, R8
 	IMULQ   64(DI), R8
 	ADDQ    32(DI), R8
@@ -16454,7 +17137,7 @@ taller526:
 	VMOVUPS (DX), Z0
 	MOVL    4(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad433
+	JA      bad445
 	MOVQ    DX, R9
 	IMULQ   64(DI), R9
 	ADDQ    32(DI), R9
@@ -16463,7 +17146,7 @@ taller526:
 	VMOVUPS (DX), Z1
 	MOVL    8(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad433
+	JA      bad445
 	MOVQ    DX, R10
 	IMULQ   64(DI), R10
 	ADDQ    32(DI), R10
@@ -16475,7 +17158,7 @@ taller526:
 	MOVQ    80(DI), DX
 	MOVQ    88(DI), CX
 
-depth529:
+depth541:
 	VBROADCASTSD (R8)(AX*1), Z3
 	VMOVUPS      (BX), Z4
 	VFMADD231PD  Z4, Z3, Z0
@@ -16486,7 +17169,7 @@ depth529:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth529
+	JNZ          depth541
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
@@ -16499,16 +17182,16 @@ depth529:
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
 	VMOVUPS      Z2, (DX)
-	JMP          done523
+	JMP          done535
 
-taller528:
+taller540:
 	CMPQ CX, $0x10
-	JNE  taller530
+	JNE  taller542
 
 	// 4 rows of 1 vectors
 	MOVL    (R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad433
+	JA      bad445
 	MOVQ    DX, R8
 	IMULQ   64(DI), R8
 	ADDQ    32(DI), R8
@@ -16517,7 +17200,7 @@ taller528:
 	VMOVUPS (DX), Z0
 	MOVL    4(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad433
+	JA      bad445
 	MOVQ    DX, R9
 	IMULQ   64(DI), R9
 	ADDQ    32(DI), R9
@@ -16526,7 +17209,7 @@ taller528:
 	VMOVUPS (DX), Z1
 	MOVL    8(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad433
+	JA      bad445
 	MOVQ    DX, R10
 	IMULQ   64(DI), R10
 	ADDQ    32(DI), R10
@@ -16535,7 +17218,7 @@ taller528:
 	VMOVUPS (DX), Z2
 	MOVL    12(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad433
+	JA      bad445
 	MOVQ    DX, R11
 	IMULQ   64(DI), R11
 	ADDQ    32(DI), R11
@@ -16547,7 +17230,7 @@ taller528:
 	MOVQ    80(DI), DX
 	MOVQ    88(DI), CX
 
-depth531:
+depth543:
 	VBROADCASTSD (R8)(AX*1), Z4
 	VMOVUPS      (BX), Z5
 	VFMADD231PD  Z5, Z4, Z0
@@ -16560,7 +17243,7 @@ depth531:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth531
+	JNZ          depth543
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
@@ -16577,16 +17260,16 @@ depth531:
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
 	VMOVUPS      Z3, (DX)
-	JMP          done523
+	JMP          done535
 
-taller530:
+taller542:
 	CMPQ CX, $0x14
-	JNE  taller532
+	JNE  taller544
 
 	// 5 rows of 1 vectors
 	MOVL    (R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad433
+	JA      bad445
 	MOVQ    DX, R8
 	IMULQ   64(DI), R8
 	ADDQ    32(DI), R8
@@ -16595,7 +17278,7 @@ taller530:
 	VMOVUPS (DX), Z0
 	MOVL    4(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad433
+	JA      bad445
 	MOVQ    DX, R9
 	IMULQ   64(DI), R9
 	ADDQ    32(DI), R9
@@ -16604,7 +17287,7 @@ taller530:
 	VMOVUPS (DX), Z1
 	MOVL    8(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad433
+	JA      bad445
 	MOVQ    DX, R10
 	IMULQ   64(DI), R10
 	ADDQ    32(DI), R10
@@ -16613,7 +17296,7 @@ taller530:
 	VMOVUPS (DX), Z2
 	MOVL    12(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad433
+	JA      bad445
 	MOVQ    DX, R11
 	IMULQ   64(DI), R11
 	ADDQ    32(DI), R11
@@ -16622,7 +17305,7 @@ taller530:
 	VMOVUPS (DX), Z3
 	MOVL    16(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad433
+	JA      bad445
 	MOVQ    DX, R12
 	IMULQ   64(DI), R12
 	ADDQ    32(DI), R12
@@ -16634,7 +17317,7 @@ taller530:
 	MOVQ    80(DI), DX
 	MOVQ    88(DI), CX
 
-depth533:
+depth545:
 	VBROADCASTSD (R8)(AX*1), Z5
 	VMOVUPS      (BX), Z6
 	VFMADD231PD  Z6, Z5, Z0
@@ -16649,7 +17332,7 @@ depth533:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth533
+	JNZ          depth545
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
@@ -16670,16 +17353,16 @@ depth533:
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
 	VMOVUPS      Z4, (DX)
-	JMP          done523
+	JMP          done535
 
-taller532:
+taller544:
 	CMPQ CX, $0x18
-	JNE  taller534
+	JNE  taller546
 
 	// 6 rows of 1 vectors
 	MOVL    (R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad433
+	JA      bad445
 	MOVQ    DX, R8
 	IMULQ   64(DI), R8
 	ADDQ    32(DI), R8
@@ -16688,7 +17371,7 @@ taller532:
 	VMOVUPS (DX), Z0
 	MOVL    4(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad433
+	JA      bad445
 	MOVQ    DX, R9
 	IMULQ   64(DI), R9
 	ADDQ    32(DI), R9
@@ -16697,7 +17380,7 @@ taller532:
 	VMOVUPS (DX), Z1
 	MOVL    8(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad433
+	JA      bad445
 	MOVQ    DX, R10
 	IMULQ   64(DI), R10
 	ADDQ    32(DI), R10
@@ -16706,7 +17389,7 @@ taller532:
 	VMOVUPS (DX), Z2
 	MOVL    12(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad433
+	JA      bad445
 	MOVQ    DX, R11
 	IMULQ   64(DI), R11
 	ADDQ    32(DI), R11
@@ -16715,7 +17398,7 @@ taller532:
 	VMOVUPS (DX), Z3
 	MOVL    16(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad433
+	JA      bad445
 	MOVQ    DX, R12
 	IMULQ   64(DI), R12
 	ADDQ    32(DI), R12
@@ -16724,7 +17407,7 @@ taller532:
 	VMOVUPS (DX), Z4
 	MOVL    20(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad433
+	JA      bad445
 	MOVQ    DX, R13
 	IMULQ   64(DI), R13
 	ADDQ    32(DI), R13
@@ -16736,7 +17419,7 @@ taller532:
 	MOVQ    80(DI), DX
 	MOVQ    88(DI), CX
 
-depth535:
+depth547:
 	VBROADCASTSD (R8)(AX*1), Z6
 	VMOVUPS      (BX), Z7
 	VFMADD231PD  Z7, Z6, Z0
@@ -16753,7 +17436,7 @@ depth535:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth535
+	JNZ          depth547
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
@@ -16778,16 +17461,16 @@ depth535:
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
 	VMOVUPS      Z5, (DX)
-	JMP          done523
+	JMP          done535
 
-taller534:
+taller546:
 	CMPQ CX, $0x1c
-	JNE  taller536
+	JNE  taller548
 
 	// 7 rows of 1 vectors
 	MOVL    (R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad433
+	JA      bad445
 	MOVQ    DX, R8
 	IMULQ   64(DI), R8
 	ADDQ    32(DI), R8
@@ -16796,7 +17479,7 @@ taller534:
 	VMOVUPS (DX), Z0
 	MOVL    4(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad433
+	JA      bad445
 	MOVQ    DX, R9
 	IMULQ   64(DI), R9
 	ADDQ    32(DI), R9
@@ -16805,7 +17488,7 @@ taller534:
 	VMOVUPS (DX), Z1
 	MOVL    8(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad433
+	JA      bad445
 	MOVQ    DX, R10
 	IMULQ   64(DI), R10
 	ADDQ    32(DI), R10
@@ -16814,7 +17497,7 @@ taller534:
 	VMOVUPS (DX), Z2
 	MOVL    12(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad433
+	JA      bad445
 	MOVQ    DX, R11
 	IMULQ   64(DI), R11
 	ADDQ    32(DI), R11
@@ -16823,7 +17506,7 @@ taller534:
 	VMOVUPS (DX), Z3
 	MOVL    16(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad433
+	JA      bad445
 	MOVQ    DX, R12
 	IMULQ   64(DI), R12
 	ADDQ    32(DI), R12
@@ -16832,7 +17515,7 @@ taller534:
 	VMOVUPS (DX), Z4
 	MOVL    20(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad433
+	JA      bad445
 	MOVQ    DX, R13
 	IMULQ   64(DI), R13
 	ADDQ    32(DI), R13
@@ -16841,7 +17524,7 @@ taller534:
 	VMOVUPS (DX), Z5
 	MOVL    24(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad433
+	JA      bad445
 	MOVQ    DX, R14
 	IMULQ   64(DI), R14
 	ADDQ    32(DI), R14
@@ -16853,7 +17536,7 @@ taller534:
 	MOVQ    80(DI), DX
 	MOVQ    88(DI), CX
 
-depth537:
+depth549:
 	VBROADCASTSD (R8)(AX*1), Z7
 	VMOVUPS      (BX), Z8
 	VFMADD231PD  Z8, Z7, Z0
@@ -16872,7 +17555,7 @@ depth537:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth537
+	JNZ          depth549
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
@@ -16901,13 +17584,13 @@ depth537:
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
 	VMOVUPS      Z6, (DX)
-	JMP          done523
+	JMP          done535
 
-taller536:
+taller548:
 	// 8 rows of 1 vectors
 	MOVL    (R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad433
+	JA      bad445
 	MOVQ    DX, R8
 	IMULQ   64(DI), R8
 	ADDQ    32(DI), R8
@@ -16916,7 +17599,7 @@ taller536:
 	VMOVUPS (DX), Z0
 	MOVL    4(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad433
+	JA      bad445
 	MOVQ    DX, R9
 	IMULQ   64(DI), R9
 	ADDQ    32(DI), R9
@@ -16925,7 +17608,7 @@ taller536:
 	VMOVUPS (DX), Z1
 	MOVL    8(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad433
+	JA      bad445
 	MOVQ    DX, R10
 	IMULQ   64(DI), R10
 	ADDQ    32(DI), R10
@@ -16934,7 +17617,7 @@ taller536:
 	VMOVUPS (DX), Z2
 	MOVL    12(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad433
+	JA      bad445
 	MOVQ    DX, R11
 	IMULQ   64(DI), R11
 	ADDQ    32(DI), R11
@@ -16943,7 +17626,7 @@ taller536:
 	VMOVUPS (DX), Z3
 	MOVL    16(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad433
+	JA      bad445
 	MOVQ    DX, R12
 	IMULQ   64(DI), R12
 	ADDQ    32(DI), R12
@@ -16952,7 +17635,7 @@ taller536:
 	VMOVUPS (DX), Z4
 	MOVL    20(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad433
+	JA      bad445
 	MOVQ    DX, R13
 	IMULQ   64(DI), R13
 	ADDQ    32(DI), R13
@@ -16961,7 +17644,7 @@ taller536:
 	VMOVUPS (DX), Z5
 	MOVL    24(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad433
+	JA      bad445
 	MOVQ    DX, R14
 	IMULQ   64(DI), R14
 	ADDQ    32(DI), R14
@@ -16970,7 +17653,7 @@ taller536:
 	VMOVUPS (DX), Z6
 	MOVL    28(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad433
+	JA      bad445
 	MOVQ    DX, SI
 	IMULQ   64(DI), SI
 	ADDQ    32(DI), SI
@@ -16982,7 +17665,7 @@ taller536:
 	MOVQ    80(DI), DX
 	MOVQ    88(DI), CX
 
-depth538:
+depth550:
 	VBROADCASTSD (R8)(AX*1), Z8
 	VMOVUPS      (BX), Z9
 	VFMADD231PD  Z9, Z8, Z0
@@ -17003,7 +17686,7 @@ depth538:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth538
+	JNZ          depth550
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
@@ -17037,28 +17720,28 @@ depth538:
 	ADDQ         16(DI), DX
 	VMOVUPS      Z7, (DX)
 	ADDQ         $0x20, R15
-	JMP          block522
+	JMP          block534
 
-done523:
+done535:
 	SUBQ $0x08, 96(DI)
-	JZ   done435
+	JZ   done447
 	ADDQ $0x00000040, 16(DI)
 	ADDQ $0x00000040, 24(DI)
 	ADDQ $0x00000040, 40(DI)
-	JMP  strip434
+	JMP  strip446
 
-ragged520:
-block539:
+ragged532:
+block551:
 	MOVQ (SP), CX
 	SUBQ R15, CX
-	JZ   done540
+	JZ   done552
 	CMPQ CX, $0x04
-	JNE  taller541
+	JNE  taller553
 
 	// 1 rows of 1 vectors
 	MOVL      (R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad433
+	JA        bad445
 	MOVQ      DX, R8
 	IMULQ     64(DI), R8
 	ADDQ      32(DI), R8
@@ -17070,28 +17753,28 @@ block539:
 	MOVQ      80(DI), DX
 	MOVQ      88(DI), CX
 
-depth542:
+depth554:
 	VBROADCASTSD (R8)(AX*1), Z1
 	VMOVUPD.Z    (BX), K1, Z2
 	VFMADD231PD  Z2, Z1, Z0
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth542
+	JNZ          depth554
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
 	VMOVUPD      Z0, K1, (DX)
-	JMP          done540
+	JMP          done552
 
-taller541:
+taller553:
 	CMPQ CX, $0x08
-	JNE  taller543
+	JNE  taller555
 
 	// 2 rows of 1 vectors
 	MOVL      (R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad433
+	JA        bad445
 	MOVQ      DX, R8
 	IMULQ     64(DI), R8
 	ADDQ      32(DI), R8
@@ -17100,7 +17783,7 @@ taller541:
 	VMOVUPD.Z (DX), K1, Z0
 	MOVL      4(R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad433
+	JA        bad445
 	MOVQ      DX, R9
 	IMULQ     64(DI), R9
 	ADDQ      32(DI), R9
@@ -17112,7 +17795,7 @@ taller541:
 	MOVQ      80(DI), DX
 	MOVQ      88(DI), CX
 
-depth544:
+depth556:
 	VBROADCASTSD (R8)(AX*1), Z2
 	VMOVUPD.Z    (BX), K1, Z3
 	VFMADD231PD  Z3, Z2, Z0
@@ -17121,7 +17804,7 @@ depth544:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth544
+	JNZ          depth556
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
@@ -17130,16 +17813,16 @@ depth544:
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
 	VMOVUPD      Z1, K1, (DX)
-	JMP          done540
+	JMP          done552
 
-taller543:
+taller555:
 	CMPQ CX, $0x0c
-	JNE  taller545
+	JNE  taller557
 
 	// 3 rows of 1 vectors
 	MOVL      (R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad433
+	JA        bad445
 	MOVQ      DX, R8
 	IMULQ     64(DI), R8
 	ADDQ      32(DI), R8
@@ -17148,7 +17831,7 @@ taller543:
 	VMOVUPD.Z (DX), K1, Z0
 	MOVL      4(R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad433
+	JA        bad445
 	MOVQ      DX, R9
 	IMULQ     64(DI), R9
 	ADDQ      32(DI), R9
@@ -17157,7 +17840,7 @@ taller543:
 	VMOVUPD.Z (DX), K1, Z1
 	MOVL      8(R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad433
+	JA        bad445
 	MOVQ      DX, R10
 	IMULQ     64(DI), R10
 	ADDQ      32(DI), R10
@@ -17169,7 +17852,7 @@ taller543:
 	MOVQ      80(DI), DX
 	MOVQ      88(DI), CX
 
-depth546:
+depth558:
 	VBROADCASTSD (R8)(AX*1), Z3
 	VMOVUPD.Z    (BX), K1, Z4
 	VFMADD231PD  Z4, Z3, Z0
@@ -17180,7 +17863,7 @@ depth546:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth546
+	JNZ          depth558
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
@@ -17193,16 +17876,16 @@ depth546:
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
 	VMOVUPD      Z2, K1, (DX)
-	JMP          done540
+	JMP          done552
 
-taller545:
+taller557:
 	CMPQ CX, $0x10
-	JNE  taller547
+	JNE  taller559
 
 	// 4 rows of 1 vectors
 	MOVL      (R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad433
+	JA        bad445
 	MOVQ      DX, R8
 	IMULQ     64(DI), R8
 	ADDQ      32(DI), R8
@@ -17211,7 +17894,7 @@ taller545:
 	VMOVUPD.Z (DX), K1, Z0
 	MOVL      4(R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad433
+	JA        bad445
 	MOVQ      DX, R9
 	IMULQ     64(DI), R9
 	ADDQ      32(DI), R9
@@ -17220,7 +17903,7 @@ taller545:
 	VMOVUPD.Z (DX), K1, Z1
 	MOVL      8(R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad433
+	JA        bad445
 	MOVQ      DX, R10
 	IMULQ     64(DI), R10
 	ADDQ      32(DI), R10
@@ -17229,7 +17912,7 @@ taller545:
 	VMOVUPD.Z (DX), K1, Z2
 	MOVL      12(R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad433
+	JA        bad445
 	MOVQ      DX, R11
 	IMULQ     64(DI), R11
 	ADDQ      32(DI), R11
@@ -17241,7 +17924,7 @@ taller545:
 	MOVQ      80(DI), DX
 	MOVQ      88(DI), CX
 
-depth548:
+depth560:
 	VBROADCASTSD (R8)(AX*1), Z4
 	VMOVUPD.Z    (BX), K1, Z5
 	VFMADD231PD  Z5, Z4, Z0
@@ -17254,7 +17937,7 @@ depth548:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth548
+	JNZ          depth560
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
@@ -17271,16 +17954,16 @@ depth548:
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
 	VMOVUPD      Z3, K1, (DX)
-	JMP          done540
+	JMP          done552
 
-taller547:
+taller559:
 	CMPQ CX, $0x14
-	JNE  taller549
+	JNE  taller561
 
 	// 5 rows of 1 vectors
 	MOVL      (R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad433
+	JA        bad445
 	MOVQ      DX, R8
 	IMULQ     64(DI), R8
 	ADDQ      32(DI), R8
@@ -17289,7 +17972,7 @@ taller547:
 	VMOVUPD.Z (DX), K1, Z0
 	MOVL      4(R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad433
+	JA        bad445
 	MOVQ      DX, R9
 	IMULQ     64(DI), R9
 	ADDQ      32(DI), R9
@@ -17298,7 +17981,7 @@ taller547:
 	VMOVUPD.Z (DX), K1, Z1
 	MOVL      8(R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad433
+	JA        bad445
 	MOVQ      DX, R10
 	IMULQ     64(DI), R10
 	ADDQ      32(DI), R10
@@ -17307,7 +17990,7 @@ taller547:
 	VMOVUPD.Z (DX), K1, Z2
 	MOVL      12(R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad433
+	JA        bad445
 	MOVQ      DX, R11
 	IMULQ     64(DI), R11
 	ADDQ      32(DI), R11
@@ -17316,7 +17999,7 @@ taller547:
 	VMOVUPD.Z (DX), K1, Z3
 	MOVL      16(R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad433
+	JA        bad445
 	MOVQ      DX, R12
 	IMULQ     64(DI), R12
 	ADDQ      32(DI), R12
@@ -17328,7 +18011,7 @@ taller547:
 	MOVQ      80(DI), DX
 	MOVQ      88(DI), CX
 
-depth550:
+depth562:
 	VBROADCASTSD (R8)(AX*1), Z5
 	VMOVUPD.Z    (BX), K1, Z6
 	VFMADD231PD  Z6, Z5, Z0
@@ -17343,7 +18026,7 @@ depth550:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth550
+	JNZ          depth562
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
@@ -17364,16 +18047,16 @@ depth550:
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
 	VMOVUPD      Z4, K1, (DX)
-	JMP          done540
+	JMP          done552
 
-taller549:
+taller561:
 	CMPQ CX, $0x18
-	JNE  taller551
+	JNE  taller563
 
 	// 6 rows of 1 vectors
 	MOVL      (R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad433
+	JA        bad445
 	MOVQ      DX, R8
 	IMULQ     64(DI), R8
 	ADDQ      32(DI), R8
@@ -17382,7 +18065,7 @@ taller549:
 	VMOVUPD.Z (DX), K1, Z0
 	MOVL      4(R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad433
+	JA        bad445
 	MOVQ      DX, R9
 	IMULQ     64(DI), R9
 	ADDQ      32(DI), R9
@@ -17391,7 +18074,7 @@ taller549:
 	VMOVUPD.Z (DX), K1, Z1
 	MOVL      8(R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad433
+	JA        bad445
 	MOVQ      DX, R10
 	IMULQ     64(DI), R10
 	ADDQ      32(DI), R10
@@ -17400,7 +18083,7 @@ taller549:
 	VMOVUPD.Z (DX), K1, Z2
 	MOVL      12(R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad433
+	JA        bad445
 	MOVQ      DX, R11
 	IMULQ     64(DI), R11
 	ADDQ      32(DI), R11
@@ -17409,7 +18092,7 @@ taller549:
 	VMOVUPD.Z (DX), K1, Z3
 	MOVL      16(R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad433
+	JA        bad445
 	MOVQ      DX, R12
 	IMULQ     64(DI), R12
 	ADDQ      32(DI), R12
@@ -17418,7 +18101,7 @@ taller549:
 	VMOVUPD.Z (DX), K1, Z4
 	MOVL      20(R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad433
+	JA        bad445
 	MOVQ      DX, R13
 	IMULQ     64(DI), R13
 	ADDQ      32(DI), R13
@@ -17430,7 +18113,7 @@ taller549:
 	MOVQ      80(DI), DX
 	MOVQ      88(DI), CX
 
-depth552:
+depth564:
 	VBROADCASTSD (R8)(AX*1), Z6
 	VMOVUPD.Z    (BX), K1, Z7
 	VFMADD231PD  Z7, Z6, Z0
@@ -17447,7 +18130,7 @@ depth552:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth552
+	JNZ          depth564
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
@@ -17472,16 +18155,16 @@ depth552:
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
 	VMOVUPD      Z5, K1, (DX)
-	JMP          done540
+	JMP          done552
 
-taller551:
+taller563:
 	CMPQ CX, $0x1c
-	JNE  taller553
+	JNE  taller565
 
 	// 7 rows of 1 vectors
 	MOVL      (R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad433
+	JA        bad445
 	MOVQ      DX, R8
 	IMULQ     64(DI), R8
 	ADDQ      32(DI), R8
@@ -17490,7 +18173,7 @@ taller551:
 	VMOVUPD.Z (DX), K1, Z0
 	MOVL      4(R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad433
+	JA        bad445
 	MOVQ      DX, R9
 	IMULQ     64(DI), R9
 	ADDQ      32(DI), R9
@@ -17499,7 +18182,7 @@ taller551:
 	VMOVUPD.Z (DX), K1, Z1
 	MOVL      8(R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad433
+	JA        bad445
 	MOVQ      DX, R10
 	IMULQ     64(DI), R10
 	ADDQ      32(DI), R10
@@ -17508,7 +18191,7 @@ taller551:
 	VMOVUPD.Z (DX), K1, Z2
 	MOVL      12(R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad433
+	JA        bad445
 	MOVQ      DX, R11
 	IMULQ     64(DI), R11
 	ADDQ      32(DI), R11
@@ -17517,7 +18200,7 @@ taller551:
 	VMOVUPD.Z (DX), K1, Z3
 	MOVL      16(R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad433
+	JA        bad445
 	MOVQ      DX, R12
 	IMULQ     64(DI), R12
 	ADDQ      32(DI), R12
@@ -17526,7 +18209,7 @@ taller551:
 	VMOVUPD.Z (DX), K1, Z4
 	MOVL      20(R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad433
+	JA        bad445
 	MOVQ      DX, R13
 	IMULQ     64(DI), R13
 	ADDQ      32(DI), R13
@@ -17535,7 +18218,7 @@ taller551:
 	VMOVUPD.Z (DX), K1, Z5
 	MOVL      24(R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad433
+	JA        bad445
 	MOVQ      DX, R14
 	IMULQ     64(DI), R14
 	ADDQ      32(DI), R14
@@ -17547,7 +18230,7 @@ taller551:
 	MOVQ      80(DI), DX
 	MOVQ      88(DI), CX
 
-depth554:
+depth566:
 	VBROADCASTSD (R8)(AX*1), Z7
 	VMOVUPD.Z    (BX), K1, Z8
 	VFMADD231PD  Z8, Z7, Z0
@@ -17566,7 +18249,7 @@ depth554:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth554
+	JNZ          depth566
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
@@ -17595,13 +18278,13 @@ depth554:
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
 	VMOVUPD      Z6, K1, (DX)
-	JMP          done540
+	JMP          done552
 
-taller553:
+taller565:
 	// 8 rows of 1 vectors
 	MOVL      (R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad433
+	JA        bad445
 	MOVQ      DX, R8
 	IMULQ     64(DI), R8
 	ADDQ      32(DI), R8
@@ -17610,7 +18293,7 @@ taller553:
 	VMOVUPD.Z (DX), K1, Z0
 	MOVL      4(R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad433
+	JA        bad445
 	MOVQ      DX, R9
 	IMULQ     64(DI), R9
 	ADDQ      32(DI), R9
@@ -17619,7 +18302,7 @@ taller553:
 	VMOVUPD.Z (DX), K1, Z1
 	MOVL      8(R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad433
+	JA        bad445
 	MOVQ      DX, R10
 	IMULQ     64(DI), R10
 	ADDQ      32(DI), R10
@@ -17628,7 +18311,7 @@ taller553:
 	VMOVUPD.Z (DX), K1, Z2
 	MOVL      12(R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad433
+	JA        bad445
 	MOVQ      DX, R11
 	IMULQ     64(DI), R11
 	ADDQ      32(DI), R11
@@ -17637,7 +18320,7 @@ taller553:
 	VMOVUPD.Z (DX), K1, Z3
 	MOVL      16(R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad433
+	JA        bad445
 	MOVQ      DX, R12
 	IMULQ     64(DI), R12
 	ADDQ      32(DI), R12
@@ -17646,7 +18329,7 @@ taller553:
 	VMOVUPD.Z (DX), K1, Z4
 	MOVL      20(R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad433
+	JA        bad445
 	MOVQ      DX, R13
 	IMULQ     64(DI), R13
 	ADDQ      32(DI), R13
@@ -17655,7 +18338,7 @@ taller553:
 	VMOVUPD.Z (DX), K1, Z5
 	MOVL      24(R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad433
+	JA        bad445
 	MOVQ      DX, R14
 	IMULQ     64(DI), R14
 	ADDQ      32(DI), R14
@@ -17664,7 +18347,7 @@ taller553:
 	VMOVUPD.Z (DX), K1, Z6
 	MOVL      28(R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad433
+	JA        bad445
 	MOVQ      DX, SI
 	IMULQ     64(DI), SI
 	ADDQ      32(DI), SI
@@ -17676,7 +18359,7 @@ taller553:
 	MOVQ      80(DI), DX
 	MOVQ      88(DI), CX
 
-depth555:
+depth567:
 	VBROADCASTSD (R8)(AX*1), Z8
 	VMOVUPD.Z    (BX), K1, Z9
 	VFMADD231PD  Z9, Z8, Z0
@@ -17697,7 +18380,7 @@ depth555:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth555
+	JNZ          depth567
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
@@ -17731,18 +18414,18 @@ depth555:
 	ADDQ         16(DI), DX
 	VMOVUPD      Z7, K1, (DX)
 	ADDQ         $0x20, R15
-	JMP          block539
+	JMP          block551
 
-done540:
-	JMP done435
+done552:
+	JMP done447
 
-narrower521:
-done435:
+narrower533:
+done447:
 	MOVB $0x01, ret+8(FP)
 	VZEROUPPER
 	RET
 
-bad433:
+bad445:
 	MOVB $0x00, ret+8(FP)
 	VZEROUPPER
 	RET
@@ -17757,13 +18440,13 @@ TEXT ·rankOneAVX512F64(SB), NOSPLIT, $0-9
 	BZHIQ CX, DX, DX
 	KMOVW DX, K1
 
-strip557:
+strip569:
 	MOVQ    (DI), R15
 	MOVQ    96(DI), CX
 	CMPQ    CX, $0x18
-	JLE     narrower560
+	JLE     narrower572
 	CMPQ    CX, $0x20
-	JL      ragged559
+	JL      ragged571
 	MOVQ    40(DI), BX
 	VMOVUPS (BX), Z0
 	VMOVUPS 64(BX), Z1
@@ -17773,7 +18456,7 @@ strip557:
 	MOVQ    16(DI), DX
 	MOVQ    8(DI), CX
 
-row561:
+row573:
 	VBROADCASTSD (R8), Z4
 	VMULPD       Z0, Z4, Z5
 	VMOVUPS      Z5, (DX)
@@ -17786,15 +18469,15 @@ row561:
 	ADDQ         64(DI), R8
 	ADDQ         48(DI), DX
 	DECQ         CX
-	JNZ          row561
+	JNZ          row573
 	SUBQ         $0x20, 96(DI)
-	JZ           done558
+	JZ           done570
 	ADDQ         $0x00000100, 16(DI)
 	ADDQ         $0x00000100, 24(DI)
 	ADDQ         $0x00000100, 40(DI)
-	JMP          strip557
+	JMP          strip569
 
-ragged559:
+ragged571:
 	MOVQ      40(DI), BX
 	VMOVUPS   (BX), Z0
 	VMOVUPS   64(BX), Z1
@@ -17804,7 +18487,7 @@ ragged559:
 	MOVQ      16(DI), DX
 	MOVQ      8(DI), CX
 
-row562:
+row574:
 	VBROADCASTSD (R8), Z4
 	VMULPD       Z0, Z4, Z5
 	VMOVUPS      Z5, (DX)
@@ -17817,14 +18500,14 @@ row562:
 	ADDQ         64(DI), R8
 	ADDQ         48(DI), DX
 	DECQ         CX
-	JNZ          row562
-	JMP          done558
+	JNZ          row574
+	JMP          done570
 
-narrower560:
+narrower572:
 	CMPQ    CX, $0x10
-	JLE     narrower564
+	JLE     narrower576
 	CMPQ    CX, $0x18
-	JL      ragged563
+	JL      ragged575
 	MOVQ    40(DI), BX
 	VMOVUPS (BX), Z0
 	VMOVUPS 64(BX), Z1
@@ -17833,7 +18516,7 @@ narrower560:
 	MOVQ    16(DI), DX
 	MOVQ    8(DI), CX
 
-row565:
+row577:
 	VBROADCASTSD (R8), Z3
 	VMULPD       Z0, Z3, Z4
 	VMOVUPS      Z4, (DX)
@@ -17844,15 +18527,15 @@ row565:
 	ADDQ         64(DI), R8
 	ADDQ         48(DI), DX
 	DECQ         CX
-	JNZ          row565
+	JNZ          row577
 	SUBQ         $0x18, 96(DI)
-	JZ           done558
+	JZ           done570
 	ADDQ         $0x000000c0, 16(DI)
 	ADDQ         $0x000000c0, 24(DI)
 	ADDQ         $0x000000c0, 40(DI)
-	JMP          strip557
+	JMP          strip569
 
-ragged563:
+ragged575:
 	MOVQ      40(DI), BX
 	VMOVUPS   (BX), Z0
 	VMOVUPS   64(BX), Z1
@@ -17861,7 +18544,7 @@ ragged563:
 	MOVQ      16(DI), DX
 	MOVQ      8(DI), CX
 
-row566:
+row578:
 	VBROADCASTSD (R8), Z3
 	VMULPD       Z0, Z3, Z4
 	VMOVUPS      Z4, (DX)
@@ -17872,14 +18555,14 @@ row566:
 	ADDQ         64(DI), R8
 	ADDQ         48(DI), DX
 	DECQ         CX
-	JNZ          row566
-	JMP          done558
+	JNZ          row578
+	JMP          done570
 
-narrower564:
+narrower576:
 	CMPQ    CX, $0x08
-	JLE     narrower568
+	JLE     narrower580
 	CMPQ    CX, $0x10
-	JL      ragged567
+	JL      ragged579
 	MOVQ    40(DI), BX
 	VMOVUPS (BX), Z0
 	VMOVUPS 64(BX), Z1
@@ -17887,7 +18570,7 @@ narrower564:
 	MOVQ    16(DI), DX
 	MOVQ    8(DI), CX
 
-row569:
+row581:
 	VBROADCASTSD (R8), Z2
 	VMULPD       Z0, Z2, Z3
 	VMOVUPS      Z3, (DX)
@@ -17896,15 +18579,15 @@ row569:
 	ADDQ         64(DI), R8
 	ADDQ         48(DI), DX
 	DECQ         CX
-	JNZ          row569
+	JNZ          row581
 	SUBQ         $0x10, 96(DI)
-	JZ           done558
+	JZ           done570
 	ADDQ         $0x00000080, 16(DI)
 	ADDQ         $0x00000080, 24(DI)
 	ADDQ         $0x00000080, 40(DI)
-	JMP          strip557
+	JMP          strip569
 
-ragged567:
+ragged579:
 	MOVQ      40(DI), BX
 	VMOVUPS   (BX), Z0
 	VMOVUPD.Z 64(BX), K1, Z1
@@ -17912,7 +18595,7 @@ ragged567:
 	MOVQ      16(DI), DX
 	MOVQ      8(DI), CX
 
-row570:
+row582:
 	VBROADCASTSD (R8), Z2
 	VMULPD       Z0, Z2, Z3
 	VMOVUPS      Z3, (DX)
@@ -17921,54 +18604,54 @@ row570:
 	ADDQ         64(DI), R8
 	ADDQ         48(DI), DX
 	DECQ         CX
-	JNZ          row570
-	JMP          done558
+	JNZ          row582
+	JMP          done570
 
-narrower568:
+narrower580:
 	CMPQ    CX, $0x00
-	JLE     narrower572
+	JLE     narrower584
 	CMPQ    CX, $0x08
-	JL      ragged571
+	JL      ragged583
 	MOVQ    40(DI), BX
 	VMOVUPS (BX), Z0
 	MOVQ    32(DI), R8
 	MOVQ    16(DI), DX
 	MOVQ    8(DI), CX
 
-row573:
+row585:
 	VBROADCASTSD (R8), Z1
 	VMULPD       Z0, Z1, Z2
 	VMOVUPS      Z2, (DX)
 	ADDQ         64(DI), R8
 	ADDQ         48(DI), DX
 	DECQ         CX
-	JNZ          row573
+	JNZ          row585
 	SUBQ         $0x08, 96(DI)
-	JZ           done558
+	JZ           done570
 	ADDQ         $0x00000040, 16(DI)
 	ADDQ         $0x00000040, 24(DI)
 	ADDQ         $0x00000040, 40(DI)
-	JMP          strip557
+	JMP          strip569
 
-ragged571:
+ragged583:
 	MOVQ      40(DI), BX
 	VMOVUPD.Z (BX), K1, Z0
 	MOVQ      32(DI), R8
 	MOVQ      16(DI), DX
 	MOVQ      8(DI), CX
 
-row574:
+row586:
 	VBROADCASTSD (R8), Z1
 	VMULPD       Z0, Z1, Z2
 	VMOVUPD      Z2, K1, (DX)
 	ADDQ         64(DI), R8
 	ADDQ         48(DI), DX
 	DECQ         CX
-	JNZ          row574
-	JMP          done558
+	JNZ          row586
+	JMP          done570
 
-narrower572:
-done558:
+narrower584:
+done570:
 	MOVB $0x01, ret+8(FP)
 	VZEROUPPER
 	RET
@@ -17983,10 +18666,10 @@ TEXT ·transposeAVX512F64(SB), NOSPLIT, $0-48
 	MOVQ srcRow+24(FP), CX
 	MOVQ $0x00000000, DX
 
-col575:
+col587:
 	MOVQ $0x00000000, BX
 
-row576:
+row588:
 	MOVQ       BX, SI
 	IMULQ      CX, SI
 	ADDQ       src+8(FP), SI
@@ -18000,9 +18683,9 @@ row576:
 	MOVQ       cols+40(FP), R9
 	SUBQ       DX, R9
 	CMPQ       R8, $0x08
-	JL         edge577
+	JL         edge589
 	CMPQ       R9, $0x08
-	JL         edge577
+	JL         edge589
 	VMOVUPS    (SI), Z0
 	ADDQ       CX, SI
 	VMOVUPS    (SI), Z1
@@ -18057,9 +18740,9 @@ row576:
 	VMOVUPS    Z1, (DI)
 	ADDQ       AX, DI
 	VMOVUPS    Z0, (DI)
-	JMP        done578
+	JMP        done590
 
-edge577:
+edge589:
 	MOVQ      $0x00000008, R10
 	CMPQ      R9, R10
 	CMOVQLT   R9, R10
@@ -18076,35 +18759,35 @@ edge577:
 	VXORPS    Z7, Z7, Z7
 	VMOVUPD.Z (SI), K1, Z0
 	CMPQ      R8, $0x01
-	JLE       done581
+	JLE       done593
 	ADDQ      CX, SI
 	VMOVUPD.Z (SI), K1, Z1
 	CMPQ      R8, $0x02
-	JLE       done581
+	JLE       done593
 	ADDQ      CX, SI
 	VMOVUPD.Z (SI), K1, Z2
 	CMPQ      R8, $0x03
-	JLE       done581
+	JLE       done593
 	ADDQ      CX, SI
 	VMOVUPD.Z (SI), K1, Z3
 	CMPQ      R8, $0x04
-	JLE       done581
+	JLE       done593
 	ADDQ      CX, SI
 	VMOVUPD.Z (SI), K1, Z4
 	CMPQ      R8, $0x05
-	JLE       done581
+	JLE       done593
 	ADDQ      CX, SI
 	VMOVUPD.Z (SI), K1, Z5
 	CMPQ      R8, $0x06
-	JLE       done581
+	JLE       done593
 	ADDQ      CX, SI
 	VMOVUPD.Z (SI), K1, Z6
 	CMPQ      R8, $0x07
-	JLE       done581
+	JLE       done593
 	ADDQ      CX, SI
 	VMOVUPD.Z (SI), K1, Z7
 
-done581:
+done593:
 	VUNPCKLPD  Z1, Z0, Z8
 	VUNPCKHPD  Z1, Z0, Z0
 	VUNPCKLPD  Z3, Z2, Z1
@@ -18137,42 +18820,42 @@ done581:
 	KMOVW      R8, K1
 	VMOVUPD    Z5, K1, (DI)
 	CMPQ       R9, $0x01
-	JLE        done582
+	JLE        done594
 	ADDQ       AX, DI
 	VMOVUPD    Z6, K1, (DI)
 	CMPQ       R9, $0x02
-	JLE        done582
+	JLE        done594
 	ADDQ       AX, DI
 	VMOVUPD    Z8, K1, (DI)
 	CMPQ       R9, $0x03
-	JLE        done582
+	JLE        done594
 	ADDQ       AX, DI
 	VMOVUPD    Z3, K1, (DI)
 	CMPQ       R9, $0x04
-	JLE        done582
+	JLE        done594
 	ADDQ       AX, DI
 	VMOVUPD    Z7, K1, (DI)
 	CMPQ       R9, $0x05
-	JLE        done582
+	JLE        done594
 	ADDQ       AX, DI
 	VMOVUPD    Z2, K1, (DI)
 	CMPQ       R9, $0x06
-	JLE        done582
+	JLE        done594
 	ADDQ       AX, DI
 	VMOVUPD    Z1, K1, (DI)
 	CMPQ       R9, $0x07
-	JLE        done582
+	JLE        done594
 	ADDQ       AX, DI
 	VMOVUPD    Z0, K1, (DI)
 
-done582:
-done578:
+done594:
+done590:
 	ADDQ $0x08, BX
 	CMPQ BX, rows+32(FP)
-	JL   row576
+	JL   row588
 	ADDQ $0x08, DX
 	CMPQ DX, cols+40(FP)
-	JL   col575
+	JL   col587
 	VZEROUPPER
 	RET
 
@@ -18192,10 +18875,10 @@ TEXT ·activateIdentityAVX512F64(SB), NOSPLIT, $0-41
 	MOVQ  count+8(FP), BX
 	LEAQ  -4(DX)(BX*4), BX
 
-row584:
+row596:
 	MOVL  (DX), SI
 	CMPL  SI, (BX)
-	JA    bad583
+	JA    bad595
 	MOVQ  outArg+16(FP), DI
 	MOVQ  40(DI), R8
 	IMULQ SI, R8
@@ -18213,9 +18896,9 @@ row584:
 	LEAQ  (R9)(R10*8), R9
 	MOVQ  $0x00000000, SI
 	CMPQ  SI, CX
-	JAE   tail586
+	JAE   tail598
 
-vector585:
+vector597:
 	VMOVUPS   (R9)(SI*8), Z0
 	VPTESTMQ  splat7ff0000000000000<>+0(SB), Z0, K2
 	VMOVAPD.Z Z0, K2, Z0
@@ -18224,11 +18907,11 @@ vector585:
 	VMOVUPS   Z1, (R8)(SI*8)
 	ADDQ      $0x08, SI
 	CMPQ      SI, CX
-	JB        vector585
+	JB        vector597
 
-tail586:
+tail598:
 	CMPQ      SI, AX
-	JAE       done587
+	JAE       done599
 	VMOVUPD.Z (R9)(SI*8), K1, Z0
 	VPTESTMQ  splat7ff0000000000000<>+0(SB), Z0, K2
 	VMOVAPD.Z Z0, K2, Z0
@@ -18236,15 +18919,15 @@ tail586:
 	VMOVUPD   Z0, K1, (DI)(SI*8)
 	VMOVUPD   Z1, K1, (R8)(SI*8)
 
-done587:
+done599:
 	ADDQ $0x04, DX
 	CMPQ DX, BX
-	JBE  row584
+	JBE  row596
 	MOVB $0x01, ret+40(FP)
 	VZEROUPPER
 	RET
 
-bad583:
+bad595:
 	MOVB $0x00, ret+40(FP)
 	VZEROUPPER
 	RET
@@ -18285,10 +18968,10 @@ TEXT ·activateReLUAVX512F64(SB), NOSPLIT, $0-41
 	MOVQ  count+8(FP), BX
 	LEAQ  -4(DX)(BX*4), BX
 
-row589:
+row601:
 	MOVL  (DX), SI
 	CMPL  SI, (BX)
-	JA    bad588
+	JA    bad600
 	MOVQ  outArg+16(FP), DI
 	MOVQ  40(DI), R8
 	IMULQ SI, R8
@@ -18306,9 +18989,9 @@ row589:
 	LEAQ  (R9)(R10*8), R9
 	MOVQ  $0x00000000, SI
 	CMPQ  SI, CX
-	JAE   tail591
+	JAE   tail603
 
-vector590:
+vector602:
 	VMOVUPS   (R9)(SI*8), Z0
 	VMOVUPS   splat0000000000000000<>+0(SB), Z1
 	VMAXPD    Z0, Z1, Z1
@@ -18321,11 +19004,11 @@ vector590:
 	VMOVUPS   Z0, (R8)(SI*8)
 	ADDQ      $0x08, SI
 	CMPQ      SI, CX
-	JB        vector590
+	JB        vector602
 
-tail591:
+tail603:
 	CMPQ      SI, AX
-	JAE       done592
+	JAE       done604
 	VMOVUPD.Z (R9)(SI*8), K1, Z0
 	VMOVUPS   splat0000000000000000<>+0(SB), Z1
 	VMAXPD    Z0, Z1, Z1
@@ -18337,15 +19020,15 @@ tail591:
 	VMOVUPD   Z1, K1, (DI)(SI*8)
 	VMOVUPD   Z0, K1, (R8)(SI*8)
 
-done592:
+done604:
 	ADDQ $0x04, DX
 	CMPQ DX, BX
-	JBE  row589
+	JBE  row601
 	MOVB $0x01, ret+40(FP)
 	VZEROUPPER
 	RET
 
-bad588:
+bad600:
 	MOVB $0x00, ret+40(FP)
 	VZEROUPPER
 	RET
@@ -18366,10 +19049,10 @@ TEXT ·activateLeakyReLUAVX512F64(SB), NOSPLIT, $0-41
 	MOVQ  count+8(FP), BX
 	LEAQ  -4(DX)(BX*4), BX
 
-row594:
+row606:
 	MOVL  (DX), SI
 	CMPL  SI, (BX)
-	JA    bad593
+	JA    bad605
 	MOVQ  outArg+16(FP), DI
 	MOVQ  40(DI), R8
 	IMULQ SI, R8
@@ -18387,9 +19070,9 @@ row594:
 	LEAQ  (R9)(R10*8), R9
 	MOVQ  $0x00000000, SI
 	CMPQ  SI, CX
-	JAE   tail596
+	JAE   tail608
 
-vector595:
+vector607:
 	VMOVUPS   (R9)(SI*8), Z0
 	VCMPPD    $0x1e, splat0000000000000000<>+0(SB), Z0, K2
 	VMOVUPS   splat3f847ae147ae147b<>+0(SB), Z1
@@ -18401,11 +19084,11 @@ vector595:
 	VMOVUPS   Z1, (R8)(SI*8)
 	ADDQ      $0x08, SI
 	CMPQ      SI, CX
-	JB        vector595
+	JB        vector607
 
-tail596:
+tail608:
 	CMPQ      SI, AX
-	JAE       done597
+	JAE       done609
 	VMOVUPD.Z (R9)(SI*8), K1, Z0
 	VCMPPD    $0x1e, splat0000000000000000<>+0(SB), Z0, K2
 	VMOVUPS   splat3f847ae147ae147b<>+0(SB), Z1
@@ -18416,15 +19099,15 @@ tail596:
 	VMOVUPD   Z0, K1, (DI)(SI*8)
 	VMOVUPD   Z1, K1, (R8)(SI*8)
 
-done597:
+done609:
 	ADDQ $0x04, DX
 	CMPQ DX, BX
-	JBE  row594
+	JBE  row606
 	MOVB $0x01, ret+40(FP)
 	VZEROUPPER
 	RET
 
-bad593:
+bad605:
 	MOVB $0x00, ret+40(FP)
 	VZEROUPPER
 	RET
@@ -18455,10 +19138,10 @@ TEXT ·activateHardSigmoidAVX512F64(SB), NOSPLIT, $0-41
 	MOVQ  count+8(FP), BX
 	LEAQ  -4(DX)(BX*4), BX
 
-row599:
+row611:
 	MOVL  (DX), SI
 	CMPL  SI, (BX)
-	JA    bad598
+	JA    bad610
 	MOVQ  outArg+16(FP), DI
 	MOVQ  40(DI), R8
 	IMULQ SI, R8
@@ -18476,9 +19159,9 @@ row599:
 	LEAQ  (R9)(R10*8), R9
 	MOVQ  $0x00000000, SI
 	CMPQ  SI, CX
-	JAE   tail601
+	JAE   tail613
 
-vector600:
+vector612:
 	VMOVUPS   (R9)(SI*8), Z0
 	VMOVUPS   splat0000000000000000<>+0(SB), Z1
 	VMAXPD    Z0, Z1, Z1
@@ -18493,11 +19176,11 @@ vector600:
 	VMOVUPS   Z0, (R8)(SI*8)
 	ADDQ      $0x08, SI
 	CMPQ      SI, CX
-	JB        vector600
+	JB        vector612
 
-tail601:
+tail613:
 	CMPQ      SI, AX
-	JAE       done602
+	JAE       done614
 	VMOVUPD.Z (R9)(SI*8), K1, Z0
 	VMOVUPS   splat0000000000000000<>+0(SB), Z1
 	VMAXPD    Z0, Z1, Z1
@@ -18511,15 +19194,15 @@ tail601:
 	VMOVUPD   Z2, K1, (DI)(SI*8)
 	VMOVUPD   Z0, K1, (R8)(SI*8)
 
-done602:
+done614:
 	ADDQ $0x04, DX
 	CMPQ DX, BX
-	JBE  row599
+	JBE  row611
 	MOVB $0x01, ret+40(FP)
 	VZEROUPPER
 	RET
 
-bad598:
+bad610:
 	MOVB $0x00, ret+40(FP)
 	VZEROUPPER
 	RET
@@ -18540,10 +19223,10 @@ TEXT ·activateHardTanhAVX512F64(SB), NOSPLIT, $0-41
 	MOVQ  count+8(FP), BX
 	LEAQ  -4(DX)(BX*4), BX
 
-row604:
+row616:
 	MOVL  (DX), SI
 	CMPL  SI, (BX)
-	JA    bad603
+	JA    bad615
 	MOVQ  outArg+16(FP), DI
 	MOVQ  40(DI), R8
 	IMULQ SI, R8
@@ -18561,9 +19244,9 @@ row604:
 	LEAQ  (R9)(R10*8), R9
 	MOVQ  $0x00000000, SI
 	CMPQ  SI, CX
-	JAE   tail606
+	JAE   tail618
 
-vector605:
+vector617:
 	VMOVUPS   (R9)(SI*8), Z0
 	VMOVUPS   splatbff0000000000000<>+0(SB), Z1
 	VMAXPD    Z0, Z1, Z1
@@ -18578,11 +19261,11 @@ vector605:
 	VMOVUPS   Z0, (R8)(SI*8)
 	ADDQ      $0x08, SI
 	CMPQ      SI, CX
-	JB        vector605
+	JB        vector617
 
-tail606:
+tail618:
 	CMPQ      SI, AX
-	JAE       done607
+	JAE       done619
 	VMOVUPD.Z (R9)(SI*8), K1, Z0
 	VMOVUPS   splatbff0000000000000<>+0(SB), Z1
 	VMAXPD    Z0, Z1, Z1
@@ -18596,15 +19279,15 @@ tail606:
 	VMOVUPD   Z2, K1, (DI)(SI*8)
 	VMOVUPD   Z0, K1, (R8)(SI*8)
 
-done607:
+done619:
 	ADDQ $0x04, DX
 	CMPQ DX, BX
-	JBE  row604
+	JBE  row616
 	MOVB $0x01, ret+40(FP)
 	VZEROUPPER
 	RET
 
-bad603:
+bad615:
 	MOVB $0x00, ret+40(FP)
 	VZEROUPPER
 	RET
@@ -18618,6 +19301,133 @@ DATA splatbff0000000000000<>+40(SB)/8, $0xbff0000000000000
 DATA splatbff0000000000000<>+48(SB)/8, $0xbff0000000000000
 DATA splatbff0000000000000<>+56(SB)/8, $0xbff0000000000000
 GLOBL splatbff0000000000000<>(SB), RODATA|NOPTR, $64
+
+// func activateHardSigmoidWideAVX512F64(rows *int32, count int, outArg uintptr, slopeArg uintptr, inArg uintptr) bool
+// Requires: AVX, AVX512F, BMI2
+TEXT ·activateHardSigmoidWideAVX512F64(SB), NOSPLIT, $0-41
+	MOVQ  outArg+16(FP), AX
+	MOVQ  32(AX), AX
+	MOVQ  AX, CX
+	MOVQ  AX, DX
+	ANDQ  $-8, CX
+	SUBQ  CX, DX
+	MOVQ  $-1, BX
+	BZHIQ DX, BX, BX
+	KMOVW BX, K1
+	MOVQ  rows+0(FP), DX
+	MOVQ  count+8(FP), BX
+	LEAQ  -4(DX)(BX*4), BX
+
+row621:
+	MOVL  (DX), SI
+	CMPL  SI, (BX)
+	JA    bad620
+	MOVQ  outArg+16(FP), DI
+	MOVQ  40(DI), R8
+	IMULQ SI, R8
+	MOVQ  (DI), DI
+	LEAQ  (DI)(R8*8), DI
+	MOVQ  slopeArg+24(FP), R8
+	MOVQ  40(R8), R9
+	IMULQ SI, R9
+	MOVQ  (R8), R8
+	LEAQ  (R8)(R9*8), R8
+	MOVQ  inArg+32(FP), R9
+	MOVQ  40(R9), R10
+	IMULQ SI, R10
+	MOVQ  (R9), R9
+	LEAQ  (R9)(R10*8), R9
+	MOVQ  $0x00000000, SI
+	CMPQ  SI, CX
+	JAE   tail623
+
+vector622:
+	VMOVUPS   (R9)(SI*8), Z0
+	VADDPD    splat4008000000000000<>+0(SB), Z0, Z1
+	VMOVUPS   splat0000000000000000<>+0(SB), Z2
+	VMAXPD    Z1, Z2, Z1
+	VMOVUPS   splat4018000000000000<>+0(SB), Z2
+	VMINPD    Z1, Z2, Z1
+	VDIVPD    splat4018000000000000<>+0(SB), Z1, Z1
+	VANDPD    splat7fffffffffffffff<>+0(SB), Z0, Z0
+	VCMPPD    $0x11, splat4008000000000000<>+0(SB), Z0, K2
+	VMOVUPS   splat0000000000000000<>+0(SB), Z0
+	VBLENDMPD splat3fc5555555555555<>+0(SB), Z0, K2, Z0
+	VMOVUPS   Z1, (DI)(SI*8)
+	VMOVUPS   Z0, (R8)(SI*8)
+	ADDQ      $0x08, SI
+	CMPQ      SI, CX
+	JB        vector622
+
+tail623:
+	CMPQ      SI, AX
+	JAE       done624
+	VMOVUPD.Z (R9)(SI*8), K1, Z0
+	VADDPD    splat4008000000000000<>+0(SB), Z0, Z1
+	VMOVUPS   splat0000000000000000<>+0(SB), Z2
+	VMAXPD    Z1, Z2, Z1
+	VMOVUPS   splat4018000000000000<>+0(SB), Z2
+	VMINPD    Z1, Z2, Z1
+	VDIVPD    splat4018000000000000<>+0(SB), Z1, Z1
+	VANDPD    splat7fffffffffffffff<>+0(SB), Z0, Z0
+	VCMPPD    $0x11, splat4008000000000000<>+0(SB), Z0, K2
+	VMOVUPS   splat0000000000000000<>+0(SB), Z0
+	VBLENDMPD splat3fc5555555555555<>+0(SB), Z0, K2, Z0
+	VMOVUPD   Z1, K1, (DI)(SI*8)
+	VMOVUPD   Z0, K1, (R8)(SI*8)
+
+done624:
+	ADDQ $0x04, DX
+	CMPQ DX, BX
+	JBE  row621
+	MOVB $0x01, ret+40(FP)
+	VZEROUPPER
+	RET
+
+bad620:
+	MOVB $0x00, ret+40(FP)
+	VZEROUPPER
+	RET
+
+DATA splat4008000000000000<>+0(SB)/8, $0x4008000000000000
+DATA splat4008000000000000<>+8(SB)/8, $0x4008000000000000
+DATA splat4008000000000000<>+16(SB)/8, $0x4008000000000000
+DATA splat4008000000000000<>+24(SB)/8, $0x4008000000000000
+DATA splat4008000000000000<>+32(SB)/8, $0x4008000000000000
+DATA splat4008000000000000<>+40(SB)/8, $0x4008000000000000
+DATA splat4008000000000000<>+48(SB)/8, $0x4008000000000000
+DATA splat4008000000000000<>+56(SB)/8, $0x4008000000000000
+GLOBL splat4008000000000000<>(SB), RODATA|NOPTR, $64
+
+DATA splat4018000000000000<>+0(SB)/8, $0x4018000000000000
+DATA splat4018000000000000<>+8(SB)/8, $0x4018000000000000
+DATA splat4018000000000000<>+16(SB)/8, $0x4018000000000000
+DATA splat4018000000000000<>+24(SB)/8, $0x4018000000000000
+DATA splat4018000000000000<>+32(SB)/8, $0x4018000000000000
+DATA splat4018000000000000<>+40(SB)/8, $0x4018000000000000
+DATA splat4018000000000000<>+48(SB)/8, $0x4018000000000000
+DATA splat4018000000000000<>+56(SB)/8, $0x4018000000000000
+GLOBL splat4018000000000000<>(SB), RODATA|NOPTR, $64
+
+DATA splat7fffffffffffffff<>+0(SB)/8, $0x7fffffffffffffff
+DATA splat7fffffffffffffff<>+8(SB)/8, $0x7fffffffffffffff
+DATA splat7fffffffffffffff<>+16(SB)/8, $0x7fffffffffffffff
+DATA splat7fffffffffffffff<>+24(SB)/8, $0x7fffffffffffffff
+DATA splat7fffffffffffffff<>+32(SB)/8, $0x7fffffffffffffff
+DATA splat7fffffffffffffff<>+40(SB)/8, $0x7fffffffffffffff
+DATA splat7fffffffffffffff<>+48(SB)/8, $0x7fffffffffffffff
+DATA splat7fffffffffffffff<>+56(SB)/8, $0x7fffffffffffffff
+GLOBL splat7fffffffffffffff<>(SB), RODATA|NOPTR, $64
+
+DATA splat3fc5555555555555<>+0(SB)/8, $0x3fc5555555555555
+DATA splat3fc5555555555555<>+8(SB)/8, $0x3fc5555555555555
+DATA splat3fc5555555555555<>+16(SB)/8, $0x3fc5555555555555
+DATA splat3fc5555555555555<>+24(SB)/8, $0x3fc5555555555555
+DATA splat3fc5555555555555<>+32(SB)/8, $0x3fc5555555555555
+DATA splat3fc5555555555555<>+40(SB)/8, $0x3fc5555555555555
+DATA splat3fc5555555555555<>+48(SB)/8, $0x3fc5555555555555
+DATA splat3fc5555555555555<>+56(SB)/8, $0x3fc5555555555555
+GLOBL splat3fc5555555555555<>(SB), RODATA|NOPTR, $64
 
 // func copyAVX512F64(rows *int32, count int, dstArg uintptr, srcArg uintptr) bool
 // Requires: AVX, AVX512F, BMI2
@@ -18635,10 +19445,10 @@ TEXT ·copyAVX512F64(SB), NOSPLIT, $0-33
 	MOVQ  count+8(FP), BX
 	LEAQ  -4(DX)(BX*4), BX
 
-row609:
+row626:
 	MOVL  (DX), SI
 	CMPL  SI, (BX)
-	JA    bad608
+	JA    bad625
 	MOVQ  dstArg+16(FP), DI
 	MOVQ  40(DI), R8
 	IMULQ SI, R8
@@ -18651,30 +19461,30 @@ row609:
 	LEAQ  (R8)(R9*8), R8
 	MOVQ  $0x00000000, SI
 	CMPQ  SI, CX
-	JAE   tail611
+	JAE   tail628
 
-vector610:
+vector627:
 	VMOVUPS (R8)(SI*8), Z0
 	VMOVUPS Z0, (DI)(SI*8)
 	ADDQ    $0x08, SI
 	CMPQ    SI, CX
-	JB      vector610
+	JB      vector627
 
-tail611:
+tail628:
 	CMPQ      SI, AX
-	JAE       done612
+	JAE       done629
 	VMOVUPD.Z (R8)(SI*8), K1, Z0
 	VMOVUPD   Z0, K1, (DI)(SI*8)
 
-done612:
+done629:
 	ADDQ $0x04, DX
 	CMPQ DX, BX
-	JBE  row609
+	JBE  row626
 	MOVB $0x01, ret+32(FP)
 	VZEROUPPER
 	RET
 
-bad608:
+bad625:
 	MOVB $0x00, ret+32(FP)
 	VZEROUPPER
 	RET
@@ -18695,10 +19505,10 @@ TEXT ·zeroAVX512F64(SB), NOSPLIT, $0-25
 	MOVQ  count+8(FP), BX
 	LEAQ  -4(DX)(BX*4), BX
 
-row614:
+row631:
 	MOVL  (DX), SI
 	CMPL  SI, (BX)
-	JA    bad613
+	JA    bad630
 	MOVQ  dstArg+16(FP), DI
 	MOVQ  40(DI), R8
 	IMULQ SI, R8
@@ -18706,30 +19516,30 @@ row614:
 	LEAQ  (DI)(R8*8), DI
 	MOVQ  $0x00000000, SI
 	CMPQ  SI, CX
-	JAE   tail616
+	JAE   tail633
 
-vector615:
+vector632:
 	VMOVUPS splat0000000000000000<>+0(SB), Z0
 	VMOVUPS Z0, (DI)(SI*8)
 	ADDQ    $0x08, SI
 	CMPQ    SI, CX
-	JB      vector615
+	JB      vector632
 
-tail616:
+tail633:
 	CMPQ    SI, AX
-	JAE     done617
+	JAE     done634
 	VMOVUPS splat0000000000000000<>+0(SB), Z0
 	VMOVUPD Z0, K1, (DI)(SI*8)
 
-done617:
+done634:
 	ADDQ $0x04, DX
 	CMPQ DX, BX
-	JBE  row614
+	JBE  row631
 	MOVB $0x01, ret+24(FP)
 	VZEROUPPER
 	RET
 
-bad613:
+bad630:
 	MOVB $0x00, ret+24(FP)
 	VZEROUPPER
 	RET
@@ -18751,10 +19561,10 @@ TEXT ·scaleAVX512F64(SB), NOSPLIT, $0-41
 	MOVQ         count+8(FP), BX
 	LEAQ         -4(DX)(BX*4), BX
 
-row619:
+row636:
 	MOVL  (DX), SI
 	CMPL  SI, (BX)
-	JA    bad618
+	JA    bad635
 	MOVQ  dstArg+16(FP), DI
 	MOVQ  40(DI), R8
 	IMULQ SI, R8
@@ -18767,32 +19577,32 @@ row619:
 	LEAQ  (R8)(R9*8), R8
 	MOVQ  $0x00000000, SI
 	CMPQ  SI, CX
-	JAE   tail621
+	JAE   tail638
 
-vector620:
+vector637:
 	VMOVUPS (R8)(SI*8), Z1
 	VMULPD  Z1, Z0, Z1
 	VMOVUPS Z1, (DI)(SI*8)
 	ADDQ    $0x08, SI
 	CMPQ    SI, CX
-	JB      vector620
+	JB      vector637
 
-tail621:
+tail638:
 	CMPQ      SI, AX
-	JAE       done622
+	JAE       done639
 	VMOVUPD.Z (R8)(SI*8), K1, Z1
 	VMULPD    Z1, Z0, Z1
 	VMOVUPD   Z1, K1, (DI)(SI*8)
 
-done622:
+done639:
 	ADDQ $0x04, DX
 	CMPQ DX, BX
-	JBE  row619
+	JBE  row636
 	MOVB $0x01, ret+40(FP)
 	VZEROUPPER
 	RET
 
-bad618:
+bad635:
 	MOVB $0x00, ret+40(FP)
 	VZEROUPPER
 	RET
@@ -18814,10 +19624,10 @@ TEXT ·addScaledAVX512F64(SB), NOSPLIT, $0-49
 	MOVQ         count+8(FP), BX
 	LEAQ         -4(DX)(BX*4), BX
 
-row624:
+row641:
 	MOVL  (DX), SI
 	CMPL  SI, (BX)
-	JA    bad623
+	JA    bad640
 	MOVQ  dstArg+16(FP), DI
 	MOVQ  40(DI), R8
 	IMULQ SI, R8
@@ -18835,34 +19645,34 @@ row624:
 	LEAQ  (R9)(R10*8), R9
 	MOVQ  $0x00000000, SI
 	CMPQ  SI, CX
-	JAE   tail626
+	JAE   tail643
 
-vector625:
+vector642:
 	VMOVUPS     (R8)(SI*8), Z1
 	VMOVUPS     (R9)(SI*8), Z2
 	VFMADD213PD Z1, Z0, Z2
 	VMOVUPS     Z2, (DI)(SI*8)
 	ADDQ        $0x08, SI
 	CMPQ        SI, CX
-	JB          vector625
+	JB          vector642
 
-tail626:
+tail643:
 	CMPQ        SI, AX
-	JAE         done627
+	JAE         done644
 	VMOVUPD.Z   (R8)(SI*8), K1, Z1
 	VMOVUPD.Z   (R9)(SI*8), K1, Z2
 	VFMADD213PD Z1, Z0, Z2
 	VMOVUPD     Z2, K1, (DI)(SI*8)
 
-done627:
+done644:
 	ADDQ $0x04, DX
 	CMPQ DX, BX
-	JBE  row624
+	JBE  row641
 	MOVB $0x01, ret+48(FP)
 	VZEROUPPER
 	RET
 
-bad623:
+bad640:
 	MOVB $0x00, ret+48(FP)
 	VZEROUPPER
 	RET
@@ -18883,10 +19693,10 @@ TEXT ·hadamardAVX512F64(SB), NOSPLIT, $0-41
 	MOVQ  count+8(FP), BX
 	LEAQ  -4(DX)(BX*4), BX
 
-row629:
+row646:
 	MOVL  (DX), SI
 	CMPL  SI, (BX)
-	JA    bad628
+	JA    bad645
 	MOVQ  dstArg+16(FP), DI
 	MOVQ  40(DI), R8
 	IMULQ SI, R8
@@ -18904,34 +19714,34 @@ row629:
 	LEAQ  (R9)(R10*8), R9
 	MOVQ  $0x00000000, SI
 	CMPQ  SI, CX
-	JAE   tail631
+	JAE   tail648
 
-vector630:
+vector647:
 	VMOVUPS (R8)(SI*8), Z0
 	VMOVUPS (R9)(SI*8), Z1
 	VMULPD  Z1, Z0, Z0
 	VMOVUPS Z0, (DI)(SI*8)
 	ADDQ    $0x08, SI
 	CMPQ    SI, CX
-	JB      vector630
+	JB      vector647
 
-tail631:
+tail648:
 	CMPQ      SI, AX
-	JAE       done632
+	JAE       done649
 	VMOVUPD.Z (R8)(SI*8), K1, Z0
 	VMOVUPD.Z (R9)(SI*8), K1, Z1
 	VMULPD    Z1, Z0, Z0
 	VMOVUPD   Z0, K1, (DI)(SI*8)
 
-done632:
+done649:
 	ADDQ $0x04, DX
 	CMPQ DX, BX
-	JBE  row629
+	JBE  row646
 	MOVB $0x01, ret+40(FP)
 	VZEROUPPER
 	RET
 
-bad628:
+bad645:
 	MOVB $0x00, ret+40(FP)
 	VZEROUPPER
 	RET
@@ -18953,10 +19763,10 @@ TEXT ·compareAVX512F64(SB), NOSPLIT, $0-65
 	MOVQ         count+8(FP), BX
 	LEAQ         -4(DX)(BX*4), BX
 
-row634:
+row651:
 	MOVL  (DX), SI
 	CMPL  SI, (BX)
-	JA    bad633
+	JA    bad650
 	MOVQ  ownArg+16(FP), DI
 	MOVQ  40(DI), R8
 	IMULQ SI, R8
@@ -18984,9 +19794,9 @@ row634:
 	LEAQ  (R11)(R12*8), R11
 	MOVQ  $0x00000000, SI
 	CMPQ  SI, CX
-	JAE   tail636
+	JAE   tail653
 
-vector635:
+vector652:
 	VMOVUPS (R9)(SI*8), Z1
 	VMOVUPS (R10)(SI*8), Z2
 	VSUBPD  Z2, Z1, Z1
@@ -18998,11 +19808,11 @@ vector635:
 	VMOVUPS Z2, (R8)(SI*8)
 	ADDQ    $0x08, SI
 	CMPQ    SI, CX
-	JB      vector635
+	JB      vector652
 
-tail636:
+tail653:
 	CMPQ      SI, AX
-	JAE       done637
+	JAE       done654
 	VMOVUPD.Z (R9)(SI*8), K1, Z1
 	VMOVUPD.Z (R10)(SI*8), K1, Z2
 	VSUBPD    Z2, Z1, Z1
@@ -19013,15 +19823,15 @@ tail636:
 	VMOVUPD   Z1, K1, (DI)(SI*8)
 	VMOVUPD   Z2, K1, (R8)(SI*8)
 
-done637:
+done654:
 	ADDQ $0x04, DX
 	CMPQ DX, BX
-	JBE  row634
+	JBE  row651
 	MOVB $0x01, ret+64(FP)
 	VZEROUPPER
 	RET
 
-bad633:
+bad650:
 	MOVB $0x00, ret+64(FP)
 	VZEROUPPER
 	RET
@@ -19052,10 +19862,10 @@ TEXT ·sumPeakAVX512F64(SB), NOSPLIT, $0-49
 	MOVQ  count+8(FP), BX
 	LEAQ  -4(DX)(BX*4), BX
 
-row639:
+row656:
 	MOVL   (DX), SI
 	CMPL   SI, (BX)
-	JA     bad638
+	JA     bad655
 	MOVQ   dstArg+16(FP), DI
 	MOVQ   40(DI), R8
 	IMULQ  SI, R8
@@ -19074,9 +19884,9 @@ row639:
 	VXORPS Z0, Z0, Z0
 	MOVQ   $0x00000000, R10
 	CMPQ   R10, CX
-	JAE    tail641
+	JAE    tail658
 
-vector640:
+vector657:
 	VMOVUPS (R8)(R10*8), Z1
 	VMOVUPS (R9)(R10*8), Z2
 	VADDPD  Z2, Z1, Z1
@@ -19086,11 +19896,11 @@ vector640:
 	VMOVUPS Z1, (DI)(R10*8)
 	ADDQ    $0x08, R10
 	CMPQ    R10, CX
-	JB      vector640
+	JB      vector657
 
-tail641:
+tail658:
 	CMPQ      R10, AX
-	JAE       done642
+	JAE       done659
 	VMOVUPD.Z (R8)(R10*8), K1, Z1
 	VMOVUPD.Z (R9)(R10*8), K1, Z2
 	VADDPD    Z2, Z1, Z1
@@ -19100,7 +19910,7 @@ tail641:
 	VMOVAPS   Z0, Z0
 	VMOVUPD   Z1, K1, (DI)(R10*8)
 
-done642:
+done659:
 	VSHUFF32X4 $0x4e, Z0, Z0, Z1
 	VPMAXSQ    Z0, Z1, Z0
 	VSHUFF32X4 $0xb1, Z0, Z0, Z1
@@ -19111,25 +19921,15 @@ done642:
 	VMOVSD     X0, (DI)(SI*8)
 	ADDQ       $0x04, DX
 	CMPQ       DX, BX
-	JBE        row639
+	JBE        row656
 	MOVB       $0x01, ret+48(FP)
 	VZEROUPPER
 	RET
 
-bad638:
+bad655:
 	MOVB $0x00, ret+48(FP)
 	VZEROUPPER
 	RET
-
-DATA splat7fffffffffffffff<>+0(SB)/8, $0x7fffffffffffffff
-DATA splat7fffffffffffffff<>+8(SB)/8, $0x7fffffffffffffff
-DATA splat7fffffffffffffff<>+16(SB)/8, $0x7fffffffffffffff
-DATA splat7fffffffffffffff<>+24(SB)/8, $0x7fffffffffffffff
-DATA splat7fffffffffffffff<>+32(SB)/8, $0x7fffffffffffffff
-DATA splat7fffffffffffffff<>+40(SB)/8, $0x7fffffffffffffff
-DATA splat7fffffffffffffff<>+48(SB)/8, $0x7fffffffffffffff
-DATA splat7fffffffffffffff<>+56(SB)/8, $0x7fffffffffffffff
-GLOBL splat7fffffffffffffff<>(SB), RODATA|NOPTR, $64
 
 // func peakAVX512F64(rows *int32, count int, aArg uintptr, peakArg uintptr) bool
 // Requires: AVX, AVX512F, BMI2
@@ -19147,10 +19947,10 @@ TEXT ·peakAVX512F64(SB), NOSPLIT, $0-33
 	MOVQ  count+8(FP), BX
 	LEAQ  -4(DX)(BX*4), BX
 
-row644:
+row661:
 	MOVL   (DX), SI
 	CMPL   SI, (BX)
-	JA     bad643
+	JA     bad660
 	MOVQ   aArg+16(FP), DI
 	MOVQ   40(DI), R8
 	IMULQ  SI, R8
@@ -19159,27 +19959,27 @@ row644:
 	VXORPS Z0, Z0, Z0
 	MOVQ   $0x00000000, R8
 	CMPQ   R8, CX
-	JAE    tail646
+	JAE    tail663
 
-vector645:
+vector662:
 	VMOVUPS (DI)(R8*8), Z1
 	VANDPD  splat7fffffffffffffff<>+0(SB), Z1, Z1
 	VPMAXSQ Z0, Z1, Z0
 	VMOVAPS Z0, Z0
 	ADDQ    $0x08, R8
 	CMPQ    R8, CX
-	JB      vector645
+	JB      vector662
 
-tail646:
+tail663:
 	CMPQ      R8, AX
-	JAE       done647
+	JAE       done664
 	VMOVUPD.Z (DI)(R8*8), K1, Z1
 	VANDPD    splat7fffffffffffffff<>+0(SB), Z1, Z1
 	VPMAXSQ   Z0, Z1, Z1
 	VBLENDMPD Z1, Z0, K1, Z0
 	VMOVAPS   Z0, Z0
 
-done647:
+done664:
 	VSHUFF32X4 $0x4e, Z0, Z0, Z1
 	VPMAXSQ    Z0, Z1, Z0
 	VSHUFF32X4 $0xb1, Z0, Z0, Z1
@@ -19190,12 +19990,12 @@ done647:
 	VMOVSD     X0, (DI)(SI*8)
 	ADDQ       $0x04, DX
 	CMPQ       DX, BX
-	JBE        row644
+	JBE        row661
 	MOVB       $0x01, ret+32(FP)
 	VZEROUPPER
 	RET
 
-bad643:
+bad660:
 	MOVB $0x00, ret+32(FP)
 	VZEROUPPER
 	RET
@@ -19216,10 +20016,10 @@ TEXT ·dotAVX512F64(SB), NOSPLIT, $0-41
 	MOVQ  count+8(FP), BX
 	LEAQ  -4(DX)(BX*4), BX
 
-row649:
+row666:
 	MOVL   (DX), SI
 	CMPL   SI, (BX)
-	JA     bad648
+	JA     bad665
 	MOVQ   aArg+16(FP), DI
 	MOVQ   40(DI), R8
 	IMULQ  SI, R8
@@ -19233,9 +20033,9 @@ row649:
 	VXORPS Z0, Z0, Z0
 	MOVQ   $0x00000000, R9
 	CMPQ   R9, CX
-	JAE    tail651
+	JAE    tail668
 
-vector650:
+vector667:
 	VMOVUPS (DI)(R9*8), Z1
 	VMOVUPS (R8)(R9*8), Z2
 	VMULPD  Z2, Z1, Z1
@@ -19243,11 +20043,11 @@ vector650:
 	VMOVAPS Z0, Z0
 	ADDQ    $0x08, R9
 	CMPQ    R9, CX
-	JB      vector650
+	JB      vector667
 
-tail651:
+tail668:
 	CMPQ      R9, AX
-	JAE       done652
+	JAE       done669
 	VMOVUPD.Z (DI)(R9*8), K1, Z1
 	VMOVUPD.Z (R8)(R9*8), K1, Z2
 	VMULPD    Z2, Z1, Z1
@@ -19255,7 +20055,7 @@ tail651:
 	VBLENDMPD Z1, Z0, K1, Z0
 	VMOVAPS   Z0, Z0
 
-done652:
+done669:
 	VSHUFF32X4 $0x4e, Z0, Z0, Z1
 	VADDPD     Z0, Z1, Z0
 	VSHUFF32X4 $0xb1, Z0, Z0, Z1
@@ -19266,12 +20066,12 @@ done652:
 	VMOVSD     X0, (DI)(SI*8)
 	ADDQ       $0x04, DX
 	CMPQ       DX, BX
-	JBE        row649
+	JBE        row666
 	MOVB       $0x01, ret+40(FP)
 	VZEROUPPER
 	RET
 
-bad648:
+bad665:
 	MOVB $0x00, ret+40(FP)
 	VZEROUPPER
 	RET
@@ -19293,10 +20093,10 @@ TEXT ·descendAVX512F64(SB), NOSPLIT, $0-73
 	MOVQ         count+8(FP), BX
 	LEAQ         -4(DX)(BX*4), BX
 
-row654:
+row671:
 	MOVL   (DX), SI
 	CMPL   SI, (BX)
-	JA     bad653
+	JA     bad670
 	MOVQ   vArg+16(FP), DI
 	MOVQ   40(DI), R8
 	IMULQ  SI, R8
@@ -19321,9 +20121,9 @@ row654:
 	VXORPS Z2, Z2, Z2
 	MOVQ   $0x00000000, R11
 	CMPQ   R11, CX
-	JAE    tail656
+	JAE    tail673
 
-vector655:
+vector672:
 	VMOVUPS      (R9)(R11*8), Z3
 	VMOVUPS      (R10)(R11*8), Z4
 	VADDPD       Z4, Z3, Z3
@@ -19341,11 +20141,11 @@ vector655:
 	VMOVUPS      Z5, (R8)(R11*8)
 	ADDQ         $0x08, R11
 	CMPQ         R11, CX
-	JB           vector655
+	JB           vector672
 
-tail656:
+tail673:
 	CMPQ         R11, AX
-	JAE          done657
+	JAE          done674
 	VMOVUPD.Z    (R9)(R11*8), K1, Z3
 	VMOVUPD.Z    (R10)(R11*8), K1, Z4
 	VADDPD       Z4, Z3, Z3
@@ -19364,7 +20164,7 @@ tail656:
 	VMOVUPD      Z5, K1, (DI)(R11*8)
 	VMOVUPD      Z5, K1, (R8)(R11*8)
 
-done657:
+done674:
 	VSHUFF32X4 $0x4e, Z1, Z1, Z3
 	VPMAXSQ    Z1, Z3, Z1
 	VSHUFF32X4 $0xb1, Z1, Z1, Z3
@@ -19383,12 +20183,12 @@ done657:
 	VMOVSD     X2, (DI)(SI*8)
 	ADDQ       $0x04, DX
 	CMPQ       DX, BX
-	JBE        row654
+	JBE        row671
 	MOVB       $0x01, ret+72(FP)
 	VZEROUPPER
 	RET
 
-bad653:
+bad670:
 	MOVB $0x00, ret+72(FP)
 	VZEROUPPER
 	RET
@@ -19409,10 +20209,10 @@ TEXT ·glideAVX512F64(SB), NOSPLIT, $0-73
 	MOVQ  count+8(FP), BX
 	LEAQ  -4(DX)(BX*4), BX
 
-row659:
+row676:
 	MOVL         (DX), SI
 	CMPL         SI, (BX)
-	JA           bad658
+	JA           bad675
 	MOVQ         vArg+16(FP), DI
 	MOVQ         40(DI), R8
 	IMULQ        SI, R8
@@ -19440,9 +20240,9 @@ row659:
 	VXORPS       Z2, Z2, Z2
 	MOVQ         $0x00000000, R11
 	CMPQ         R11, CX
-	JAE          tail661
+	JAE          tail678
 
-vector660:
+vector677:
 	VMOVUPS      (DI)(R11*8), Z3
 	VMOVUPS      (R9)(R11*8), Z4
 	VMOVUPS      (R8)(R11*8), Z5
@@ -19460,11 +20260,11 @@ vector660:
 	VMOVUPS      Z3, (R9)(R11*8)
 	ADDQ         $0x08, R11
 	CMPQ         R11, CX
-	JB           vector660
+	JB           vector677
 
-tail661:
+tail678:
 	CMPQ         R11, AX
-	JAE          done662
+	JAE          done679
 	VMOVUPD.Z    (DI)(R11*8), K1, Z3
 	VMOVUPD.Z    (R9)(R11*8), K1, Z4
 	VMOVUPD.Z    (R8)(R11*8), K1, Z5
@@ -19482,7 +20282,7 @@ tail661:
 	VMOVUPD      Z5, K1, (R8)(R11*8)
 	VMOVUPD      Z1, K1, (R9)(R11*8)
 
-done662:
+done679:
 	VSHUFF32X4 $0x4e, Z2, Z2, Z0
 	VPMAXSQ    Z2, Z0, Z0
 	VSHUFF32X4 $0xb1, Z0, Z0, Z1
@@ -19493,12 +20293,12 @@ done662:
 	VMOVSD     X0, (DI)(SI*8)
 	ADDQ       $0x04, DX
 	CMPQ       DX, BX
-	JBE        row659
+	JBE        row676
 	MOVB       $0x01, ret+72(FP)
 	VZEROUPPER
 	RET
 
-bad658:
+bad675:
 	MOVB $0x00, ret+72(FP)
 	VZEROUPPER
 	RET
@@ -19520,26 +20320,26 @@ TEXT ·decodeAVX512F64(SB), NOSPLIT, $0-41
 	MOVQ         srcArg+16(FP), BX
 	MOVQ         $0x00000000, SI
 	CMPQ         SI, CX
-	JAE          tail665
+	JAE          tail682
 
-vector664:
+vector681:
 	VPMOVZXBD   (BX)(SI*1), Y2
 	VCVTDQ2PD   Y2, Z2
 	VFMADD213PD Z1, Z0, Z2
 	VMOVUPS     Z2, (DX)(SI*8)
 	ADDQ        $0x08, SI
 	CMPQ        SI, CX
-	JB          vector664
+	JB          vector681
 
-tail665:
+tail682:
 	CMPQ        SI, AX
-	JAE         done666
+	JAE         done683
 	VPMOVZXBD.Z (BX)(SI*1), K1, Y2
 	VCVTDQ2PD   Y2, Z2
 	VFMADD213PD Z1, Z0, Z2
 	VMOVUPD     Z2, K1, (DX)(SI*8)
 
-done666:
+done683:
 	MOVB $0x01, ret+40(FP)
 	VZEROUPPER
 	RET
@@ -19564,9 +20364,9 @@ TEXT ·sgdAVX512F64(SB), NOSPLIT, $0-41
 	MOVQ         gArg+16(FP), BX
 	MOVQ         $0x00000000, SI
 	CMPQ         SI, CX
-	JAE          tail669
+	JAE          tail686
 
-vector668:
+vector685:
 	VMOVUPS     (DX)(SI*8), Z2
 	VMOVUPS     (BX)(SI*8), Z3
 	VMULPD      Z3, Z0, Z3
@@ -19575,11 +20375,11 @@ vector668:
 	VMOVUPS     Z2, (DX)(SI*8)
 	ADDQ        $0x08, SI
 	CMPQ        SI, CX
-	JB          vector668
+	JB          vector685
 
-tail669:
+tail686:
 	CMPQ        SI, AX
-	JAE         done670
+	JAE         done687
 	VMOVUPD.Z   (DX)(SI*8), K1, Z2
 	VMOVUPD.Z   (BX)(SI*8), K1, Z3
 	VMULPD      Z3, Z0, Z0
@@ -19587,7 +20387,7 @@ tail669:
 	VSUBPD      Z0, Z2, Z0
 	VMOVUPD     Z0, K1, (DX)(SI*8)
 
-done670:
+done687:
 	MOVB $0x01, ret+40(FP)
 	VZEROUPPER
 	RET
@@ -19619,9 +20419,9 @@ TEXT ·adamAVX512F64(SB), NOSPLIT, $0-97
 	MOVQ         gArg+32(FP), DI
 	MOVQ         $0x00000000, R8
 	CMPQ         R8, CX
-	JAE          tail673
+	JAE          tail690
 
-vector672:
+vector689:
 	VMOVUPS     (DX)(R8*8), Z7
 	VMOVUPS     (BX)(R8*8), Z8
 	VMOVUPS     (DI)(R8*8), Z9
@@ -19646,11 +20446,11 @@ vector672:
 	VMOVUPS     Z9, (SI)(R8*8)
 	ADDQ        $0x08, R8
 	CMPQ        R8, CX
-	JB          vector672
+	JB          vector689
 
-tail673:
+tail690:
 	CMPQ        R8, AX
-	JAE         done674
+	JAE         done691
 	VMOVUPD.Z   (DX)(R8*8), K1, Z7
 	VMOVUPD.Z   (BX)(R8*8), K1, Z8
 	VMOVUPD.Z   (DI)(R8*8), K1, Z9
@@ -19674,7 +20474,7 @@ tail673:
 	VMOVUPD     Z1, K1, (BX)(R8*8)
 	VMOVUPD     Z2, K1, (SI)(R8*8)
 
-done674:
+done691:
 	MOVB $0x01, ret+96(FP)
 	VZEROUPPER
 	RET
@@ -19700,10 +20500,10 @@ TEXT ·clipAVX512F64(SB), NOSPLIT, $0-41
 	MOVQ         count+8(FP), BX
 	LEAQ         -4(DX)(BX*4), BX
 
-row676:
+row693:
 	MOVL  (DX), SI
 	CMPL  SI, (BX)
-	JA    bad675
+	JA    bad692
 	MOVQ  vArg+16(FP), DI
 	MOVQ  40(DI), R8
 	IMULQ SI, R8
@@ -19711,34 +20511,34 @@ row676:
 	LEAQ  (DI)(R8*8), DI
 	MOVQ  $0x00000000, SI
 	CMPQ  SI, CX
-	JAE   tail678
+	JAE   tail695
 
-vector677:
+vector694:
 	VMOVUPS (DI)(SI*8), Z2
 	VMAXPD  Z2, Z1, Z2
 	VMINPD  Z2, Z0, Z2
 	VMOVUPS Z2, (DI)(SI*8)
 	ADDQ    $0x08, SI
 	CMPQ    SI, CX
-	JB      vector677
+	JB      vector694
 
-tail678:
+tail695:
 	CMPQ      SI, AX
-	JAE       done679
+	JAE       done696
 	VMOVUPD.Z (DI)(SI*8), K1, Z2
 	VMAXPD    Z2, Z1, Z2
 	VMINPD    Z2, Z0, Z2
 	VMOVUPD   Z2, K1, (DI)(SI*8)
 
-done679:
+done696:
 	ADDQ $0x04, DX
 	CMPQ DX, BX
-	JBE  row676
+	JBE  row693
 	MOVB $0x01, ret+40(FP)
 	VZEROUPPER
 	RET
 
-bad675:
+bad692:
 	MOVB $0x00, ret+40(FP)
 	VZEROUPPER
 	RET
@@ -19761,10 +20561,10 @@ TEXT ·leakAVX512F64(SB), NOSPLIT, $0-89
 	MOVQ         count+8(FP), BX
 	LEAQ         -4(DX)(BX*4), BX
 
-row681:
+row698:
 	MOVL   (DX), SI
 	CMPL   SI, (BX)
-	JA     bad680
+	JA     bad697
 	MOVQ   gArg+16(FP), DI
 	MOVQ   40(DI), R8
 	IMULQ  SI, R8
@@ -19798,9 +20598,9 @@ row681:
 	VXORPS Z2, Z2, Z2
 	MOVQ   $0x00000000, R13
 	CMPQ   R13, CX
-	JAE    tail683
+	JAE    tail700
 
-vector682:
+vector699:
 	VMOVUPS     (R12)(R13*8), Z3
 	VMOVUPS     (R8)(R13*8), Z4
 	VMOVUPS     (R9)(R13*8), Z5
@@ -19822,11 +20622,11 @@ vector682:
 	VMOVUPS     Z3, (DI)(R13*8)
 	ADDQ        $0x08, R13
 	CMPQ        R13, CX
-	JB          vector682
+	JB          vector699
 
-tail683:
+tail700:
 	CMPQ        R13, AX
-	JAE         done684
+	JAE         done701
 	VMOVUPD.Z   (R12)(R13*8), K1, Z3
 	VMOVUPD.Z   (R8)(R13*8), K1, Z4
 	VMOVUPD.Z   (R9)(R13*8), K1, Z5
@@ -19848,7 +20648,7 @@ tail683:
 	VMOVAPS     Z2, Z2
 	VMOVUPD     Z3, K1, (DI)(R13*8)
 
-done684:
+done701:
 	VSHUFF32X4 $0x4e, Z2, Z2, Z3
 	VPMAXSQ    Z2, Z3, Z2
 	VSHUFF32X4 $0xb1, Z2, Z2, Z3
@@ -19859,12 +20659,12 @@ done684:
 	VMOVSD     X2, (DI)(SI*8)
 	ADDQ       $0x04, DX
 	CMPQ       DX, BX
-	JBE        row681
+	JBE        row698
 	MOVB       $0x01, ret+88(FP)
 	VZEROUPPER
 	RET
 
-bad680:
+bad697:
 	MOVB $0x00, ret+88(FP)
 	VZEROUPPER
 	RET
@@ -19888,10 +20688,10 @@ TEXT ·relaxAVX512F64(SB), NOSPLIT, $0-113
 	MOVQ         count+8(FP), BX
 	LEAQ         -4(DX)(BX*4), BX
 
-row686:
+row703:
 	MOVL   (DX), SI
 	CMPL   SI, (BX)
-	JA     bad685
+	JA     bad702
 	MOVQ   sArg+16(FP), DI
 	MOVQ   40(DI), R8
 	IMULQ  SI, R8
@@ -19931,9 +20731,9 @@ row686:
 	VXORPS Z4, Z4, Z4
 	MOVQ   $0x00000000, R14
 	CMPQ   R14, CX
-	JAE    tail688
+	JAE    tail705
 
-vector687:
+vector704:
 	VMOVUPS      (DI)(R14*8), Z5
 	VMOVUPS      (R11)(R14*8), Z6
 	VMOVUPS      (R12)(R14*8), Z7
@@ -19968,11 +20768,11 @@ vector687:
 	VMOVUPS      Z5, (R10)(R14*8)
 	ADDQ         $0x08, R14
 	CMPQ         R14, CX
-	JB           vector687
+	JB           vector704
 
-tail688:
+tail705:
 	CMPQ         R14, AX
-	JAE          done689
+	JAE          done706
 	VMOVUPD.Z    (DI)(R14*8), K1, Z5
 	VMOVUPD.Z    (R11)(R14*8), K1, Z6
 	VMOVUPD.Z    (R12)(R14*8), K1, Z7
@@ -20008,7 +20808,7 @@ tail688:
 	VMOVUPD      Z6, K1, (R9)(R14*8)
 	VMOVUPD      Z5, K1, (R10)(R14*8)
 
-done689:
+done706:
 	VSHUFF32X4 $0x4e, Z3, Z3, Z5
 	VPMAXSQ    Z3, Z5, Z3
 	VSHUFF32X4 $0xb1, Z3, Z3, Z5
@@ -20027,12 +20827,12 @@ done689:
 	VMOVSD     X4, (DI)(SI*8)
 	ADDQ       $0x04, DX
 	CMPQ       DX, BX
-	JBE        row686
+	JBE        row703
 	MOVB       $0x01, ret+112(FP)
 	VZEROUPPER
 	RET
 
-bad685:
+bad702:
 	MOVB $0x00, ret+112(FP)
 	VZEROUPPER
 	RET
@@ -20053,10 +20853,10 @@ TEXT ·ascendAVX512F64(SB), NOSPLIT, $0-49
 	MOVQ  count+8(FP), BX
 	LEAQ  -4(DX)(BX*4), BX
 
-row691:
+row708:
 	MOVL         (DX), SI
 	CMPL         SI, (BX)
-	JA           bad690
+	JA           bad707
 	MOVQ         lambdaArg+16(FP), DI
 	MOVQ         40(DI), R8
 	IMULQ        SI, R8
@@ -20076,9 +20876,9 @@ row691:
 	VBROADCASTSD (R10)(SI*8), Z0
 	MOVQ         $0x00000000, SI
 	CMPQ         SI, CX
-	JAE          tail693
+	JAE          tail710
 
-vector692:
+vector709:
 	VMOVUPS     (DI)(SI*8), Z1
 	VMOVUPS     (R8)(SI*8), Z2
 	VMOVUPS     (R9)(SI*8), Z3
@@ -20087,11 +20887,11 @@ vector692:
 	VMOVUPS     Z2, (DI)(SI*8)
 	ADDQ        $0x08, SI
 	CMPQ        SI, CX
-	JB          vector692
+	JB          vector709
 
-tail693:
+tail710:
 	CMPQ        SI, AX
-	JAE         done694
+	JAE         done711
 	VMOVUPD.Z   (DI)(SI*8), K1, Z1
 	VMOVUPD.Z   (R8)(SI*8), K1, Z2
 	VMOVUPD.Z   (R9)(SI*8), K1, Z3
@@ -20099,15 +20899,15 @@ tail693:
 	VFMADD213PD Z1, Z0, Z2
 	VMOVUPD     Z2, K1, (DI)(SI*8)
 
-done694:
+done711:
 	ADDQ $0x04, DX
 	CMPQ DX, BX
-	JBE  row691
+	JBE  row708
 	MOVB $0x01, ret+48(FP)
 	VZEROUPPER
 	RET
 
-bad690:
+bad707:
 	MOVB $0x00, ret+48(FP)
 	VZEROUPPER
 	RET
@@ -20129,10 +20929,10 @@ TEXT ·competeAVX512F64(SB), NOSPLIT, $0-49
 	MOVQ         count+8(FP), BX
 	LEAQ         -4(DX)(BX*4), BX
 
-row696:
+row713:
 	MOVL  (DX), SI
 	CMPL  SI, (BX)
-	JA    bad695
+	JA    bad712
 	MOVQ  bestArg+16(FP), DI
 	MOVQ  40(DI), R8
 	IMULQ SI, R8
@@ -20150,9 +20950,9 @@ row696:
 	LEAQ  (R9)(R10*8), R9
 	MOVQ  $0x00000000, SI
 	CMPQ  SI, CX
-	JAE   tail698
+	JAE   tail715
 
-vector697:
+vector714:
 	VMOVUPS   (DI)(SI*8), Z1
 	VMOVUPS   (R9)(SI*8), Z2
 	VMAXPD    Z2, Z1, Z3
@@ -20165,11 +20965,11 @@ vector697:
 	VMOVUPS   Z1, (R8)(SI*8)
 	ADDQ      $0x08, SI
 	CMPQ      SI, CX
-	JB        vector697
+	JB        vector714
 
-tail698:
+tail715:
 	CMPQ      SI, AX
-	JAE       done699
+	JAE       done716
 	VMOVUPD.Z (DI)(SI*8), K1, Z1
 	VMOVUPD.Z (R9)(SI*8), K1, Z2
 	VMAXPD    Z2, Z1, Z3
@@ -20181,15 +20981,15 @@ tail698:
 	VMOVUPD   Z3, K1, (DI)(SI*8)
 	VMOVUPD   Z1, K1, (R8)(SI*8)
 
-done699:
+done716:
 	ADDQ $0x04, DX
 	CMPQ DX, BX
-	JBE  row696
+	JBE  row713
 	MOVB $0x01, ret+48(FP)
 	VZEROUPPER
 	RET
 
-bad695:
+bad712:
 	MOVB $0x00, ret+48(FP)
 	VZEROUPPER
 	RET
@@ -20211,10 +21011,10 @@ TEXT ·awardAVX512F64(SB), NOSPLIT, $0-49
 	MOVQ         count+8(FP), BX
 	LEAQ         -4(DX)(BX*4), BX
 
-row701:
+row718:
 	MOVL  (DX), SI
 	CMPL  SI, (BX)
-	JA    bad700
+	JA    bad717
 	MOVQ  dstArg+16(FP), DI
 	MOVQ  40(DI), R8
 	IMULQ SI, R8
@@ -20232,9 +21032,9 @@ row701:
 	LEAQ  (R9)(R10*8), R9
 	MOVQ  $0x00000000, SI
 	CMPQ  SI, CX
-	JAE   tail703
+	JAE   tail720
 
-vector702:
+vector719:
 	VMOVUPS   (DI)(SI*8), Z1
 	VMOVUPS   (R8)(SI*8), Z2
 	VMOVUPS   (R9)(SI*8), Z3
@@ -20245,11 +21045,11 @@ vector702:
 	VMOVUPS   Z1, (DI)(SI*8)
 	ADDQ      $0x08, SI
 	CMPQ      SI, CX
-	JB        vector702
+	JB        vector719
 
-tail703:
+tail720:
 	CMPQ      SI, AX
-	JAE       done704
+	JAE       done721
 	VMOVUPD.Z (DI)(SI*8), K1, Z1
 	VMOVUPD.Z (R8)(SI*8), K1, Z2
 	VMOVUPD.Z (R9)(SI*8), K1, Z3
@@ -20259,15 +21059,15 @@ tail703:
 	VADDPD    Z2, Z1, Z1
 	VMOVUPD   Z1, K1, (DI)(SI*8)
 
-done704:
+done721:
 	ADDQ $0x04, DX
 	CMPQ DX, BX
-	JBE  row701
+	JBE  row718
 	MOVB $0x01, ret+48(FP)
 	VZEROUPPER
 	RET
 
-bad700:
+bad717:
 	MOVB $0x00, ret+48(FP)
 	VZEROUPPER
 	RET
@@ -20287,20 +21087,20 @@ TEXT ·vecFillAVX512F64(SB), NOSPLIT, $0-25
 	MOVQ         dstArg+8(FP), DX
 	MOVQ         $0x00000000, BX
 	CMPQ         BX, CX
-	JAE          tail707
+	JAE          tail724
 
-vector706:
+vector723:
 	VMOVUPS Z0, (DX)(BX*8)
 	ADDQ    $0x08, BX
 	CMPQ    BX, CX
-	JB      vector706
+	JB      vector723
 
-tail707:
+tail724:
 	CMPQ    BX, AX
-	JAE     done708
+	JAE     done725
 	VMOVUPD Z0, K1, (DX)(BX*8)
 
-done708:
+done725:
 	MOVB $0x01, ret+24(FP)
 	VZEROUPPER
 	RET
@@ -20324,24 +21124,24 @@ TEXT ·vecScaleAVX512F64(SB), NOSPLIT, $0-33
 	MOVQ         xArg+16(FP), BX
 	MOVQ         $0x00000000, SI
 	CMPQ         SI, CX
-	JAE          tail711
+	JAE          tail728
 
-vector710:
+vector727:
 	VMOVUPS (BX)(SI*8), Z1
 	VMULPD  Z1, Z0, Z1
 	VMOVUPS Z1, (DX)(SI*8)
 	ADDQ    $0x08, SI
 	CMPQ    SI, CX
-	JB      vector710
+	JB      vector727
 
-tail711:
+tail728:
 	CMPQ      SI, AX
-	JAE       done712
+	JAE       done729
 	VMOVUPD.Z (BX)(SI*8), K1, Z1
 	VMULPD    Z1, Z0, Z0
 	VMOVUPD   Z0, K1, (DX)(SI*8)
 
-done712:
+done729:
 	MOVB $0x01, ret+32(FP)
 	VZEROUPPER
 	RET
@@ -20365,24 +21165,24 @@ TEXT ·vecShiftAVX512F64(SB), NOSPLIT, $0-33
 	MOVQ         xArg+16(FP), BX
 	MOVQ         $0x00000000, SI
 	CMPQ         SI, CX
-	JAE          tail715
+	JAE          tail732
 
-vector714:
+vector731:
 	VMOVUPS (BX)(SI*8), Z1
 	VADDPD  Z0, Z1, Z1
 	VMOVUPS Z1, (DX)(SI*8)
 	ADDQ    $0x08, SI
 	CMPQ    SI, CX
-	JB      vector714
+	JB      vector731
 
-tail715:
+tail732:
 	CMPQ      SI, AX
-	JAE       done716
+	JAE       done733
 	VMOVUPD.Z (BX)(SI*8), K1, Z1
 	VADDPD    Z0, Z1, Z0
 	VMOVUPD   Z0, K1, (DX)(SI*8)
 
-done716:
+done733:
 	MOVB $0x01, ret+32(FP)
 	VZEROUPPER
 	RET
@@ -20407,26 +21207,26 @@ TEXT ·vecAddAVX512F64(SB), NOSPLIT, $0-41
 	MOVQ         yArg+24(FP), SI
 	MOVQ         $0x00000000, DI
 	CMPQ         DI, CX
-	JAE          tail719
+	JAE          tail736
 
-vector718:
+vector735:
 	VMOVUPS     (BX)(DI*8), Z1
 	VMOVUPS     (SI)(DI*8), Z2
 	VFMADD213PD Z1, Z0, Z2
 	VMOVUPS     Z2, (DX)(DI*8)
 	ADDQ        $0x08, DI
 	CMPQ        DI, CX
-	JB          vector718
+	JB          vector735
 
-tail719:
+tail736:
 	CMPQ        DI, AX
-	JAE         done720
+	JAE         done737
 	VMOVUPD.Z   (BX)(DI*8), K1, Z1
 	VMOVUPD.Z   (SI)(DI*8), K1, Z2
 	VFMADD213PD Z1, Z0, Z2
 	VMOVUPD     Z2, K1, (DX)(DI*8)
 
-done720:
+done737:
 	MOVB $0x01, ret+40(FP)
 	VZEROUPPER
 	RET
@@ -20450,9 +21250,9 @@ TEXT ·vecMulAVX512F64(SB), NOSPLIT, $0-33
 	MOVQ  yArg+24(FP), SI
 	MOVQ  $0x00000000, DI
 	CMPQ  DI, CX
-	JAE   tail723
+	JAE   tail740
 
-vector722:
+vector739:
 	VMOVUPS   (BX)(DI*8), Z0
 	VMOVUPS   (SI)(DI*8), Z1
 	VMULPD    Z1, Z0, Z2
@@ -20468,11 +21268,11 @@ vector722:
 	VMOVUPS   Z0, (DX)(DI*8)
 	ADDQ      $0x08, DI
 	CMPQ      DI, CX
-	JB        vector722
+	JB        vector739
 
-tail723:
+tail740:
 	CMPQ      DI, AX
-	JAE       done724
+	JAE       done741
 	VMOVUPD.Z (BX)(DI*8), K1, Z0
 	VMOVUPD.Z (SI)(DI*8), K1, Z1
 	VMULPD    Z1, Z0, Z2
@@ -20487,7 +21287,7 @@ tail723:
 	VBLENDMPD Z2, Z0, K2, Z0
 	VMOVUPD   Z0, K1, (DX)(DI*8)
 
-done724:
+done741:
 	MOVB $0x01, ret+32(FP)
 	VZEROUPPER
 	RET
@@ -20511,26 +21311,26 @@ TEXT ·vecDivAVX512F64(SB), NOSPLIT, $0-33
 	MOVQ  yArg+24(FP), SI
 	MOVQ  $0x00000000, DI
 	CMPQ  DI, CX
-	JAE   tail727
+	JAE   tail744
 
-vector726:
+vector743:
 	VMOVUPS (BX)(DI*8), Z0
 	VMOVUPS (SI)(DI*8), Z1
 	VDIVPD  Z1, Z0, Z0
 	VMOVUPS Z0, (DX)(DI*8)
 	ADDQ    $0x08, DI
 	CMPQ    DI, CX
-	JB      vector726
+	JB      vector743
 
-tail727:
+tail744:
 	CMPQ      DI, AX
-	JAE       done728
+	JAE       done745
 	VMOVUPD.Z (BX)(DI*8), K1, Z0
 	VMOVUPD.Z (SI)(DI*8), K1, Z1
 	VDIVPD    Z1, Z0, Z0
 	VMOVUPD   Z0, K1, (DX)(DI*8)
 
-done728:
+done745:
 	MOVB $0x01, ret+32(FP)
 	VZEROUPPER
 	RET
@@ -20554,9 +21354,9 @@ TEXT ·vecMinAVX512F64(SB), NOSPLIT, $0-33
 	MOVQ  yArg+24(FP), SI
 	MOVQ  $0x00000000, DI
 	CMPQ  DI, CX
-	JAE   tail731
+	JAE   tail748
 
-vector730:
+vector747:
 	VMOVUPS   (BX)(DI*8), Z0
 	VMOVUPS   (SI)(DI*8), Z1
 	VMINPD    Z1, Z0, Z1
@@ -20565,11 +21365,11 @@ vector730:
 	VMOVUPS   Z0, (DX)(DI*8)
 	ADDQ      $0x08, DI
 	CMPQ      DI, CX
-	JB        vector730
+	JB        vector747
 
-tail731:
+tail748:
 	CMPQ      DI, AX
-	JAE       done732
+	JAE       done749
 	VMOVUPD.Z (BX)(DI*8), K1, Z0
 	VMOVUPD.Z (SI)(DI*8), K1, Z1
 	VMINPD    Z1, Z0, Z1
@@ -20577,7 +21377,7 @@ tail731:
 	VBLENDMPD Z1, Z0, K2, Z0
 	VMOVUPD   Z0, K1, (DX)(DI*8)
 
-done732:
+done749:
 	MOVB $0x01, ret+32(FP)
 	VZEROUPPER
 	RET
@@ -20601,9 +21401,9 @@ TEXT ·vecMaxAVX512F64(SB), NOSPLIT, $0-33
 	MOVQ  yArg+24(FP), SI
 	MOVQ  $0x00000000, DI
 	CMPQ  DI, CX
-	JAE   tail735
+	JAE   tail752
 
-vector734:
+vector751:
 	VMOVUPS   (BX)(DI*8), Z0
 	VMOVUPS   (SI)(DI*8), Z1
 	VMAXPD    Z1, Z0, Z1
@@ -20612,11 +21412,11 @@ vector734:
 	VMOVUPS   Z0, (DX)(DI*8)
 	ADDQ      $0x08, DI
 	CMPQ      DI, CX
-	JB        vector734
+	JB        vector751
 
-tail735:
+tail752:
 	CMPQ      DI, AX
-	JAE       done736
+	JAE       done753
 	VMOVUPD.Z (BX)(DI*8), K1, Z0
 	VMOVUPD.Z (SI)(DI*8), K1, Z1
 	VMAXPD    Z1, Z0, Z1
@@ -20624,7 +21424,7 @@ tail735:
 	VBLENDMPD Z1, Z0, K2, Z0
 	VMOVUPD   Z0, K1, (DX)(DI*8)
 
-done736:
+done753:
 	MOVB $0x01, ret+32(FP)
 	VZEROUPPER
 	RET
@@ -20647,24 +21447,24 @@ TEXT ·vecAbsAVX512F64(SB), NOSPLIT, $0-25
 	MOVQ  xArg+16(FP), BX
 	MOVQ  $0x00000000, SI
 	CMPQ  SI, CX
-	JAE   tail739
+	JAE   tail756
 
-vector738:
+vector755:
 	VMOVUPS (BX)(SI*8), Z0
 	VANDPD  splat7fffffffffffffff<>+0(SB), Z0, Z0
 	VMOVUPS Z0, (DX)(SI*8)
 	ADDQ    $0x08, SI
 	CMPQ    SI, CX
-	JB      vector738
+	JB      vector755
 
-tail739:
+tail756:
 	CMPQ      SI, AX
-	JAE       done740
+	JAE       done757
 	VMOVUPD.Z (BX)(SI*8), K1, Z0
 	VANDPD    splat7fffffffffffffff<>+0(SB), Z0, Z0
 	VMOVUPD   Z0, K1, (DX)(SI*8)
 
-done740:
+done757:
 	MOVB $0x01, ret+24(FP)
 	VZEROUPPER
 	RET
@@ -20687,9 +21487,9 @@ TEXT ·vecSignAVX512F64(SB), NOSPLIT, $0-25
 	MOVQ  xArg+16(FP), BX
 	MOVQ  $0x00000000, SI
 	CMPQ  SI, CX
-	JAE   tail743
+	JAE   tail760
 
-vector742:
+vector759:
 	VMOVUPS   (BX)(SI*8), Z0
 	VCMPPD    $0x11, splat0000000000000000<>+0(SB), Z0, K2
 	VBLENDMPD splatbff0000000000000<>+0(SB), Z0, K2, Z1
@@ -20698,11 +21498,11 @@ vector742:
 	VMOVUPS   Z0, (DX)(SI*8)
 	ADDQ      $0x08, SI
 	CMPQ      SI, CX
-	JB        vector742
+	JB        vector759
 
-tail743:
+tail760:
 	CMPQ      SI, AX
-	JAE       done744
+	JAE       done761
 	VMOVUPD.Z (BX)(SI*8), K1, Z0
 	VCMPPD    $0x11, splat0000000000000000<>+0(SB), Z0, K2
 	VBLENDMPD splatbff0000000000000<>+0(SB), Z0, K2, Z1
@@ -20710,7 +21510,7 @@ tail743:
 	VBLENDMPD splat3ff0000000000000<>+0(SB), Z1, K2, Z0
 	VMOVUPD   Z0, K1, (DX)(SI*8)
 
-done744:
+done761:
 	MOVB $0x01, ret+24(FP)
 	VZEROUPPER
 	RET
@@ -20733,24 +21533,24 @@ TEXT ·vecSqrtAVX512F64(SB), NOSPLIT, $0-25
 	MOVQ  xArg+16(FP), BX
 	MOVQ  $0x00000000, SI
 	CMPQ  SI, CX
-	JAE   tail747
+	JAE   tail764
 
-vector746:
+vector763:
 	VMOVUPS (BX)(SI*8), Z0
 	VSQRTPD Z0, Z0
 	VMOVUPS Z0, (DX)(SI*8)
 	ADDQ    $0x08, SI
 	CMPQ    SI, CX
-	JB      vector746
+	JB      vector763
 
-tail747:
+tail764:
 	CMPQ      SI, AX
-	JAE       done748
+	JAE       done765
 	VMOVUPD.Z (BX)(SI*8), K1, Z0
 	VSQRTPD   Z0, Z0
 	VMOVUPD   Z0, K1, (DX)(SI*8)
 
-done748:
+done765:
 	MOVB $0x01, ret+24(FP)
 	VZEROUPPER
 	RET
@@ -20773,9 +21573,9 @@ TEXT ·vecLogSlopeAVX512F64(SB), NOSPLIT, $0-25
 	MOVQ  xArg+16(FP), BX
 	MOVQ  $0x00000000, SI
 	CMPQ  SI, CX
-	JAE   tail751
+	JAE   tail768
 
-vector750:
+vector767:
 	VMOVUPS   (BX)(SI*8), Z0
 	VCMPPD    $0x11, splat0000000000000000<>+0(SB), Z0, K2
 	VMOVUPS   splat3ff0000000000000<>+0(SB), Z1
@@ -20787,11 +21587,11 @@ vector750:
 	VMOVUPS   Z0, (DX)(SI*8)
 	ADDQ      $0x08, SI
 	CMPQ      SI, CX
-	JB        vector750
+	JB        vector767
 
-tail751:
+tail768:
 	CMPQ      SI, AX
-	JAE       done752
+	JAE       done769
 	VMOVUPD.Z (BX)(SI*8), K1, Z0
 	VCMPPD    $0x11, splat0000000000000000<>+0(SB), Z0, K2
 	VMOVUPS   splat3ff0000000000000<>+0(SB), Z1
@@ -20802,7 +21602,7 @@ tail751:
 	VDIVPD    Z0, Z1, Z0
 	VMOVUPD   Z0, K1, (DX)(SI*8)
 
-done752:
+done769:
 	MOVB $0x01, ret+24(FP)
 	VZEROUPPER
 	RET
@@ -20825,26 +21625,26 @@ TEXT ·vecReLUAVX512F64(SB), NOSPLIT, $0-25
 	MOVQ  xArg+16(FP), BX
 	MOVQ  $0x00000000, SI
 	CMPQ  SI, CX
-	JAE   tail755
+	JAE   tail772
 
-vector754:
+vector771:
 	VMOVUPS (BX)(SI*8), Z0
 	VMOVUPS splat0000000000000000<>+0(SB), Z1
 	VMAXPD  Z0, Z1, Z0
 	VMOVUPS Z0, (DX)(SI*8)
 	ADDQ    $0x08, SI
 	CMPQ    SI, CX
-	JB      vector754
+	JB      vector771
 
-tail755:
+tail772:
 	CMPQ      SI, AX
-	JAE       done756
+	JAE       done773
 	VMOVUPD.Z (BX)(SI*8), K1, Z0
 	VMOVUPS   splat0000000000000000<>+0(SB), Z1
 	VMAXPD    Z0, Z1, Z0
 	VMOVUPD   Z0, K1, (DX)(SI*8)
 
-done756:
+done773:
 	MOVB $0x01, ret+24(FP)
 	VZEROUPPER
 	RET
@@ -20867,9 +21667,9 @@ TEXT ·vecHuberAVX512F64(SB), NOSPLIT, $0-25
 	MOVQ  xArg+16(FP), BX
 	MOVQ  $0x00000000, SI
 	CMPQ  SI, CX
-	JAE   tail759
+	JAE   tail776
 
-vector758:
+vector775:
 	VMOVUPS      (BX)(SI*8), Z0
 	VMOVUPS      splatbff0000000000000<>+0(SB), Z1
 	VMAXPD       Z0, Z1, Z1
@@ -20881,11 +21681,11 @@ vector758:
 	VMOVUPS      Z0, (DX)(SI*8)
 	ADDQ         $0x08, SI
 	CMPQ         SI, CX
-	JB           vector758
+	JB           vector775
 
-tail759:
+tail776:
 	CMPQ         SI, AX
-	JAE          done760
+	JAE          done777
 	VMOVUPD.Z    (BX)(SI*8), K1, Z0
 	VMOVUPS      splatbff0000000000000<>+0(SB), Z1
 	VMAXPD       Z0, Z1, Z1
@@ -20896,7 +21696,7 @@ tail759:
 	VMULPD       Z0, Z1, Z0
 	VMOVUPD      Z0, K1, (DX)(SI*8)
 
-done760:
+done777:
 	MOVB $0x01, ret+24(FP)
 	VZEROUPPER
 	RET
@@ -20930,10 +21730,10 @@ TEXT ·sumRowsAVX512F64(SB), NOSPLIT, $0-33
 	MOVQ  count+8(FP), BX
 	LEAQ  -4(DX)(BX*4), BX
 
-row762:
+row779:
 	MOVL   (DX), SI
 	CMPL   SI, (BX)
-	JA     bad761
+	JA     bad778
 	MOVQ   aArg+16(FP), DI
 	MOVQ   40(DI), R8
 	IMULQ  SI, R8
@@ -20942,25 +21742,25 @@ row762:
 	VXORPS Z0, Z0, Z0
 	MOVQ   $0x00000000, R8
 	CMPQ   R8, CX
-	JAE    tail764
+	JAE    tail781
 
-vector763:
+vector780:
 	VMOVUPS (DI)(R8*8), Z1
 	VADDPD  Z0, Z1, Z0
 	VMOVAPS Z0, Z0
 	ADDQ    $0x08, R8
 	CMPQ    R8, CX
-	JB      vector763
+	JB      vector780
 
-tail764:
+tail781:
 	CMPQ      R8, AX
-	JAE       done765
+	JAE       done782
 	VMOVUPD.Z (DI)(R8*8), K1, Z1
 	VADDPD    Z0, Z1, Z1
 	VBLENDMPD Z1, Z0, K1, Z0
 	VMOVAPS   Z0, Z0
 
-done765:
+done782:
 	VSHUFF32X4 $0x4e, Z0, Z0, Z1
 	VADDPD     Z0, Z1, Z0
 	VSHUFF32X4 $0xb1, Z0, Z0, Z1
@@ -20971,12 +21771,12 @@ done765:
 	VMOVSD     X0, (DI)(SI*8)
 	ADDQ       $0x04, DX
 	CMPQ       DX, BX
-	JBE        row762
+	JBE        row779
 	MOVB       $0x01, ret+32(FP)
 	VZEROUPPER
 	RET
 
-bad761:
+bad778:
 	MOVB $0x00, ret+32(FP)
 	VZEROUPPER
 	RET
@@ -20997,10 +21797,10 @@ TEXT ·finitePeakAVX512F64(SB), NOSPLIT, $0-33
 	MOVQ  count+8(FP), BX
 	LEAQ  -4(DX)(BX*4), BX
 
-row767:
+row784:
 	MOVL   (DX), SI
 	CMPL   SI, (BX)
-	JA     bad766
+	JA     bad783
 	MOVQ   aArg+16(FP), DI
 	MOVQ   40(DI), R8
 	IMULQ  SI, R8
@@ -21009,9 +21809,9 @@ row767:
 	VXORPS Z0, Z0, Z0
 	MOVQ   $0x00000000, R8
 	CMPQ   R8, CX
-	JAE    tail769
+	JAE    tail786
 
-vector768:
+vector785:
 	VMOVUPS   (DI)(R8*8), Z1
 	VSUBPD    Z1, Z1, Z2
 	VCMPPD    $0x00, splat0000000000000000<>+0(SB), Z2, K2
@@ -21022,11 +21822,11 @@ vector768:
 	VMOVAPS   Z0, Z0
 	ADDQ      $0x08, R8
 	CMPQ      R8, CX
-	JB        vector768
+	JB        vector785
 
-tail769:
+tail786:
 	CMPQ      R8, AX
-	JAE       done770
+	JAE       done787
 	VMOVUPD.Z (DI)(R8*8), K1, Z1
 	VSUBPD    Z1, Z1, Z2
 	VCMPPD    $0x00, splat0000000000000000<>+0(SB), Z2, K2
@@ -21037,7 +21837,7 @@ tail769:
 	VBLENDMPD Z1, Z0, K1, Z0
 	VMOVAPS   Z0, Z0
 
-done770:
+done787:
 	VSHUFF32X4 $0x4e, Z0, Z0, Z1
 	VPMAXSQ    Z0, Z1, Z0
 	VSHUFF32X4 $0xb1, Z0, Z0, Z1
@@ -21048,12 +21848,12 @@ done770:
 	VMOVSD     X0, (DI)(SI*8)
 	ADDQ       $0x04, DX
 	CMPQ       DX, BX
-	JBE        row767
+	JBE        row784
 	MOVB       $0x01, ret+32(FP)
 	VZEROUPPER
 	RET
 
-bad766:
+bad783:
 	MOVB $0x00, ret+32(FP)
 	VZEROUPPER
 	RET

@@ -353,6 +353,58 @@ func activateGELUPortable[T Float](rows Rows, out, slope, in *Matrix[T]) {
 	}
 }
 
+// x·Φ(x), where Φ is the normal distribution function. Its tail is exactly 0 beyond ±40.
+func activateGELUErf[T Float](rows Rows, out, slope, in *Matrix[T]) {
+	if len(rows) == 0 {
+		return
+	}
+	last, cols := rows.last(), out.Cols
+	if !out.fits(last, cols) || !slope.fits(last, cols) || !in.fits(last, cols) {
+		panic(badShape)
+	}
+	ok := true
+	switch {
+	case unsafe.Sizeof(T(0)) == 4 && current == AVX512:
+		ok = activateGELUErfAVX512F32(&rows[0], len(rows), unsafe.Pointer(out), unsafe.Pointer(slope), unsafe.Pointer(in))
+	case unsafe.Sizeof(T(0)) == 4 && current == AVX2:
+		ok = activateGELUErfAVX2F32(&rows[0], len(rows), unsafe.Pointer(out), unsafe.Pointer(slope), unsafe.Pointer(in))
+	default:
+		activateGELUErfPortable(rows, out, slope, in)
+	}
+	if !ok {
+		panic(badRows)
+	}
+}
+
+func activateGELUErfPortable[T Float](rows Rows, out, slope, in *Matrix[T]) {
+	for _, r := range rows {
+		out := out.Row(int(r))
+		slope := slope.Row(int(r))
+		in := in.Row(int(r))
+		for col := range out {
+			x0 := max(T(-40), in[col])
+			x1 := min(T(40), x0)
+			x2 := x1 < T(0)
+			x3 := T(math.Abs(float64(x1)))
+			x4 := x3 * T(0.7071067811865476)
+			x5 := T(math.Erfc(float64(x4)))
+			x6 := x5 * T(0.5)
+			x7 := T(1) - x6
+			x8 := where(x2, x6, x7)
+			x9 := x0 * x8
+			x10 := flush(x9)
+			x11 := x1 * T(0.3989422804014327)
+			x12 := x4 * x4
+			x13 := -x12
+			x14 := T(math.Exp(float64(x13)))
+			x15 := x11 * x14
+			x16 := x8 + x15
+			x17 := flush(x16)
+			out[col], slope[col] = x10, x17
+		}
+	}
+}
+
 // Clipped for the same reason as GELU.
 func activateSiLU[T Float](rows Rows, out, slope, in *Matrix[T]) {
 	if len(rows) == 0 {
@@ -529,6 +581,50 @@ func activateHardTanhPortable[T Float](rows Rows, out, slope, in *Matrix[T]) {
 			x3 := x1 == in[col]
 			x4 := where(x3, T(1), T(0))
 			out[col], slope[col] = x2, x4
+		}
+	}
+}
+
+func activateHardSigmoidWide[T Float](rows Rows, out, slope, in *Matrix[T]) {
+	if len(rows) == 0 {
+		return
+	}
+	last, cols := rows.last(), out.Cols
+	if !out.fits(last, cols) || !slope.fits(last, cols) || !in.fits(last, cols) {
+		panic(badShape)
+	}
+	ok := true
+	switch {
+	case unsafe.Sizeof(T(0)) == 4 && current == AVX512:
+		ok = activateHardSigmoidWideAVX512F32(&rows[0], len(rows), unsafe.Pointer(out), unsafe.Pointer(slope), unsafe.Pointer(in))
+	case unsafe.Sizeof(T(0)) == 8 && current == AVX512:
+		ok = activateHardSigmoidWideAVX512F64(&rows[0], len(rows), unsafe.Pointer(out), unsafe.Pointer(slope), unsafe.Pointer(in))
+	case unsafe.Sizeof(T(0)) == 4 && current == AVX2:
+		ok = activateHardSigmoidWideAVX2F32(&rows[0], len(rows), unsafe.Pointer(out), unsafe.Pointer(slope), unsafe.Pointer(in))
+	case unsafe.Sizeof(T(0)) == 8 && current == AVX2:
+		ok = activateHardSigmoidWideAVX2F64(&rows[0], len(rows), unsafe.Pointer(out), unsafe.Pointer(slope), unsafe.Pointer(in))
+	default:
+		activateHardSigmoidWidePortable(rows, out, slope, in)
+	}
+	if !ok {
+		panic(badRows)
+	}
+}
+
+func activateHardSigmoidWidePortable[T Float](rows Rows, out, slope, in *Matrix[T]) {
+	for _, r := range rows {
+		out := out.Row(int(r))
+		slope := slope.Row(int(r))
+		in := in.Row(int(r))
+		for col := range out {
+			x0 := in[col] + T(3)
+			x1 := max(T(0), x0)
+			x2 := min(T(6), x1)
+			x3 := x2 / T(6)
+			x4 := T(math.Abs(float64(in[col])))
+			x5 := x4 < T(3)
+			x6 := where(x5, T(0.16666666666666666), T(0))
+			out[col], slope[col] = x3, x6
 		}
 	}
 }

@@ -57,6 +57,9 @@ func activateLeakyReLUAVX512F32(rows *int32, count int, outArg unsafe.Pointer, s
 func activateGELUAVX512F32(rows *int32, count int, outArg unsafe.Pointer, slopeArg unsafe.Pointer, inArg unsafe.Pointer) bool
 
 //go:noescape
+func activateGELUErfAVX512F32(rows *int32, count int, outArg unsafe.Pointer, slopeArg unsafe.Pointer, inArg unsafe.Pointer) bool
+
+//go:noescape
 func activateSiLUAVX512F32(rows *int32, count int, outArg unsafe.Pointer, slopeArg unsafe.Pointer, inArg unsafe.Pointer) bool
 
 //go:noescape
@@ -67,6 +70,9 @@ func activateHardSigmoidAVX512F32(rows *int32, count int, outArg unsafe.Pointer,
 
 //go:noescape
 func activateHardTanhAVX512F32(rows *int32, count int, outArg unsafe.Pointer, slopeArg unsafe.Pointer, inArg unsafe.Pointer) bool
+
+//go:noescape
+func activateHardSigmoidWideAVX512F32(rows *int32, count int, outArg unsafe.Pointer, slopeArg unsafe.Pointer, inArg unsafe.Pointer) bool
 
 //go:noescape
 func copyAVX512F32(rows *int32, count int, dstArg unsafe.Pointer, srcArg unsafe.Pointer) bool
@@ -222,6 +228,9 @@ func activateHardSigmoidAVX512F64(rows *int32, count int, outArg unsafe.Pointer,
 func activateHardTanhAVX512F64(rows *int32, count int, outArg unsafe.Pointer, slopeArg unsafe.Pointer, inArg unsafe.Pointer) bool
 
 //go:noescape
+func activateHardSigmoidWideAVX512F64(rows *int32, count int, outArg unsafe.Pointer, slopeArg unsafe.Pointer, inArg unsafe.Pointer) bool
+
+//go:noescape
 func copyAVX512F64(rows *int32, count int, dstArg unsafe.Pointer, srcArg unsafe.Pointer) bool
 
 //go:noescape
@@ -360,6 +369,9 @@ func activateLeakyReLUAVX2F32(rows *int32, count int, outArg unsafe.Pointer, slo
 func activateGELUAVX2F32(rows *int32, count int, outArg unsafe.Pointer, slopeArg unsafe.Pointer, inArg unsafe.Pointer) bool
 
 //go:noescape
+func activateGELUErfAVX2F32(rows *int32, count int, outArg unsafe.Pointer, slopeArg unsafe.Pointer, inArg unsafe.Pointer) bool
+
+//go:noescape
 func activateSiLUAVX2F32(rows *int32, count int, outArg unsafe.Pointer, slopeArg unsafe.Pointer, inArg unsafe.Pointer) bool
 
 //go:noescape
@@ -370,6 +382,9 @@ func activateHardSigmoidAVX2F32(rows *int32, count int, outArg unsafe.Pointer, s
 
 //go:noescape
 func activateHardTanhAVX2F32(rows *int32, count int, outArg unsafe.Pointer, slopeArg unsafe.Pointer, inArg unsafe.Pointer) bool
+
+//go:noescape
+func activateHardSigmoidWideAVX2F32(rows *int32, count int, outArg unsafe.Pointer, slopeArg unsafe.Pointer, inArg unsafe.Pointer) bool
 
 //go:noescape
 func copyAVX2F32(rows *int32, count int, dstArg unsafe.Pointer, srcArg unsafe.Pointer) bool
@@ -523,6 +538,9 @@ func activateHardSigmoidAVX2F64(rows *int32, count int, outArg unsafe.Pointer, s
 
 //go:noescape
 func activateHardTanhAVX2F64(rows *int32, count int, outArg unsafe.Pointer, slopeArg unsafe.Pointer, inArg unsafe.Pointer) bool
+
+//go:noescape
+func activateHardSigmoidWideAVX2F64(rows *int32, count int, outArg unsafe.Pointer, slopeArg unsafe.Pointer, inArg unsafe.Pointer) bool
 
 //go:noescape
 func copyAVX2F64(rows *int32, count int, dstArg unsafe.Pointer, srcArg unsafe.Pointer) bool

@@ -50,6 +50,10 @@ func activateGELUAVX512F32(rows *int32, count int, outArg unsafe.Pointer, slopeA
 	panic(noAssembly)
 }
 
+func activateGELUErfAVX512F32(rows *int32, count int, outArg unsafe.Pointer, slopeArg unsafe.Pointer, inArg unsafe.Pointer) bool {
+	panic(noAssembly)
+}
+
 func activateSiLUAVX512F32(rows *int32, count int, outArg unsafe.Pointer, slopeArg unsafe.Pointer, inArg unsafe.Pointer) bool {
 	panic(noAssembly)
 }
@@ -63,6 +67,10 @@ func activateHardSigmoidAVX512F32(rows *int32, count int, outArg unsafe.Pointer,
 }
 
 func activateHardTanhAVX512F32(rows *int32, count int, outArg unsafe.Pointer, slopeArg unsafe.Pointer, inArg unsafe.Pointer) bool {
+	panic(noAssembly)
+}
+
+func activateHardSigmoidWideAVX512F32(rows *int32, count int, outArg unsafe.Pointer, slopeArg unsafe.Pointer, inArg unsafe.Pointer) bool {
 	panic(noAssembly)
 }
 
@@ -270,6 +278,10 @@ func activateHardTanhAVX512F64(rows *int32, count int, outArg unsafe.Pointer, sl
 	panic(noAssembly)
 }
 
+func activateHardSigmoidWideAVX512F64(rows *int32, count int, outArg unsafe.Pointer, slopeArg unsafe.Pointer, inArg unsafe.Pointer) bool {
+	panic(noAssembly)
+}
+
 func copyAVX512F64(rows *int32, count int, dstArg unsafe.Pointer, srcArg unsafe.Pointer) bool {
 	panic(noAssembly)
 }
@@ -454,6 +466,10 @@ func activateGELUAVX2F32(rows *int32, count int, outArg unsafe.Pointer, slopeArg
 	panic(noAssembly)
 }
 
+func activateGELUErfAVX2F32(rows *int32, count int, outArg unsafe.Pointer, slopeArg unsafe.Pointer, inArg unsafe.Pointer) bool {
+	panic(noAssembly)
+}
+
 func activateSiLUAVX2F32(rows *int32, count int, outArg unsafe.Pointer, slopeArg unsafe.Pointer, inArg unsafe.Pointer) bool {
 	panic(noAssembly)
 }
@@ -467,6 +483,10 @@ func activateHardSigmoidAVX2F32(rows *int32, count int, outArg unsafe.Pointer, s
 }
 
 func activateHardTanhAVX2F32(rows *int32, count int, outArg unsafe.Pointer, slopeArg unsafe.Pointer, inArg unsafe.Pointer) bool {
+	panic(noAssembly)
+}
+
+func activateHardSigmoidWideAVX2F32(rows *int32, count int, outArg unsafe.Pointer, slopeArg unsafe.Pointer, inArg unsafe.Pointer) bool {
 	panic(noAssembly)
 }
 
@@ -671,6 +691,10 @@ func activateHardSigmoidAVX2F64(rows *int32, count int, outArg unsafe.Pointer, s
 }
 
 func activateHardTanhAVX2F64(rows *int32, count int, outArg unsafe.Pointer, slopeArg unsafe.Pointer, inArg unsafe.Pointer) bool {
+	panic(noAssembly)
+}
+
+func activateHardSigmoidWideAVX2F64(rows *int32, count int, outArg unsafe.Pointer, slopeArg unsafe.Pointer, inArg unsafe.Pointer) bool {
 	panic(noAssembly)
 }
 

@@ -45,9 +45,11 @@ var kinds = registry.New("an activation", func(k *Kind) string { return k.Name }
 	{"relu", 1, math.Sqrt2, tensor.ReLU, nil},
 	{"leaky-relu", 1, math.Sqrt2, tensor.LeakyReLU, nil},
 	{"gelu", 1.28, math.Sqrt2, tensor.GELU, nil},
+	{"gelu-erf", 1.28, math.Sqrt2, tensor.GELUErf, nil},
 	{"silu", 1.21, math.Sqrt2, tensor.SiLU, nil},
 	{Softplus, 1, math.Sqrt2, tensor.Softplus, nil},
 	{"hard-sigmoid", 1, 1, tensor.HardSigmoid, nil},
+	{"hard-sigmoid-wide", 0.25, 1, tensor.HardSigmoidWide, nil},
 	{"hard-tanh", 1, 1, tensor.HardTanh, nil},
 	{Name: Softmax, Bend: 0.5, Gain: 1},
 }...)

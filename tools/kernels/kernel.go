@@ -111,7 +111,7 @@ func (b body) sweeps() []sweep {
 type kernel struct {
 	name, doc string
 	params    []param
-	exact     body // calls exp, log, tanh and log1p
+	exact     body // calls exp, log, tanh, log1p and erfc
 	expanded  body // has their float32 forms in their place
 }
 
@@ -125,5 +125,5 @@ func (k *kernel) vectorised(size int) bool {
 func (k *kernel) stem() string { return strings.ToLower(k.name[:1]) + k.name[1:] }
 
 func transcendental(op string) bool {
-	return op == "exp" || op == "log" || op == "tanh" || op == "log1p"
+	return op == "exp" || op == "log" || op == "tanh" || op == "log1p" || op == "erfc"
 }

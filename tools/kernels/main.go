@@ -26,8 +26,9 @@
 //	min(bound, x), max(bound, x)    NaN if x is
 //	where(a < b, x, y)              also <=, >, >= and ==
 //	flush(x)                        0 if x is subnormal
-//	exp(x), log(x), tanh(x)         with these and log1p, only float32 is vectorised
+//	exp(x), log(x), tanh(x)         with these, log1p and erfc, only float32 is vectorised
 //	log1p(x)                        needs −½ ≤ x ≤ 1
+//	erfc(x)                         needs x ≥ 0
 //	rowSum(x), rowMax(x)            over the row; rowMax may skip NaN
 //	rowPeak(x)                      max|x| over the row; NaN if any x is
 //

@@ -17,7 +17,7 @@ var sources embed.FS
 
 var arity = map[string]int{
 	"abs": 1, "sqrt": 1, "flush": 1, "exp": 1, "tanh": 1, "log1p": 1, "toExponent": 1, "fromExponent": 1, "log": 1,
-	"rowSum": 1, "rowMax": 1, "rowPeak": 1, "min": 2, "max": 2, "copysign": 2, "where": 3,
+	"rowSum": 1, "rowMax": 1, "rowPeak": 1, "min": 2, "max": 2, "copysign": 2, "where": 3, "erfc": 1,
 }
 
 // reader turns descriptions into graphs of nodes.

@@ -14,6 +14,7 @@ var goForms = map[string]string{
 	"log":      "T(math.Log(float64(%s)))",
 	"tanh":     "T(math.Tanh(float64(%s)))",
 	"log1p":    "T(math.Log1p(float64(%s)))",
+	"erfc":     "T(math.Erfc(float64(%s)))",
 	"copysign": "T(math.Copysign(float64(%s), float64(%s)))",
 	"min":      "min(%s, %s)",
 	"max":      "max(%s, %s)",
