@@ -17,6 +17,10 @@ func (s *source) kind(name, lossName string) score.Kind {
 	switch e := s.encoding(name); {
 	case e != nil && e.Classes != nil:
 		return score.OneHot
+	case e != nil && e.Flags && lossName == loss.CrossEntropy: // a column for each class
+		return score.OneHot
+	case e != nil && e.Flags:
+		return score.Flags
 	case e != nil || s.task == dataset.Regression:
 		return score.Quantities
 	}

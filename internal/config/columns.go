@@ -71,6 +71,8 @@ func (r *Resolved) bindings() (all []dataset.Binding, err error) {
 		case node.Name != inputName:
 			continue
 		}
+		b.Probabilities = node.takesProbabilities()
+		b.Flags = r.Data.Task == "" && node.Columns == nil && (b.Probabilities || node.Loss == "")
 		all = append(all, b)
 	}
 	// Where an end is missing, the default one is bound, and so asked for by name.
@@ -90,10 +92,14 @@ func (n *Node) impliedTask(given string) string {
 	switch {
 	case given != "" || n.Loss == "":
 		return given
-	case n.Loss == loss.CrossEntropy || n.Loss == loss.BinaryCrossEntropy:
+	case n.takesProbabilities():
 		return dataset.Classification
 	}
 	return dataset.Quantities
+}
+
+func (n *Node) takesProbabilities() bool {
+	return n.Loss == loss.CrossEntropy || n.Loss == loss.BinaryCrossEntropy
 }
 
 // isDensity reports whether the node is a mixture under its default loss.

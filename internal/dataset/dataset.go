@@ -59,6 +59,10 @@ type Binding struct {
 	Columns []string
 	Key     string // the setting that gave Columns
 	Task    string // of a target, in place of Spec.Task
+	// Flags lets several target columns of 0s and 1s be labels, even if Task does not ask for classification.
+	Flags bool
+	// Probabilities says that the loss takes only numbers from 0 to 1.
+	Probabilities bool
 }
 
 // Data is a loaded data set. It is never changed, so goroutines may share it.

@@ -149,6 +149,9 @@ func read(ctx context.Context, spec Spec, notify func(string)) (train, test *sam
 
 // assemble splits the samples and fits the preprocessing to the rows that remain for training.
 func assemble(spec Spec, train, test *samples) (*Data, error) {
+	if err := readProbabilities(spec.Bindings, train, test); err != nil {
+		return nil, err
+	}
 	d := &Data{Task: Density, Normalize: cmp.Or(spec.Normalize, Standard), Hash: hash(train, test), Rows: train.rows, Columns: train.reports}
 	if train.table != nil {
 		d.Preprocessing.Order, d.Preprocessing.Decimal = train.table.order(), train.table.decimal(spec.Form)

@@ -29,6 +29,7 @@ type Encoding struct {
 	Columns []Column `json:"columns,omitempty"` // a class column has shift 0 and scale 1
 	Image   *Image   `json:"image,omitempty"`   // in place of Columns
 	Classes []string `json:"classes,omitempty"` // of the one column, in the order of the node's units
+	Flags   bool     `json:"flags,omitempty"`   // each column is a label of 0 or 1
 }
 
 // Width returns the number of the node's units.
@@ -142,7 +143,7 @@ func (m *moments) scaling(normalize string) Scaling {
 
 // fit returns the encoding that the given training rows call for.
 func (b *block) fit(rows []int, normalize string) Encoding {
-	e := Encoding{Node: b.node, Target: b.target, Classes: b.classes}
+	e := Encoding{Node: b.node, Target: b.target, Classes: b.classes, Flags: b.flags}
 	switch {
 	case b.shape != nil:
 		e.Image = &Image{Shape: b.shape, Scaling: b.fitPixels(rows, normalize)}
@@ -151,6 +152,9 @@ func (b *block) fit(rows []int, normalize string) Encoding {
 	default:
 		if b.target {
 			normalize = Standard
+		}
+		if b.unscaled {
+			normalize = None
 		}
 		for c, seen := range b.moments(rows) {
 			if b.grid.fields[b.columns[c]].levels != nil {

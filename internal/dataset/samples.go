@@ -29,6 +29,9 @@ type block struct {
 	classes []string
 	labels  []int32 // indices into classes
 
+	flags    bool // each of a target's columns is a label of 0 or 1
+	unscaled bool // a target's numbers are probabilities
+
 	grid    *grid
 	columns []int  // of the grid
 	spans   []span // for each of them
@@ -50,7 +53,7 @@ func (b *block) image(r int) []byte { return b.pixels[r*b.width:][:b.width] }
 
 // task is that of a target.
 func (b *block) task() string {
-	if b.classes != nil {
+	if b.classes != nil || b.flags {
 		return Classification
 	}
 	return Regression

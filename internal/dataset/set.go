@@ -104,6 +104,13 @@ func (s *Set) holdOut(key string, fraction float64, seed uint64) (*Set, error) {
 	return &Set{s.samples, held, s.preprocessing}, nil
 }
 
+// Spare divides the rows of s as data.validation_fraction would, and leaves s as it is. The key names the fraction.
+func (s *Set) Spare(key string, fraction float64, seed uint64) (kept, held *Set, err error) {
+	kept = new(*s)
+	held, err = kept.holdOut(key, fraction, seed)
+	return kept, held, err
+}
+
 // strata returns a copy of s's rows, grouped by the first target that has classes.
 func (s *Set) strata() [][]int {
 	for _, b := range s.samples.blocks {

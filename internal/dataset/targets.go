@@ -16,19 +16,16 @@ const (
 	leastGrades = 5   // this many integers, all above 1, are grades on a scale: codes start at 0 or 1
 )
 
-// classes returns the target's classes in order, or nil if the task is regression.
+// classes returns the target's classes in order, or nil if it is numbers or several flags.
 func (t *table) classes(g *grid, b Binding, columns []int) ([]string, error) {
 	task, c := b.Task, columns[0]
-	if task == Classification && len(columns) > 1 {
-		return nil, refuse(b.Key, "classification takes one target column, not %d; name one, or ask for regression by data.task or the loss", len(columns))
-	}
 	f := &g.fields[c]
 	if task == Regression || len(columns) > 1 || task != Classification && g.isQuantity(c, task == Quantities) {
 		for _, c := range columns {
 			if g.fields[c].levels != nil {
 				return nil, refuse(b.Key, "%q is another output's classes, so it cannot also be quantities; give both one loss", t.names[c])
 			}
-			if err := t.requireNumbers(g, c, ", as regression needs numbers, or choose another data.target"); err != nil {
+			if err := t.requireNumbers(g, c, ", as regression and several targets need numbers, or choose another data.target"); err != nil {
 				return nil, err
 			}
 		}

@@ -47,8 +47,13 @@ func New(g *netbuild.Graph, outputs []score.Output, isFloat32 bool) Table {
 		if out.Kind == score.OneHot {
 			var classes []string
 			name, prefix := out.Name, "probability_"
-			if out.Encoding != nil {
-				classes, name = slices.Clone(out.Encoding.Classes), nameOf(0)
+			switch e := out.Encoding; {
+			case e != nil && e.Flags:
+				for _, c := range e.Columns {
+					classes = append(classes, c.Name)
+				}
+			case e != nil:
+				classes, name = slices.Clone(e.Classes), nameOf(0)
 			}
 			if len(outputs) > 1 {
 				prefix += name + "_"
