@@ -16,9 +16,13 @@ type Outcome struct {
 	NodeSteps        int64
 	Messages         int64 // between nodes
 	MaxStaleness     int
-	Ticks            float64       // if simulated
-	Culprit          string        // the node that diverged first
-	Nodes            []NodeOutcome // in the graph's order
+	Ticks            float64 // if simulated
+	Culprit          string  // the node that diverged first
+	// Worst is the node with the worst residual, if any has one. At the step limit it is among those that did not settle,
+	// in the last phase that did not.
+	Worst         string
+	WorstResidual float64
+	Nodes         []NodeOutcome // in the graph's order
 }
 
 // NodeOutcome is one node's share of an Outcome.
@@ -31,6 +35,9 @@ type NodeOutcome struct {
 // addReports adds a phase's reports to the outcome, in the order of the parts, so that the sums repeat.
 func (n *Network[T]) addReports() {
 	o, steps := &n.outcome, 0
+	if n.coordinator.Status >= o.Status {
+		o.Worst, o.WorstResidual = n.worst()
+	}
 	o.Status, o.Energy, o.Residual = max(o.Status, n.coordinator.Status), 0, 0
 	if n.ticks != nil {
 		o.Ticks += *n.ticks
@@ -49,7 +56,21 @@ func (n *Network[T]) addReports() {
 	o.Steps += steps
 	if o.Status == messages.Diverged {
 		o.Culprit = n.culprit()
+		o.Worst = o.Culprit
 	}
+}
+
+// worst returns the node with the largest residual in the last phase. Each node has a tolerance of its own, so at the
+// step limit only those that are outside theirs count.
+func (n *Network[T]) worst() (name string, residual float64) {
+	limited := n.coordinator.Status == messages.StepLimit
+	for part := range n.coordinator.Reports {
+		r := &n.coordinator.Reports[part]
+		if r.Residual > residual && (!limited || r.Status == messages.StepLimit) {
+			name, residual = n.layout.Parts[part].Node.Name, r.Residual
+		}
+	}
+	return name, residual
 }
 
 // culprit returns the node whose loss left its domain, or else the one with the worst residual or energy. Of equals it is

@@ -23,11 +23,12 @@ type position struct {
 	Epochs  int    `yaml:"epochs"`  // that have been evaluated
 	Shuffle uint64 `yaml:"shuffle"` // the number of the first epoch's order
 	// Epoch.Samples is the place in the present epoch's order.
-	Total      work   `yaml:"total"`
-	Epoch      work   `yaml:"epoch"`
-	Unmoved    []int  `yaml:"unmoved,flow"` // the hidden nodes that have taken no step yet
-	Test       *Score `yaml:"test"`
-	Validation *Score `yaml:"validation"`
+	Total      work      `yaml:"total"`
+	Epoch      work      `yaml:"epoch"`
+	Unmoved    []int     `yaml:"unmoved,flow"` // the hidden nodes that have taken no step yet
+	Worst      shortfall `yaml:"worst,omitempty"`
+	Test       *Score    `yaml:"test"`
+	Validation *Score    `yaml:"validation"`
 }
 
 // checkpoint is a state between two batches.

@@ -20,8 +20,9 @@ type Result struct {
 	Samples          int64       `json:"samples"` // learned from
 	TrainSeconds     float64     `json:"train_seconds"`
 	SamplesPerSecond float64     `json:"samples_per_second"`
-	EquilibriumShare float64     `json:"equilibrium_share"` // of batches
-	MeanSteps        float64     `json:"mean_steps"`        // of each batch's busiest node
+	EquilibriumShare float64     `json:"equilibrium_share"`    // of batches
+	MeanSteps        float64     `json:"mean_steps"`           // of each batch's busiest node
+	WorstNode        string      `json:"worst_node,omitempty"` // with the worst residual in the batches that hit the step limit
 	NodeSteps        int64       `json:"node_steps"`
 	Messages         int64       `json:"messages"`
 	Ticks            *float64    `json:"ticks,omitempty"` // of training; nil unless simulated
@@ -123,23 +124,15 @@ func (t *training) sumUp(r *Result) {
 	r.Epochs, r.Test, r.Validation = t.Epochs, t.Test, t.Validation
 	r.Samples, r.TrainSeconds, r.NodeSteps, r.Messages = w.Samples, w.Seconds, w.NodeSteps, w.Messages
 	r.EquilibriumShare, r.MeanSteps, r.Ticks = w.perBatch(w.Settled), w.perBatch(w.Steps), t.experiment.Ticks(w.Ticks)
+	r.WorstNode = t.Worst.Node
 	if w.Seconds > 0 {
 		r.SamplesPerSecond = float64(w.Samples) / w.Seconds
 	}
 }
 
 func (t *training) warnings() (warnings []string) {
-	in, w := &t.experiment.Inference, &t.Total
-	if w.Settled < w.Batches && t.experiment.Detects() {
-		warnings = append(warnings, fmt.Sprintf("%d of %d batches hit the step limit, and learned before equilibrium; "+
-			"raise inference.steps from %d, loosen inference.tolerance, or use a smooth activation",
-			w.Batches-w.Settled, w.Batches, in.Steps))
-	}
-	if test := t.result.Test; test != nil && test.EquilibriumShare < 1 && t.experiment.Detects() {
-		warnings = append(warnings, fmt.Sprintf("%.1f%% of the test batches hit the step limit, and were scored before equilibrium; "+
-			"raise inference.steps from %d", 100*(1-test.EquilibriumShare), in.Steps))
-	}
-	if len(t.Unmoved) > 0 && w.Batches > 0 {
+	warnings = t.unsettledWarnings()
+	if len(t.Unmoved) > 0 && t.Total.Batches > 0 {
 		var names []string
 		for _, i := range t.Unmoved {
 			names = append(names, t.graph.Nodes[i].Name)

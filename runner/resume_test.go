@@ -239,7 +239,7 @@ func TestStoredRunResumes(t *testing.T) {
 	want := must(Run(t.Context(), must(LoadRun(dir)), Options{}))
 	var notes []string
 	got := must(Run(t.Context(), must(LoadRun(dir)), Options{Out: dir, Resume: true, Notify: func(s string) { notes = append(notes, s) }}))
-	if !slices.Equal(notes, []string{"resuming after 1 of 3 epochs and 10 samples"}) {
+	if len(notes) != 2 || notes[0] != "resuming after 1 of 3 epochs and 10 samples" || !strings.HasPrefix(notes[1], "batch 5 hit the step limit") {
 		t.Errorf("got the notes %q", notes)
 	}
 	if got.Status != Finished || got.Samples != want.Samples || math.Abs(got.Test.Loss-want.Test.Loss) > 1e-9 { // CPUs round differently

@@ -30,6 +30,8 @@ const (
 type Phase struct {
 	Status       Status               `json:"status"`
 	Residual     float64              `json:"-"`                       // the largest |∂L/∂v| over hidden units and samples
+	WorstNode    string               `json:"worst_node,omitempty"`    // with the worst residual; at the step limit, of those that did not settle
+	Warning      string               `json:"warning,omitempty"`       // at the step limit, what to try
 	Energy       float64              `json:"-"`                       // the batch mean
 	Steps        int                  `json:"steps"`                   // of the busiest node
 	NodeSteps    int64                `json:"node_steps"`              // of all nodes
@@ -155,10 +157,13 @@ func (n *Network) settle(ctx context.Context, s *set, rows int) (*Phase, error) 
 	phase := &Phase{
 		Status: Status(outcome.Status.String()), Residual: outcome.Residual, Energy: outcome.Energy, Steps: outcome.Steps,
 		NodeSteps: outcome.NodeSteps, Messages: outcome.Messages, Actors: n.graph.Actors(), Nodes: make(map[string]NodeState, len(n.graph.Nodes)),
-		Ticks: n.experiment.Ticks(outcome.Ticks),
+		Ticks: n.experiment.Ticks(outcome.Ticks), WorstNode: outcome.Worst,
 	}
 	if n.experiment.Inference.Schedule == "async" {
 		phase.MaxStaleness = new(outcome.MaxStaleness)
+	}
+	if phase.Status == StepLimit && n.experiment.Detects() {
+		phase.Warning = "the batch hit the step limit; " + n.explain(shortfallOf(outcome))
 	}
 	if phase.Status == Diverged {
 		phase.Divergence = n.divergence(outcome.Culprit, n.shuffles > 0)

@@ -26,7 +26,7 @@ type Options struct {
 	// Resume goes on from the last checkpoint in Out. The experiment must be that run's, as [LoadRun] gives it, but for
 	// its workers, more epochs, and where its data lies.
 	Resume bool
-	// Notify hears where a run resumes, and of lost workers.
+	// Notify hears where a run resumes, of lost workers, and of the first batch that does not settle.
 	Notify func(string)
 	// Progress is called on the caller's goroutine, after each epoch and about ten times a second within one.
 	Progress func(Progress)
@@ -216,6 +216,7 @@ func (t *training) learnEpoch(ctx, phases context.Context) error {
 func (t *training) count(outcome *actors.Outcome, rows int) {
 	t.Epoch.add(outcome, rows)
 	t.Total.add(outcome, rows)
+	t.noteUnsettled(outcome)
 	if moved := func(i int) bool { return outcome.Nodes[i].Moved }; slices.ContainsFunc(t.Unmoved, moved) {
 		t.Unmoved = slices.DeleteFunc(slices.Clone(t.Unmoved), moved) // a checkpoint shares the list
 	}

@@ -54,6 +54,9 @@ func stepCommand(out *printer) *cobra.Command {
 				return err
 			}
 			network.Close() // The actors' memory can then hold the text.
+			if phase.Warning != "" {
+				fmt.Fprintln(os.Stderr, "warning:", phase.Warning)
+			}
 			if err := out.print(phase, func(w io.Writer) {
 				showPhase(w, network, phase)
 				if dir != "" {
