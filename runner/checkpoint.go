@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"maps"
 	"time"
 
 	"go.uber.org/zap"
@@ -29,6 +30,12 @@ type position struct {
 	Worst      shortfall `yaml:"worst,omitempty"`
 	Test       *Score    `yaml:"test"`
 	Validation *Score    `yaml:"validation"`
+	Trained    *Score    `yaml:"trained"` // of the training rows, where there are no others to watch or to judge by
+
+	FirstEnergy float64 `yaml:"first_energy"` // of the first batch
+	// Under patience, the scores above are those of the best epoch.
+	BestEpoch int     `yaml:"best_epoch"`
+	BestLoss  float64 `yaml:"best_loss"`
 }
 
 // checkpoint is a state between two batches.
@@ -38,7 +45,11 @@ type checkpoint struct {
 	Restarts int      `yaml:"restarts"`
 	// kinds are those of an [actors.Memory], or nil for a network as it starts.
 	kinds map[string][][]float64
+	best  [][]float64 // the best epoch's parameters by node, or nil
 }
+
+// bestKind is the name under which those are stored beside the actors' memory.
+const bestKind = "best epoch"
 
 // checkpointAfter takes a checkpoint, unless the last is younger than age.
 func (t *training) checkpointAfter(age time.Duration) error {
@@ -61,7 +72,7 @@ func (t *training) checkpoint() error {
 	if err != nil || !memory.Finite() { // The run is about to report its divergence.
 		return err
 	}
-	c := checkpoint{Position: t.position, Phase: memory.Phase, Restarts: t.result.Restarts, kinds: memory.Kinds}
+	c := checkpoint{Position: t.position, Phase: memory.Phase, Restarts: t.result.Restarts, kinds: memory.Kinds, best: t.best}
 	t.last, t.taken = c, time.Now()
 	if !recovers {
 		t.last.kinds = nil
@@ -74,7 +85,7 @@ func (t *training) checkpoint() error {
 
 // goBack puts the network and the folder where the last checkpoint was taken.
 func (t *training) goBack() error {
-	t.position, t.taken = t.last.Position, time.Now()
+	t.position, t.best, t.taken = t.last.Position, t.last.best, time.Now()
 	t.shuffles = t.Shuffle + uint64(t.Epochs)
 	if t.last.kinds != nil {
 		if err := t.engine.Recall(&actors.Memory{Phase: t.last.Phase, Kinds: t.last.kinds}); err != nil {
@@ -99,6 +110,10 @@ func (t *training) store(c checkpoint) error {
 	progress, err := yaml.Marshal(c)
 	if err != nil {
 		return err
+	}
+	if c.best != nil {
+		c.kinds = maps.Clone(c.kinds)
+		c.kinds[bestKind] = c.best
 	}
 	t.writing.Go(func() error {
 		err := t.folder.WriteCheckpoint(&modelfile.Checkpoint{

@@ -18,8 +18,8 @@ func ExampleRun() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	fmt.Println(result.Status, result.Epochs, result.Test.Accuracy > 0.85)
-	// Output: finished 10 true
+	fmt.Println(result.Status, *result.Learned, result.Test.Accuracy > 0.85)
+	// Output: finished true true
 }
 
 // The thesis's worked example, one phase at a time.

@@ -46,7 +46,7 @@ type (
 type InputError = setting.Error
 
 const (
-	// Unset marks as not chosen a number for which 0 is a choice: Steps, Tolerance, Momentum and ValidationFraction.
+	// Unset marks as not chosen a number for which 0 is a choice, such as Steps, Tolerance or Patience.
 	Unset = config.Unset
 	// Auto lets each node choose a setting from what it knows locally.
 	Auto = config.Auto

@@ -29,6 +29,7 @@ type Network struct {
 
 	source                  *source
 	train, validation, test set
+	whole                   set // the training rows, with those of learning.holdout
 	outputs                 []score.Output
 	loaded                  []byte // what network.load gave, encoded for the run's folder; else nil
 
@@ -90,7 +91,7 @@ func plan(chosen *Experiment, open, use func(*Network, *modelfile.File) error) e
 	if n.graph, err = e.BuildGraph(n.source.describe(n.source.rows())); err != nil {
 		return err
 	}
-	for _, prepare := range []func() error{n.bindData, n.findOutputs, n.sizeBatches} {
+	for _, prepare := range []func() error{n.bindData, n.findOutputs, n.sizeBatches, n.spareRows} {
 		if err := prepare(); err != nil {
 			return err
 		}

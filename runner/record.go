@@ -66,7 +66,7 @@ func (t *training) recordEpoch(e *Epoch) error {
 	if err := t.folder.AddMetrics(row); err != nil {
 		return err
 	}
-	if e.Number < t.experiment.Learning.Epochs && time.Since(t.modelSaved) >= saveInterval {
+	if !t.ended(&t.position) && time.Since(t.modelSaved) >= saveInterval {
 		return t.saveModel()
 	}
 	return nil
@@ -74,7 +74,7 @@ func (t *training) recordEpoch(e *Epoch) error {
 
 // saveModel writes the parameters. If one is not finite it returns a [*Divergence], and leaves the file as it was.
 func (t *training) saveModel() error {
-	parameters, err := t.parameters()
+	parameters, err := t.keptParameters()
 	if err != nil {
 		return err
 	}
@@ -134,7 +134,7 @@ const (
 // learnBatch trains on the loaded batch. Where there is a report, it shows the first batch, the one after each
 // rewriting, the first of the last epoch, and any that diverges.
 func (t *training) learnBatch(ctx context.Context) (*actors.Outcome, error) {
-	firstOfLastEpoch := t.Epoch.Batches == 0 && t.Epochs+1 == t.experiment.Learning.Epochs
+	firstOfLastEpoch := t.Epoch.Batches == 0 && t.Epochs+1 == t.lastEpoch(&t.position)
 	var replay *report.Replay
 	wanted := t.page != nil && (!t.page.HasPhase() || t.showNext || firstOfLastEpoch)
 	if wanted {
@@ -150,8 +150,9 @@ func (t *training) learnBatch(ctx context.Context) (*actors.Outcome, error) {
 	return outcome, err
 }
 
-// scores evaluates the held-out rows. A report gets the predictions for the test rows, or without any for the validation rows.
-func (t *training) scores(ctx context.Context) (validation, test *Score, err error) {
+// scores evaluates the held-out rows for e. For a report, it returns the predictions for the test rows, or without any
+// for the validation rows.
+func (t *training) scores(ctx context.Context, e *Epoch) (_ *runpage.Fit, err error) {
 	var validationFit, testFit *runpage.Fit
 	switch {
 	case t.page == nil:
@@ -160,14 +161,11 @@ func (t *training) scores(ctx context.Context) (validation, test *Score, err err
 	case t.validation.len > 0:
 		validationFit = runpage.NewFit("validation", t.validation.len)
 	}
-	if validation, err = t.evaluate(ctx, &t.validation, validationFit); err != nil {
-		return nil, nil, err
+	if e.Validation, err = t.evaluate(ctx, &t.validation, validationFit); err != nil {
+		return nil, err
 	}
-	if test, err = t.evaluate(ctx, &t.test, testFit); err != nil {
-		return nil, nil, err
-	}
-	t.fit = cmp.Or(testFit, validationFit)
-	return validation, test, nil
+	e.Test, err = t.evaluate(ctx, &t.test, testFit)
+	return cmp.Or(testFit, validationFit), err
 }
 
 // refreshReport rewrites the report if that is due. A failure does not stop the run, which tries again.
@@ -187,12 +185,13 @@ func (t *training) refreshReport() {
 // finishReport comes after the last checkpoint. A run that was resumed at its end has taken no batch and no score, so
 // here it does, without learning.
 func (t *training) finishReport(ctx context.Context) error {
-	if t.options.Resume && t.result.Status == Finished && !t.page.HasPhase() {
-		var scoring error
-		if t.fit == nil {
-			_, _, scoring = t.scores(ctx)
-		}
-		t.engine.load(&t.train, indices(t.batch))
+	resumed := t.options.Resume && t.result.Status == Finished
+	var failed error
+	if resumed && t.fit == nil {
+		t.fit, failed = t.scores(ctx, new(Epoch))
+	}
+	if resumed && !t.page.HasPhase() {
+		t.engine.load(&t.whole, indices(t.batch))
 		replay := t.page.NewReplay()
 		t.recordReplay(replay)
 		outcome, err := t.engine.Settle(ctx, 1)
@@ -200,9 +199,10 @@ func (t *training) finishReport(ctx context.Context) error {
 		if err == nil {
 			t.page.Show("The first rows, after training", *outcome, replay)
 		}
-		if err := errors.Join(scoring, err); err != nil {
-			t.log.Warn("report incomplete", zap.Error(err))
-		}
+		failed = errors.Join(failed, err)
+	}
+	if failed != nil {
+		t.log.Warn("report incomplete", zap.Error(failed))
 	}
 	return t.writeReport(&t.result)
 }
@@ -211,8 +211,9 @@ func (t *training) writeReport(r *Result) (err error) {
 	run := runpage.Run{
 		Ending: ending(r.Status, r.Divergence), Epochs: r.Epochs, PlannedEpochs: t.experiment.Learning.Epochs,
 		EquilibriumShare: r.EquilibriumShare, MeanSteps: r.MeanSteps, Seconds: r.TrainSeconds,
-		Test: r.Test, Validation: r.Validation, Fit: t.fit,
+		Test: r.Test, Validation: r.Validation, Baseline: r.Baseline, BestEpoch: r.BestEpoch, Fit: t.fit,
 	}
+	run.Unlearned = r.Unlearned()
 	run.Warnings = r.Warnings
 	if r.Error != "" {
 		run.Errors = append(run.Errors, r.Error)

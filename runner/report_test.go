@@ -18,7 +18,7 @@ import (
 func reportedNetwork(t *testing.T, settings string) *Network {
 	t.Helper()
 	e := NewExperiment()
-	if err := e.Override(strings.Fields("data.train=iris network.hidden=[6] learning.epochs=3 " + settings)...); err != nil {
+	if err := e.Override(strings.Fields("data.train=iris network.hidden=[6] learning.epochs=3 learning.rate=0.03 " + settings)...); err != nil {
 		t.Fatal(err)
 	}
 	n, err := Build(t.Context(), e)

@@ -12,27 +12,35 @@ import (
 	"github.com/settle-sim/settle/messages"
 )
 
-// Result sums up a run. Its scores are those of the last epoch that ended.
+// Result sums up a run. Its scores are those of the last epoch that ended, or under learning.patience of the best.
 type Result struct {
-	Status           Status      `json:"status"`
-	Out              string      `json:"out"`     // the run's folder, if any
-	Epochs           int         `json:"epochs"`  // that ended
-	Samples          int64       `json:"samples"` // learned from
-	TrainSeconds     float64     `json:"train_seconds"`
-	SamplesPerSecond float64     `json:"samples_per_second"`
-	EquilibriumShare float64     `json:"equilibrium_share"`    // of batches
-	MeanSteps        float64     `json:"mean_steps"`           // of each batch's busiest node
-	WorstNode        string      `json:"worst_node,omitempty"` // with the worst residual in the batches that hit the step limit
-	NodeSteps        int64       `json:"node_steps"`
-	Messages         int64       `json:"messages"`
-	Ticks            *float64    `json:"ticks,omitempty"` // of training; nil unless simulated
-	Restarts         int         `json:"restarts"`        // after a worker was lost
-	Test             *Score      `json:"test,omitempty"`
-	Validation       *Score      `json:"validation,omitempty"`
-	Divergence       *Divergence `json:"divergence,omitempty"`
-	Warnings         []string    `json:"warnings,omitempty"`
-	Error            string      `json:"error,omitempty"` // why the run could not go on, if it failed
+	Status           Status   `json:"status"`
+	Out              string   `json:"out"`     // the run's folder, if any
+	Epochs           int      `json:"epochs"`  // that ended
+	Samples          int64    `json:"samples"` // learned from
+	TrainSeconds     float64  `json:"train_seconds"`
+	SamplesPerSecond float64  `json:"samples_per_second"`
+	EquilibriumShare float64  `json:"equilibrium_share"`    // of batches
+	MeanSteps        float64  `json:"mean_steps"`           // of each batch's busiest node
+	WorstNode        string   `json:"worst_node,omitempty"` // with the worst residual in the batches that hit the step limit
+	NodeSteps        int64    `json:"node_steps"`
+	Messages         int64    `json:"messages"`
+	Ticks            *float64 `json:"ticks,omitempty"` // of training; nil unless simulated
+	Restarts         int      `json:"restarts"`        // after a worker was lost
+	Test             *Score   `json:"test,omitempty"`
+	Validation       *Score   `json:"validation,omitempty"`
+	BestEpoch        int      `json:"best_epoch,omitempty"` // 0 without patience
+	// Baseline is the best constant's score on the test rows; without any on the validation rows, or else the training rows.
+	Baseline *Score `json:"baseline,omitempty"`
+	// Learned says whether a finished run is clearly better than that. It is nil if there is nothing to beat.
+	Learned    *bool       `json:"learned,omitempty"`
+	Divergence *Divergence `json:"divergence,omitempty"`
+	Warnings   []string    `json:"warnings,omitempty"`
+	Error      string      `json:"error,omitempty"` // why the run could not go on, if it failed
 }
+
+// Unlearned reports whether the run has finished no better than its baseline.
+func (r *Result) Unlearned() bool { return r.Learned != nil && !*r.Learned }
 
 // Score measures the predictions for a set of rows. A measure that applies to no output is NaN. Its fields are:
 //
@@ -66,7 +74,8 @@ type Epoch struct {
 // Progress says how far a run has come.
 type Progress struct {
 	Samples, TotalSamples int64
-	Epochs                int    // in the whole run
+	Epochs                int    // in the whole run; under patience, if it improves no more
+	Patience              int    // learning.patience
 	Ended                 *Epoch // the epoch that has just ended, or nil in the middle of one
 }
 
@@ -103,7 +112,7 @@ func (t *training) conclude(ctx context.Context, stop error) error {
 	r := &t.result
 	if divergence, ok := errors.AsType[*Divergence](stop); ok {
 		r.Status, r.Divergence, stop = Diverged, divergence, nil
-	} else if t.Epochs < t.experiment.Learning.Epochs {
+	} else if !t.ended(&t.position) {
 		r.Status = Interrupted
 	}
 	if errors.Is(stop, ctx.Err()) { // while workers were starting again
@@ -115,13 +124,14 @@ func (t *training) conclude(ctx context.Context, stop error) error {
 	}
 	t.sumUp(r)
 	r.Warnings = t.warnings()
+	t.judge(r)
 	return stop
 }
 
 // sumUp fills in the figures so far.
 func (t *training) sumUp(r *Result) {
 	w := &t.Total
-	r.Epochs, r.Test, r.Validation = t.Epochs, t.Test, t.Validation
+	r.Epochs, r.BestEpoch, r.Test, r.Validation = t.Epochs, t.BestEpoch, t.Test, t.Validation
 	r.Samples, r.TrainSeconds, r.NodeSteps, r.Messages = w.Samples, w.Seconds, w.NodeSteps, w.Messages
 	r.EquilibriumShare, r.MeanSteps, r.Ticks = w.perBatch(w.Settled), w.perBatch(w.Steps), t.experiment.Ticks(w.Ticks)
 	r.WorstNode = t.Worst.Node

@@ -49,8 +49,8 @@ func (t *training) reopen(dir string) (err error) {
 	t.result.Restarts = t.last.Restarts
 	at, epochs := &t.last.Position, t.experiment.Learning.Epochs
 	switch {
-	case at.Epochs == epochs:
-		t.say("the run has already finished; raise learning.epochs from %d to train on", epochs)
+	case t.ended(at):
+		t.say("the run has already finished; raise learning.epochs from %d to train on", at.Epochs)
 	case t.last.kinds == nil:
 		t.say("there is no checkpoint yet, so the run resumes from its start")
 	default:
@@ -74,7 +74,8 @@ func (t *training) readCheckpoint() error {
 	if err := t.experiment.CheckSameRun(stored.Experiment, t.provenance()); err != nil {
 		return err
 	}
-	t.last = checkpoint{kinds: stored.Kinds}
+	t.last = checkpoint{kinds: stored.Kinds, best: stored.Kinds[bestKind]}
+	delete(t.last.kinds, bestKind)
 	if err := yaml.Unmarshal(stored.Progress, &t.last); err != nil {
 		return err
 	}

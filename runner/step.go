@@ -115,7 +115,7 @@ func Step(ctx context.Context, e *Experiment) (*Phase, error) {
 
 // Step runs one inference phase on the first batch of the training rows, unshuffled. It does not learn.
 func (n *Network) Step(ctx context.Context) (*Phase, error) {
-	return n.settle(ctx, &n.train, n.batch)
+	return n.settle(ctx, &n.whole, n.batch)
 }
 
 // Settle runs one inference phase on a batch of the caller's: rows for each clamped node, used as given.

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math"
 	"math/rand/v2"
 	"slices"
 	"sync/atomic"
@@ -16,6 +15,7 @@ import (
 	"github.com/settle-sim/settle/actors"
 	"github.com/settle-sim/settle/internal/report/runpage"
 	"github.com/settle-sim/settle/internal/runfolder"
+	"github.com/settle-sim/settle/internal/score"
 	"github.com/settle-sim/settle/messages"
 )
 
@@ -42,8 +42,9 @@ func Run(ctx context.Context, e *Experiment, options Options) (*Result, error) {
 	return n.Train(ctx, options)
 }
 
-// Train runs the experiment's epochs from the present parameters, and evaluates after each. Divergence and the end of
-// ctx are no errors: they are the result's Status. If a run fails once it has begun, there is a result beside the error.
+// Train runs the experiment's epochs from the present parameters, and evaluates after each. Under learning.patience it
+// leaves the network with the parameters of the best. Divergence and the end of ctx are no errors: they are the
+// result's Status. If a run fails once it has begun, there is a result beside the error.
 func (n *Network) Train(ctx context.Context, options Options) (*Result, error) {
 	if n.train.gaps {
 		if err := checkLearnsFromGaps(n.experiment); err != nil {
@@ -62,6 +63,7 @@ func (n *Network) Train(ctx context.Context, options Options) (*Result, error) {
 		}
 	}
 	t.last.Position = t.position
+	t.fitBaseline()
 	if err := t.openFolder(); err != nil {
 		return nil, err
 	}
@@ -84,6 +86,9 @@ type training struct {
 	taken  time.Time // when the last checkpoint was taken
 	result Result
 
+	constant *score.Constant // nil unless every output has targets
+	best     [][]float64     // under patience, the best epoch's parameters by node
+
 	// The rest is used only by a run that has a folder.
 	folder      *runfolder.Folder
 	settings    []byte // the text of experiment.yaml
@@ -93,7 +98,7 @@ type training struct {
 	page        *runpage.Page
 	reportDue   time.Time
 	showNext    bool         // the report has been written, so it is to show the next batch
-	fit         *runpage.Fit // of the last evaluation
+	fit         *runpage.Fit // of the epoch that is kept
 }
 
 // grace is how long a batch or an evaluation may go on after an interruption. One that is cut short leaves a state that
@@ -135,22 +140,19 @@ func (t *training) run(ctx context.Context) error {
 			t.say("a phase was cut short, so the last checkpoint stays at %d samples", t.last.Position.Total.Samples)
 			err = nil
 		}
-		if err != nil {
-			return err
-		}
-		return t.saveModel()
+		return t.keepModel(err)
 	})
 }
 
 // runEpochs stops between batches once ctx has ended, and within one once phases has.
 func (t *training) runEpochs(ctx, phases context.Context) error {
-	for epochs := t.experiment.Learning.Epochs; t.Epochs < epochs; {
+	for !t.ended(&t.position) {
 		if err := t.learnEpoch(ctx, phases); err != nil || ctx.Err() != nil {
 			return err
 		}
 		// Taken before the evaluation, a checkpoint holds good however that ends.
 		age := afterEpoch
-		if t.Epochs+1 == epochs {
+		if t.Epochs+1 == t.lastEpoch(&t.position) {
 			age = afterLastEpoch
 		}
 		if err := t.checkpointAfter(age); err != nil {
@@ -214,6 +216,9 @@ func (t *training) learnEpoch(ctx, phases context.Context) error {
 }
 
 func (t *training) count(outcome *actors.Outcome, rows int) {
+	if t.Total.Batches == 0 {
+		t.FirstEnergy = outcome.Energy
+	}
 	t.Epoch.add(outcome, rows)
 	t.Total.add(outcome, rows)
 	t.noteUnsettled(outcome)
@@ -222,28 +227,30 @@ func (t *training) count(outcome *actors.Outcome, rows int) {
 	}
 }
 
-func (t *training) endEpoch(ctx context.Context) (err error) {
+func (t *training) endEpoch(ctx context.Context) error {
 	w := &t.Epoch
 	epoch := &Epoch{
 		Number: t.Epochs + 1, Seconds: w.Seconds, Energy: w.Energy / float64(w.Samples),
 		EquilibriumShare: w.perBatch(w.Settled), MeanSteps: w.perBatch(w.Steps),
 	}
-	if epoch.Validation, epoch.Test, err = t.scores(ctx); err != nil {
+	blownUp, err := t.assess(ctx, epoch)
+	if err != nil {
 		return err
 	}
-	t.Epochs, t.Epoch, t.Test, t.Validation = epoch.Number, work{}, epoch.Test, epoch.Validation
+	t.Epochs, t.Epoch = epoch.Number, work{}
 	if err := t.recordEpoch(epoch); err != nil {
 		return err
 	}
 	t.refreshReport()
 	t.tellProgress(epoch)
-	return nil
+	return blownUp
 }
 
 func (t *training) tellProgress(ended *Epoch) {
-	if epochs := t.experiment.Learning.Epochs; t.options.Progress != nil {
+	if epochs := t.lastEpoch(&t.position); t.options.Progress != nil {
 		t.options.Progress(Progress{
-			Samples: t.Total.Samples, TotalSamples: int64(epochs) * int64(t.train.len), Epochs: epochs, Ended: ended,
+			Samples: t.Total.Samples, TotalSamples: int64(epochs) * int64(t.train.len), Epochs: epochs,
+			Patience: t.experiment.Learning.Patience, Ended: ended,
 		})
 	}
 }
@@ -255,30 +262,6 @@ func (t *training) say(format string, args ...any) {
 	if t.options.Notify != nil {
 		t.options.Notify(note)
 	}
-}
-
-// schedule scales the learning rate over a run.
-type schedule struct {
-	batches, warmup float64
-	cosine          bool
-}
-
-func (n *Network) schedule() schedule {
-	learn := &n.experiment.Learning
-	batches := float64(learn.Epochs) * math.Ceil(float64(n.train.len)/float64(n.batch))
-	return schedule{batches: batches, warmup: math.Floor(learn.Warmup * batches), cosine: learn.Schedule == "cosine"}
-}
-
-// at returns the factor for batch t, from 0, of T: (t + 1)/W during a warm-up of W batches, and then 1 or
-// ½(1 + cos(π(t − W)/(T − W))).
-func (s schedule) at(batch int64) float64 {
-	switch t := float64(batch); {
-	case t < s.warmup:
-		return (t + 1) / s.warmup
-	case s.cosine:
-		return (1 + math.Cos(math.Pi*(t-s.warmup)/(s.batches-s.warmup))) / 2
-	}
-	return 1
 }
 
 // throttle is due about ten times a second. It reads the clock only then, since a batch may take less time than that.

@@ -52,7 +52,8 @@ func TestRunTellsOfItsFirstUnsettledBatchOnce(t *testing.T) {
 	if len(notes) != 1 || !strings.HasPrefix(notes[0], "batch 1 hit the step limit") || !strings.Contains(notes[0], "node b ") {
 		t.Errorf("got the notes %q", notes)
 	}
-	if result.WorstNode != "b" || len(result.Warnings) != 1 || !strings.HasPrefix(result.Warnings[0], "6 of 6 batches") {
+	if result.WorstNode != "b" || len(result.Warnings) != 2 || !strings.HasPrefix(result.Warnings[0], "6 of 6 batches") ||
+		!strings.Contains(result.Warnings[1], "better than a constant") {
 		t.Errorf("got the node %q and the warnings %q", result.WorstNode, result.Warnings)
 	}
 

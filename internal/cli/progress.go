@@ -37,18 +37,34 @@ func (d *display) show(p runner.Progress) {
 		d.bar.SetTotal(p.TotalSamples, false)
 		d.bar.SetCurrent(p.Samples)
 	}
-	e, every := p.Ended, (p.Epochs+mostEpochLines-1)/mostEpochLines
-	if e == nil || e.Number%every != 0 && e.Number != p.Epochs {
+	e := p.Ended
+	if e == nil {
 		return
 	}
-	line := fmt.Sprintf("epoch %d/%d: energy %.4g, %.1f%% at equilibrium, %.1f steps",
-		e.Number, p.Epochs, e.Energy, 100*e.EquilibriumShare, e.MeanSteps)
+	number, every := fmt.Sprintf("%d/%d", e.Number, p.Epochs), (p.Epochs+mostEpochLines-1)/mostEpochLines
+	if p.Patience > 0 { // The end is not known, so the lines thin out as the run goes on.
+		number, every = fmt.Sprint(e.Number), spacing(e.Number)
+	}
+	if e.Number%every != 0 && e.Number != p.Epochs {
+		return
+	}
+	line := fmt.Sprintf("epoch %s: energy %.4g, %.1f%% at equilibrium, %.1f steps",
+		number, e.Energy, 100*e.EquilibriumShare, e.MeanSteps)
 	if e.Validation != nil {
 		line += "; validation " + scoreText(e.Validation)
 	} else if e.Test != nil {
 		line += "; test " + scoreText(e.Test)
 	}
 	fmt.Fprintln(d.lines, line)
+}
+
+// spacing is the largest power of ten that does not exceed n.
+func spacing(n int) int {
+	power := 1
+	for 10*power <= n {
+		power *= 10
+	}
+	return power
 }
 
 func (d *display) note(text string) { fmt.Fprintln(d.lines, text) }

@@ -88,6 +88,9 @@ func printResult(out *printer, r *runner.Result) error {
 	err := out.print(r, func(w io.Writer) {
 		fmt.Fprintf(w, "%s after %d epochs: %d samples in %.3g s, %.0f a second\n",
 			r.Status, r.Epochs, r.Samples, r.TrainSeconds, r.SamplesPerSecond)
+		if r.BestEpoch > 0 {
+			fmt.Fprintf(w, "kept: the model of epoch %d, which was the best\n", r.BestEpoch)
+		}
 		fmt.Fprintf(w, "inference: %.2f%% of batches at equilibrium, %.1f steps each\n", 100*r.EquilibriumShare, r.MeanSteps)
 		if r.Ticks != nil {
 			fmt.Fprintf(w, "simulation: %.0f ticks, %d messages\n", *r.Ticks, r.Messages)
@@ -97,6 +100,10 @@ func printResult(out *printer, r *runner.Result) error {
 		}
 		printScore(w, "validation", r.Validation)
 		printScore(w, "test", r.Test)
+		printScore(w, "baseline (the best constant)", r.Baseline)
+		if r.Unlearned() {
+			fmt.Fprintln(w, "not learned: the model is no better than that")
+		}
 		fmt.Fprintln(w, "folder:", r.Out)
 		printReport(w, r.Out)
 	})

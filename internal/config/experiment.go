@@ -250,26 +250,38 @@ type Inference struct {
 // Learning says how parameters change.
 type Learning struct {
 	// How a gradient becomes an update.
+	// Default: with the default `weight_decay` of a `patience`, `adamw`.
 	Optimizer string `yaml:"optimizer" choices:"sgd adam adamw" default:"adam"`
 	// The optimizer's step size.
+	// Default: for Adam, `0.003` with a `patience`, and `0.1` under `mupc`.
 	Rate float64 `yaml:"rate" default:"0.001" range:"(0, inf)"`
 	// `cosine` takes the rate down to 0 at the end of the run.
 	Schedule string `yaml:"schedule" choices:"constant cosine" default:"constant"`
 	// The fraction of the run over which the rate first rises from 0.
 	Warmup float64 `yaml:"warmup" default:"0" range:"[0, 1)"`
 	// Added to the gradient under `sgd` and `adam`; decoupled under `adamw`.
-	WeightDecay float64 `yaml:"weight_decay" default:"0" range:"[0, inf)"`
+	// Default: with a `patience`, by the rows; see docs/training.md#defaults.
+	WeightDecay float64 `yaml:"weight_decay" default:"0" range:"[0, inf)" zero:"chosen"`
 	// Rows per update; an epoch's last batch may be shorter.
 	// Default: 128; for a file of under 1,024 training rows, an eighth of them.
 	Batch int `yaml:"batch" range:"[1, inf)"`
-	// Passes over the training rows.
+	// Passes over the training rows: exactly so many, or with a `patience` at most.
+	// Default: with a `patience`, `1000`.
 	Epochs int `yaml:"epochs" default:"10" range:"[1, 1e9]"`
+	// Epochs without improvement before the run stops, with the model of its best; see docs/training.md. With 0 it
+	// takes all its `epochs`, and keeps the last.
+	// Default: for a file without `epochs`, `warmup` or a cosine, 400 updates' worth, from 5 to 50.
+	Patience int `yaml:"patience" default:"0" range:"[0, 1e9]" zero:"chosen"`
+	// The share of the training rows that become the validation rows for `patience` to watch. Without any, it watches
+	// the training rows.
+	// Default: `0.15` with a `patience`, 50 training rows or more, and no `data.validation_fraction`.
+	Holdout float64 `yaml:"holdout" default:"0" range:"[0, 1)" zero:"chosen" only:"file"`
 
 	// Own holds the keys that algorithms add to this section, by name.
 	Own map[string]float64 `yaml:"-"`
 }
 
-// Unset marks as not chosen a number for which 0 is a choice: Steps, Tolerance, Momentum and ValidationFraction.
+// Unset marks as not chosen a number for which 0 is a choice, such as Steps, Tolerance or Patience.
 const Unset = math.MinInt32
 
 // Number is a setting that is a number from 0 up, or [Auto].

@@ -53,8 +53,10 @@ func (r *Resolved) BuildGraph(source Source) (*netbuild.Graph, error) {
 	if err != nil {
 		return nil, r.Locate(err)
 	}
-	r.derive(r.graphDefaults)
-	return r.graph, nil
+	for _, defaults := range []func(*Experiment){r.graphDefaults, r.patienceDefaults, r.stoppingDefaults, r.rateDefaults, r.decayDefaults} {
+		r.derive(defaults)
+	}
+	return r.graph, r.checkHoldout()
 }
 
 // nodes returns the listed nodes, or writes out the chain.

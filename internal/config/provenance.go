@@ -95,6 +95,9 @@ func (e *Experiment) separate(record *Provenance) {
 // withRecorded adds to e the values that its run derived, if they still hold.
 func (e Experiment) withRecorded() Experiment {
 	if p := e.record; p != nil && (p.binding || p.ChosenHash == e.hash()) {
+		if e.Learning.Epochs != 0 && e.Learning.Patience == Unset && p.Derived.Learning.Patience > 0 {
+			e.Learning.Patience = e.Learning.Epochs // Epochs that are given on resuming are all taken.
+		}
 		fill(&e, &p.Derived)
 		e.Network.changeNodes(p.nodes(), fill)
 	}
@@ -198,14 +201,16 @@ func (r *Resolved) CheckSameRun(file []byte, now Provenance) error {
 	switch key := firstChange(before.effective(NewExperiment()), r.effective(NewExperiment())); {
 	case key != "":
 		return r.Refuse(key, "the run began with another value, and this one would change its mathematics; "+
-			"resume with other workers or more learning.epochs only, or start a new run")
+			"resume with other workers or more learning.epochs or learning.patience only, or start a new run")
 	case began.DataHash != "" && began.DataHash != now.DataHash:
 		return r.Refuse("data", "the data has changed since the run began: its hash was %s, and is %s; "+
 			"restore it, or start a new run", began.DataHash, now.DataHash)
 	case began.StartHash != now.StartHash:
 		return r.Refuse("network.load", "the run began with other parameters; resume with the folder's own %s, or start a new run",
 			runfolder.StartFile)
-	case r.Learning.Epochs < before.Learning.Epochs:
+	case (r.Learning.Patience == 0) != (before.Learning.Patience == 0):
+		return r.Refuse("learning.patience", "a run cannot take up or give up its patience, which decides what model it keeps; start a new run")
+	case r.Learning.Epochs < before.Learning.Epochs && r.Learning.Patience == 0:
 		return r.Refuse("learning.epochs", "a resumed run cannot be shortened; use at least %d", before.Learning.Epochs)
 	}
 	return nil
@@ -213,7 +218,8 @@ func (r *Resolved) CheckSameRun(file []byte, now Provenance) error {
 
 // freeOnResume are the keys that say where actors run and for how long, and those for which a hash stands.
 var freeOnResume = []string{
-	"workers", "credentials", "learning.epochs", "data.train", "data.test", "data.inline", "data.inline_test", "network.load",
+	"workers", "credentials", "learning.epochs", "learning.patience",
+	"data.train", "data.test", "data.inline", "data.inline_test", "network.load",
 }
 
 // firstChange returns a key that a resumed run must keep and that differs, or "".

@@ -76,6 +76,7 @@ provenance:
     learning:
       optimizer: adam
       schedule: constant
+      weight_decay: 0
       batch: 128
       epochs: 10
     runtime: live

@@ -32,6 +32,7 @@ type Page struct {
 // Ending is the state of a run or a phase, and what went wrong in it.
 type Ending struct {
 	Status           string
+	Unlearned        bool // it has finished no better than a constant
 	Errors, Warnings []string
 }
 
@@ -99,6 +100,9 @@ func (p *Page) write(ending Ending, keys []report.Key, sections []report.Section
 		Subtitle: fmt.Sprintf("%s on %s · %s nodes · %s parameters",
 			p.Algorithm, data, report.Count(len(p.Graph.Nodes)), report.Count(p.Graph.Parameters())),
 		Sections: append(append(sections, p.phaseSections()...), p.settingsSection()),
+	}
+	if ending.Unlearned {
+		page.Status = report.Text{Text: "no better than a constant", Tone: report.Warning}
 	}
 	for _, text := range ending.Errors {
 		page.Notes = append(page.Notes, report.Text{Text: text, Tone: report.Bad})

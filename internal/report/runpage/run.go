@@ -17,14 +17,20 @@ type Run struct {
 	Epochs, PlannedEpochs                int
 	EquilibriumShare, MeanSteps, Seconds float64
 	Test, Validation                     *score.Score
-	Metrics                              [][]string // the rows of metrics.csv
-	Fit                                  *Fit       // of the last evaluation, if there was one
+	Baseline                             *score.Score // the best constant's
+	BestEpoch                            int          // whose scores those are, or 0 for the last
+	Metrics                              [][]string   // the rows of metrics.csv
+	Fit                                  *Fit         // of that epoch, if there was one
 }
 
 // WriteRun replaces the report by that of a run.
 func (p *Page) WriteRun(r Run) error {
-	keys := slices.Concat(scoreKeys("Test", r.Test), scoreKeys("Validation", r.Validation), []report.Key{
-		{Label: "Epochs", Value: fmt.Sprintf("%d of %d", r.Epochs, r.PlannedEpochs)},
+	epochs := report.Key{Label: "Epochs", Value: fmt.Sprintf("%d of %d", r.Epochs, r.PlannedEpochs)}
+	if r.BestEpoch > 0 {
+		epochs = report.Key{Label: "Best epoch, which is kept", Value: fmt.Sprintf("%d of %d", r.BestEpoch, r.Epochs)}
+	}
+	keys := slices.Concat(scoreKeys("Test", r.Test), scoreKeys("Validation", r.Validation), scoreKeys("Baseline", r.Baseline), []report.Key{
+		epochs,
 		{Label: "Batches at equilibrium", Value: percent(r.EquilibriumShare)},
 		{Label: "Steps per batch", Value: fmt.Sprintf("%.1f", r.MeanSteps)},
 		{Label: "Training time", Value: report.Number(math.Round(100*r.Seconds)/100) + " s"},

@@ -1,0 +1,81 @@
+package config
+
+import (
+	"math"
+
+	"github.com/settle-sim/settle/internal/dataset"
+)
+
+const mupcRate = 0.1
+
+// The defaults of a run that goes on until it stops improving.
+const (
+	mostEpochs = 1000
+	// Patience lasts about this many updates, since a small file has few in an epoch.
+	patientUpdates              = 400
+	leastPatience, mostPatience = 5, 50
+
+	holdout = 0.15
+	// With fewer training rows, those held out would say too little, and be missed too much.
+	leastRowsToHoldOut = 50
+
+	patientRate = 3e-3
+	// decayPerEpoch is the share of each weight that decay takes in an epoch, at most.
+	decayPerEpoch = 0.024
+)
+
+// patienceDefaults let a file train until it stops improving, unless the run has a length: one that was given, or the
+// one that a schedule of rates needs.
+func (r *Resolved) patienceDefaults(d *Experiment) {
+	learn := &r.Learning
+	if r.Data.Train != "" && r.given.Learning.Epochs == 0 && learn.Schedule == "constant" && learn.Warmup == 0 {
+		epochs := patientUpdates * min(learn.Batch, r.source.Rows) / r.source.Rows
+		d.Learning.Patience = min(max(epochs, leastPatience), mostPatience)
+	}
+}
+
+// stoppingDefaults follow from the patience.
+func (r *Resolved) stoppingDefaults(d *Experiment) {
+	if r.Learning.Patience == 0 {
+		return
+	}
+	d.Learning.Epochs = mostEpochs
+	if r.Data.Train != "" && r.chosen.Data.ValidationFraction == Unset && r.source.Rows >= leastRowsToHoldOut {
+		d.Learning.Holdout = holdout
+	}
+}
+
+// rateDefaults fit Adam to μPC, whose weights are large, and to a run that stops itself, which can afford longer steps.
+func (r *Resolved) rateDefaults(d *Experiment) {
+	switch {
+	case r.Learning.Optimizer == "sgd" || r.Energy() || r.source.Task == dataset.Density:
+	case r.Network.Scaling == "mupc":
+		d.Learning.Rate = mupcRate
+	case r.Learning.Patience > 0:
+		d.Learning.Rate = patientRate
+	}
+}
+
+// decayDefaults keep a plain chain from fitting the noise of a small file before patience has found its best.
+func (r *Resolved) decayDefaults(d *Experiment) {
+	net, given := &r.Network, &r.given.Learning
+	plain := !r.listed() && !r.Energy() && len(net.Adjust) == 0 && net.Load == "" && r.source.Task != dataset.Density
+	validates := r.Learning.Patience > 0 && (r.Learning.Holdout > 0 || r.Data.ValidationFraction > 0)
+	if !plain || !validates || given.Optimizer != "" || given.WeightDecay != Unset {
+		return
+	}
+	batches := max(float64(r.source.Rows)/float64(r.Learning.Batch), leastBatches)
+	d.Learning.Optimizer = "adamw"
+	d.Learning.WeightDecay = math.Round(1e4*decayPerEpoch/(batches*max(r.Learning.Rate, patientRate))) / 1e4
+}
+
+func (r *Resolved) checkHoldout() error {
+	switch {
+	case r.Learning.Holdout == 0:
+	case r.Learning.Patience == 0:
+		return r.Refuse("learning.holdout", "has no effect without learning.patience; set that, or remove this key")
+	case r.Data.ValidationFraction > 0:
+		return r.Refuse("learning.holdout", "has no effect, since patience watches the rows of data.validation_fraction; remove it")
+	}
+	return nil
+}
