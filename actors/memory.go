@@ -9,68 +9,103 @@ import (
 
 	"github.com/settle-sim/settle/actors/node"
 	"github.com/settle-sim/settle/messages"
-	"github.com/settle-sim/settle/tensor"
 )
 
 // Memory is all that a network takes from one batch to the next. It does not depend on where the actors run.
 type Memory struct {
 	Phase uint32 // keys noise, the sign of a centered nudge and simulated faults
-	// Kinds holds, for each kind of state, every actor's numbers. An actor that has none of a kind has nil.
+	// Kinds holds, for each small kind of state, every actor's numbers. An actor that has none of a kind has nil.
 	Kinds map[string][][]float64
+	// Bulk says how many numbers each actor has of the kinds that are as large as the parameters. [Network.ReadBulk] and
+	// [Network.WriteBulk] copy those.
+	Bulk map[string][]int
 }
 
 // ErrOtherNetwork is the error of a [Memory] that does not fit.
 var ErrOtherNetwork = errors.New("the state is that of another network")
-
-// Finite reports whether all parameters are finite.
-func (m *Memory) Finite() bool {
-	return !slices.ContainsFunc(m.Kinds[node.MemoryParameters], func(numbers []float64) bool { return !tensor.AllFinite(numbers) })
-}
 
 // Phases returns how many phases the network has begun.
 func (n *Network[T]) Phases() uint32 { return n.coordinator.Phase }
 
 // Remember copies the network's memory, and changes nothing.
 func (n *Network[T]) Remember() (*Memory, error) {
-	states, err := n.inspect(0, len(n.layout.Parts), &messages.Inspect{Want: messages.WantParameters | messages.WantMemory})
+	states, err := n.inspect(0, len(n.layout.Parts), &messages.Inspect{Want: messages.WantMemory})
 	if err != nil {
 		return nil, err
 	}
-	m := &Memory{Phase: n.coordinator.Phase, Kinds: map[string][][]float64{}}
+	m := &Memory{Phase: n.coordinator.Phase, Kinds: map[string][][]float64{}, Bulk: map[string][]int{}}
 	for part, state := range states {
-		for _, p := range append(state.Memory, messages.Parameter{Name: node.MemoryParameters, Data: messages.Flatten(state.Parameters)}) {
+		for _, p := range state.Memory {
 			if m.Kinds[p.Name] == nil {
 				m.Kinds[p.Name] = make([][]float64, len(states))
 			}
 			m.Kinds[p.Name][part] = p.Data
 		}
+		for _, p := range state.Bulk {
+			if m.Bulk[p.Name] == nil {
+				m.Bulk[p.Name] = make([]int, len(states))
+			}
+			m.Bulk[p.Name][part] = p.Len()
+		}
 	}
 	return m, nil
 }
 
-// Recall puts the network back where [Network.Remember] found one of the same graph and settings.
-func (n *Network[T]) Recall(m *Memory) error {
-	states, err := n.inspect(0, len(n.layout.Parts), &messages.Inspect{Want: messages.WantParameters})
+// Recall puts the network back in a state that one of the same graph and settings had. lengths says how many numbers of
+// each kind each actor had, and fill gives a kind's numbers, end to end, from a position on.
+func (n *Network[T]) Recall(phase uint32, lengths map[string][]int, fill func(kind string, from int, numbers []float64) error) error {
+	present, err := n.Remember()
 	if err != nil {
 		return err
 	}
-	kinds := slices.Sorted(maps.Keys(m.Kinds))
-	if m.Kinds[node.MemoryParameters] == nil || slices.ContainsFunc(kinds, func(kind string) bool { return len(m.Kinds[kind]) != len(states) }) {
-		return fmt.Errorf("%w, which has other actors", ErrOtherNetwork)
+	if err := n.checkLengths(lengths, present.Bulk); err != nil {
+		return err
 	}
-	questions := make([]messages.Message, len(states))
-	for part, state := range states {
-		assign := &messages.Assign{Parameters: state.Parameters}
-		if !messages.Unflatten(assign.Parameters, m.Kinds[node.MemoryParameters][part]) {
-			return fmt.Errorf("%w, whose node %q has other parameters", ErrOtherNetwork, n.layout.Parts[part].Node.Name)
+	kinds := slices.Sorted(maps.Keys(lengths))
+	assigns := make([]messages.Assign, len(n.layout.Parts))
+	for _, kind := range kinds {
+		if present.Bulk[kind] != nil {
+			continue
 		}
-		for _, kind := range kinds {
-			if numbers := m.Kinds[kind][part]; kind != node.MemoryParameters && len(numbers) > 0 {
-				assign.Memory = append(assign.Memory, messages.Vector(kind, numbers))
+		numbers := make([]float64, sum(lengths[kind]))
+		if err := fill(kind, 0, numbers); err != nil {
+			return err
+		}
+		for part, length := range lengths[kind] {
+			if length > 0 {
+				assigns[part].Memory = append(assigns[part].Memory, messages.Vector(kind, numbers[:length]))
+			}
+			numbers = numbers[length:]
+		}
+	}
+	questions := make([]messages.Message, len(assigns))
+	for part := range assigns {
+		questions[part] = &assigns[part]
+	}
+	n.coordinator.Phase, n.learnable = phase, false
+	err = n.do(context.Background(), &node.AskRequest{Questions: questions})
+	for _, kind := range kinds {
+		if err == nil && present.Bulk[kind] != nil {
+			err = n.WriteBulk(kind, lengths[kind], func(from int, numbers []float64) error { return fill(kind, from, numbers) })
+		}
+	}
+	return err
+}
+
+func (n *Network[T]) checkLengths(lengths, bulk map[string][]int) error {
+	for kind, byPart := range lengths {
+		if len(byPart) != len(n.layout.Parts) {
+			return fmt.Errorf("%w, which has other actors", ErrOtherNetwork)
+		}
+		for part, length := range byPart {
+			absent := length == 0 && kind != node.MemoryParameters
+			if bulk[kind] != nil && !absent && length != bulk[node.MemoryParameters][part] {
+				return fmt.Errorf("%w, whose node %q has other parameters", ErrOtherNetwork, n.layout.Parts[part].Node.Name)
 			}
 		}
-		questions[part] = assign
 	}
-	n.coordinator.Phase, n.learnable = m.Phase, false
-	return n.do(context.Background(), &node.AskRequest{Questions: questions})
+	if lengths[node.MemoryParameters] == nil {
+		return fmt.Errorf("%w, which has other actors", ErrOtherNetwork)
+	}
+	return nil
 }

@@ -1,8 +1,6 @@
 package messages
 
 import (
-	"slices"
-
 	"github.com/settle-sim/settle/tensor"
 )
 
@@ -18,25 +16,20 @@ func Vector(name string, numbers []float64) Parameter {
 	return Parameter{Name: name, Shape: []int{len(numbers)}, Data: numbers}
 }
 
-// Flatten returns the parameters' numbers, end to end.
-func Flatten(parameters []Parameter) []float64 {
-	lists := make([][]float64, len(parameters))
-	for i, p := range parameters {
-		lists[i] = p.Data
+// Len is the number of elements that the shape holds.
+func (p Parameter) Len() int {
+	count := 1
+	for _, extent := range p.Shape {
+		count *= extent
 	}
-	return slices.Concat(lists...)
+	return count
 }
 
-// Unflatten points parameters at their shares of numbers, and reports whether those fit.
-func Unflatten(parameters []Parameter, numbers []float64) bool {
-	for i := range parameters {
-		n := len(parameters[i].Data)
-		if n > len(numbers) {
-			return false
-		}
-		parameters[i].Data, numbers = numbers[:n], numbers[n:]
-	}
-	return len(numbers) == 0
+// Piece is a stretch of one kind of a node's bulk: its parameters end to end, or state that is laid out like them.
+type Piece struct {
+	Kind        string
+	From, Count int
+	Data        []float64
 }
 
 // Want is a set of things to put in a State.
@@ -48,14 +41,17 @@ const (
 	WantValues                      // all values and errors
 	WantParameters                  //
 	WantUpdates                     // what Learn would add to the parameters
-	WantMemory                      // all else that a node takes from one batch to the next
+	WantMemory                      // what a node takes from one batch to the next, but of its bulk only the lengths
+	WantShapes                      // the parameters without their numbers
 )
 
 // Inspect asks a node for a copy of its state, and changes nothing.
 type Inspect struct {
 	Tag
 	Want     Want
-	Schedule float64 // as in Learn, for WantUpdates
+	Schedule float64   // as in Learn, for WantUpdates
+	Piece    Piece     // is wanted if it has a Count
+	Lent     []float64 // storage for that answer, which does not leave the process
 }
 
 // State answers Inspect, and, empty, Assign.
@@ -64,7 +60,8 @@ type State struct {
 	Part                int // which actor answers; the host sets it
 	Value, Error        tensor.Matrix[float64]
 	Parameters, Updates []Parameter
-	Memory              []Parameter
+	Memory, Bulk        []Parameter
+	Piece               Piece
 }
 
 // Assign sets those of a node's parameters that it holds, and, if it has rows, the value from which the node starts
@@ -73,5 +70,8 @@ type Assign struct {
 	Tag
 	Parameters []Parameter
 	Value      tensor.Matrix[float64]
-	Memory     []Parameter // as a State had it
+	Memory     []Parameter // as a State had it; the bulk beside the parameters becomes 0
+	Piece      Piece       // The pieces of a kind must come in order, up to its end.
+	// KeepBest sets a copy of the parameters aside. RestoreBest puts that back in their place, and drops it.
+	KeepBest, RestoreBest bool
 }

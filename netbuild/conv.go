@@ -26,6 +26,5 @@ func resolveConv(n *Node) error {
 
 func newConv[T tensor.Float](p *Part, seed uint64) function.Function[T] {
 	f := function.NewConv[T](p.Parents, p.Node.window, p.Node.Channels, !p.Node.NoBias, p.Node.preActivation())
-	f.Import(f.Arrays(), p.startingParameters(seed))
-	return f
+	return start(f, p.startingParameters(seed)...)
 }

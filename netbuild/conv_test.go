@@ -79,7 +79,7 @@ func (c *windowCase) cells(image []float64, channel, y, x int, outside float64) 
 
 // defined returns the second row's drive, straight from the definitions and the exported parameters.
 func (c *windowCase) defined() (drive []float64) {
-	n, parameters := c.node, c.Export(c.Arrays())
+	n, parameters := c.node, function.Export(c.Views(c.Arrays()))
 	for u := range n.Size {
 		o, y, x := u/(n.Shape[1]*n.Shape[2]), u/n.Shape[2]%n.Shape[1], u%n.Shape[2]
 		switch area := n.Kernel * n.Kernel; n.Pool {

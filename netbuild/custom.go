@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"github.com/settle-sim/settle/internal/random"
-	"github.com/settle-sim/settle/messages"
 	"github.com/settle-sim/settle/netbuild/function"
 	"github.com/settle-sim/settle/tensor"
 )
@@ -68,11 +67,10 @@ func ArraysOf(definition function.Definition, size int, parents []int) (arrays [
 func newCustom[T tensor.Float](definition function.Definition, p *Part, seed uint64) function.Function[T] {
 	f := function.NewCustom[T](definition, p.Parents, p.Units)
 	// The whole node's arrays give the start, since it may depend on the size.
-	var start []messages.Parameter
+	var drawn []starting
 	for _, a := range definition.Arrays(p.Node.Size, function.Sizes(p.Parents)) {
-		first, count := a.Len()/p.Node.Size*p.From, a.Len()*p.Units/p.Node.Size
-		start = append(start, p.Node.draw(seed, a.Name, first, count, func(k random.Key) float64 { return a.Mean + a.Spread*k.Normal() }))
+		first := a.Len() / p.Node.Size * p.From
+		drawn = append(drawn, p.Node.draw(seed, a.Name, first, func(k random.Key) float64 { return a.Mean + a.Spread*k.Normal() }))
 	}
-	f.Import(f.Arrays(), start)
-	return f
+	return start(f, drawn...)
 }

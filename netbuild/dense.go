@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"github.com/settle-sim/settle/internal/random"
-	"github.com/settle-sim/settle/messages"
 	"github.com/settle-sim/settle/netbuild/activation"
 	"github.com/settle-sim/settle/netbuild/function"
 	"github.com/settle-sim/settle/tensor"
@@ -67,8 +66,7 @@ func (n *Node) preActivation() *activation.Kind {
 func newDense[T tensor.Float](p *Part, seed uint64) function.Function[T] {
 	n := p.Node
 	f := function.NewDense[T](p.Parents, p.Units, !n.NoBias, n.preActivation(), n.uncoupled, n.Feedback == Learned)
-	f.Import(f.Arrays(), p.startingParameters(seed))
-	return f
+	return start(f, p.startingParameters(seed)...)
 }
 
 // recurrentScale shrinks the drawn weights that close a cycle. With a gain near 1 round it, the energy would have long
@@ -92,7 +90,7 @@ func energyScale(parent function.Parent) float64 {
 // startingParameters draws the weights that are not given by Glorot's rule. That bounds their spectral norm whatever
 // the shape, and with it the curvature that inference meets. A convolution counts each channel once for every cell of
 // its window. The weights of any other node that is scaled are normal.
-func (p *Part) startingParameters(seed uint64) (parameters []messages.Parameter) {
+func (p *Part) startingParameters(seed uint64) (parameters []starting) {
 	n, distribution := p.Node, symmetric
 	rows, fan := cmp.Or(n.Channels, p.Units), n.weightRows()*max(n.Kernel*n.Kernel, 1)
 	for _, parent := range p.Parents {
@@ -102,7 +100,7 @@ func (p *Part) startingParameters(seed uint64) (parameters []messages.Parameter)
 	if n.Scale != 0 && n.Function != Conv {
 		distribution, bound = random.Key.Normal, 1 // the standard deviation
 	}
-	draw := func(name string, parent function.Parent, bound float64) messages.Parameter {
+	draw := func(name string, parent function.Parent, bound float64) starting {
 		if parent.Recurrent {
 			bound *= recurrentScale
 		}
@@ -110,12 +108,12 @@ func (p *Part) startingParameters(seed uint64) (parameters []messages.Parameter)
 			bound *= energyScale(parent)
 		}
 		columns := n.weightColumns(parent.Size)
-		return n.draw(seed, name, p.From*columns, rows*columns, func(k random.Key) float64 { return bound * distribution(k) })
+		return n.draw(seed, name, p.From*columns, func(k random.Key) float64 { return bound * distribution(k) })
 	}
 	for _, parent := range p.Parents {
 		name := function.Weights(parent.Name)
 		if given, ok := n.Weights[parent.Name]; ok {
-			parameters = append(parameters, messages.Parameter{Name: name, Data: slices.Concat(given[p.From:][:rows]...)})
+			parameters = append(parameters, listed(name, slices.Concat(given[p.From:][:rows]...)))
 		} else {
 			parameters = append(parameters, draw(name, parent, bound))
 		}
@@ -124,18 +122,9 @@ func (p *Part) startingParameters(seed uint64) (parameters []messages.Parameter)
 		}
 	}
 	if n.Bias != nil && !n.NoBias {
-		parameters = append(parameters, messages.Parameter{Name: function.Bias, Data: n.Bias[p.From:][:rows]})
+		parameters = append(parameters, listed(function.Bias, n.Bias[p.From:][:rows]))
 	}
 	return parameters
-}
-
-// draw returns count elements of one of n's arrays, from element first on. They do not depend on how n is split.
-func (n *Node) draw(seed uint64, name string, first, count int, value func(random.Key) float64) messages.Parameter {
-	key, data := random.New(seed).Named(n.Name).Named(name), make([]float64, count)
-	for i := range data {
-		data[i] = value(key.At(uint64(first + i)))
-	}
-	return messages.Parameter{Name: name, Data: data}
 }
 
 // symmetric is uniform between −1 and 1.

@@ -9,6 +9,7 @@ import (
 
 	"github.com/settle-sim/settle/internal/setting"
 	"github.com/settle-sim/settle/netbuild"
+	"github.com/settle-sim/settle/netbuild/function"
 )
 
 type (
@@ -108,7 +109,7 @@ func TestSplittingKeepsTheWeightsAndPairsTheWires(t *testing.T) {
 		var drawn []float64
 		for i := layout.First[y]; i < layout.First[y+1]; i++ {
 			f := netbuild.NewFunction[float64](&layout.Parts[i], 7)
-			drawn = append(drawn, f.Export(f.Arrays())[0].Data...)
+			drawn = append(drawn, function.Export(f.Views(f.Arrays()))[0].Data...)
 		}
 		if split == 0 {
 			whole = drawn

@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"github.com/settle-sim/settle/internal/random"
-	"github.com/settle-sim/settle/messages"
 	"github.com/settle-sim/settle/netbuild/activation"
 	"github.com/settle-sim/settle/netbuild/function"
 	"github.com/settle-sim/settle/netbuild/loss"
@@ -50,8 +49,8 @@ func newMixture[T tensor.Float](p *Part, seed uint64) function.Function[T] {
 	f := function.NewMixture[T](p.Parents, n.Components)
 	if n.Components > 1 {
 		bound := 2 / math.Sqrt(float64(width))
-		means := n.draw(seed, function.Means, 0, n.Components*width, func(k random.Key) float64 { return bound * symmetric(k) })
-		f.Import(f.Arrays(), []messages.Parameter{means})
+		means := n.draw(seed, function.Means, 0, func(k random.Key) float64 { return bound * symmetric(k) })
+		return start(f, means)
 	}
 	return f
 }

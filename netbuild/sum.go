@@ -52,6 +52,5 @@ func resolveSum(n *Node) error {
 func newSum[T tensor.Float](p *Part, seed uint64) function.Function[T] {
 	phi, psi, _ := p.Node.formulas() // resolveSum has accepted them
 	f := function.NewSum[T](p.Parents, p.Units, !p.Node.NoBias, phi, psi)
-	f.Import(f.Arrays(), p.startingParameters(seed))
-	return f
+	return start(f, p.startingParameters(seed)...)
 }

@@ -1,13 +1,12 @@
 package runner
 
 import (
-	"maps"
+	"errors"
 	"time"
 
 	"go.uber.org/zap"
 	"go.yaml.in/yaml/v3"
 
-	"github.com/settle-sim/settle/actors"
 	"github.com/settle-sim/settle/internal/modelfile"
 )
 
@@ -43,13 +42,10 @@ type checkpoint struct {
 	Position position `yaml:"position"`
 	Phase    uint32   `yaml:"phase"`
 	Restarts int      `yaml:"restarts"`
-	// kinds are those of an [actors.Memory], or nil for a network as it starts.
-	kinds map[string][][]float64
-	best  [][]float64 // the best epoch's parameters by node, or nil
+	// stored is false for a network as it starts. Otherwise the state is in the folder, or without one in memory.
+	stored bool
+	memory *modelfile.Buffer
 }
-
-// bestKind is the name under which those are stored beside the actors' memory.
-const bestKind = "best epoch"
 
 // checkpointAfter takes a checkpoint, unless the last is younger than age.
 func (t *training) checkpointAfter(age time.Duration) error {
@@ -59,72 +55,91 @@ func (t *training) checkpointAfter(age time.Duration) error {
 	return t.checkpoint()
 }
 
-// checkpoint copies the state, where a folder or a recovery could use it.
+// checkpoint stores the state, where a folder or a recovery could use it.
 func (t *training) checkpoint() error {
-	recovers := t.experiment.Distributed()
-	if t.folder == nil && !recovers {
+	if t.folder == nil && !t.experiment.Distributed() {
 		return nil
 	}
-	if err := t.writing.Wait(); err != nil { // First, so that two copies never wait in memory.
+	if err := t.writing.Wait(); err != nil {
 		return err
 	}
 	memory, err := t.engine.Remember()
-	if err != nil || !memory.Finite() { // The run is about to report its divergence.
+	if err != nil {
 		return err
 	}
-	c := checkpoint{Position: t.position, Phase: memory.Phase, Restarts: t.result.Restarts, kinds: memory.Kinds, best: t.best}
-	t.last, t.taken = c, time.Now()
-	if !recovers {
-		t.last.kinds = nil
+	c := checkpoint{Position: t.position, Phase: memory.Phase, Restarts: t.result.Restarts, stored: true}
+	progress, err := yaml.Marshal(c)
+	if err != nil {
+		return err
+	}
+	state := &modelfile.State{
+		Experiment: t.settings, Progress: progress, Memory: memory, ReadBulk: t.engine.ReadBulk, Float64: t.isFloat64(),
 	}
 	if t.folder == nil {
-		return nil
+		c.memory = new(modelfile.Buffer)
+		err = state.Write(c.memory)
+	} else {
+		err = t.store(state)
 	}
-	return t.store(c)
+	if errors.Is(err, modelfile.ErrNotFinite) { // The run is about to report its divergence.
+		return nil
+	} else if err != nil {
+		return err
+	}
+	t.last, t.taken = c, time.Now()
+	return nil
+}
+
+// store writes a checkpoint. Training goes on while that reaches the disk.
+func (t *training) store(state *modelfile.State) error {
+	commit, err := t.folder.WriteCheckpoint(state)
+	if err != nil {
+		return err
+	}
+	samples := t.Total.Samples
+	t.writing.Go(func() error {
+		if err := commit(); err != nil {
+			t.writeFailed.Store(true)
+			return err
+		}
+		t.log.Info("checkpoint saved", zap.Int64("samples", samples))
+		return nil
+	})
+	return nil
 }
 
 // goBack puts the network and the folder where the last checkpoint was taken.
 func (t *training) goBack() error {
-	t.position, t.best, t.taken = t.last.Position, t.last.best, time.Now()
+	t.position = t.last.Position
 	t.shuffles = t.Shuffle + uint64(t.Epochs)
-	if t.last.kinds != nil {
-		if err := t.engine.Recall(&actors.Memory{Phase: t.last.Phase, Kinds: t.last.kinds}); err != nil {
+	if t.last.stored {
+		if err := t.recall(); err != nil {
 			return err
 		}
 	}
-	if !t.experiment.Distributed() {
-		t.last.kinds = nil
-	}
+	t.taken = time.Now()
 	if t.folder == nil {
 		return nil
 	}
 	return t.folder.KeepMetrics(t.Epochs)
 }
 
-// store starts to write c, while training goes on.
-func (t *training) store(c checkpoint) error {
-	// A network that was loaded takes a checkpoint before its first batch.
-	if err := t.folder.WriteStart(t.loaded); err != nil {
+func (t *training) recall() error {
+	use := func(c *modelfile.Checkpoint) error {
+		if c == nil {
+			return errors.New("the run's checkpoints have been removed, so it cannot go back to the last")
+		}
+		return t.engine.Recall(t.last.Phase, c.Lengths, c.Read)
+	}
+	if err := t.writing.Wait(); err != nil {
 		return err
 	}
-	progress, err := yaml.Marshal(c)
+	if t.folder != nil {
+		return t.folder.UseCheckpoint(use)
+	}
+	c, err := modelfile.OpenCheckpoint(t.last.memory, int64(len(*t.last.memory)))
 	if err != nil {
 		return err
 	}
-	if c.best != nil {
-		c.kinds = maps.Clone(c.kinds)
-		c.kinds[bestKind] = c.best
-	}
-	t.writing.Go(func() error {
-		err := t.folder.WriteCheckpoint(&modelfile.Checkpoint{
-			Experiment: t.settings, Progress: progress, Kinds: c.kinds, Float64: t.experiment.Precision == "float64",
-		})
-		if err != nil {
-			t.writeFailed.Store(true)
-			return err
-		}
-		t.log.Info("checkpoint saved", zap.Int64("samples", c.Position.Total.Samples))
-		return nil
-	})
-	return nil
+	return use(c)
 }

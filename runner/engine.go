@@ -29,7 +29,11 @@ type engine interface {
 	Observe(observe func(Event), withValues bool)
 	LeftDomain() string
 	Remember() (*actors.Memory, error)
-	Recall(m *actors.Memory) error
+	ReadBulk(kind string, lengths []int, take actors.Visit) error
+	Recall(phase uint32, lengths map[string][]int, fill func(kind string, from int, numbers []float64) error) error
+	Parameters(best bool) (*actors.Parameters, error)
+	KeepBest() error
+	RestoreBest() error
 	Phases() uint32
 	Close()
 }

@@ -26,12 +26,9 @@ func (n *Network) startFrom(ctx context.Context, saved *modelfile.File, notify f
 		if err := n.start(ctx); err != nil || saved == nil {
 			return err
 		}
-		model, err := n.assign(saved, func(err error) error { return n.experiment.Refuse("network.load", "%v", err) })
-		if err == nil {
-			n.loaded, err = model.Encode()
-		}
+		err := n.assign(saved, func(err error) error { return n.experiment.Refuse("network.load", "%v", err) })
 		if err != nil {
-			n.Close()
+			n.stop()
 		}
 		return err
 	})
@@ -52,7 +49,7 @@ func (n *Network) start(ctx context.Context) (err error) {
 
 func (n *Network) startEngine(hosting actors.Hosting) error {
 	start := startEngine[float32]
-	if n.experiment.Precision == "float64" {
+	if n.isFloat64() {
 		start = startEngine[float64]
 	}
 	started, err := start(n.graph, n.experiment.ForNodes(), hosting)
@@ -137,7 +134,7 @@ func (n *Network) retryAfterLoss(ctx context.Context, notify func(string), attem
 
 // restart replaces the actors by new ones, which keep only the observer.
 func (n *Network) restart(ctx context.Context) error {
-	n.Close()
+	n.stop()
 	if err := n.start(ctx); err != nil {
 		if _, lost := errors.AsType[*cluster.LostError](err); !lost && ctx.Err() == nil && n.experiment.Workers.Local > 0 {
 			// Such processes have started before, so this is one more loss and no mistake in the settings.

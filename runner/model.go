@@ -14,6 +14,7 @@ import (
 
 	"github.com/settle-sim/settle/internal/config"
 	"github.com/settle-sim/settle/internal/dataset"
+	"github.com/settle-sim/settle/internal/modelfile"
 	"github.com/settle-sim/settle/internal/predictions"
 	"github.com/settle-sim/settle/internal/runfolder"
 	"github.com/settle-sim/settle/internal/score"
@@ -27,7 +28,8 @@ type Model struct {
 	// preprocessing reads tables. After inline rows it only names the columns.
 	preprocessing *dataset.Preprocessing
 	table         predictions.Table
-	incomplete    int // batches of CompleteFile that hit the step limit
+	incomplete    int      // batches of CompleteFile that hit the step limit
+	edited        []string // how the inference in experiment.yaml differs from the model's
 }
 
 // OpenModel starts the network that the run in dir has saved last, in this process and without simulated faults.
@@ -44,18 +46,22 @@ func OpenModel(ctx context.Context, dir string) (*Model, error) {
 		return nil, refuse(err)
 	}
 	defer saved.Close()
-	n, err := describeSaved(filepath.Join(dir, "experiment.yaml"), saved.Preprocessing)
+	settings, err := config.LoadModel(saved.Experiment, saved.Path, filepath.Join(dir, "experiment.yaml"))
+	if err != nil {
+		return nil, err
+	}
+	n, err := describeSaved(settings, saved)
 	if err != nil {
 		return nil, err
 	}
 	if err := n.start(ctx); err != nil {
 		return nil, err
 	}
-	if _, err := n.assign(saved, refuse); err != nil {
+	if err := n.assign(saved, refuse); err != nil {
 		n.Close()
 		return nil, err
 	}
-	m := &Model{network: n, preprocessing: saved.Preprocessing}
+	m := &Model{network: n, preprocessing: saved.Preprocessing, edited: settings.Edited}
 	m.table = predictions.New(n.graph, n.outputs, n.experiment.Precision == "float32")
 	if m.preprocessing == nil {
 		m.preprocessing = predictions.InlineColumns(n.graph, n.outputs)
@@ -64,26 +70,22 @@ func OpenModel(ctx context.Context, dir string) (*Model, error) {
 }
 
 // describeSaved returns the network of a run's settings, without data and not yet started.
-func describeSaved(file string, preprocessing *dataset.Preprocessing) (*Network, error) {
-	e, provenance, err := config.LoadRun(file)
-	if err != nil {
-		return nil, err
-	}
+func describeSaved(settings *config.Model, saved *modelfile.File) (*Network, error) {
+	e, file, preprocessing := settings.Experiment, saved.Path, saved.Preprocessing
 	e.Data, e.Network.Load = Data{Train: file, Task: e.Data.Task, ValidationFraction: Unset}, "" // The file is never read.
 	e.Runtime, e.Simulation, e.Workers = "live", Simulation{}, Workers{}
 	resolved, err := config.Resolve(e)
 	if err != nil {
 		return nil, err
 	}
-	data, inline := &source{task: resolved.Data.Task, widths: map[string]int{}}, provenance.Inline
+	data, inline := &source{task: resolved.Data.Task, widths: map[string]int{}}, settings.Inline
 	if preprocessing != nil {
 		data.file = &dataset.Data{Task: data.task, Preprocessing: *preprocessing}
 		for _, encoding := range preprocessing.Nodes {
 			data.widths[encoding.Node] = encoding.Width()
 		}
 	} else if len(inline) == 0 {
-		return nil, &InputError{Where: file, Message: "neither this file nor the model says how the data was read; " +
-			"restore both as the run wrote them"}
+		return nil, &InputError{Where: file, Message: "it does not say how its data was read; restore it as the run wrote it"}
 	}
 	for name, node := range inline {
 		data.widths[name] = node.Width
@@ -183,7 +185,9 @@ func (m *Model) chunkSet(chunk *dataset.Chunk, table string, done int) (set, err
 }
 
 // Warnings says what casts doubt on the predictions so far.
-func (m *Model) Warnings() []string {
+func (m *Model) Warnings() []string { return slices.Concat(m.edited, m.unsettledWarnings()) }
+
+func (m *Model) unsettledWarnings() []string {
 	n := m.network
 	if in := &n.experiment.Inference; n.unsettled > 0 && n.experiment.Detects() {
 		return []string{fmt.Sprintf("%d of %d batches hit the step limit, and were predicted before equilibrium; "+

@@ -16,7 +16,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/settle-sim/settle/internal/modelfile"
+	"github.com/nlpodyssey/safetensors"
+
 	"github.com/settle-sim/settle/runner"
 )
 
@@ -195,29 +196,49 @@ func TestLoadKeepsTheModelsScalingAndOutlastsItsFile(t *testing.T) {
 	}
 }
 
-func filledTensor(v float64, shape ...int) modelfile.Tensor {
+// savedTensor is one tensor of a file that another program has written.
+type savedTensor struct {
+	Shape []int
+	Data  []float64
+}
+
+func encodeTensors(t *testing.T, all map[string]savedTensor) []byte {
+	t.Helper()
+	views := map[string]safetensors.TensorView{}
+	for name, one := range all {
+		var shape []uint64
+		for _, extent := range one.Shape {
+			shape = append(shape, uint64(extent))
+		}
+		data, err := binary.Append(nil, binary.LittleEndian, one.Data)
+		succeeds(t, err)
+		views[name], err = safetensors.NewTensorView(safetensors.F64, shape, data)
+		succeeds(t, err)
+	}
+	content, err := safetensors.Serialize(views, nil)
+	succeeds(t, err)
+	return content
+}
+
+func filledTensor(v float64, shape ...int) savedTensor {
 	count := 1
 	for _, extent := range shape {
 		count *= extent
 	}
-	return modelfile.Tensor{Shape: shape, Data: slices.Repeat([]float64{v}, count)}
+	return savedTensor{Shape: shape, Data: slices.Repeat([]float64{v}, count)}
 }
 
 func TestLoadMatchesTensors(t *testing.T) {
-	type tensors = map[string]modelfile.Tensor
+	type tensors = map[string]savedTensor
 	build := func(content []byte) (*runner.Network, error) {
 		return runner.Build(t.Context(), modelExperiment(t, "network.hidden=[2, 2]", "data.inline={x: [[1, 2]], y: [[3]]}",
 			"network.load="+modelFile(t, content)))
 	}
-	encode := func(all tensors) []byte {
-		content, err := modelfile.Model{Tensors: all, Float64: true}.Encode()
-		succeeds(t, err)
-		return content
-	}
+	encode := func(all tensors) []byte { return encodeTensors(t, all) }
 	named := func(a, b, c string) tensors {
 		return tensors{a: filledTensor(1, 2, 2), b: filledTensor(2, 2, 2), c: filledTensor(3, 1, 2)}
 	}
-	with := func(name string, tensor modelfile.Tensor) []byte {
+	with := func(name string, tensor savedTensor) []byte {
 		all := named("2.weight", "10.weight", "12.weight")
 		all[name] = tensor
 		return encode(all)
@@ -252,7 +273,7 @@ func TestLoadMatchesTensors(t *testing.T) {
 		`ends within`:              whole[:len(whole)-1],
 		`header claims`:            []byte("not a model at all"),
 		`torch.save`:               []byte("PK\x03\x04 and so on"),
-		`newer settle`:             header(`{"__metadata__":{"format_version":"2"}}`, ""),
+		`newer settle`:             header(`{"__metadata__":{"format_version":"3"}}`, ""),
 		`damaged preprocessing`:    header(`{"__metadata__":{"preprocessing":"{}"}}`, ""),
 		`"w"|I64`:                  header(`{"w":{"dtype":"I64","shape":[],"data_offsets":[0,8]}}`, "12345678"),
 		`"w"|do not fit its shape`: header(`{"w":{"dtype":"F32","shape":[4294967296,4294967296],"data_offsets":[0,0]}}`, ""),

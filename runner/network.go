@@ -31,7 +31,9 @@ type Network struct {
 	train, validation, test set
 	whole                   set // the training rows, with those of learning.holdout
 	outputs                 []score.Output
-	loaded                  []byte // what network.load gave, encoded for the run's folder; else nil
+
+	loaded    *modelfile.File // that of network.load, kept open for a run's folder to copy; else nil
+	startHash string          // its hash, once a folder has asked for that
 
 	batch     int    // rows in a full training batch
 	testBatch int    // and in one for evaluation
@@ -52,8 +54,12 @@ func Build(ctx context.Context, e *Experiment) (*Network, error) {
 	open := func(n *Network, saved *modelfile.File) error { return n.open(ctx, saved) }
 	var built *Network
 	err := plan(e, open, func(n *Network, saved *modelfile.File) error {
-		built = n
-		return n.startFrom(ctx, saved, e.Data.Notify)
+		if err := n.startFrom(ctx, saved, e.Data.Notify); err != nil {
+			return err
+		}
+		built, n.loaded = n, saved
+		n.note(n.experiment.DataChange(n.source.hash))
+		return nil
 	})
 	if err != nil {
 		return nil, err
@@ -75,16 +81,16 @@ func plan(chosen *Experiment, open, use func(*Network, *modelfile.File) error) e
 	if err := tensor.CheckEnvironment(); err != nil {
 		return &InputError{Message: err.Error()}
 	}
-	e, err := config.Resolve(chosen)
+	e, saved, err := resolve(chosen)
 	if err != nil {
 		return err
 	}
 	n := &Network{experiment: e, log: runfolder.NewLog()}
-	saved, err := openSaved(e)
-	if err != nil {
-		return err
-	}
-	defer saved.Close()
+	defer func() {
+		if n.loaded == nil {
+			saved.Close()
+		}
+	}()
 	if err := open(n, saved); err != nil {
 		return err
 	}
@@ -101,9 +107,16 @@ func plan(chosen *Experiment, open, use func(*Network, *modelfile.File) error) e
 
 // Close stops the actors.
 func (n *Network) Close() {
+	n.stop()
+	n.loaded.Close()
+}
+
+func (n *Network) stop() {
 	n.engine.Close()
 	n.workers.Stop()
 }
+
+func (n *Network) isFloat64() bool { return n.experiment.Precision == "float64" }
 
 const rowsPerEvaluation = 256
 

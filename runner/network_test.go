@@ -139,7 +139,7 @@ func TestCancelledRunKeepsItsModel(t *testing.T) {
 	}
 	file := must(os.ReadFile(filepath.Join(out, "model.safetensors")))
 	_, header, _ := safetensors.ReadMetadata(file)
-	if meta := header.Metadata(); meta["format_version"] != "1" || !strings.Contains(meta["preprocessing"], "setosa") {
+	if meta := header.Metadata(); meta["format_version"] != "2" || !strings.Contains(meta["preprocessing"], "setosa") {
 		t.Errorf("metadata: %v", meta)
 	}
 	saved, _ := must(safetensors.Deserialize(file)).Tensor("y.weights.h1")

@@ -4,13 +4,9 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"math"
 
-	"github.com/settle-sim/settle/actors"
-	"github.com/settle-sim/settle/internal/modelfile"
 	"github.com/settle-sim/settle/internal/score"
-	"github.com/settle-sim/settle/messages"
 )
 
 // Under learning.patience a run watches the loss on its validation rows, or without any on its training rows. It stops
@@ -86,7 +82,7 @@ func (t *training) assess(ctx context.Context, epoch *Epoch) (blownUp, err error
 		}
 	}
 	if t.patient() && blownUp == nil {
-		if err := t.copyBest(); err != nil {
+		if err := t.engine.KeepBest(); err != nil {
 			return nil, err
 		}
 		t.BestEpoch, t.BestLoss = epoch.Number, watched
@@ -98,44 +94,15 @@ func (t *training) assess(ctx context.Context, epoch *Epoch) (blownUp, err error
 // judgedScore is that of the model that is kept, on the rows of [Network.judged].
 func (t *training) judgedScore() *Score { return cmp.Or(t.Test, t.Validation, t.Trained) }
 
-func (t *training) copyBest() error {
-	parameters, err := t.parameters()
-	if err != nil {
-		return err
-	}
-	t.best = make([][]float64, len(parameters)) // A checkpoint may share the last list.
-	for i, arrays := range parameters {
-		t.best[i] = messages.Flatten(arrays)
-	}
-	return nil
-}
-
-// keptParameters are those of the best epoch, or the present ones if there is none.
-func (t *training) keptParameters() (modelfile.Parameters, error) {
-	parameters, err := t.parameters()
-	if err != nil || t.best == nil {
-		return parameters, err
-	}
-	for i, arrays := range parameters {
-		if len(t.best) != len(parameters) || !messages.Unflatten(arrays, t.best[i]) {
-			return nil, fmt.Errorf("the best epoch's parameters do not fit: %w", actors.ErrOtherNetwork)
-		}
-	}
-	return parameters, nil
-}
-
 // keepModel saves the model that the result describes, and leaves the network with it, given what stopped the epochs.
 // A best epoch outlasts a later divergence.
 func (t *training) keepModel(stop error) error {
-	if _, diverged := errors.AsType[*Divergence](stop); stop != nil && (!diverged || t.best == nil) {
+	if _, diverged := errors.AsType[*Divergence](stop); stop != nil && (!diverged || t.BestEpoch == 0) {
 		return stop
 	}
-	if err := t.saveModel(); err != nil || t.best == nil {
+	if err := t.saveModel(); err != nil || t.BestEpoch == 0 {
 		return err
 	}
-	parameters, err := t.keptParameters()
-	if err != nil {
-		return err
-	}
-	return cmp.Or(t.setParameters(parameters), stop)
+	t.assigned = true
+	return cmp.Or(t.engine.RestoreBest(), stop)
 }

@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"slices"
 	"strconv"
 	"time"
 
@@ -18,7 +17,6 @@ import (
 	"github.com/settle-sim/settle/internal/report/runpage"
 	"github.com/settle-sim/settle/internal/runfolder"
 	"github.com/settle-sim/settle/internal/score"
-	"github.com/settle-sim/settle/messages"
 	"github.com/settle-sim/settle/tensor"
 )
 
@@ -36,9 +34,18 @@ func (t *training) openFolder() (err error) {
 	}
 	t.page, t.reportDue = t.newPage(dir, t.settings), time.Now().Add(reportInterval)
 	if t.options.Resume {
-		return t.reopen(dir)
+		err = t.reopen(dir)
+	} else {
+		err = t.create(dir)
 	}
-	if t.folder, err = runfolder.Create(dir, t.settings, t.log); err != nil {
+	if err == nil && !t.folder.Locked() {
+		t.say("the file system of %s has no locks, so start no other run in this folder while this one lasts", dir)
+	}
+	return err
+}
+
+func (t *training) create(dir string) (err error) {
+	if t.folder, err = runfolder.Create(dir, t.settings, t.loaded, t.log); err != nil {
 		return &InputError{Message: err.Error() + "; choose a new or empty folder that can be written"}
 	}
 	t.log.Info("run started", zap.Stringer("network", t.Network))
@@ -72,21 +79,25 @@ func (t *training) recordEpoch(e *Epoch) error {
 	return nil
 }
 
-// saveModel writes the parameters. If one is not finite it returns a [*Divergence], and leaves the file as it was.
+// saveModel writes the parameters of the best epoch, or without one the present ones. If one is not finite it returns a
+// [*Divergence], and leaves the file as it was.
 func (t *training) saveModel() error {
-	parameters, err := t.keptParameters()
-	if err != nil {
-		return err
+	parameters, err := t.engine.Parameters(t.BestEpoch > 0)
+	switch {
+	case err != nil:
+	case t.folder == nil:
+		err = parameters.Read(func(int, int, []float64) error { return nil })
+	default:
+		err = t.writeModel(parameters)
 	}
-	for i, arrays := range parameters {
-		if slices.ContainsFunc(arrays, func(p messages.Parameter) bool { return !tensor.AllFinite(p.Data) }) {
-			return t.divergence(t.graph.Nodes[i].Name, true)
-		}
+	if diverged, ok := errors.AsType[*actors.NotFiniteError](err); ok {
+		return t.divergence(diverged.Node, true)
 	}
-	if t.folder == nil {
-		return nil
-	}
-	model := modelfile.Model{Float64: t.experiment.Precision == "float64", Tensors: parameters.Tensors(t.graph)}
+	return err
+}
+
+func (t *training) writeModel(parameters *actors.Parameters) (err error) {
+	model := modelfile.Model{Parameters: parameters, Float64: t.isFloat64(), Experiment: t.experiment.ModelFile(t.provenance().Inline)}
 	if file := t.source.file; file != nil {
 		if model.Preprocessing, err = json.Marshal(file.Preprocessing); err != nil {
 			return err

@@ -142,6 +142,9 @@ func (t *training) sumUp(r *Result) {
 
 func (t *training) warnings() (warnings []string) {
 	warnings = t.unsettledWarnings()
+	if change := t.experiment.DataChange(t.source.hash); change != "" {
+		warnings = append(warnings, change)
+	}
 	if len(t.Unmoved) > 0 && t.Total.Batches > 0 {
 		var names []string
 		for _, i := range t.Unmoved {

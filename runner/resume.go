@@ -2,13 +2,12 @@ package runner
 
 import (
 	"context"
-	"crypto/sha256"
 	"errors"
-	"fmt"
 
 	"go.yaml.in/yaml/v3"
 
 	"github.com/settle-sim/settle/internal/config"
+	"github.com/settle-sim/settle/internal/modelfile"
 	"github.com/settle-sim/settle/internal/runfolder"
 	"github.com/settle-sim/settle/internal/score"
 )
@@ -40,8 +39,8 @@ func (t *training) reopen(dir string) (err error) {
 	if t.folder, err = runfolder.Open(dir); err != nil {
 		return &InputError{Message: err.Error()}
 	}
-	if err = t.readCheckpoint(); err == nil {
-		err = t.folder.Start(t.settings, t.log)
+	if err = t.folder.UseCheckpoint(t.readCheckpoint); err == nil {
+		err = t.folder.Resume(t.settings, t.log)
 	}
 	if err != nil {
 		return errors.Join(err, t.folder.Close())
@@ -51,7 +50,7 @@ func (t *training) reopen(dir string) (err error) {
 	switch {
 	case t.ended(at):
 		t.say("the run has already finished; raise learning.epochs from %d to train on", at.Epochs)
-	case t.last.kinds == nil:
+	case !t.last.stored:
 		t.say("there is no checkpoint yet, so the run resumes from its start")
 	default:
 		t.say("resuming after %d of %d epochs and %d samples", at.Epochs, epochs, at.Total.Samples)
@@ -59,11 +58,7 @@ func (t *training) reopen(dir string) (err error) {
 	return nil
 }
 
-func (t *training) readCheckpoint() error {
-	stored, err := t.folder.ReadCheckpoint()
-	if err != nil {
-		return &InputError{Message: err.Error()}
-	}
+func (t *training) readCheckpoint(stored *modelfile.Checkpoint) error {
 	if stored == nil {
 		before, err := t.folder.Unfinished()
 		if err != nil {
@@ -74,8 +69,7 @@ func (t *training) readCheckpoint() error {
 	if err := t.experiment.CheckSameRun(stored.Experiment, t.provenance()); err != nil {
 		return err
 	}
-	t.last = checkpoint{kinds: stored.Kinds, best: stored.Kinds[bestKind]}
-	delete(t.last.kinds, bestKind)
+	t.last = checkpoint{stored: true}
 	if err := yaml.Unmarshal(stored.Progress, &t.last); err != nil {
 		return err
 	}
@@ -86,14 +80,18 @@ func (t *training) readCheckpoint() error {
 }
 
 // described is the text of experiment.yaml.
-func (n *Network) described() ([]byte, error) { return n.experiment.RunFile(n.provenance()) }
+func (n *Network) described() (_ []byte, err error) {
+	if n.loaded != nil {
+		if n.startHash, err = n.loaded.Hash(); err != nil {
+			return nil, err
+		}
+	}
+	return n.experiment.RunFile(n.provenance())
+}
 
 // provenance says what the network has read.
 func (n *Network) provenance() config.Provenance {
-	p := config.Provenance{DataHash: n.source.hash()}
-	if n.loaded != nil {
-		p.StartHash = fmt.Sprintf("sha256:%x", sha256.Sum256(n.loaded))
-	}
+	p := config.Provenance{DataHash: n.source.hash(), StartHash: n.startHash}
 	if n.source.file != nil {
 		return p
 	}

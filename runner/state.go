@@ -7,8 +7,6 @@ import (
 	"strings"
 
 	"github.com/settle-sim/settle/internal/config"
-	"github.com/settle-sim/settle/internal/modelfile"
-	"github.com/settle-sim/settle/internal/runfolder"
 	"github.com/settle-sim/settle/internal/suggest"
 	"github.com/settle-sim/settle/messages"
 	"github.com/settle-sim/settle/netbuild/function"
@@ -156,16 +154,16 @@ func (n *Network) SetValue(node string, value Rows) error {
 }
 
 // parameters returns a copy of every node's.
-func (n *Network) parameters() (modelfile.Parameters, error) {
+func (n *Network) parameters() ([][]messages.Parameter, error) {
 	states, err := n.engine.Snapshot(messages.WantParameters, 0)
-	all := make(modelfile.Parameters, len(states))
+	all := make([][]messages.Parameter, len(states))
 	for i, state := range states {
 		all[i] = state.Parameters
 	}
 	return all, err
 }
 
-func (n *Network) setParameters(all modelfile.Parameters) error {
+func (n *Network) setParameters(all [][]messages.Parameter) error {
 	n.assigned = true
 	for i, arrays := range all {
 		if len(arrays) == 0 {
@@ -176,46 +174,6 @@ func (n *Network) setParameters(all modelfile.Parameters) error {
 		}
 	}
 	return nil
-}
-
-// openSaved opens network.load. It returns nil if there is none.
-func openSaved(e *config.Resolved) (*modelfile.File, error) {
-	if e.Network.Load == "" {
-		return nil, nil
-	}
-	saved, err := runfolder.OpenModel(e.Network.Load)
-	if err != nil {
-		return nil, e.Refuse("network.load", "%v", err)
-	}
-	return saved, nil
-}
-
-// adopt scales the data as a saved model expects, if there is one.
-func (n *Network) adopt(saved *modelfile.File) error {
-	if saved == nil {
-		return nil
-	}
-	note, err := saved.Adopt(n.source.file)
-	if err != nil {
-		return n.experiment.Refuse("network.load", "%v", err)
-	}
-	if notify := n.experiment.Data.Notify; notify != nil && note != "" {
-		notify(note)
-	}
-	return nil
-}
-
-// assign gives the saved parameters to the actors, and returns them as a model. A fault of the file passes through refuse.
-func (n *Network) assign(saved *modelfile.File, refuse func(error) error) (modelfile.Model, error) {
-	parameters, err := n.parameters()
-	if err != nil {
-		return modelfile.Model{}, err
-	}
-	model, err := saved.Load(n.graph, parameters, n.experiment.Precision == "float64")
-	if err != nil {
-		return model, refuse(err)
-	}
-	return model, n.setParameters(parameters)
 }
 
 // rowsOf shares m's storage.

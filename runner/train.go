@@ -87,7 +87,6 @@ type training struct {
 	result Result
 
 	constant *score.Constant // nil unless every output has targets
-	best     [][]float64     // under patience, the best epoch's parameters by node
 
 	// The rest is used only by a run that has a folder.
 	folder      *runfolder.Folder
@@ -111,7 +110,7 @@ func (t *training) run(ctx context.Context) error {
 	defer cut()
 	defer context.AfterFunc(ctx, func() { time.AfterFunc(grace, cut) })()
 
-	if t.last.kinds == nil && (t.assigned || t.engine.Phases() > 0) {
+	if !t.last.stored && (t.assigned || t.engine.Phases() > 0) {
 		if err := t.checkpoint(); err != nil {
 			return err
 		}

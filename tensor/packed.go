@@ -26,6 +26,12 @@ func (p *Packed[T]) At(k, n int) T { return p.Data[p.index(k, n)] }
 // Set sets the element in row k and column n.
 func (p *Packed[T]) Set(k, n int, x T) { p.Data[p.index(k, n)] = x }
 
+// Column returns column n from row k on: its elements are every stride-th of data.
+func (p *Packed[T]) Column(k, n int) (data []T, stride int) {
+	_, stride = p.panel(n)
+	return p.Data[p.index(k, n):], stride
+}
+
 // Tiles returns the number of tiles, which depends on the shape alone.
 func (p *Packed[T]) Tiles() int {
 	return p.tilesPerPanel() * Panels[T](p.N)

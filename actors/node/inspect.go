@@ -27,7 +27,13 @@ func (n *Node[T]) inspect(m *messages.Inspect) *messages.State {
 		state.Updates = w.export(a.learnerOrUsual().Preview(&a.State, m.Schedule))
 	}
 	if wants(messages.WantMemory) {
-		state.Memory = w.save()
+		state.Memory, state.Bulk = w.save(), w.bulk()
+	}
+	if wants(messages.WantShapes) {
+		state.Parameters = w.shapes()
+	}
+	if m.Piece.Count > 0 {
+		state.Piece = w.readPiece(m.Piece, m.Lent)
 	}
 	return state
 }
@@ -50,6 +56,15 @@ func (n *Node[T]) assign(m *messages.Assign) {
 	}
 	if len(m.Memory) > 0 {
 		w.restore(m.Memory)
+	}
+	if m.Piece.Count > 0 {
+		w.writePiece(m.Piece)
+	}
+	if m.KeepBest {
+		w.keepBest()
+	}
+	if m.RestoreBest {
+		w.restoreBest()
 	}
 	if m.Value.Rows > 0 {
 		w.carried.value, w.carried.assigned = tensor.Clone[T](&m.Value), true

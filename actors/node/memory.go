@@ -10,6 +10,7 @@ import (
 // The kinds of state that every node may take from one batch to the next. Checkpoints store these names.
 const (
 	MemoryParameters = "parameters" // as users see them, end to end
+	MemoryBest       = "best"       // those that have been set aside, likewise
 	memoryMeans      = "means"      // Adam's moments, likewise
 	memorySquares    = "squares"
 	memoryCount      = "count"     // of the optimizer's steps
@@ -18,7 +19,7 @@ const (
 	memoryAssigned   = "assigned"  // 1 if it does so because it was set
 )
 
-var reservedNames = []string{MemoryParameters, memoryMeans, memorySquares, memoryCount, memoryEstimates, memoryValue, memoryAssigned}
+var reservedNames = []string{MemoryParameters, MemoryBest, memoryMeans, memorySquares, memoryCount, memoryEstimates, memoryValue, memoryAssigned}
 
 // keptState is state that a part has asked to keep: rows, or else arrays.
 type keptState[T tensor.Float] struct {
@@ -49,15 +50,11 @@ func (w *Synapses[T]) keep(k keptState[T]) {
 	w.kept = append(w.kept, k)
 }
 
-// save copies what the node takes to the next batch, beside its parameters.
+// save copies what the node takes to the next batch, beside its bulk.
 func (w *Synapses[T]) save() (memory []messages.Parameter) {
 	add := func(name string, numbers ...float64) { memory = append(memory, messages.Vector(name, numbers)) }
 	o := &w.optimizer
 	add(memoryCount, float64(o.count))
-	if o.means != nil {
-		add(memoryMeans, messages.Flatten(w.export(o.means))...)
-		add(memorySquares, messages.Flatten(w.export(o.squares))...)
-	}
 	add(memoryEstimates, w.function.Estimates()...)
 	if w.carried.assigned {
 		add(memoryAssigned, 1)
@@ -68,43 +65,29 @@ func (w *Synapses[T]) save() (memory []messages.Parameter) {
 	for _, k := range w.kept {
 		if k.rows != nil {
 			add(k.name, w.saveRows(k.rows)...)
-		} else {
-			add(k.name, messages.Flatten(w.export(k.arrays))...)
 		}
 	}
 	return memory
 }
 
-// restore is the inverse of save. It comes after the parameters have been set.
+// restore is the inverse of save. It zeroes the bulk beside the parameters, whose pieces follow.
 func (w *Synapses[T]) restore(memory []messages.Parameter) {
 	given := make(map[string][]float64, len(memory))
 	for _, p := range memory {
 		given[p.Name] = p.Data
 	}
 	o := &w.optimizer
-	o.count, o.means, o.squares = int(given[memoryCount][0]), nil, nil
-	if given[memoryMeans] != nil {
-		o.makeMoments()
-		w.restoreArrays(o.means, given[memoryMeans])
-		w.restoreArrays(o.squares, given[memorySquares])
-	}
+	o.count, o.means, o.squares, w.best = int(given[memoryCount][0]), nil, nil, nil
 	w.carried.value, w.carried.assigned = w.restoreRows(given[memoryValue]), given[memoryAssigned] != nil
 	for _, k := range w.kept {
 		if k.rows != nil {
 			*k.rows = w.restoreRows(given[k.name])
-		} else {
-			w.restoreArrays(k.arrays, given[k.name])
+		}
+		for _, array := range k.arrays {
+			clear(array)
 		}
 	}
-	w.function.SetEstimates(given[memoryEstimates]) // This comes last, since importing arrays forgets the estimates.
-}
-
-func (w *Synapses[T]) restoreArrays(arrays [][]T, numbers []float64) {
-	shaped := w.export(arrays)
-	if !messages.Unflatten(shaped, numbers) {
-		panic("the saved state does not fit the parameters")
-	}
-	w.adopt(arrays, shaped)
+	w.function.SetEstimates(given[memoryEstimates])
 }
 
 // saveRows copies all rows that [tensor.Matrix.KeepRows] could bring back.

@@ -18,6 +18,7 @@ type Synapses[T tensor.Float] struct {
 	added     []addedParameter[T]
 	optimizer optimizer[T]
 
+	best    [][]T // a copy of the arrays that has been set aside, or nil
 	kept    []keptState[T]
 	carried struct {
 		value    tensor.Matrix[T] // the inferred value, from which a later phase may start
@@ -43,7 +44,7 @@ func (w *Synapses[T]) build(part *netbuild.Part, s *Settings, executor tensor.Ex
 // AddParameter gives the node a learned number for each unit, which models save as NODE.name. gradient writes what the
 // optimizer descends, summed over the batch.
 func (w *Synapses[T]) AddParameter(name string, start T, gradient func(s *State[T], dst []T)) []T {
-	if slices.ContainsFunc(w.export(w.arrays), func(p messages.Parameter) bool { return p.Name == name }) {
+	if slices.ContainsFunc(w.views(w.arrays), func(v function.View[T]) bool { return v.Name == name }) {
 		panic("the node already has a parameter " + name)
 	}
 	array := tensor.Filled(nil, w.units, start)
@@ -112,14 +113,19 @@ func (w *Synapses[T]) changed() {
 // functionArrays is how many of the arrays are the node function's.
 func (w *Synapses[T]) functionArrays() int { return len(w.arrays) - len(w.added) }
 
-// export puts arrays that are laid out like the parameters into the shapes that users know.
-func (w *Synapses[T]) export(arrays [][]T) []messages.Parameter {
+// views shows arrays that are laid out like the parameters in the shapes that users know.
+func (w *Synapses[T]) views(arrays [][]T) []function.View[T] {
 	first := w.functionArrays()
-	shaped := w.function.Export(arrays[:first])
+	views := w.function.Views(arrays[:first])
 	for i, p := range w.added {
-		shaped = append(shaped, messages.Vector(p.name, widened(arrays[first+i])))
+		views = append(views, function.View[T]{Name: p.name, Shape: []int{w.units}, Data: arrays[first+i]})
 	}
-	return shaped
+	return views
+}
+
+// export copies them whole.
+func (w *Synapses[T]) export(arrays [][]T) []messages.Parameter {
+	return function.Export(w.views(arrays))
 }
 
 // adopt is the inverse of export, for those parameters that are given.

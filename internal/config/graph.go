@@ -47,6 +47,9 @@ func (r *Resolved) BuildGraph(source Source) (*netbuild.Graph, error) {
 		return nil, err
 	}
 	r.graph, err = netbuild.Build(described)
+	if err == nil {
+		err = r.checkSaved(r.graph)
+	}
 	if err == nil && r.algorithm.Reshape != nil && (r.graph.Cycle() == "" || !r.algorithm.Acyclic) { // The actors refuse the cycle.
 		r.graph, err = r.algorithm.Reshape(r.graph)
 	}

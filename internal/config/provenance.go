@@ -216,6 +216,22 @@ func (r *Resolved) CheckSameRun(file []byte, now Provenance) error {
 	return nil
 }
 
+// DataChange says so if the settings come from a run's file, and the data that they name no longer has the hash that it
+// records. Otherwise it is empty. A resumed run refuses such data.
+func (r *Resolved) DataChange(hash func() string) string {
+	p := r.chosen.record
+	if p == nil || p.binding || p.DataHash == "" || p.DataHash == hash() {
+		return ""
+	}
+	for key, origin := range r.origins {
+		if strings.HasPrefix(key+".", "data.") && strings.HasPrefix(origin, overridePrefix) {
+			return ""
+		}
+	}
+	return fmt.Sprintf("the data has changed since the run that wrote %s, so this does not repeat it: the hash was %s, and is %s",
+		r.origins[""], p.DataHash, hash())
+}
+
 // freeOnResume are the keys that say where actors run and for how long, and those for which a hash stands.
 var freeOnResume = []string{
 	"workers", "credentials", "learning.epochs", "learning.patience",

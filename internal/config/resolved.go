@@ -24,6 +24,7 @@ type Resolved struct {
 	algorithm *algorithm.Algorithm
 	source    Source
 	graph     *netbuild.Graph
+	saved     *Topology // of the model that is loaded, if it says
 }
 
 // values has an experiment's fields, without the methods that change them.

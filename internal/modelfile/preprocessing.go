@@ -18,7 +18,6 @@ func (f *File) Adopt(data *dataset.Data) (note string, err error) {
 	case data == nil && f.Preprocessing == nil:
 		return "", nil
 	case data == nil:
-		f.preprocessingJSON = nil
 		return "data.inline is used as given, without the preprocessing of " + f.Path, nil
 	case f.Preprocessing == nil:
 		return fmt.Sprintf("%s holds no preprocessing, so that is fitted on this data (data.normalize: %s; numeric targets are standardised); "+
@@ -75,11 +74,11 @@ func columnNames(e *dataset.Encoding) (names []string) {
 }
 
 func (f *File) readPreprocessing() error {
-	if f.preprocessingJSON == nil {
+	if f.metadata.Preprocessing == "" {
 		return nil
 	}
 	f.Preprocessing = new(dataset.Preprocessing)
-	if err := cmp.Or(json.Unmarshal(f.preprocessingJSON, f.Preprocessing), checkPreprocessing(f.Preprocessing)); err != nil {
+	if err := cmp.Or(json.Unmarshal([]byte(f.metadata.Preprocessing), f.Preprocessing), checkPreprocessing(f.Preprocessing)); err != nil {
 		return fmt.Errorf("has damaged preprocessing (%w); save or copy it again", err)
 	}
 	return nil

@@ -1,76 +1,93 @@
 package runfolder
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
-	"runtime"
 
 	"github.com/settle-sim/settle/internal/modelfile"
+	"github.com/settle-sim/settle/internal/setting"
 )
 
 const (
 	checkpointFile = "checkpoint.safetensors"
 	previousFile   = "checkpoint.previous.safetensors"
-	pendingFile    = "checkpoint.pending"
 )
 
-// WriteCheckpoint makes c the checkpoint, durably, and keeps the one before. A failure loses neither. It may run
-// beside the folder's other methods.
-func (f *Folder) WriteCheckpoint(c *modelfile.Checkpoint) error {
-	if err := f.writePending(c); err != nil {
-		_ = os.Remove(f.path(pendingFile)) // it only takes up room
+// WriteCheckpoint writes s, and returns the step that makes it the checkpoint, durably, and keeps the one before. That
+// step waits for the disk, and may run beside the folder's other methods. A failure of either loses no checkpoint.
+func (f *Folder) WriteCheckpoint(s *modelfile.State) (commit func() error, err error) {
+	explain := func(err error) error {
 		return fmt.Errorf("cannot write a checkpoint: %w; the earlier ones are intact", err)
 	}
-	// Between the renames there is only the previous checkpoint, which is then the one that is read.
-	if err := os.Rename(f.path(checkpointFile), f.path(previousFile)); err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return err
+	d, err := f.draft(checkpointFile, func(file *os.File) error { return s.Write(file) })
+	if err != nil {
+		return nil, explain(err)
 	}
-	if err := os.Rename(f.path(pendingFile), f.path(checkpointFile)); err != nil || runtime.GOOS == "windows" {
-		return err
+	return func() error {
+		if err := d.finish(f.metrics.Sync()); err != nil { // A checkpoint counts on the rows of its epochs.
+			return explain(err)
+		}
+		// Between the renames there is only the previous checkpoint, which is then the one that is read.
+		if err := os.Rename(f.path(checkpointFile), f.path(previousFile)); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return err
+		}
+		if err := d.publish(); err != nil {
+			return err
+		}
+		return f.syncNames()
+	}, nil
+}
+
+// UseCheckpoint calls use with the newest checkpoint, or with nil if there is none.
+func (f *Folder) UseCheckpoint(use func(*modelfile.Checkpoint) error) error {
+	name := checkpointFile
+	if !f.has(name) {
+		name = previousFile
 	}
-	dir, err := os.Open(f.dir)
+	file, err := os.Open(f.path(name))
+	if errors.Is(err, fs.ErrNotExist) {
+		return use(nil)
+	} else if err != nil {
+		return refuse("%v", err)
+	}
+	defer file.Close()
+	info, err := file.Stat()
 	if err != nil {
 		return err
 	}
-	return errors.Join(dir.Sync(), dir.Close())
+	c, err := modelfile.OpenCheckpoint(file, info.Size())
+	switch {
+	case err == nil:
+		return use(c)
+	case errors.Is(err, modelfile.ErrNewer):
+		return refuse("%s %v", f.path(name), err)
+	case name == checkpointFile && f.has(previousFile):
+		return refuse("%s is corrupt (%v); delete it, and resume again to go on from %s", f.path(name), err, previousFile)
+	case f.finished():
+		return refuse("%s is corrupt (%v), and there is no other; %s", f.path(name), err, f.trainOnFromModel())
+	}
+	return refuse("%s is corrupt (%v); delete it, and resume again to go on from the start", f.path(name), err)
 }
 
-func (f *Folder) writePending(c *modelfile.Checkpoint) error {
-	if err := f.metrics.Sync(); err != nil { // A checkpoint counts on the rows of its epochs.
-		return err
+// Unfinished returns the settings of a run that has no checkpoint, unless starting it again would replace a finished model.
+func (f *Folder) Unfinished() ([]byte, error) {
+	if f.finished() {
+		return nil, fmt.Errorf("the run in %s has finished, and has no checkpoint; %s", f.dir, f.trainOnFromModel())
 	}
-	file, err := os.Create(f.path(pendingFile))
-	if err != nil {
-		return err
-	}
-	if err = c.Write(file); err == nil {
-		err = file.Sync()
-	}
-	return errors.Join(err, file.Close())
+	return os.ReadFile(f.path(experimentFile))
 }
 
-// ReadCheckpoint returns the newest checkpoint, or nil if there is none.
-func (f *Folder) ReadCheckpoint() (*modelfile.Checkpoint, error) {
-	for _, name := range []string{checkpointFile, previousFile} {
-		content, err := os.ReadFile(f.path(name))
-		if errors.Is(err, fs.ErrNotExist) {
-			continue
-		} else if err != nil {
-			return nil, err
-		}
-		c, err := modelfile.ParseCheckpoint(content)
-		if errors.Is(err, modelfile.ErrNewer) {
-			return nil, fmt.Errorf("%s %w", f.path(name), err)
-		} else if err != nil {
-			from := "the start"
-			if name == checkpointFile && f.has(previousFile) {
-				from = previousFile
-			}
-			return nil, fmt.Errorf("%s is corrupt (%w); delete it, and resume again to go on from %s", f.path(name), err, from)
-		}
-		return c, nil
-	}
-	return nil, nil
+func (f *Folder) finished() bool {
+	var summary struct{ Status string }
+	text, err := os.ReadFile(f.path(summaryFile))
+	return err == nil && json.Unmarshal(text, &summary) == nil && summary.Status == "finished" && f.has(ModelFile)
 }
+
+func (f *Folder) trainOnFromModel() string {
+	return fmt.Sprintf("train on from its model with: settle run %s network.load=%s", f.path(experimentFile), f.dir)
+}
+
+func refuse(format string, args ...any) error { return setting.Refuse("", format, args...) }

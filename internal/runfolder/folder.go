@@ -4,16 +4,15 @@ package runfolder
 import (
 	"bytes"
 	"encoding/csv"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"github.com/gofrs/flock"
-	"github.com/google/renameio/v2/maybe"
 
 	"github.com/settle-sim/settle/internal/modelfile"
 )
@@ -23,7 +22,7 @@ const (
 	metricsFile    = "metrics.csv"
 	summaryFile    = "summary.json"
 	phaseFile      = "phase.json"
-	lockFile       = ".lock"
+	logFile        = "log.jsonl"
 )
 
 // The files of a run that hold a model.
@@ -59,54 +58,81 @@ func Fresh(parent, name string) (string, error) {
 	}
 }
 
-// MakeEmpty makes dir if it is absent, and refuses it if it holds anything.
+// firstFiles are those that a run may leave if it is killed before it has written its settings.
+var firstFiles = []string{lockFile, experimentFile + draftSuffix, StartFile + draftSuffix}
+
+// MakeEmpty makes dir if it is absent, and refuses it if it holds anything but the traces of a run that never began.
 func MakeEmpty(dir string) error {
 	if err := os.MkdirAll(dir, 0o777); err != nil {
 		return err
 	}
 	entries, err := os.ReadDir(dir)
-	if len(entries) > 0 {
+	if slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return !slices.Contains(firstFiles, e.Name()) }) {
 		return fmt.Errorf("the folder %s is not empty", dir)
 	}
 	return err
 }
 
-// Create starts a run in dir, which must be absent or empty.
-func Create(dir string, experiment []byte, log *Log) (*Folder, error) {
+// Create starts a run in dir, which must be absent or empty, and is so again after a failure. start is the model that the
+// run has loaded, or nil.
+func Create(dir string, experiment []byte, start *modelfile.File, log *Log) (*Folder, error) {
 	if err := MakeEmpty(dir); err != nil {
 		return nil, err
 	}
-	// Exclusive creation decides between two runs that both found the folder empty.
-	f, err := lock(dir, os.O_EXCL)
+	f, err := lock(dir)
 	if err != nil {
 		return nil, err
 	}
-	if err := f.Start(experiment, log); err != nil {
+	if err := MakeEmpty(dir); err != nil { // Another run may have come and gone.
+		return nil, errors.Join(err, f.Close())
+	}
+	if err = f.writeFirst(experiment, start); err == nil {
+		err = f.open(log)
+	}
+	if err != nil {
+		f.remove(experimentFile, StartFile, logFile, metricsFile)
 		return nil, errors.Join(err, f.Close())
 	}
 	return f, nil
 }
 
-// Open locks the folder of an earlier run, and changes nothing until [Folder.Start].
+// writeFirst copies the model, which may take long, before either file takes its name.
+func (f *Folder) writeFirst(experiment []byte, start *modelfile.File) error {
+	if start == nil {
+		return f.replace(experimentFile, experiment)
+	}
+	return f.replaceWith(StartFile, func(file *os.File) error {
+		if err := start.CopyTo(file); err != nil {
+			return err
+		}
+		if err := file.Sync(); err != nil {
+			return err
+		}
+		return f.replace(experimentFile, experiment)
+	})
+}
+
+func (f *Folder) remove(names ...string) {
+	for _, name := range names {
+		_ = os.Remove(f.path(name)) // It may never have been made.
+	}
+}
+
+// Open locks the folder of an earlier run, and changes nothing until [Folder.Resume].
 func Open(dir string) (*Folder, error) {
 	if _, err := os.Stat(filepath.Join(dir, experimentFile)); err != nil {
 		return nil, fmt.Errorf("%w; name the folder of a run", err)
 	}
-	return lock(dir, 0)
+	return lock(dir)
 }
 
-func lock(dir string, flag int) (*Folder, error) {
-	f := &Folder{dir: dir}
-	f.lock = flock.New(f.path(lockFile), flock.SetFlag(os.O_CREATE|os.O_RDWR|flag), flock.SetPermissions(0o666))
-	locked, err := f.lock.TryLock()
-	if err != nil {
-		return nil, err
-	}
-	if !locked {
-		return nil, fmt.Errorf("the folder %s is in use by another run; wait for that to end, or stop it", dir)
-	}
-	return f, nil
+func lock(dir string) (*Folder, error) {
+	held, err := Lock(dir)
+	return &Folder{dir: dir, lock: held}, err
 }
+
+// Locked reports false on a file system that has no locks.
+func (f *Folder) Locked() bool { return f.lock.Locked() }
 
 // Experiment returns the path of the settings of a run that is not in use.
 func Experiment(dir string) (string, error) {
@@ -117,26 +143,21 @@ func Experiment(dir string) (string, error) {
 	return f.path(experimentFile), f.Close()
 }
 
-// Unfinished returns the settings of a run that has no checkpoint, unless starting it again would replace a finished model.
-func (f *Folder) Unfinished() ([]byte, error) {
-	var summary struct{ Status string }
-	if text, err := os.ReadFile(f.path(summaryFile)); err == nil && json.Unmarshal(text, &summary) == nil && summary.Status == "finished" {
-		return nil, fmt.Errorf("the run in %s has finished, and has no checkpoint to train on from; run %s to repeat it",
-			f.dir, f.path(experimentFile))
-	}
-	return os.ReadFile(f.path(experimentFile))
-}
-
-// Start writes the settings, drops the summary from before a resumption, and sends log to the folder until [Folder.Close].
-func (f *Folder) Start(experiment []byte, log *Log) (err error) {
+// Resume writes the settings, and drops the summary from before.
+func (f *Folder) Resume(experiment []byte, log *Log) error {
 	if err := f.replace(experimentFile, experiment); err != nil {
 		return err
 	}
 	if err := os.Remove(f.path(summaryFile)); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
+	return f.open(log)
+}
+
+// open opens the metrics, and sends log to the folder until [Folder.Close].
+func (f *Folder) open(log *Log) error {
 	const appending = os.O_WRONLY | os.O_CREATE | os.O_APPEND
-	file, err := os.OpenFile(f.path("log.jsonl"), appending, 0o666)
+	file, err := os.OpenFile(f.path(logFile), appending, 0o666)
 	if err != nil {
 		return err
 	}
@@ -201,18 +222,18 @@ func (f *Folder) metricsEnd(rows int) (int64, error) {
 // WriteSummary replaces summary.json.
 func (f *Folder) WriteSummary(text []byte) error { return f.replace(summaryFile, text) }
 
-// WritePhase keeps a single phase in dir, with its settings and any encoded model that it started from.
-func WritePhase(dir string, experiment, phase, start []byte) error {
+// WritePhase keeps a single phase in the empty folder dir, with its settings and any model that it started from. A failure
+// leaves the folder empty.
+func WritePhase(dir string, experiment, phase []byte, start *modelfile.File) error {
 	f := Folder{dir: dir}
-	return errors.Join(f.replace(experimentFile, experiment), f.replace(phaseFile, phase), f.WriteStart(start))
-}
-
-// replace is atomic, except on Windows.
-func (f *Folder) replace(name string, content []byte) error {
-	if err := maybe.WriteFile(f.path(name), content, 0o666); err != nil {
-		return fmt.Errorf("cannot write %s: %w", f.path(name), err)
+	err := f.writeFirst(experiment, start)
+	if err == nil {
+		err = f.replace(phaseFile, phase)
 	}
-	return nil
+	if err != nil {
+		f.remove(experimentFile, StartFile)
+	}
+	return err
 }
 
 func (f *Folder) path(name string) string { return filepath.Join(f.dir, name) }
@@ -231,33 +252,4 @@ func (f *Folder) Close() (err error) {
 		err = errors.Join(err, f.metrics.Close())
 	}
 	return errors.Join(err, f.lock.Close())
-}
-
-// WriteModel replaces [ModelFile].
-func (f *Folder) WriteModel(m modelfile.Model) error {
-	content, err := m.Encode()
-	if err != nil {
-		return err
-	}
-	return f.replace(ModelFile, content)
-}
-
-// WriteStart keeps an encoded model as [StartFile], unless it is nil or the folder has one.
-func (f *Folder) WriteStart(content []byte) error {
-	if content == nil || f.has(StartFile) {
-		return nil
-	}
-	return f.replace(StartFile, content)
-}
-
-// OpenModel opens a safetensors file, or the model in a run's folder.
-func OpenModel(path string) (*modelfile.File, error) {
-	if info, err := os.Stat(path); err != nil || !info.IsDir() {
-		return modelfile.Open(path)
-	}
-	file := filepath.Join(path, ModelFile)
-	if _, err := os.Stat(file); errors.Is(err, fs.ErrNotExist) {
-		return nil, fmt.Errorf("the folder %s has no %s; name the folder of a run that has saved its model", path, ModelFile)
-	}
-	return modelfile.Open(file)
 }

@@ -30,6 +30,7 @@ func filled[T tensor.Float](t *testing.T) []messages.Message {
 	fill = func(name string, v reflect.Value) {
 		count++
 		switch kind := v.Kind(); {
+		case name == "Lent": // It stays in its process.
 		case name == "Part":
 			v.SetInt(part)
 		case v.Type() == reflect.TypeFor[tensor.Rows]():

@@ -51,16 +51,21 @@ func (s *store[T]) tilesFrom(first int) (tiles []Tile) {
 // Changed implements [Parameters], for a function that derives nothing from its arrays.
 func (*store[T]) Changed(Tile) {}
 
-// Export implements [Parameters].
-func (s *store[T]) Export(arrays [][]T) (out []messages.Parameter) {
+// Views implements [Parameters].
+func (s *store[T]) Views(arrays [][]T) []View[T] {
+	views := make([]View[T], len(s.arrays))
 	for i, a := range s.arrays {
-		data := make([]float64, len(a.data))
-		if a.inputs == 0 {
-			tensor.Convert(data, arrays[i])
-		} else {
-			eachWeight(arrays[i], a.shape, func(place int, w tensor.Packed[T], k, n int) { data[place] = float64(w.At(k, n)) })
-		}
-		out = append(out, messages.Parameter{Name: a.name, Shape: slices.Clone(a.shape), Data: data})
+		views[i] = View[T]{Name: a.name, Shape: a.shape, Data: arrays[i], packed: a.inputs > 0}
+	}
+	return views
+}
+
+// Export copies whole arrays.
+func Export[T tensor.Float](views []View[T]) (out []messages.Parameter) {
+	for _, v := range views {
+		data := make([]float64, len(v.Data))
+		v.Read(0, data)
+		out = append(out, messages.Parameter{Name: v.Name, Shape: slices.Clone(v.Shape), Data: data})
 	}
 	return out
 }
@@ -71,33 +76,14 @@ func (s *store[T]) Import(arrays [][]T, from []messages.Parameter) {
 	for _, p := range from {
 		given[p.Name] = p.Data
 	}
-	for i, a := range s.arrays {
-		switch data := given[a.name]; {
+	for i, v := range s.Views(arrays) {
+		switch data := given[v.Name]; {
 		case data == nil:
-		case len(data) != len(a.data):
-			panic(fmt.Sprintf("%s has %d elements, but got %d", a.name, len(a.data), len(data)))
-		case a.inputs == 0:
-			tensor.Convert(arrays[i], data)
+		case len(data) != len(v.Data):
+			panic(fmt.Sprintf("%s has %d elements, but got %d", v.Name, len(v.Data), len(data)))
 		default:
-			eachWeight(arrays[i], a.shape, func(place int, w tensor.Packed[T], k, n int) { w.Set(k, n, T(data[place])) })
+			v.Write(0, data)
 			s.arrays[i].probe = nil
-		}
-	}
-}
-
-// eachWeight visits packed weights with their places in PyTorch's order: output, input, and then for a convolution the
-// line and column of its window.
-func eachWeight[T tensor.Float](weights []T, shape []int, visit func(place int, w tensor.Packed[T], k, n int)) {
-	outputs, inputs, kernel := shape[0], shape[1], 1
-	if len(shape) > 2 {
-		kernel = shape[2]
-	}
-	for cell := range kernel * kernel {
-		w, first := packedLine(weights, cell/kernel, kernel, outputs), cell%kernel*inputs
-		for n := range outputs {
-			for i := range inputs {
-				visit((n*inputs+i)*kernel*kernel+cell, w, first+i, n)
-			}
 		}
 	}
 }

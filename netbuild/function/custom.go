@@ -230,10 +230,8 @@ func (c *Custom[T]) Gradient(_ Tile, dst []T, delta *tensor.Matrix[T], in []tens
 // Changed implements [Parameters].
 func (c *Custom[T]) Changed(Tile) { tensor.Convert(c.theta.all, c.own) }
 
-// Export implements [Parameters].
-func (c *Custom[T]) Export(arrays [][]T) []messages.Parameter {
-	return c.store.Export(cut(arrays[0], c.lengths))
-}
+// Views implements [Parameters].
+func (c *Custom[T]) Views(arrays [][]T) []View[T] { return c.store.Views(cut(arrays[0], c.lengths)) }
 
 // Import implements [Parameters].
 func (c *Custom[T]) Import(arrays [][]T, from []messages.Parameter) {

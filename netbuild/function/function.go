@@ -37,9 +37,9 @@ type Parameters[T tensor.Float] interface {
 	Gradient(t Tile, dst []T, delta *tensor.Matrix[T], in []tensor.Matrix[T])
 	// Changed says that the tile's elements have been written.
 	Changed(t Tile)
-	// Export puts arrays that are laid out like Arrays into the shapes that users know.
-	Export(arrays [][]T) []messages.Parameter
-	// Import is the inverse of Export, for those parameters that are given.
+	// Views shows arrays that are laid out like Arrays in the shapes that users know.
+	Views(arrays [][]T) []View[T]
+	// Import writes those parameters that are given, and renews what the function derives from its arrays.
 	Import(arrays [][]T, from []messages.Parameter)
 }
 

@@ -1395,17 +1395,87 @@ func (x *Learn) GetRows() int64 {
 	return 0
 }
 
+// Piece is followed by length numbers as float64.
+type Piece struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Kind          string                 `protobuf:"bytes,1,opt,name=kind,proto3" json:"kind,omitempty"`
+	From          uint64                 `protobuf:"varint,2,opt,name=from,proto3" json:"from,omitempty"`
+	Count         uint32                 `protobuf:"varint,3,opt,name=count,proto3" json:"count,omitempty"`
+	Length        uint32                 `protobuf:"varint,4,opt,name=length,proto3" json:"length,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Piece) Reset() {
+	*x = Piece{}
+	mi := &file_pb_wire_proto_msgTypes[15]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Piece) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Piece) ProtoMessage() {}
+
+func (x *Piece) ProtoReflect() protoreflect.Message {
+	mi := &file_pb_wire_proto_msgTypes[15]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Piece.ProtoReflect.Descriptor instead.
+func (*Piece) Descriptor() ([]byte, []int) {
+	return file_pb_wire_proto_rawDescGZIP(), []int{15}
+}
+
+func (x *Piece) GetKind() string {
+	if x != nil {
+		return x.Kind
+	}
+	return ""
+}
+
+func (x *Piece) GetFrom() uint64 {
+	if x != nil {
+		return x.From
+	}
+	return 0
+}
+
+func (x *Piece) GetCount() uint32 {
+	if x != nil {
+		return x.Count
+	}
+	return 0
+}
+
+func (x *Piece) GetLength() uint32 {
+	if x != nil {
+		return x.Length
+	}
+	return 0
+}
+
 type Inspect struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Want          uint32                 `protobuf:"varint,1,opt,name=want,proto3" json:"want,omitempty"`
 	Schedule      float64                `protobuf:"fixed64,2,opt,name=schedule,proto3" json:"schedule,omitempty"`
+	Piece         *Piece                 `protobuf:"bytes,3,opt,name=piece,proto3" json:"piece,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Inspect) Reset() {
 	*x = Inspect{}
-	mi := &file_pb_wire_proto_msgTypes[15]
+	mi := &file_pb_wire_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1417,7 +1487,7 @@ func (x *Inspect) String() string {
 func (*Inspect) ProtoMessage() {}
 
 func (x *Inspect) ProtoReflect() protoreflect.Message {
-	mi := &file_pb_wire_proto_msgTypes[15]
+	mi := &file_pb_wire_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1430,7 +1500,7 @@ func (x *Inspect) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Inspect.ProtoReflect.Descriptor instead.
 func (*Inspect) Descriptor() ([]byte, []int) {
-	return file_pb_wire_proto_rawDescGZIP(), []int{15}
+	return file_pb_wire_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *Inspect) GetWant() uint32 {
@@ -1447,18 +1517,28 @@ func (x *Inspect) GetSchedule() float64 {
 	return 0
 }
 
+func (x *Inspect) GetPiece() *Piece {
+	if x != nil {
+		return x.Piece
+	}
+	return nil
+}
+
 type Assign struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Parameters    []*Parameter           `protobuf:"bytes,1,rep,name=parameters,proto3" json:"parameters,omitempty"`
 	Value         *Matrix                `protobuf:"bytes,2,opt,name=value,proto3" json:"value,omitempty"`
 	Memory        []*Parameter           `protobuf:"bytes,3,rep,name=memory,proto3" json:"memory,omitempty"`
+	Piece         *Piece                 `protobuf:"bytes,4,opt,name=piece,proto3" json:"piece,omitempty"`
+	KeepBest      bool                   `protobuf:"varint,5,opt,name=keep_best,json=keepBest,proto3" json:"keep_best,omitempty"`
+	RestoreBest   bool                   `protobuf:"varint,6,opt,name=restore_best,json=restoreBest,proto3" json:"restore_best,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Assign) Reset() {
 	*x = Assign{}
-	mi := &file_pb_wire_proto_msgTypes[16]
+	mi := &file_pb_wire_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1470,7 +1550,7 @@ func (x *Assign) String() string {
 func (*Assign) ProtoMessage() {}
 
 func (x *Assign) ProtoReflect() protoreflect.Message {
-	mi := &file_pb_wire_proto_msgTypes[16]
+	mi := &file_pb_wire_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1483,7 +1563,7 @@ func (x *Assign) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Assign.ProtoReflect.Descriptor instead.
 func (*Assign) Descriptor() ([]byte, []int) {
-	return file_pb_wire_proto_rawDescGZIP(), []int{16}
+	return file_pb_wire_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *Assign) GetParameters() []*Parameter {
@@ -1507,6 +1587,27 @@ func (x *Assign) GetMemory() []*Parameter {
 	return nil
 }
 
+func (x *Assign) GetPiece() *Piece {
+	if x != nil {
+		return x.Piece
+	}
+	return nil
+}
+
+func (x *Assign) GetKeepBest() bool {
+	if x != nil {
+		return x.KeepBest
+	}
+	return false
+}
+
+func (x *Assign) GetRestoreBest() bool {
+	if x != nil {
+		return x.RestoreBest
+	}
+	return false
+}
+
 type State struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Value         *Matrix                `protobuf:"bytes,1,opt,name=value,proto3" json:"value,omitempty"`
@@ -1514,13 +1615,15 @@ type State struct {
 	Parameters    []*Parameter           `protobuf:"bytes,3,rep,name=parameters,proto3" json:"parameters,omitempty"`
 	Updates       []*Parameter           `protobuf:"bytes,4,rep,name=updates,proto3" json:"updates,omitempty"`
 	Memory        []*Parameter           `protobuf:"bytes,5,rep,name=memory,proto3" json:"memory,omitempty"`
+	Bulk          []*Parameter           `protobuf:"bytes,6,rep,name=bulk,proto3" json:"bulk,omitempty"`
+	Piece         *Piece                 `protobuf:"bytes,7,opt,name=piece,proto3" json:"piece,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *State) Reset() {
 	*x = State{}
-	mi := &file_pb_wire_proto_msgTypes[17]
+	mi := &file_pb_wire_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1532,7 +1635,7 @@ func (x *State) String() string {
 func (*State) ProtoMessage() {}
 
 func (x *State) ProtoReflect() protoreflect.Message {
-	mi := &file_pb_wire_proto_msgTypes[17]
+	mi := &file_pb_wire_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1545,7 +1648,7 @@ func (x *State) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use State.ProtoReflect.Descriptor instead.
 func (*State) Descriptor() ([]byte, []int) {
-	return file_pb_wire_proto_rawDescGZIP(), []int{17}
+	return file_pb_wire_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *State) GetValue() *Matrix {
@@ -1579,6 +1682,20 @@ func (x *State) GetUpdates() []*Parameter {
 func (x *State) GetMemory() []*Parameter {
 	if x != nil {
 		return x.Memory
+	}
+	return nil
+}
+
+func (x *State) GetBulk() []*Parameter {
+	if x != nil {
+		return x.Bulk
+	}
+	return nil
+}
+
+func (x *State) GetPiece() *Piece {
+	if x != nil {
+		return x.Piece
 	}
 	return nil
 }
@@ -1692,16 +1809,25 @@ const file_pb_wire_proto_rawDesc = "" +
 	"\rmax_staleness\x18\t \x01(\x03R\fmaxStaleness\"7\n" +
 	"\x05Learn\x12\x1a\n" +
 	"\bschedule\x18\x01 \x01(\x01R\bschedule\x12\x12\n" +
-	"\x04rows\x18\x02 \x01(\x03R\x04rows\"9\n" +
+	"\x04rows\x18\x02 \x01(\x03R\x04rows\"]\n" +
+	"\x05Piece\x12\x12\n" +
+	"\x04kind\x18\x01 \x01(\tR\x04kind\x12\x12\n" +
+	"\x04from\x18\x02 \x01(\x04R\x04from\x12\x14\n" +
+	"\x05count\x18\x03 \x01(\rR\x05count\x12\x16\n" +
+	"\x06length\x18\x04 \x01(\rR\x06length\"c\n" +
 	"\aInspect\x12\x12\n" +
 	"\x04want\x18\x01 \x01(\rR\x04want\x12\x1a\n" +
-	"\bschedule\x18\x02 \x01(\x01R\bschedule\"\x9b\x01\n" +
+	"\bschedule\x18\x02 \x01(\x01R\bschedule\x12(\n" +
+	"\x05piece\x18\x03 \x01(\v2\x12.settle.wire.PieceR\x05piece\"\x85\x02\n" +
 	"\x06Assign\x126\n" +
 	"\n" +
 	"parameters\x18\x01 \x03(\v2\x16.settle.wire.ParameterR\n" +
 	"parameters\x12)\n" +
 	"\x05value\x18\x02 \x01(\v2\x13.settle.wire.MatrixR\x05value\x12.\n" +
-	"\x06memory\x18\x03 \x03(\v2\x16.settle.wire.ParameterR\x06memory\"\xf7\x01\n" +
+	"\x06memory\x18\x03 \x03(\v2\x16.settle.wire.ParameterR\x06memory\x12(\n" +
+	"\x05piece\x18\x04 \x01(\v2\x12.settle.wire.PieceR\x05piece\x12\x1b\n" +
+	"\tkeep_best\x18\x05 \x01(\bR\bkeepBest\x12!\n" +
+	"\frestore_best\x18\x06 \x01(\bR\vrestoreBest\"\xcd\x02\n" +
 	"\x05State\x12)\n" +
 	"\x05value\x18\x01 \x01(\v2\x13.settle.wire.MatrixR\x05value\x12)\n" +
 	"\x05error\x18\x02 \x01(\v2\x13.settle.wire.MatrixR\x05error\x126\n" +
@@ -1709,7 +1835,9 @@ const file_pb_wire_proto_rawDesc = "" +
 	"parameters\x18\x03 \x03(\v2\x16.settle.wire.ParameterR\n" +
 	"parameters\x120\n" +
 	"\aupdates\x18\x04 \x03(\v2\x16.settle.wire.ParameterR\aupdates\x12.\n" +
-	"\x06memory\x18\x05 \x03(\v2\x16.settle.wire.ParameterR\x06memoryB/Z-github.com/settle-sim/settle/messages/wire/pbb\x06proto3"
+	"\x06memory\x18\x05 \x03(\v2\x16.settle.wire.ParameterR\x06memory\x12*\n" +
+	"\x04bulk\x18\x06 \x03(\v2\x16.settle.wire.ParameterR\x04bulk\x12(\n" +
+	"\x05piece\x18\a \x01(\v2\x12.settle.wire.PieceR\x05pieceB/Z-github.com/settle-sim/settle/messages/wire/pbb\x06proto3"
 
 var (
 	file_pb_wire_proto_rawDescOnce sync.Once
@@ -1724,7 +1852,7 @@ func file_pb_wire_proto_rawDescGZIP() []byte {
 }
 
 var file_pb_wire_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_pb_wire_proto_msgTypes = make([]protoimpl.MessageInfo, 18)
+var file_pb_wire_proto_msgTypes = make([]protoimpl.MessageInfo, 19)
 var file_pb_wire_proto_goTypes = []any{
 	(Failure_Kind)(0), // 0: settle.wire.Failure.Kind
 	(*Envelope)(nil),  // 1: settle.wire.Envelope
@@ -1742,9 +1870,10 @@ var file_pb_wire_proto_goTypes = []any{
 	(*Poll)(nil),      // 13: settle.wire.Poll
 	(*Report)(nil),    // 14: settle.wire.Report
 	(*Learn)(nil),     // 15: settle.wire.Learn
-	(*Inspect)(nil),   // 16: settle.wire.Inspect
-	(*Assign)(nil),    // 17: settle.wire.Assign
-	(*State)(nil),     // 18: settle.wire.State
+	(*Piece)(nil),     // 16: settle.wire.Piece
+	(*Inspect)(nil),   // 17: settle.wire.Inspect
+	(*Assign)(nil),    // 18: settle.wire.Assign
+	(*State)(nil),     // 19: settle.wire.State
 }
 var file_pb_wire_proto_depIdxs = []int32{
 	2,  // 0: settle.wire.Envelope.setup:type_name -> settle.wire.Setup
@@ -1759,26 +1888,30 @@ var file_pb_wire_proto_depIdxs = []int32{
 	13, // 9: settle.wire.Envelope.poll:type_name -> settle.wire.Poll
 	14, // 10: settle.wire.Envelope.report:type_name -> settle.wire.Report
 	15, // 11: settle.wire.Envelope.learn:type_name -> settle.wire.Learn
-	16, // 12: settle.wire.Envelope.inspect:type_name -> settle.wire.Inspect
-	17, // 13: settle.wire.Envelope.assign:type_name -> settle.wire.Assign
-	18, // 14: settle.wire.Envelope.state:type_name -> settle.wire.State
+	17, // 12: settle.wire.Envelope.inspect:type_name -> settle.wire.Inspect
+	18, // 13: settle.wire.Envelope.assign:type_name -> settle.wire.Assign
+	19, // 14: settle.wire.Envelope.state:type_name -> settle.wire.State
 	0,  // 15: settle.wire.Failure.kind:type_name -> settle.wire.Failure.Kind
 	8,  // 16: settle.wire.Event.value:type_name -> settle.wire.Matrix
 	8,  // 17: settle.wire.Signal.block:type_name -> settle.wire.Matrix
 	8,  // 18: settle.wire.Start.data:type_name -> settle.wire.Matrix
-	9,  // 19: settle.wire.Assign.parameters:type_name -> settle.wire.Parameter
-	8,  // 20: settle.wire.Assign.value:type_name -> settle.wire.Matrix
-	9,  // 21: settle.wire.Assign.memory:type_name -> settle.wire.Parameter
-	8,  // 22: settle.wire.State.value:type_name -> settle.wire.Matrix
-	8,  // 23: settle.wire.State.error:type_name -> settle.wire.Matrix
-	9,  // 24: settle.wire.State.parameters:type_name -> settle.wire.Parameter
-	9,  // 25: settle.wire.State.updates:type_name -> settle.wire.Parameter
-	9,  // 26: settle.wire.State.memory:type_name -> settle.wire.Parameter
-	27, // [27:27] is the sub-list for method output_type
-	27, // [27:27] is the sub-list for method input_type
-	27, // [27:27] is the sub-list for extension type_name
-	27, // [27:27] is the sub-list for extension extendee
-	0,  // [0:27] is the sub-list for field type_name
+	16, // 19: settle.wire.Inspect.piece:type_name -> settle.wire.Piece
+	9,  // 20: settle.wire.Assign.parameters:type_name -> settle.wire.Parameter
+	8,  // 21: settle.wire.Assign.value:type_name -> settle.wire.Matrix
+	9,  // 22: settle.wire.Assign.memory:type_name -> settle.wire.Parameter
+	16, // 23: settle.wire.Assign.piece:type_name -> settle.wire.Piece
+	8,  // 24: settle.wire.State.value:type_name -> settle.wire.Matrix
+	8,  // 25: settle.wire.State.error:type_name -> settle.wire.Matrix
+	9,  // 26: settle.wire.State.parameters:type_name -> settle.wire.Parameter
+	9,  // 27: settle.wire.State.updates:type_name -> settle.wire.Parameter
+	9,  // 28: settle.wire.State.memory:type_name -> settle.wire.Parameter
+	9,  // 29: settle.wire.State.bulk:type_name -> settle.wire.Parameter
+	16, // 30: settle.wire.State.piece:type_name -> settle.wire.Piece
+	31, // [31:31] is the sub-list for method output_type
+	31, // [31:31] is the sub-list for method input_type
+	31, // [31:31] is the sub-list for extension type_name
+	31, // [31:31] is the sub-list for extension extendee
+	0,  // [0:31] is the sub-list for field type_name
 }
 
 func init() { file_pb_wire_proto_init() }
@@ -1809,7 +1942,7 @@ func file_pb_wire_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_pb_wire_proto_rawDesc), len(file_pb_wire_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   18,
+			NumMessages:   19,
 			NumExtensions: 0,
 			NumServices:   0,
 		},
