@@ -85,7 +85,7 @@ func TestLockStepTrainingEqualsReference(t *testing.T) {
 		s.Sync, s.Staleness, s.Steps = true, 0, pick(rng, 1, 2, 7, 30)
 		s.Rate, s.Momentum, s.Tolerance = 0.01, pick(rng, 0, 0.6), pick(rng, 0, 0.011, 0.11, 0.51)
 		s.Optimizer, s.WeightDecay = pick(rng, "sgd", "adam", "adamw"), pick(rng, 0, 0.1)
-		g := randomGraph(t, rng, family{algorithm: s.Algorithm})
+		g := randomGraph(t, rng, family{s.Algorithm, s.Tolerance != 0}) // Under a tolerance, slopes at kinks are multipliers.
 		network := newRig[float64](t, g, s)
 		ref := newReference(g, s, network.parameters())
 		for number := range 4 {

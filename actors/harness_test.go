@@ -3,6 +3,7 @@ package actors_test
 import (
 	"context"
 	"math"
+	"slices"
 	"testing"
 	"time"
 
@@ -149,17 +150,20 @@ func (r *reference) adopt(node, from int, value, errors tensor.Matrix[float64]) 
 // checkStatus recomputes the residual of the adopted state, and holds the announced status to it.
 func (r *reference) checkStatus(t *testing.T, status messages.Status, steps int) {
 	t.Helper()
-	residual, _ := r.measure()
 	within := r.Tolerance
 	if within == node.Auto {
 		within = 1e-3
 	}
+	if r.fitSlopes(within) { // Least squares bounds the largest gradient only through the length of all.
+		within *= math.Sqrt(float64(len(slices.Concat(r.values[0]...))))
+	}
+	residual, _ := r.measure()
 	switch {
 	case steps > r.Steps:
 		t.Fatalf("a node took %d steps, over the limit of %d", steps, r.Steps)
 	case status == messages.Equilibrium && !(residual <= within+1e-13):
 		t.Fatalf("equilibrium was announced at a residual of %g, over the tolerance %g", residual, within)
-	case status == messages.StepLimit && residual < r.Tolerance-1e-13:
+	case status == messages.StepLimit && residual < r.Tolerance-1e-13 && !kinked(r.Graph): // There a multiplier may be what is unsettled.
 		t.Fatalf("the step limit was announced at a residual of %g, within the tolerance", residual)
 	case status == messages.StepLimit && steps < r.Steps && !r.Sync: // Lock-step limits rounds, in which a node may rest.
 		t.Fatalf("the nodes fell silent unsettled after %d of %d steps, at a residual of %g", steps, r.Steps, residual)

@@ -28,6 +28,7 @@ type Outcome struct {
 // NodeOutcome is one node's share of an Outcome.
 type NodeOutcome struct {
 	Energy, Residual float64
+	Weight           float64 // of its loss
 	Steps            int
 	Moved            bool
 }
@@ -46,7 +47,7 @@ func (n *Network[T]) addReports() {
 		node := NodeOutcome{Moved: o.Nodes[i].Moved}
 		for part := n.layout.First[i]; part < n.layout.First[i+1]; part++ {
 			r := &n.coordinator.Reports[part]
-			node = NodeOutcome{node.Energy + r.Energy, max(node.Residual, r.Residual), max(node.Steps, r.Steps), node.Moved || r.Moved}
+			node = NodeOutcome{node.Energy + r.Energy, max(node.Residual, r.Residual), r.Weight, max(node.Steps, r.Steps), node.Moved || r.Moved}
 			o.NodeSteps, o.Messages, o.MaxStaleness = o.NodeSteps+int64(r.Steps), o.Messages+r.Signals, max(o.MaxStaleness, r.MaxStaleness)
 		}
 		o.Energy, o.Residual, steps = o.Energy+node.Energy, max(o.Residual, node.Residual), max(steps, node.Steps)

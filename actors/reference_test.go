@@ -52,9 +52,9 @@ var pointwise = map[string]func(x float64) (y, slope float64){
 	},
 }
 
-// activate returns σ(x), and the function that turns a gradient by σ(x) into the gradient by x.
-func activate(name string, x []float64) (y []float64, back func([]float64) []float64) {
-	y, slope := make([]float64, len(x)), make([]float64, len(x))
+// activate returns σ(x), its slopes, and the function that turns a gradient by σ(x) into the gradient by x.
+func activate(name string, x []float64) (y, slope []float64, back func([]float64) []float64) {
+	y, slope = make([]float64, len(x)), make([]float64, len(x))
 	var total float64
 	for u := range x {
 		if name == "softmax" {
@@ -70,7 +70,7 @@ func activate(name string, x []float64) (y []float64, back func([]float64) []flo
 		}
 		slope = y
 	}
-	return y, func(dy []float64) []float64 {
+	return y, slope, func(dy []float64) []float64 {
 		dx, mean := make([]float64, len(x)), 0.0
 		if name == "softmax" {
 			for u := range y {
@@ -131,8 +131,14 @@ type reference struct {
 	updates               int
 	// values and errors have a sample for each row of the longest batch so far.
 	values, errors []sample
+	byError        bool     // gradients are by e, as the steps of waves take them
 	multipliers    []sample // pc-alm's λ
 	rows           int
+
+	// See kinks_test.go.
+	row        int // at hand
+	kinkWithin float64
+	free       []freeSlope
 }
 
 func newReference(g *netbuild.Graph, s node.Settings, theta parameters) *reference {
@@ -173,12 +179,12 @@ func (r *reference) predict(j int, v sample) (mu []float64, back func(dmu []floa
 	copy(drive, r.theta[j]["bias"])
 	for _, parent := range n.Parents {
 		p, _ := r.Index(parent)
-		in, _ := activate(before, v[p])
+		in, _, _ := activate(before, v[p])
 		for k, w := range r.theta[j]["weights."+parent] {
 			drive[k/len(in)] += w * in[k%len(in)]
 		}
 	}
-	mu, toDrive := activate(after, drive)
+	mu, toDrive := r.activateAt(j, -1, after, drive)
 	return mu, func(dmu []float64, g sample, dtheta parameters) {
 		delta := toDrive(dmu)
 		for u := range dtheta[j]["bias"] {
@@ -186,7 +192,7 @@ func (r *reference) predict(j int, v sample) (mu []float64, back func(dmu []floa
 		}
 		for _, parent := range n.Parents {
 			p, _ := r.Index(parent)
-			in, toValue := activate(before, v[p])
+			in, toValue := r.activateAt(j, p, before, v[p])
 			din, dw := make([]float64, len(in)), dtheta[j]["weights."+parent]
 			for k, w := range r.theta[j]["weights."+parent] {
 				din[k%len(in)] += w * delta[k/len(in)]
@@ -236,6 +242,7 @@ func (r *reference) energy() (sum float64) {
 
 // gradients returns a row's g and v − μ − ε, each 0 where it moves nothing, and adds the row's share to dtheta.
 func (r *reference) gradients(row int, dtheta parameters) (g, lag sample) {
+	r.row = row
 	v, eps, seen := r.values[row], r.errors[row], r.seen(r.values[row])
 	g, lag = blank(r.Graph), blank(r.Graph)
 	for _, j := range slices.Backward(r.order) {
@@ -255,7 +262,7 @@ func (r *reference) gradients(row int, dtheta parameters) (g, lag sample) {
 			if r.Algorithm == "pc-alm" {
 				g[j][u], dmu[u] = g[j][u]+r.multipliers[row][j][u], dmu[u]-r.multipliers[row][j][u]
 			}
-			if r.Algorithm == "epc" && n.Hidden() { // v = μ + e, so μ takes the value's gradient too.
+			if r.byError && n.Hidden() { // v = μ + e, so μ takes the value's gradient too.
 				dmu[u] += g[j][u]
 			}
 		}
@@ -284,11 +291,6 @@ func (r *reference) measure() (residual float64, dtheta parameters) {
 	for row := range r.rows {
 		g, lag := r.gradients(row, dtheta)
 		residual = max(residual, peak(g...), peak(lag...))
-	}
-	if r.Algorithm == "epc" {
-		plain := *r
-		plain.Algorithm = "pc"
-		_, dtheta = plain.measure()
 	}
 	return residual, dtheta
 }

@@ -122,7 +122,7 @@ func TestCyclesEqualReference(t *testing.T) {
 		s := randomSettings(rng, "pc", "pc-e")
 		s.Sync, s.Staleness, s.Init = true, 0, pick(rng, node.InitZero, node.InitCarry)
 		s.Rate, s.Momentum, s.Tolerance, s.Steps = 0.02, pick(rng, 0, 0.6), pick(rng, 0, 0.11), pick(rng, 1, 12)
-		f := family{algorithm: s.Algorithm}
+		f := family{s.Algorithm, s.Tolerance != 0} // Under a tolerance, slopes at kinks are multipliers.
 		g := withCycles(t, rng, randomGraph(t, rng, f), f)
 		if g.Cycle() == "" {
 			t.Skip("no edge closes a cycle")

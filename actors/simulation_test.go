@@ -33,6 +33,8 @@ type subject struct {
 
 var subjects = []subject{
 	{algorithm: "pc", share: 6, cycles: true},
+	{algorithm: "pc", share: 5, adjust: inWaves},
+	{algorithm: "pc", share: 1, adjust: func(rng *rand.Rand, s *node.Settings) { inWaves(rng, s); s.Beta = 0.5 }},
 	{algorithm: "pc-e", share: 3, cycles: true, adjust: func(rng *rand.Rand, s *node.Settings) { s.Own["inference.error_rate"] = pick(rng, 0.2, 0.5, 1) }},
 	{algorithm: "bp", share: 1},
 	{algorithm: "eqprop", share: 2, cycles: true, adjust: drawNudge},
@@ -44,6 +46,8 @@ var subjects = []subject{
 	{algorithm: "pc-alm", share: 1, cycles: true, adjust: drawFixedSteps},
 	{algorithm: "z-il", share: 1},
 }
+
+func inWaves(_ *rand.Rand, s *node.Settings) { s.Sync, s.Waves, s.Staleness = true, true, 0 }
 
 func drawNudge(rng *rand.Rand, s *node.Settings) {
 	s.Beta, s.NudgedSteps, s.Init = pick(rng, 1, 0.3, -0.1), pick(rng, 2, 40, 40, 40), pick(rng, node.InitZero, node.InitCarry)
@@ -255,11 +259,14 @@ func simulate(t *testing.T, rng *rand.Rand, statuses map[messages.Status]int) {
 			continue
 		}
 		if residual, _ := ref.measure(); residual < 1e3 && outcome.Energy < 1e3 && !ref.saturated() { // Every node must end with its neighbours' last word.
-			if s.Tolerance != node.Auto { // Under which error values weigh their residual.
+			near(t, "energy", 1e-7, []float64{outcome.Energy}, []float64{ref.energy()})
+			knowsSlopes := !kinked(g) || len(ref.free) == 0 && outcome.Status == messages.Equilibrium
+			if knowsSlopes && s.Tolerance != node.Auto { // Under which error values weigh their residual.
 				near(t, "residual", 1e-7, []float64{outcome.Residual}, []float64{residual})
 			}
-			near(t, "energy", 1e-7, []float64{outcome.Energy}, []float64{ref.energy()})
-			ref.nearParameters(t, "update", 1e-7, network.updates(1), ref.learn(1))
+			if knowsSlopes {
+				ref.nearParameters(t, "update", 1e-7, network.updates(1), ref.learn(1))
+			}
 		}
 		must(t, network.Learn(1))
 	}

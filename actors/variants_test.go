@@ -58,7 +58,9 @@ func (r *reference) train(batch []sample) parameters {
 					r.multipliers[row][j][u] += r.Own["inference.dual_rate"] * (r.values[row][j][u] - mu)
 				})
 			}
+			r.byError = r.inWaves()
 			g, _ := r.gradients(row, r.theta.zeros())
+			r.byError = false
 			r.eachError(row, func(j, u int, _ float64) { velocity[j][u] = r.Momentum*velocity[j][u] + g[j][u] })
 		}
 		if r.Algorithm == "ipc" {
@@ -66,7 +68,7 @@ func (r *reference) train(batch []sample) parameters {
 		}
 		for row, velocity := range velocities {
 			r.eachError(row, func(j, u int, mu float64) {
-				if r.Algorithm == "epc" {
+				if r.inWaves() {
 					r.errors[row][j][u] -= r.Rate * velocity[j][u]
 					r.values[row][j][u] = mu + r.errors[row][j][u]
 				} else {
@@ -80,6 +82,8 @@ func (r *reference) train(batch []sample) parameters {
 	}
 	return r.learn(1)
 }
+
+func (r *reference) inWaves() bool { return r.Waves || r.Algorithm == "epc" }
 
 func (p parameters) add(change parameters) {
 	for j := range change {

@@ -57,6 +57,7 @@ type Report struct {
 	// Residual is the node's largest |g| at the end, and FirstResidual the largest before it moved.
 	Residual, FirstResidual float64
 	Energy                  float64 // the node's w ℓ, as the batch mean
+	Weight                  float64 // its w in this phase
 	Steps                   int
 	Moved                   bool
 	LeftDomain              bool  // its own loss has

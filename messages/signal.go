@@ -45,6 +45,33 @@ type Header struct {
 	Round uint32
 	// Curvature is the share of the parent's curvature that is due to Feedback's sender, for rate: auto.
 	Curvature float64
+	// Weight is, with a Value, the sender's loss weight. With Feedback it is the one that an output asks hidden nodes for, or 0.
+	Weight float32
+}
+
+// Note goes with a row of a signal under waves.
+type Note struct {
+	Wave uint32  // to which it belongs, counted from 1
+	Busy uint32  // 1 if the row has not settled
+	Rate float32 // with a Value: the size of the row's step, or 0 if the sender took none
+	Sums Sums    // with Feedback: the receiver's share of them, over the sender and its descendants
+}
+
+// Sums say what a row's last step s achieved, where it changed the gradient g by y.
+type Sums struct {
+	Along  float32 // s·y
+	Change float32 // y·y, over the loss weight
+	Slope  float32 // s·g
+}
+
+// Plus adds two nodes' sums.
+func (a Sums) Plus(b Sums) Sums {
+	return Sums{a.Along + b.Along, a.Change + b.Change, a.Slope + b.Slope}
+}
+
+// Times takes a share of them.
+func (a Sums) Times(share float32) Sums {
+	return Sums{share * a.Along, share * a.Change, share * a.Slope}
 }
 
 // Signal is the one message that travels between nodes.
@@ -54,6 +81,7 @@ type Signal[T tensor.Float] struct {
 	// Rows are the rows of Block that hold state, not increments. They include every row that the receiver may lack.
 	Rows  tensor.Rows
 	Block tensor.Matrix[T]
+	Notes []Note // one for each of Rows, or none
 
 	loans   uint32
 	returns atomic.Uint32
@@ -74,7 +102,7 @@ func (s *Signal[T]) Return() { s.returns.Add(1) }
 
 // Clone returns a copy that its sender will not reuse, for hosts that keep or duplicate signals.
 func (s *Signal[T]) Clone() *Signal[T] {
-	clone := &Signal[T]{Header: s.Header, Rows: slices.Clone(s.Rows)}
+	clone := &Signal[T]{Header: s.Header, Rows: slices.Clone(s.Rows), Notes: slices.Clone(s.Notes)}
 	if s.Fixed {
 		clone.Block = s.Block
 	} else if len(s.Rows) > 0 {

@@ -20,6 +20,7 @@ type Node struct {
 	Form       string // post (default) or pre
 	Loss       string // default: squared
 	LossWeight float64
+	AutoWeight bool // LossWeight is only where it starts
 
 	Phi, Psi   string // of function sum
 	Components int    // of function gaussian-mixture

@@ -110,15 +110,15 @@ func (n *Node) afterBranch() *activation.Kind {
 	return activation.Find(n.Activation)
 }
 
-// NewHead returns the loss of a part that has parents.
-func NewHead[T tensor.Float](p *Part) loss.Head[T] {
-	return loss.NewHead[T](loss.Find(p.Node.Loss), p.Node.After(), p.Node.LossWeight)
+// NewHead returns the loss of a part that has parents, at that weight.
+func NewHead[T tensor.Float](p *Part, weight float64) loss.Head[T] {
+	return loss.NewHead[T](loss.Find(p.Node.Loss), p.Node.After(), weight)
 }
 
 // NewFreeHead returns the loss of a part whose value is free. A loss that has no minimum there gives way to squared.
 func NewFreeHead[T tensor.Float](p *Part) loss.Head[T] {
 	if ImpliedActivation(p.Node.Loss) == "" && unbounded(p.Node.Loss) == "" {
-		return NewHead[T](p)
+		return NewHead[T](p, p.Node.LossWeight)
 	}
 	return loss.NewHead[T](loss.Find(loss.Squared), p.Node.After(), p.Node.LossWeight)
 }

@@ -8108,6 +8108,783 @@ bad347:
 	VZEROUPPER
 	RET
 
+// func followAVX2F32(rows *int32, count int, vArg uintptr, ownArg uintptr, deltaArg uintptr, muArg uintptr, eArg uintptr, slopeArg uintptr, wArg float32) bool
+// Requires: AVX
+TEXT ·followAVX2F32(SB), NOSPLIT, $0-73
+	MOVQ         vArg+16(FP), AX
+	MOVQ         32(AX), AX
+	MOVQ         AX, CX
+	MOVQ         AX, DX
+	ANDQ         $-8, CX
+	SUBQ         CX, DX
+	LEAQ         window<>+0(SB), BX
+	NEGQ         DX
+	VMOVUPS      32(BX)(DX*4), Y0
+	VBROADCASTSS wArg+64(FP), Y1
+	MOVQ         rows+0(FP), DX
+	MOVQ         count+8(FP), BX
+	LEAQ         -4(DX)(BX*4), BX
+
+row353:
+	MOVL  (DX), SI
+	CMPL  SI, (BX)
+	JA    bad352
+	MOVQ  vArg+16(FP), DI
+	MOVQ  40(DI), R8
+	IMULQ SI, R8
+	MOVQ  (DI), DI
+	LEAQ  (DI)(R8*4), DI
+	MOVQ  ownArg+24(FP), R8
+	MOVQ  40(R8), R9
+	IMULQ SI, R9
+	MOVQ  (R8), R8
+	LEAQ  (R8)(R9*4), R8
+	MOVQ  deltaArg+32(FP), R9
+	MOVQ  40(R9), R10
+	IMULQ SI, R10
+	MOVQ  (R9), R9
+	LEAQ  (R9)(R10*4), R9
+	MOVQ  muArg+40(FP), R10
+	MOVQ  40(R10), R11
+	IMULQ SI, R11
+	MOVQ  (R10), R10
+	LEAQ  (R10)(R11*4), R10
+	MOVQ  eArg+48(FP), R11
+	MOVQ  40(R11), R12
+	IMULQ SI, R12
+	MOVQ  (R11), R11
+	LEAQ  (R11)(R12*4), R11
+	MOVQ  slopeArg+56(FP), R12
+	MOVQ  40(R12), R13
+	IMULQ SI, R13
+	MOVQ  (R12), R12
+	LEAQ  (R12)(R13*4), R12
+	MOVQ  $0x00000000, SI
+	CMPQ  SI, CX
+	JAE   tail355
+
+vector354:
+	VMOVUPS (R10)(SI*4), Y2
+	VMOVUPS (R11)(SI*4), Y3
+	VADDPS  Y3, Y2, Y2
+	VMULPS  Y3, Y1, Y3
+	VXORPS  splat8000000080000000<>+0(SB), Y3, Y4
+	VMOVUPS (R12)(SI*4), Y5
+	VMULPS  Y5, Y4, Y4
+	VMOVUPS Y2, (DI)(SI*4)
+	VMOVUPS Y3, (R8)(SI*4)
+	VMOVUPS Y4, (R9)(SI*4)
+	ADDQ    $0x08, SI
+	CMPQ    SI, CX
+	JB      vector354
+
+tail355:
+	CMPQ       SI, AX
+	JAE        done356
+	VMASKMOVPS (R10)(SI*4), Y0, Y2
+	VMASKMOVPS (R11)(SI*4), Y0, Y3
+	VADDPS     Y3, Y2, Y2
+	VMULPS     Y3, Y1, Y3
+	VXORPS     splat8000000080000000<>+0(SB), Y3, Y4
+	VMASKMOVPS (R12)(SI*4), Y0, Y5
+	VMULPS     Y5, Y4, Y4
+	VMASKMOVPS Y2, Y0, (DI)(SI*4)
+	VMASKMOVPS Y3, Y0, (R8)(SI*4)
+	VMASKMOVPS Y4, Y0, (R9)(SI*4)
+
+done356:
+	ADDQ $0x04, DX
+	CMPQ DX, BX
+	JBE  row353
+	MOVB $0x01, ret+72(FP)
+	VZEROUPPER
+	RET
+
+bad352:
+	MOVB $0x00, ret+72(FP)
+	VZEROUPPER
+	RET
+
+// func addProductAVX2F32(rows *int32, count int, dstArg uintptr, aArg uintptr, bArg uintptr) bool
+// Requires: AVX
+TEXT ·addProductAVX2F32(SB), NOSPLIT, $0-41
+	MOVQ    dstArg+16(FP), AX
+	MOVQ    32(AX), AX
+	MOVQ    AX, CX
+	MOVQ    AX, DX
+	ANDQ    $-8, CX
+	SUBQ    CX, DX
+	LEAQ    window<>+0(SB), BX
+	NEGQ    DX
+	VMOVUPS 32(BX)(DX*4), Y0
+	MOVQ    rows+0(FP), DX
+	MOVQ    count+8(FP), BX
+	LEAQ    -4(DX)(BX*4), BX
+
+row358:
+	MOVL  (DX), SI
+	CMPL  SI, (BX)
+	JA    bad357
+	MOVQ  dstArg+16(FP), DI
+	MOVQ  40(DI), R8
+	IMULQ SI, R8
+	MOVQ  (DI), DI
+	LEAQ  (DI)(R8*4), DI
+	MOVQ  aArg+24(FP), R8
+	MOVQ  40(R8), R9
+	IMULQ SI, R9
+	MOVQ  (R8), R8
+	LEAQ  (R8)(R9*4), R8
+	MOVQ  bArg+32(FP), R9
+	MOVQ  40(R9), R10
+	IMULQ SI, R10
+	MOVQ  (R9), R9
+	LEAQ  (R9)(R10*4), R9
+	MOVQ  $0x00000000, SI
+	CMPQ  SI, CX
+	JAE   tail360
+
+vector359:
+	VMOVUPS     (DI)(SI*4), Y1
+	VMOVUPS     (R8)(SI*4), Y2
+	VMOVUPS     (R9)(SI*4), Y3
+	VFMADD213PS Y1, Y2, Y3
+	VMOVUPS     Y3, (DI)(SI*4)
+	ADDQ        $0x08, SI
+	CMPQ        SI, CX
+	JB          vector359
+
+tail360:
+	CMPQ        SI, AX
+	JAE         done361
+	VMASKMOVPS  (DI)(SI*4), Y0, Y1
+	VMASKMOVPS  (R8)(SI*4), Y0, Y2
+	VMASKMOVPS  (R9)(SI*4), Y0, Y3
+	VFMADD213PS Y1, Y2, Y3
+	VMASKMOVPS  Y3, Y0, (DI)(SI*4)
+
+done361:
+	ADDQ $0x04, DX
+	CMPQ DX, BX
+	JBE  row358
+	MOVB $0x01, ret+40(FP)
+	VZEROUPPER
+	RET
+
+bad357:
+	MOVB $0x00, ret+40(FP)
+	VZEROUPPER
+	RET
+
+// func strideAVX2F32(rows *int32, count int, eArg uintptr, beforeArg uintptr, gArg uintptr, rateArg uintptr) bool
+// Requires: AVX
+TEXT ·strideAVX2F32(SB), NOSPLIT, $0-49
+	MOVQ    eArg+16(FP), AX
+	MOVQ    32(AX), AX
+	MOVQ    AX, CX
+	MOVQ    AX, DX
+	ANDQ    $-8, CX
+	SUBQ    CX, DX
+	LEAQ    window<>+0(SB), BX
+	NEGQ    DX
+	VMOVUPS 32(BX)(DX*4), Y0
+	MOVQ    rows+0(FP), DX
+	MOVQ    count+8(FP), BX
+	LEAQ    -4(DX)(BX*4), BX
+
+row363:
+	MOVL         (DX), SI
+	CMPL         SI, (BX)
+	JA           bad362
+	MOVQ         eArg+16(FP), DI
+	MOVQ         40(DI), R8
+	IMULQ        SI, R8
+	MOVQ         (DI), DI
+	LEAQ         (DI)(R8*4), DI
+	MOVQ         beforeArg+24(FP), R8
+	MOVQ         40(R8), R9
+	IMULQ        SI, R9
+	MOVQ         (R8), R8
+	LEAQ         (R8)(R9*4), R8
+	MOVQ         gArg+32(FP), R9
+	MOVQ         40(R9), R10
+	IMULQ        SI, R10
+	MOVQ         (R9), R9
+	LEAQ         (R9)(R10*4), R9
+	MOVQ         rateArg+40(FP), R10
+	VBROADCASTSS (R10)(SI*4), Y1
+	MOVQ         $0x00000000, SI
+	CMPQ         SI, CX
+	JAE          tail365
+
+vector364:
+	VMOVUPS      (DI)(SI*4), Y2
+	VMOVUPS      (R9)(SI*4), Y3
+	VFNMADD231PS Y3, Y1, Y2
+	VMOVUPS      Y2, (DI)(SI*4)
+	VMOVUPS      Y3, (R8)(SI*4)
+	ADDQ         $0x08, SI
+	CMPQ         SI, CX
+	JB           vector364
+
+tail365:
+	CMPQ         SI, AX
+	JAE          done366
+	VMASKMOVPS   (DI)(SI*4), Y0, Y2
+	VMASKMOVPS   (R9)(SI*4), Y0, Y3
+	VFNMADD231PS Y3, Y1, Y2
+	VMASKMOVPS   Y2, Y0, (DI)(SI*4)
+	VMASKMOVPS   Y3, Y0, (R8)(SI*4)
+
+done366:
+	ADDQ $0x04, DX
+	CMPQ DX, BX
+	JBE  row363
+	MOVB $0x01, ret+48(FP)
+	VZEROUPPER
+	RET
+
+bad362:
+	MOVB $0x00, ret+48(FP)
+	VZEROUPPER
+	RET
+
+// func secantAVX2F32(rows *int32, count int, beforeArg uintptr, gArg uintptr, alongArg uintptr, changeArg uintptr, leftArg uintptr) bool
+// Requires: AVX
+TEXT ·secantAVX2F32(SB), NOSPLIT, $0-57
+	MOVQ    beforeArg+16(FP), AX
+	MOVQ    32(AX), AX
+	MOVQ    AX, CX
+	MOVQ    AX, DX
+	ANDQ    $-8, CX
+	SUBQ    CX, DX
+	LEAQ    window<>+0(SB), BX
+	NEGQ    DX
+	VMOVUPS 32(BX)(DX*4), Y0
+	MOVQ    rows+0(FP), DX
+	MOVQ    count+8(FP), BX
+	LEAQ    -4(DX)(BX*4), BX
+
+row368:
+	MOVL   (DX), SI
+	CMPL   SI, (BX)
+	JA     bad367
+	MOVQ   beforeArg+16(FP), DI
+	MOVQ   40(DI), R8
+	IMULQ  SI, R8
+	MOVQ   (DI), DI
+	LEAQ   (DI)(R8*4), DI
+	MOVQ   gArg+24(FP), R8
+	MOVQ   40(R8), R9
+	IMULQ  SI, R9
+	MOVQ   (R8), R8
+	LEAQ   (R8)(R9*4), R8
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	MOVQ   $0x00000000, R9
+	CMPQ   R9, CX
+	JAE    tail370
+
+vector369:
+	VMOVUPS (DI)(R9*4), Y4
+	VMOVUPS (R8)(R9*4), Y5
+	VSUBPS  Y5, Y4, Y6
+	VMULPS  Y6, Y4, Y7
+	VADDPS  Y1, Y7, Y1
+	VMOVAPS Y1, Y1
+	VMULPS  Y6, Y6, Y6
+	VADDPS  Y2, Y6, Y2
+	VMOVAPS Y2, Y2
+	VMULPS  Y5, Y4, Y4
+	VADDPS  Y3, Y4, Y3
+	VMOVAPS Y3, Y3
+	ADDQ    $0x08, R9
+	CMPQ    R9, CX
+	JB      vector369
+
+tail370:
+	CMPQ       R9, AX
+	JAE        done371
+	VMASKMOVPS (DI)(R9*4), Y0, Y4
+	VMASKMOVPS (R8)(R9*4), Y0, Y5
+	VSUBPS     Y5, Y4, Y6
+	VMULPS     Y6, Y4, Y7
+	VADDPS     Y1, Y7, Y7
+	VBLENDVPS  Y0, Y7, Y1, Y1
+	VMOVAPS    Y1, Y1
+	VMULPS     Y6, Y6, Y6
+	VADDPS     Y2, Y6, Y6
+	VBLENDVPS  Y0, Y6, Y2, Y2
+	VMOVAPS    Y2, Y2
+	VMULPS     Y5, Y4, Y4
+	VADDPS     Y3, Y4, Y4
+	VBLENDVPS  Y0, Y4, Y3, Y3
+	VMOVAPS    Y3, Y3
+
+done371:
+	VPERM2F128 $0x01, Y1, Y1, Y4
+	VADDPS     Y1, Y4, Y1
+	VPERMILPS  $0x4e, Y1, Y4
+	VADDPS     Y1, Y4, Y1
+	VPERMILPS  $0xb1, Y1, Y4
+	VADDPS     Y1, Y4, Y1
+	VPERM2F128 $0x01, Y2, Y2, Y4
+	VADDPS     Y2, Y4, Y2
+	VPERMILPS  $0x4e, Y2, Y4
+	VADDPS     Y2, Y4, Y2
+	VPERMILPS  $0xb1, Y2, Y4
+	VADDPS     Y2, Y4, Y2
+	VPERM2F128 $0x01, Y3, Y3, Y4
+	VADDPS     Y3, Y4, Y3
+	VPERMILPS  $0x4e, Y3, Y4
+	VADDPS     Y3, Y4, Y3
+	VPERMILPS  $0xb1, Y3, Y4
+	VADDPS     Y3, Y4, Y3
+	MOVQ       alongArg+32(FP), DI
+	VMOVSS     X1, (DI)(SI*4)
+	MOVQ       changeArg+40(FP), DI
+	VMOVSS     X2, (DI)(SI*4)
+	MOVQ       leftArg+48(FP), DI
+	VMOVSS     X3, (DI)(SI*4)
+	ADDQ       $0x04, DX
+	CMPQ       DX, BX
+	JBE        row368
+	MOVB       $0x01, ret+56(FP)
+	VZEROUPPER
+	RET
+
+bad367:
+	MOVB $0x00, ret+56(FP)
+	VZEROUPPER
+	RET
+
+// func rampAVX2F32(rows *int32, count int, outArg uintptr, zArg uintptr, pushArg uintptr, forceArg uintptr, inArg uintptr, lowArg float32, highArg float32, leakArg float32, scaleArg uintptr) bool
+// Requires: AVX
+TEXT ·rampAVX2F32(SB), NOSPLIT, $0-81
+	MOVQ         outArg+16(FP), AX
+	MOVQ         32(AX), AX
+	MOVQ         AX, CX
+	MOVQ         AX, DX
+	ANDQ         $-8, CX
+	SUBQ         CX, DX
+	LEAQ         window<>+0(SB), BX
+	NEGQ         DX
+	VMOVUPS      32(BX)(DX*4), Y0
+	VBROADCASTSS highArg+60(FP), Y1
+	VBROADCASTSS lowArg+56(FP), Y2
+	VBROADCASTSS leakArg+64(FP), Y3
+	MOVQ         rows+0(FP), DX
+	MOVQ         count+8(FP), BX
+	LEAQ         -4(DX)(BX*4), BX
+
+row373:
+	MOVL   (DX), SI
+	CMPL   SI, (BX)
+	JA     bad372
+	MOVQ   outArg+16(FP), DI
+	MOVQ   40(DI), R8
+	IMULQ  SI, R8
+	MOVQ   (DI), DI
+	LEAQ   (DI)(R8*4), DI
+	MOVQ   zArg+24(FP), R8
+	MOVQ   40(R8), R9
+	IMULQ  SI, R9
+	MOVQ   (R8), R8
+	LEAQ   (R8)(R9*4), R8
+	MOVQ   pushArg+32(FP), R9
+	MOVQ   40(R9), R10
+	IMULQ  SI, R10
+	MOVQ   (R9), R9
+	LEAQ   (R9)(R10*4), R9
+	MOVQ   forceArg+40(FP), R10
+	MOVQ   40(R10), R11
+	IMULQ  SI, R11
+	MOVQ   (R10), R10
+	LEAQ   (R10)(R11*4), R10
+	MOVQ   inArg+48(FP), R11
+	MOVQ   40(R11), R12
+	IMULQ  SI, R12
+	MOVQ   (R11), R11
+	LEAQ   (R11)(R12*4), R11
+	VXORPS Y4, Y4, Y4
+	MOVQ   $0x00000000, R12
+	CMPQ   R12, CX
+	JAE    tail375
+
+vector374:
+	VMOVUPS     (R11)(R12*4), Y5
+	VANDPS      splat7fffffff7fffffff<>+0(SB), Y5, Y6
+	VPMAXSD     Y4, Y6, Y4
+	VMOVAPS     Y4, Y4
+	VMAXPS      Y5, Y2, Y6
+	VMINPS      Y6, Y1, Y6
+	VMOVUPS     splat0000000000000000<>+0(SB), Y7
+	VMINPS      Y5, Y7, Y7
+	VFMADD213PS Y6, Y3, Y7
+	VANDPS      splat7fffffff7fffffff<>+0(SB), Y7, Y6
+	VCMPPS      $0x11, splat0080000000800000<>+0(SB), Y6, Y6
+	VANDNPS     Y7, Y6, Y6
+	VSUBPS      Y5, Y1, Y7
+	VSUBPS      Y2, Y5, Y5
+	VMINPS      Y5, Y7, Y8
+	VMOVUPS     (R10)(R12*4), Y9
+	VXORPS      splat8000000080000000<>+0(SB), Y9, Y10
+	VCMPPS      $0x11, Y5, Y7, Y5
+	VBLENDVPS   Y5, Y10, Y9, Y5
+	VMOVUPS     Y6, (DI)(R12*4)
+	VMOVUPS     Y8, (R8)(R12*4)
+	VMOVUPS     Y5, (R9)(R12*4)
+	ADDQ        $0x08, R12
+	CMPQ        R12, CX
+	JB          vector374
+
+tail375:
+	CMPQ        R12, AX
+	JAE         done376
+	VMASKMOVPS  (R11)(R12*4), Y0, Y5
+	VANDPS      splat7fffffff7fffffff<>+0(SB), Y5, Y6
+	VPMAXSD     Y4, Y6, Y6
+	VBLENDVPS   Y0, Y6, Y4, Y4
+	VMOVAPS     Y4, Y4
+	VMAXPS      Y5, Y2, Y6
+	VMINPS      Y6, Y1, Y6
+	VMOVUPS     splat0000000000000000<>+0(SB), Y7
+	VMINPS      Y5, Y7, Y7
+	VFMADD213PS Y6, Y3, Y7
+	VANDPS      splat7fffffff7fffffff<>+0(SB), Y7, Y6
+	VCMPPS      $0x11, splat0080000000800000<>+0(SB), Y6, Y6
+	VANDNPS     Y7, Y6, Y6
+	VSUBPS      Y5, Y1, Y7
+	VSUBPS      Y2, Y5, Y5
+	VMINPS      Y5, Y7, Y8
+	VMASKMOVPS  (R10)(R12*4), Y0, Y9
+	VXORPS      splat8000000080000000<>+0(SB), Y9, Y10
+	VCMPPS      $0x11, Y5, Y7, Y5
+	VBLENDVPS   Y5, Y10, Y9, Y5
+	VMASKMOVPS  Y6, Y0, (DI)(R12*4)
+	VMASKMOVPS  Y8, Y0, (R8)(R12*4)
+	VMASKMOVPS  Y5, Y0, (R9)(R12*4)
+
+done376:
+	VPERM2F128 $0x01, Y4, Y4, Y5
+	VPMAXSD    Y4, Y5, Y4
+	VPERMILPS  $0x4e, Y4, Y5
+	VPMAXSD    Y4, Y5, Y4
+	VPERMILPS  $0xb1, Y4, Y5
+	VPMAXSD    Y4, Y5, Y4
+	MOVQ       scaleArg+72(FP), DI
+	VMOVSS     X4, (DI)(SI*4)
+	ADDQ       $0x04, DX
+	CMPQ       DX, BX
+	JBE        row373
+	MOVB       $0x01, ret+80(FP)
+	VZEROUPPER
+	RET
+
+bad372:
+	MOVB $0x00, ret+80(FP)
+	VZEROUPPER
+	RET
+
+// func adaptGiveAVX2F32(rows *int32, count int, shareArg uintptr, giveArg uintptr, beforeArg uintptr, zArg uintptr, pushArg uintptr, edgeArg float32, leastArg float32, mostArg float32) bool
+// Requires: AVX
+TEXT ·adaptGiveAVX2F32(SB), NOSPLIT, $0-73
+	MOVQ         shareArg+16(FP), AX
+	MOVQ         32(AX), AX
+	MOVQ         AX, CX
+	MOVQ         AX, DX
+	ANDQ         $-8, CX
+	SUBQ         CX, DX
+	LEAQ         window<>+0(SB), BX
+	NEGQ         DX
+	VMOVUPS      32(BX)(DX*4), Y0
+	VBROADCASTSS edgeArg+56(FP), Y1
+	VBROADCASTSS mostArg+64(FP), Y2
+	VBROADCASTSS leastArg+60(FP), Y3
+	MOVQ         rows+0(FP), DX
+	MOVQ         count+8(FP), BX
+	LEAQ         -4(DX)(BX*4), BX
+
+row378:
+	MOVL  (DX), SI
+	CMPL  SI, (BX)
+	JA    bad377
+	MOVQ  shareArg+16(FP), DI
+	MOVQ  40(DI), R8
+	IMULQ SI, R8
+	MOVQ  (DI), DI
+	LEAQ  (DI)(R8*4), DI
+	MOVQ  giveArg+24(FP), R8
+	MOVQ  40(R8), R9
+	IMULQ SI, R9
+	MOVQ  (R8), R8
+	LEAQ  (R8)(R9*4), R8
+	MOVQ  beforeArg+32(FP), R9
+	MOVQ  40(R9), R10
+	IMULQ SI, R10
+	MOVQ  (R9), R9
+	LEAQ  (R9)(R10*4), R9
+	MOVQ  zArg+40(FP), R10
+	MOVQ  40(R10), R11
+	IMULQ SI, R11
+	MOVQ  (R10), R10
+	LEAQ  (R10)(R11*4), R10
+	MOVQ  pushArg+48(FP), R11
+	MOVQ  40(R11), R12
+	IMULQ SI, R12
+	MOVQ  (R11), R11
+	LEAQ  (R11)(R12*4), R11
+	MOVQ  $0x00000000, SI
+	CMPQ  SI, CX
+	JAE   tail380
+
+vector379:
+	VMOVUPS   (R11)(SI*4), Y4
+	VMOVUPS   (DI)(SI*4), Y5
+	VMOVUPS   (R10)(SI*4), Y6
+	VCMPPS    $0x1e, Y1, Y6, Y7
+	VMOVUPS   splat0000000000000000<>+0(SB), Y8
+	VBLENDVPS Y7, splat3f8000003f800000<>+0(SB), Y8, Y7
+	VCMPPS    $0x1e, splat0000000000000000<>+0(SB), Y4, Y8
+	VBLENDVPS Y8, Y5, Y7, Y5
+	VMOVUPS   (R8)(SI*4), Y8
+	VCMPPS    $0x1e, splat0000000000000000<>+0(SB), Y4, Y9
+	VMOVUPS   splat0000000000000000<>+0(SB), Y10
+	VBLENDVPS Y9, Y8, Y10, Y9
+	VMOVUPS   (R9)(SI*4), Y10
+	VMULPS    Y10, Y6, Y11
+	VCMPPS    $0x11, splat0000000000000000<>+0(SB), Y11, Y11
+	VMOVUPS   splat3f6666663f666666<>+0(SB), Y12
+	VBLENDVPS Y11, splat3fc000003fc00000<>+0(SB), Y12, Y11
+	VSUBPS    Y10, Y6, Y10
+	VANDPS    splat7fffffff7fffffff<>+0(SB), Y10, Y10
+	VCMPPS    $0x1e, splat0000000000000000<>+0(SB), Y8, Y12
+	VMULPS    Y11, Y8, Y8
+	VBLENDVPS Y12, Y8, Y10, Y8
+	VMULPS    Y4, Y3, Y10
+	VMAXPS    Y8, Y10, Y8
+	VMULPS    Y4, Y2, Y4
+	VMINPS    Y8, Y4, Y4
+	VCMPPS    $0x00, Y7, Y5, Y7
+	VBLENDVPS Y7, Y9, Y4, Y4
+	VMOVUPS   Y5, (DI)(SI*4)
+	VMOVUPS   Y4, (R8)(SI*4)
+	VMOVUPS   Y6, (R9)(SI*4)
+	ADDQ      $0x08, SI
+	CMPQ      SI, CX
+	JB        vector379
+
+tail380:
+	CMPQ       SI, AX
+	JAE        done381
+	VMASKMOVPS (R11)(SI*4), Y0, Y4
+	VMASKMOVPS (DI)(SI*4), Y0, Y5
+	VMASKMOVPS (R10)(SI*4), Y0, Y6
+	VCMPPS     $0x1e, Y1, Y6, Y7
+	VMOVUPS    splat0000000000000000<>+0(SB), Y8
+	VBLENDVPS  Y7, splat3f8000003f800000<>+0(SB), Y8, Y7
+	VCMPPS     $0x1e, splat0000000000000000<>+0(SB), Y4, Y8
+	VBLENDVPS  Y8, Y5, Y7, Y5
+	VMASKMOVPS (R8)(SI*4), Y0, Y8
+	VCMPPS     $0x1e, splat0000000000000000<>+0(SB), Y4, Y9
+	VMOVUPS    splat0000000000000000<>+0(SB), Y10
+	VBLENDVPS  Y9, Y8, Y10, Y9
+	VMASKMOVPS (R9)(SI*4), Y0, Y10
+	VMULPS     Y10, Y6, Y11
+	VCMPPS     $0x11, splat0000000000000000<>+0(SB), Y11, Y11
+	VMOVUPS    splat3f6666663f666666<>+0(SB), Y12
+	VBLENDVPS  Y11, splat3fc000003fc00000<>+0(SB), Y12, Y11
+	VSUBPS     Y10, Y6, Y10
+	VANDPS     splat7fffffff7fffffff<>+0(SB), Y10, Y10
+	VCMPPS     $0x1e, splat0000000000000000<>+0(SB), Y8, Y12
+	VMULPS     Y11, Y8, Y8
+	VBLENDVPS  Y12, Y8, Y10, Y8
+	VMULPS     Y4, Y3, Y10
+	VMAXPS     Y8, Y10, Y8
+	VMULPS     Y4, Y2, Y4
+	VMINPS     Y8, Y4, Y4
+	VCMPPS     $0x00, Y7, Y5, Y7
+	VBLENDVPS  Y7, Y9, Y4, Y4
+	VMASKMOVPS Y5, Y0, (DI)(SI*4)
+	VMASKMOVPS Y4, Y0, (R8)(SI*4)
+	VMASKMOVPS Y6, Y0, (R9)(SI*4)
+
+done381:
+	ADDQ $0x04, DX
+	CMPQ DX, BX
+	JBE  row378
+	MOVB $0x01, ret+72(FP)
+	VZEROUPPER
+	RET
+
+bad377:
+	MOVB $0x00, ret+72(FP)
+	VZEROUPPER
+	RET
+
+DATA splat3fc000003fc00000<>+0(SB)/8, $0x3fc000003fc00000
+DATA splat3fc000003fc00000<>+8(SB)/8, $0x3fc000003fc00000
+DATA splat3fc000003fc00000<>+16(SB)/8, $0x3fc000003fc00000
+DATA splat3fc000003fc00000<>+24(SB)/8, $0x3fc000003fc00000
+GLOBL splat3fc000003fc00000<>(SB), RODATA|NOPTR, $32
+
+DATA splat3f6666663f666666<>+0(SB)/8, $0x3f6666663f666666
+DATA splat3f6666663f666666<>+8(SB)/8, $0x3f6666663f666666
+DATA splat3f6666663f666666<>+16(SB)/8, $0x3f6666663f666666
+DATA splat3f6666663f666666<>+24(SB)/8, $0x3f6666663f666666
+GLOBL splat3f6666663f666666<>(SB), RODATA|NOPTR, $32
+
+// func moveShareAVX2F32(rows *int32, count int, slopeArg uintptr, shareArg uintptr, giveArg uintptr, zArg uintptr, edgeArg float32, lowArg float32, keptArg uintptr, bandArg uintptr, gapArg uintptr) bool
+// Requires: AVX
+TEXT ·moveShareAVX2F32(SB), NOSPLIT, $0-81
+	MOVQ         slopeArg+16(FP), AX
+	MOVQ         32(AX), AX
+	MOVQ         AX, CX
+	MOVQ         AX, DX
+	ANDQ         $-8, CX
+	SUBQ         CX, DX
+	LEAQ         window<>+0(SB), BX
+	NEGQ         DX
+	VMOVUPS      32(BX)(DX*4), Y0
+	VBROADCASTSS lowArg+52(FP), Y1
+	VBROADCASTSS edgeArg+48(FP), Y2
+	MOVQ         rows+0(FP), DX
+	MOVQ         count+8(FP), BX
+	LEAQ         -4(DX)(BX*4), BX
+
+row383:
+	MOVL         (DX), SI
+	CMPL         SI, (BX)
+	JA           bad382
+	MOVQ         slopeArg+16(FP), DI
+	MOVQ         40(DI), R8
+	IMULQ        SI, R8
+	MOVQ         (DI), DI
+	LEAQ         (DI)(R8*4), DI
+	MOVQ         shareArg+24(FP), R8
+	MOVQ         40(R8), R9
+	IMULQ        SI, R9
+	MOVQ         (R8), R8
+	LEAQ         (R8)(R9*4), R8
+	MOVQ         giveArg+32(FP), R9
+	MOVQ         40(R9), R10
+	IMULQ        SI, R10
+	MOVQ         (R9), R9
+	LEAQ         (R9)(R10*4), R9
+	MOVQ         zArg+40(FP), R10
+	MOVQ         40(R10), R11
+	IMULQ        SI, R11
+	MOVQ         (R10), R10
+	LEAQ         (R10)(R11*4), R10
+	MOVQ         bandArg+64(FP), R11
+	VBROADCASTSS (R11)(SI*4), Y3
+	MOVQ         keptArg+56(FP), R11
+	VBROADCASTSS (R11)(SI*4), Y4
+	VXORPS       Y5, Y5, Y5
+	MOVQ         $0x00000000, R11
+	CMPQ         R11, CX
+	JAE          tail385
+
+vector384:
+	VMOVUPS     (R8)(R11*4), Y6
+	VMOVUPS     (R10)(R11*4), Y7
+	VCMPPS      $0x1e, Y2, Y7, Y8
+	VMOVUPS     splat0000000000000000<>+0(SB), Y9
+	VBLENDVPS   Y8, splat3f8000003f800000<>+0(SB), Y9, Y8
+	VANDPS      splat7fffffff7fffffff<>+0(SB), Y7, Y9
+	VCMPPS      $0x1e, Y3, Y9, Y9
+	VMOVUPS     splat0000000000000000<>+0(SB), Y10
+	VBLENDVPS   Y9, Y7, Y10, Y7
+	VMOVUPS     (R9)(R11*4), Y9
+	VADDPS      splat02081cea02081cea<>+0(SB), Y9, Y9
+	VDIVPS      Y9, Y7, Y9
+	VADDPS      Y9, Y6, Y9
+	VMOVUPS     splat0000000000000000<>+0(SB), Y10
+	VMAXPS      Y9, Y10, Y9
+	VMOVUPS     splat3f8000003f800000<>+0(SB), Y10
+	VMINPS      Y9, Y10, Y9
+	VCMPPS      $0x00, Y8, Y6, Y10
+	VBLENDVPS   Y10, Y8, Y9, Y9
+	VCMPPS      $0x00, Y8, Y9, Y8
+	VBLENDVPS   Y8, splat0000000000000000<>+0(SB), Y7, Y7
+	VANDPS      splat7fffffff7fffffff<>+0(SB), Y7, Y7
+	VPMAXSD     Y5, Y7, Y5
+	VMOVAPS     Y5, Y5
+	VMOVUPS     splat3f8000003f800000<>+0(SB), Y7
+	VSUBPS      Y1, Y7, Y7
+	VFMADD213PS Y1, Y9, Y7
+	VSUBPS      Y6, Y9, Y8
+	VFMADD213PS Y6, Y4, Y8
+	VMOVUPS     Y7, (DI)(R11*4)
+	VMOVUPS     Y8, (R8)(R11*4)
+	ADDQ        $0x08, R11
+	CMPQ        R11, CX
+	JB          vector384
+
+tail385:
+	CMPQ        R11, AX
+	JAE         done386
+	VMASKMOVPS  (R8)(R11*4), Y0, Y6
+	VMASKMOVPS  (R10)(R11*4), Y0, Y7
+	VCMPPS      $0x1e, Y2, Y7, Y8
+	VMOVUPS     splat0000000000000000<>+0(SB), Y9
+	VBLENDVPS   Y8, splat3f8000003f800000<>+0(SB), Y9, Y8
+	VANDPS      splat7fffffff7fffffff<>+0(SB), Y7, Y9
+	VCMPPS      $0x1e, Y3, Y9, Y3
+	VMOVUPS     splat0000000000000000<>+0(SB), Y9
+	VBLENDVPS   Y3, Y7, Y9, Y3
+	VMASKMOVPS  (R9)(R11*4), Y0, Y7
+	VADDPS      splat02081cea02081cea<>+0(SB), Y7, Y7
+	VDIVPS      Y7, Y3, Y7
+	VADDPS      Y7, Y6, Y7
+	VMOVUPS     splat0000000000000000<>+0(SB), Y9
+	VMAXPS      Y7, Y9, Y7
+	VMOVUPS     splat3f8000003f800000<>+0(SB), Y9
+	VMINPS      Y7, Y9, Y7
+	VCMPPS      $0x00, Y8, Y6, Y9
+	VBLENDVPS   Y9, Y8, Y7, Y7
+	VCMPPS      $0x00, Y8, Y7, Y8
+	VBLENDVPS   Y8, splat0000000000000000<>+0(SB), Y3, Y3
+	VANDPS      splat7fffffff7fffffff<>+0(SB), Y3, Y3
+	VPMAXSD     Y5, Y3, Y3
+	VBLENDVPS   Y0, Y3, Y5, Y3
+	VMOVAPS     Y3, Y5
+	VMOVUPS     splat3f8000003f800000<>+0(SB), Y3
+	VSUBPS      Y1, Y3, Y3
+	VFMADD213PS Y1, Y7, Y3
+	VSUBPS      Y6, Y7, Y7
+	VFMADD213PS Y6, Y4, Y7
+	VMASKMOVPS  Y3, Y0, (DI)(R11*4)
+	VMASKMOVPS  Y7, Y0, (R8)(R11*4)
+
+done386:
+	VPERM2F128 $0x01, Y5, Y5, Y3
+	VPMAXSD    Y5, Y3, Y3
+	VPERMILPS  $0x4e, Y3, Y4
+	VPMAXSD    Y3, Y4, Y3
+	VPERMILPS  $0xb1, Y3, Y4
+	VPMAXSD    Y3, Y4, Y3
+	MOVQ       gapArg+72(FP), DI
+	VMOVSS     X3, (DI)(SI*4)
+	ADDQ       $0x04, DX
+	CMPQ       DX, BX
+	JBE        row383
+	MOVB       $0x01, ret+80(FP)
+	VZEROUPPER
+	RET
+
+bad382:
+	MOVB $0x00, ret+80(FP)
+	VZEROUPPER
+	RET
+
+DATA splat02081cea02081cea<>+0(SB)/8, $0x02081cea02081cea
+DATA splat02081cea02081cea<>+8(SB)/8, $0x02081cea02081cea
+DATA splat02081cea02081cea<>+16(SB)/8, $0x02081cea02081cea
+DATA splat02081cea02081cea<>+24(SB)/8, $0x02081cea02081cea
+GLOBL splat02081cea02081cea<>(SB), RODATA|NOPTR, $32
+
 // func multiplyAVX2F64(p uintptr) bool
 // Requires: AVX
 TEXT ·multiplyAVX2F64(SB), NOSPLIT, $16-9
@@ -8124,18 +8901,18 @@ TEXT ·multiplyAVX2F64(SB), NOSPLIT, $16-9
 	MOVL    -4(CX), CX
 	MOVQ    CX, 8(SP)
 
-strip353:
+strip388:
 	MOVQ (DI), R15
 	MOVQ 96(DI), CX
 	CMPQ 8(DI), $0x01
-	JNE  several355
+	JNE  several390
 	CMPQ CX, $0x20
-	JL   several355
+	JL   several390
 
 	// 1 rows of 8 vectors
 	MOVL    (R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad352
+	JA      bad387
 	MOVQ    DX, R8
 	IMULQ   64(DI), R8
 	ADDQ    32(DI), R8
@@ -8154,7 +8931,7 @@ strip353:
 	MOVQ    80(DI), DX
 	MOVQ    88(DI), CX
 
-depth356:
+depth391:
 	VBROADCASTSD (R8)(AX*1), Y8
 	VMOVUPS      (BX), Y9
 	VFMADD231PD  Y9, Y8, Y0
@@ -8175,7 +8952,7 @@ depth356:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth356
+	JNZ          depth391
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
@@ -8188,29 +8965,29 @@ depth356:
 	VMOVUPS      Y6, 192(DX)
 	VMOVUPS      Y7, 224(DX)
 	SUBQ         $0x20, 96(DI)
-	JZ           done354
+	JZ           done389
 	ADDQ         $0x00000100, 16(DI)
 	ADDQ         $0x00000100, 24(DI)
 	ADDQ         $0x00000100, 40(DI)
-	JMP          strip353
+	JMP          strip388
 
-several355:
+several390:
 	CMPQ CX, $0x04
-	JLE  narrower358
+	JLE  narrower393
 	CMPQ CX, $0x08
-	JL   ragged357
+	JL   ragged392
 
-block359:
+block394:
 	MOVQ (SP), CX
 	SUBQ R15, CX
-	JZ   done360
+	JZ   done395
 	CMPQ CX, $0x04
-	JNE  taller361
+	JNE  taller396
 
 	// 1 rows of 2 vectors
 	MOVL    (R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad352
+	JA      bad387
 	MOVQ    DX, R8
 	IMULQ   64(DI), R8
 	ADDQ    32(DI), R8
@@ -8223,7 +9000,7 @@ block359:
 	MOVQ    80(DI), DX
 	MOVQ    88(DI), CX
 
-depth362:
+depth397:
 	VBROADCASTSD (R8)(AX*1), Y2
 	VMOVUPS      (BX), Y3
 	VFMADD231PD  Y3, Y2, Y0
@@ -8232,22 +9009,22 @@ depth362:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth362
+	JNZ          depth397
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
 	VMOVUPS      Y0, (DX)
 	VMOVUPS      Y1, 32(DX)
-	JMP          done360
+	JMP          done395
 
-taller361:
+taller396:
 	CMPQ CX, $0x08
-	JNE  taller363
+	JNE  taller398
 
 	// 2 rows of 2 vectors
 	MOVL    (R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad352
+	JA      bad387
 	MOVQ    DX, R8
 	IMULQ   64(DI), R8
 	ADDQ    32(DI), R8
@@ -8257,7 +9034,7 @@ taller361:
 	VMOVUPS 32(DX), Y1
 	MOVL    4(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad352
+	JA      bad387
 	MOVQ    DX, R9
 	IMULQ   64(DI), R9
 	ADDQ    32(DI), R9
@@ -8270,7 +9047,7 @@ taller361:
 	MOVQ    80(DI), DX
 	MOVQ    88(DI), CX
 
-depth364:
+depth399:
 	VBROADCASTSD (R8)(AX*1), Y4
 	VMOVUPS      (BX), Y5
 	VFMADD231PD  Y5, Y4, Y0
@@ -8282,7 +9059,7 @@ depth364:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth364
+	JNZ          depth399
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
@@ -8293,16 +9070,16 @@ depth364:
 	ADDQ         16(DI), DX
 	VMOVUPS      Y2, (DX)
 	VMOVUPS      Y3, 32(DX)
-	JMP          done360
+	JMP          done395
 
-taller363:
+taller398:
 	CMPQ CX, $0x0c
-	JNE  taller365
+	JNE  taller400
 
 	// 3 rows of 2 vectors
 	MOVL    (R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad352
+	JA      bad387
 	MOVQ    DX, R8
 	IMULQ   64(DI), R8
 	ADDQ    32(DI), R8
@@ -8312,7 +9089,7 @@ taller363:
 	VMOVUPS 32(DX), Y1
 	MOVL    4(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad352
+	JA      bad387
 	MOVQ    DX, R9
 	IMULQ   64(DI), R9
 	ADDQ    32(DI), R9
@@ -8322,7 +9099,7 @@ taller363:
 	VMOVUPS 32(DX), Y3
 	MOVL    8(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad352
+	JA      bad387
 	MOVQ    DX, R10
 	IMULQ   64(DI), R10
 	ADDQ    32(DI), R10
@@ -8335,7 +9112,7 @@ taller363:
 	MOVQ    80(DI), DX
 	MOVQ    88(DI), CX
 
-depth366:
+depth401:
 	VBROADCASTSD (R8)(AX*1), Y6
 	VMOVUPS      (BX), Y7
 	VFMADD231PD  Y7, Y6, Y0
@@ -8350,7 +9127,7 @@ depth366:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth366
+	JNZ          depth401
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
@@ -8366,16 +9143,16 @@ depth366:
 	ADDQ         16(DI), DX
 	VMOVUPS      Y4, (DX)
 	VMOVUPS      Y5, 32(DX)
-	JMP          done360
+	JMP          done395
 
-taller365:
+taller400:
 	CMPQ CX, $0x10
-	JNE  taller367
+	JNE  taller402
 
 	// 4 rows of 2 vectors
 	MOVL    (R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad352
+	JA      bad387
 	MOVQ    DX, R8
 	IMULQ   64(DI), R8
 	ADDQ    32(DI), R8
@@ -8385,7 +9162,7 @@ taller365:
 	VMOVUPS 32(DX), Y1
 	MOVL    4(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad352
+	JA      bad387
 	MOVQ    DX, R9
 	IMULQ   64(DI), R9
 	ADDQ    32(DI), R9
@@ -8395,7 +9172,7 @@ taller365:
 	VMOVUPS 32(DX), Y3
 	MOVL    8(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad352
+	JA      bad387
 	MOVQ    DX, R10
 	IMULQ   64(DI), R10
 	ADDQ    32(DI), R10
@@ -8405,7 +9182,7 @@ taller365:
 	VMOVUPS 32(DX), Y5
 	MOVL    12(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad352
+	JA      bad387
 	MOVQ    DX, R11
 	IMULQ   64(DI), R11
 	ADDQ    32(DI), R11
@@ -8418,7 +9195,7 @@ taller365:
 	MOVQ    80(DI), DX
 	MOVQ    88(DI), CX
 
-depth368:
+depth403:
 	VBROADCASTSD (R8)(AX*1), Y8
 	VMOVUPS      (BX), Y9
 	VFMADD231PD  Y9, Y8, Y0
@@ -8436,7 +9213,7 @@ depth368:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth368
+	JNZ          depth403
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
@@ -8457,16 +9234,16 @@ depth368:
 	ADDQ         16(DI), DX
 	VMOVUPS      Y6, (DX)
 	VMOVUPS      Y7, 32(DX)
-	JMP          done360
+	JMP          done395
 
-taller367:
+taller402:
 	CMPQ CX, $0x14
-	JNE  taller369
+	JNE  taller404
 
 	// 5 rows of 2 vectors
 	MOVL    (R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad352
+	JA      bad387
 	MOVQ    DX, R8
 	IMULQ   64(DI), R8
 	ADDQ    32(DI), R8
@@ -8476,7 +9253,7 @@ taller367:
 	VMOVUPS 32(DX), Y1
 	MOVL    4(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad352
+	JA      bad387
 	MOVQ    DX, R9
 	IMULQ   64(DI), R9
 	ADDQ    32(DI), R9
@@ -8486,7 +9263,7 @@ taller367:
 	VMOVUPS 32(DX), Y3
 	MOVL    8(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad352
+	JA      bad387
 	MOVQ    DX, R10
 	IMULQ   64(DI), R10
 	ADDQ    32(DI), R10
@@ -8496,7 +9273,7 @@ taller367:
 	VMOVUPS 32(DX), Y5
 	MOVL    12(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad352
+	JA      bad387
 	MOVQ    DX, R11
 	IMULQ   64(DI), R11
 	ADDQ    32(DI), R11
@@ -8506,7 +9283,7 @@ taller367:
 	VMOVUPS 32(DX), Y7
 	MOVL    16(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad352
+	JA      bad387
 	MOVQ    DX, R12
 	IMULQ   64(DI), R12
 	ADDQ    32(DI), R12
@@ -8519,7 +9296,7 @@ taller367:
 	MOVQ    80(DI), DX
 	MOVQ    88(DI), CX
 
-depth370:
+depth405:
 	VBROADCASTSD (R8)(AX*1), Y10
 	VMOVUPS      (BX), Y11
 	VFMADD231PD  Y11, Y10, Y0
@@ -8540,7 +9317,7 @@ depth370:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth370
+	JNZ          depth405
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
@@ -8566,13 +9343,13 @@ depth370:
 	ADDQ         16(DI), DX
 	VMOVUPS      Y8, (DX)
 	VMOVUPS      Y9, 32(DX)
-	JMP          done360
+	JMP          done395
 
-taller369:
+taller404:
 	// 6 rows of 2 vectors
 	MOVL    (R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad352
+	JA      bad387
 	MOVQ    DX, R8
 	IMULQ   64(DI), R8
 	ADDQ    32(DI), R8
@@ -8582,7 +9359,7 @@ taller369:
 	VMOVUPS 32(DX), Y1
 	MOVL    4(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad352
+	JA      bad387
 	MOVQ    DX, R9
 	IMULQ   64(DI), R9
 	ADDQ    32(DI), R9
@@ -8592,7 +9369,7 @@ taller369:
 	VMOVUPS 32(DX), Y3
 	MOVL    8(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad352
+	JA      bad387
 	MOVQ    DX, R10
 	IMULQ   64(DI), R10
 	ADDQ    32(DI), R10
@@ -8602,7 +9379,7 @@ taller369:
 	VMOVUPS 32(DX), Y5
 	MOVL    12(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad352
+	JA      bad387
 	MOVQ    DX, R11
 	IMULQ   64(DI), R11
 	ADDQ    32(DI), R11
@@ -8612,7 +9389,7 @@ taller369:
 	VMOVUPS 32(DX), Y7
 	MOVL    16(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad352
+	JA      bad387
 	MOVQ    DX, R12
 	IMULQ   64(DI), R12
 	ADDQ    32(DI), R12
@@ -8622,7 +9399,7 @@ taller369:
 	VMOVUPS 32(DX), Y9
 	MOVL    20(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad352
+	JA      bad387
 	MOVQ    DX, R13
 	IMULQ   64(DI), R13
 	ADDQ    32(DI), R13
@@ -8635,7 +9412,7 @@ taller369:
 	MOVQ    80(DI), DX
 	MOVQ    88(DI), CX
 
-depth371:
+depth406:
 	VBROADCASTSD (R8)(AX*1), Y12
 	VMOVUPS      (BX), Y13
 	VFMADD231PD  Y13, Y12, Y0
@@ -8659,7 +9436,7 @@ depth371:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth371
+	JNZ          depth406
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
@@ -8691,28 +9468,28 @@ depth371:
 	VMOVUPS      Y10, (DX)
 	VMOVUPS      Y11, 32(DX)
 	ADDQ         $0x18, R15
-	JMP          block359
+	JMP          block394
 
-done360:
+done395:
 	SUBQ $0x08, 96(DI)
-	JZ   done354
+	JZ   done389
 	ADDQ $0x00000040, 16(DI)
 	ADDQ $0x00000040, 24(DI)
 	ADDQ $0x00000040, 40(DI)
-	JMP  strip353
+	JMP  strip388
 
-ragged357:
-block372:
+ragged392:
+block407:
 	MOVQ (SP), CX
 	SUBQ R15, CX
-	JZ   done373
+	JZ   done408
 	CMPQ CX, $0x04
-	JNE  taller374
+	JNE  taller409
 
 	// 1 rows of 2 vectors
 	MOVL       (R15), DX
 	CMPQ       DX, 8(SP)
-	JA         bad352
+	JA         bad387
 	MOVQ       DX, R8
 	IMULQ      64(DI), R8
 	ADDQ       32(DI), R8
@@ -8725,7 +9502,7 @@ block372:
 	MOVQ       80(DI), DX
 	MOVQ       88(DI), CX
 
-depth375:
+depth410:
 	VBROADCASTSD (R8)(AX*1), Y2
 	VMOVUPS      (BX), Y3
 	VFMADD231PD  Y3, Y2, Y0
@@ -8734,22 +9511,22 @@ depth375:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth375
+	JNZ          depth410
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
 	VMOVUPS      Y0, (DX)
 	VMASKMOVPD   Y1, Y15, 32(DX)
-	JMP          done373
+	JMP          done408
 
-taller374:
+taller409:
 	CMPQ CX, $0x08
-	JNE  taller376
+	JNE  taller411
 
 	// 2 rows of 2 vectors
 	MOVL       (R15), DX
 	CMPQ       DX, 8(SP)
-	JA         bad352
+	JA         bad387
 	MOVQ       DX, R8
 	IMULQ      64(DI), R8
 	ADDQ       32(DI), R8
@@ -8759,7 +9536,7 @@ taller374:
 	VMASKMOVPD 32(DX), Y15, Y1
 	MOVL       4(R15), DX
 	CMPQ       DX, 8(SP)
-	JA         bad352
+	JA         bad387
 	MOVQ       DX, R9
 	IMULQ      64(DI), R9
 	ADDQ       32(DI), R9
@@ -8772,7 +9549,7 @@ taller374:
 	MOVQ       80(DI), DX
 	MOVQ       88(DI), CX
 
-depth377:
+depth412:
 	VBROADCASTSD (R8)(AX*1), Y4
 	VMOVUPS      (BX), Y5
 	VFMADD231PD  Y5, Y4, Y0
@@ -8784,7 +9561,7 @@ depth377:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth377
+	JNZ          depth412
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
@@ -8795,16 +9572,16 @@ depth377:
 	ADDQ         16(DI), DX
 	VMOVUPS      Y2, (DX)
 	VMASKMOVPD   Y3, Y15, 32(DX)
-	JMP          done373
+	JMP          done408
 
-taller376:
+taller411:
 	CMPQ CX, $0x0c
-	JNE  taller378
+	JNE  taller413
 
 	// 3 rows of 2 vectors
 	MOVL       (R15), DX
 	CMPQ       DX, 8(SP)
-	JA         bad352
+	JA         bad387
 	MOVQ       DX, R8
 	IMULQ      64(DI), R8
 	ADDQ       32(DI), R8
@@ -8814,7 +9591,7 @@ taller376:
 	VMASKMOVPD 32(DX), Y15, Y1
 	MOVL       4(R15), DX
 	CMPQ       DX, 8(SP)
-	JA         bad352
+	JA         bad387
 	MOVQ       DX, R9
 	IMULQ      64(DI), R9
 	ADDQ       32(DI), R9
@@ -8824,7 +9601,7 @@ taller376:
 	VMASKMOVPD 32(DX), Y15, Y3
 	MOVL       8(R15), DX
 	CMPQ       DX, 8(SP)
-	JA         bad352
+	JA         bad387
 	MOVQ       DX, R10
 	IMULQ      64(DI), R10
 	ADDQ       32(DI), R10
@@ -8837,7 +9614,7 @@ taller376:
 	MOVQ       80(DI), DX
 	MOVQ       88(DI), CX
 
-depth379:
+depth414:
 	VBROADCASTSD (R8)(AX*1), Y6
 	VMOVUPS      (BX), Y7
 	VFMADD231PD  Y7, Y6, Y0
@@ -8852,7 +9629,7 @@ depth379:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth379
+	JNZ          depth414
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
@@ -8868,16 +9645,16 @@ depth379:
 	ADDQ         16(DI), DX
 	VMOVUPS      Y4, (DX)
 	VMASKMOVPD   Y5, Y15, 32(DX)
-	JMP          done373
+	JMP          done408
 
-taller378:
+taller413:
 	CMPQ CX, $0x10
-	JNE  taller380
+	JNE  taller415
 
 	// 4 rows of 2 vectors
 	MOVL       (R15), DX
 	CMPQ       DX, 8(SP)
-	JA         bad352
+	JA         bad387
 	MOVQ       DX, R8
 	IMULQ      64(DI), R8
 	ADDQ       32(DI), R8
@@ -8887,7 +9664,7 @@ taller378:
 	VMASKMOVPD 32(DX), Y15, Y1
 	MOVL       4(R15), DX
 	CMPQ       DX, 8(SP)
-	JA         bad352
+	JA         bad387
 	MOVQ       DX, R9
 	IMULQ      64(DI), R9
 	ADDQ       32(DI), R9
@@ -8897,7 +9674,7 @@ taller378:
 	VMASKMOVPD 32(DX), Y15, Y3
 	MOVL       8(R15), DX
 	CMPQ       DX, 8(SP)
-	JA         bad352
+	JA         bad387
 	MOVQ       DX, R10
 	IMULQ      64(DI), R10
 	ADDQ       32(DI), R10
@@ -8907,7 +9684,7 @@ taller378:
 	VMASKMOVPD 32(DX), Y15, Y5
 	MOVL       12(R15), DX
 	CMPQ       DX, 8(SP)
-	JA         bad352
+	JA         bad387
 	MOVQ       DX, R11
 	IMULQ      64(DI), R11
 	ADDQ       32(DI), R11
@@ -8920,7 +9697,7 @@ taller378:
 	MOVQ       80(DI), DX
 	MOVQ       88(DI), CX
 
-depth381:
+depth416:
 	VBROADCASTSD (R8)(AX*1), Y8
 	VMOVUPS      (BX), Y9
 	VFMADD231PD  Y9, Y8, Y0
@@ -8938,7 +9715,7 @@ depth381:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth381
+	JNZ          depth416
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
@@ -8959,16 +9736,16 @@ depth381:
 	ADDQ         16(DI), DX
 	VMOVUPS      Y6, (DX)
 	VMASKMOVPD   Y7, Y15, 32(DX)
-	JMP          done373
+	JMP          done408
 
-taller380:
+taller415:
 	CMPQ CX, $0x14
-	JNE  taller382
+	JNE  taller417
 
 	// 5 rows of 2 vectors
 	MOVL       (R15), DX
 	CMPQ       DX, 8(SP)
-	JA         bad352
+	JA         bad387
 	MOVQ       DX, R8
 	IMULQ      64(DI), R8
 	ADDQ       32(DI), R8
@@ -8978,7 +9755,7 @@ taller380:
 	VMASKMOVPD 32(DX), Y15, Y1
 	MOVL       4(R15), DX
 	CMPQ       DX, 8(SP)
-	JA         bad352
+	JA         bad387
 	MOVQ       DX, R9
 	IMULQ      64(DI), R9
 	ADDQ       32(DI), R9
@@ -8988,7 +9765,7 @@ taller380:
 	VMASKMOVPD 32(DX), Y15, Y3
 	MOVL       8(R15), DX
 	CMPQ       DX, 8(SP)
-	JA         bad352
+	JA         bad387
 	MOVQ       DX, R10
 	IMULQ      64(DI), R10
 	ADDQ       32(DI), R10
@@ -8998,7 +9775,7 @@ taller380:
 	VMASKMOVPD 32(DX), Y15, Y5
 	MOVL       12(R15), DX
 	CMPQ       DX, 8(SP)
-	JA         bad352
+	JA         bad387
 	MOVQ       DX, R11
 	IMULQ      64(DI), R11
 	ADDQ       32(DI), R11
@@ -9008,7 +9785,7 @@ taller380:
 	VMASKMOVPD 32(DX), Y15, Y7
 	MOVL       16(R15), DX
 	CMPQ       DX, 8(SP)
-	JA         bad352
+	JA         bad387
 	MOVQ       DX, R12
 	IMULQ      64(DI), R12
 	ADDQ       32(DI), R12
@@ -9021,7 +9798,7 @@ taller380:
 	MOVQ       80(DI), DX
 	MOVQ       88(DI), CX
 
-depth383:
+depth418:
 	VBROADCASTSD (R8)(AX*1), Y10
 	VMOVUPS      (BX), Y11
 	VFMADD231PD  Y11, Y10, Y0
@@ -9042,7 +9819,7 @@ depth383:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth383
+	JNZ          depth418
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
@@ -9068,13 +9845,13 @@ depth383:
 	ADDQ         16(DI), DX
 	VMOVUPS      Y8, (DX)
 	VMASKMOVPD   Y9, Y15, 32(DX)
-	JMP          done373
+	JMP          done408
 
-taller382:
+taller417:
 	// 6 rows of 2 vectors
 	MOVL       (R15), DX
 	CMPQ       DX, 8(SP)
-	JA         bad352
+	JA         bad387
 	MOVQ       DX, R8
 	IMULQ      64(DI), R8
 	ADDQ       32(DI), R8
@@ -9084,7 +9861,7 @@ taller382:
 	VMASKMOVPD 32(DX), Y15, Y1
 	MOVL       4(R15), DX
 	CMPQ       DX, 8(SP)
-	JA         bad352
+	JA         bad387
 	MOVQ       DX, R9
 	IMULQ      64(DI), R9
 	ADDQ       32(DI), R9
@@ -9094,7 +9871,7 @@ taller382:
 	VMASKMOVPD 32(DX), Y15, Y3
 	MOVL       8(R15), DX
 	CMPQ       DX, 8(SP)
-	JA         bad352
+	JA         bad387
 	MOVQ       DX, R10
 	IMULQ      64(DI), R10
 	ADDQ       32(DI), R10
@@ -9104,7 +9881,7 @@ taller382:
 	VMASKMOVPD 32(DX), Y15, Y5
 	MOVL       12(R15), DX
 	CMPQ       DX, 8(SP)
-	JA         bad352
+	JA         bad387
 	MOVQ       DX, R11
 	IMULQ      64(DI), R11
 	ADDQ       32(DI), R11
@@ -9114,7 +9891,7 @@ taller382:
 	VMASKMOVPD 32(DX), Y15, Y7
 	MOVL       16(R15), DX
 	CMPQ       DX, 8(SP)
-	JA         bad352
+	JA         bad387
 	MOVQ       DX, R12
 	IMULQ      64(DI), R12
 	ADDQ       32(DI), R12
@@ -9124,7 +9901,7 @@ taller382:
 	VMASKMOVPD 32(DX), Y15, Y9
 	MOVL       20(R15), DX
 	CMPQ       DX, 8(SP)
-	JA         bad352
+	JA         bad387
 	MOVQ       DX, R13
 	IMULQ      64(DI), R13
 	ADDQ       32(DI), R13
@@ -9137,7 +9914,7 @@ taller382:
 	MOVQ       80(DI), DX
 	MOVQ       88(DI), CX
 
-depth384:
+depth419:
 	VBROADCASTSD (R8)(AX*1), Y12
 	VMOVUPS      (BX), Y13
 	VFMADD231PD  Y13, Y12, Y0
@@ -9161,7 +9938,7 @@ depth384:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth384
+	JNZ          depth419
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
@@ -9193,28 +9970,28 @@ depth384:
 	VMOVUPS      Y10, (DX)
 	VMASKMOVPD   Y11, Y15, 32(DX)
 	ADDQ         $0x18, R15
-	JMP          block372
+	JMP          block407
 
-done373:
-	JMP done354
+done408:
+	JMP done389
 
-narrower358:
+narrower393:
 	CMPQ CX, $0x00
-	JLE  narrower386
+	JLE  narrower421
 	CMPQ CX, $0x04
-	JL   ragged385
+	JL   ragged420
 
-block387:
+block422:
 	MOVQ (SP), CX
 	SUBQ R15, CX
-	JZ   done388
+	JZ   done423
 	CMPQ CX, $0x04
-	JNE  taller389
+	JNE  taller424
 
 	// 1 rows of 1 vectors
 	MOVL    (R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad352
+	JA      bad387
 	MOVQ    DX, R8
 	IMULQ   64(DI), R8
 	ADDQ    32(DI), R8
@@ -9226,28 +10003,28 @@ block387:
 	MOVQ    80(DI), DX
 	MOVQ    88(DI), CX
 
-depth390:
+depth425:
 	VBROADCASTSD (R8)(AX*1), Y1
 	VMOVUPS      (BX), Y2
 	VFMADD231PD  Y2, Y1, Y0
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth390
+	JNZ          depth425
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
 	VMOVUPS      Y0, (DX)
-	JMP          done388
+	JMP          done423
 
-taller389:
+taller424:
 	CMPQ CX, $0x08
-	JNE  taller391
+	JNE  taller426
 
 	// 2 rows of 1 vectors
 	MOVL    (R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad352
+	JA      bad387
 	MOVQ    DX, R8
 	IMULQ   64(DI), R8
 	ADDQ    32(DI), R8
@@ -9256,7 +10033,7 @@ taller389:
 	VMOVUPS (DX), Y0
 	MOVL    4(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad352
+	JA      bad387
 	MOVQ    DX, R9
 	IMULQ   64(DI), R9
 	ADDQ    32(DI), R9
@@ -9268,7 +10045,7 @@ taller389:
 	MOVQ    80(DI), DX
 	MOVQ    88(DI), CX
 
-depth392:
+depth427:
 	VBROADCASTSD (R8)(AX*1), Y2
 	VMOVUPS      (BX), Y3
 	VFMADD231PD  Y3, Y2, Y0
@@ -9277,7 +10054,7 @@ depth392:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth392
+	JNZ          depth427
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
@@ -9286,16 +10063,16 @@ depth392:
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
 	VMOVUPS      Y1, (DX)
-	JMP          done388
+	JMP          done423
 
-taller391:
+taller426:
 	CMPQ CX, $0x0c
-	JNE  taller393
+	JNE  taller428
 
 	// 3 rows of 1 vectors
 	MOVL    (R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad352
+	JA      bad387
 	MOVQ    DX, R8
 	IMULQ   64(DI), R8
 	ADDQ    32(DI), R8
@@ -9304,7 +10081,7 @@ taller391:
 	VMOVUPS (DX), Y0
 	MOVL    4(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad352
+	JA      bad387
 	MOVQ    DX, R9
 	IMULQ   64(DI), R9
 	ADDQ    32(DI), R9
@@ -9313,7 +10090,7 @@ taller391:
 	VMOVUPS (DX), Y1
 	MOVL    8(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad352
+	JA      bad387
 	MOVQ    DX, R10
 	IMULQ   64(DI), R10
 	ADDQ    32(DI), R10
@@ -9325,7 +10102,7 @@ taller391:
 	MOVQ    80(DI), DX
 	MOVQ    88(DI), CX
 
-depth394:
+depth429:
 	VBROADCASTSD (R8)(AX*1), Y3
 	VMOVUPS      (BX), Y4
 	VFMADD231PD  Y4, Y3, Y0
@@ -9336,7 +10113,7 @@ depth394:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth394
+	JNZ          depth429
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
@@ -9349,16 +10126,16 @@ depth394:
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
 	VMOVUPS      Y2, (DX)
-	JMP          done388
+	JMP          done423
 
-taller393:
+taller428:
 	CMPQ CX, $0x10
-	JNE  taller395
+	JNE  taller430
 
 	// 4 rows of 1 vectors
 	MOVL    (R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad352
+	JA      bad387
 	MOVQ    DX, R8
 	IMULQ   64(DI), R8
 	ADDQ    32(DI), R8
@@ -9367,7 +10144,7 @@ taller393:
 	VMOVUPS (DX), Y0
 	MOVL    4(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad352
+	JA      bad387
 	MOVQ    DX, R9
 	IMULQ   64(DI), R9
 	ADDQ    32(DI), R9
@@ -9376,7 +10153,7 @@ taller393:
 	VMOVUPS (DX), Y1
 	MOVL    8(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad352
+	JA      bad387
 	MOVQ    DX, R10
 	IMULQ   64(DI), R10
 	ADDQ    32(DI), R10
@@ -9385,7 +10162,7 @@ taller393:
 	VMOVUPS (DX), Y2
 	MOVL    12(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad352
+	JA      bad387
 	MOVQ    DX, R11
 	IMULQ   64(DI), R11
 	ADDQ    32(DI), R11
@@ -9397,7 +10174,7 @@ taller393:
 	MOVQ    80(DI), DX
 	MOVQ    88(DI), CX
 
-depth396:
+depth431:
 	VBROADCASTSD (R8)(AX*1), Y4
 	VMOVUPS      (BX), Y5
 	VFMADD231PD  Y5, Y4, Y0
@@ -9410,7 +10187,7 @@ depth396:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth396
+	JNZ          depth431
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
@@ -9427,16 +10204,16 @@ depth396:
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
 	VMOVUPS      Y3, (DX)
-	JMP          done388
+	JMP          done423
 
-taller395:
+taller430:
 	CMPQ CX, $0x14
-	JNE  taller397
+	JNE  taller432
 
 	// 5 rows of 1 vectors
 	MOVL    (R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad352
+	JA      bad387
 	MOVQ    DX, R8
 	IMULQ   64(DI), R8
 	ADDQ    32(DI), R8
@@ -9445,7 +10222,7 @@ taller395:
 	VMOVUPS (DX), Y0
 	MOVL    4(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad352
+	JA      bad387
 	MOVQ    DX, R9
 	IMULQ   64(DI), R9
 	ADDQ    32(DI), R9
@@ -9454,7 +10231,7 @@ taller395:
 	VMOVUPS (DX), Y1
 	MOVL    8(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad352
+	JA      bad387
 	MOVQ    DX, R10
 	IMULQ   64(DI), R10
 	ADDQ    32(DI), R10
@@ -9463,7 +10240,7 @@ taller395:
 	VMOVUPS (DX), Y2
 	MOVL    12(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad352
+	JA      bad387
 	MOVQ    DX, R11
 	IMULQ   64(DI), R11
 	ADDQ    32(DI), R11
@@ -9472,7 +10249,7 @@ taller395:
 	VMOVUPS (DX), Y3
 	MOVL    16(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad352
+	JA      bad387
 	MOVQ    DX, R12
 	IMULQ   64(DI), R12
 	ADDQ    32(DI), R12
@@ -9484,7 +10261,7 @@ taller395:
 	MOVQ    80(DI), DX
 	MOVQ    88(DI), CX
 
-depth398:
+depth433:
 	VBROADCASTSD (R8)(AX*1), Y5
 	VMOVUPS      (BX), Y6
 	VFMADD231PD  Y6, Y5, Y0
@@ -9499,7 +10276,7 @@ depth398:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth398
+	JNZ          depth433
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
@@ -9520,16 +10297,16 @@ depth398:
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
 	VMOVUPS      Y4, (DX)
-	JMP          done388
+	JMP          done423
 
-taller397:
+taller432:
 	CMPQ CX, $0x18
-	JNE  taller399
+	JNE  taller434
 
 	// 6 rows of 1 vectors
 	MOVL    (R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad352
+	JA      bad387
 	MOVQ    DX, R8
 	IMULQ   64(DI), R8
 	ADDQ    32(DI), R8
@@ -9538,7 +10315,7 @@ taller397:
 	VMOVUPS (DX), Y0
 	MOVL    4(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad352
+	JA      bad387
 	MOVQ    DX, R9
 	IMULQ   64(DI), R9
 	ADDQ    32(DI), R9
@@ -9547,7 +10324,7 @@ taller397:
 	VMOVUPS (DX), Y1
 	MOVL    8(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad352
+	JA      bad387
 	MOVQ    DX, R10
 	IMULQ   64(DI), R10
 	ADDQ    32(DI), R10
@@ -9556,7 +10333,7 @@ taller397:
 	VMOVUPS (DX), Y2
 	MOVL    12(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad352
+	JA      bad387
 	MOVQ    DX, R11
 	IMULQ   64(DI), R11
 	ADDQ    32(DI), R11
@@ -9565,7 +10342,7 @@ taller397:
 	VMOVUPS (DX), Y3
 	MOVL    16(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad352
+	JA      bad387
 	MOVQ    DX, R12
 	IMULQ   64(DI), R12
 	ADDQ    32(DI), R12
@@ -9574,7 +10351,7 @@ taller397:
 	VMOVUPS (DX), Y4
 	MOVL    20(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad352
+	JA      bad387
 	MOVQ    DX, R13
 	IMULQ   64(DI), R13
 	ADDQ    32(DI), R13
@@ -9586,7 +10363,7 @@ taller397:
 	MOVQ    80(DI), DX
 	MOVQ    88(DI), CX
 
-depth400:
+depth435:
 	VBROADCASTSD (R8)(AX*1), Y6
 	VMOVUPS      (BX), Y7
 	VFMADD231PD  Y7, Y6, Y0
@@ -9603,7 +10380,7 @@ depth400:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth400
+	JNZ          depth435
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
@@ -9628,16 +10405,16 @@ depth400:
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
 	VMOVUPS      Y5, (DX)
-	JMP          done388
+	JMP          done423
 
-taller399:
+taller434:
 	CMPQ CX, $0x1c
-	JNE  taller401
+	JNE  taller436
 
 	// 7 rows of 1 vectors
 	MOVL    (R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad352
+	JA      bad387
 	MOVQ    DX, R8
 	IMULQ   64(DI), R8
 	ADDQ    32(DI), R8
@@ -9646,7 +10423,7 @@ taller399:
 	VMOVUPS (DX), Y0
 	MOVL    4(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad352
+	JA      bad387
 	MOVQ    DX, R9
 	IMULQ   64(DI), R9
 	ADDQ    32(DI), R9
@@ -9655,7 +10432,7 @@ taller399:
 	VMOVUPS (DX), Y1
 	MOVL    8(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad352
+	JA      bad387
 	MOVQ    DX, R10
 	IMULQ   64(DI), R10
 	ADDQ    32(DI), R10
@@ -9664,7 +10441,7 @@ taller399:
 	VMOVUPS (DX), Y2
 	MOVL    12(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad352
+	JA      bad387
 	MOVQ    DX, R11
 	IMULQ   64(DI), R11
 	ADDQ    32(DI), R11
@@ -9673,7 +10450,7 @@ taller399:
 	VMOVUPS (DX), Y3
 	MOVL    16(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad352
+	JA      bad387
 	MOVQ    DX, R12
 	IMULQ   64(DI), R12
 	ADDQ    32(DI), R12
@@ -9682,7 +10459,7 @@ taller399:
 	VMOVUPS (DX), Y4
 	MOVL    20(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad352
+	JA      bad387
 	MOVQ    DX, R13
 	IMULQ   64(DI), R13
 	ADDQ    32(DI), R13
@@ -9691,7 +10468,7 @@ taller399:
 	VMOVUPS (DX), Y5
 	MOVL    24(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad352
+	JA      bad387
 	MOVQ    DX, R14
 	IMULQ   64(DI), R14
 	ADDQ    32(DI), R14
@@ -9703,7 +10480,7 @@ taller399:
 	MOVQ    80(DI), DX
 	MOVQ    88(DI), CX
 
-depth402:
+depth437:
 	VBROADCASTSD (R8)(AX*1), Y7
 	VMOVUPS      (BX), Y8
 	VFMADD231PD  Y8, Y7, Y0
@@ -9722,7 +10499,7 @@ depth402:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth402
+	JNZ          depth437
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
@@ -9751,13 +10528,13 @@ depth402:
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
 	VMOVUPS      Y6, (DX)
-	JMP          done388
+	JMP          done423
 
-taller401:
+taller436:
 	// 8 rows of 1 vectors
 	MOVL    (R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad352
+	JA      bad387
 	MOVQ    DX, R8
 	IMULQ   64(DI), R8
 	ADDQ    32(DI), R8
@@ -9766,7 +10543,7 @@ taller401:
 	VMOVUPS (DX), Y0
 	MOVL    4(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad352
+	JA      bad387
 	MOVQ    DX, R9
 	IMULQ   64(DI), R9
 	ADDQ    32(DI), R9
@@ -9775,7 +10552,7 @@ taller401:
 	VMOVUPS (DX), Y1
 	MOVL    8(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad352
+	JA      bad387
 	MOVQ    DX, R10
 	IMULQ   64(DI), R10
 	ADDQ    32(DI), R10
@@ -9784,7 +10561,7 @@ taller401:
 	VMOVUPS (DX), Y2
 	MOVL    12(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad352
+	JA      bad387
 	MOVQ    DX, R11
 	IMULQ   64(DI), R11
 	ADDQ    32(DI), R11
@@ -9793,7 +10570,7 @@ taller401:
 	VMOVUPS (DX), Y3
 	MOVL    16(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad352
+	JA      bad387
 	MOVQ    DX, R12
 	IMULQ   64(DI), R12
 	ADDQ    32(DI), R12
@@ -9802,7 +10579,7 @@ taller401:
 	VMOVUPS (DX), Y4
 	MOVL    20(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad352
+	JA      bad387
 	MOVQ    DX, R13
 	IMULQ   64(DI), R13
 	ADDQ    32(DI), R13
@@ -9811,7 +10588,7 @@ taller401:
 	VMOVUPS (DX), Y5
 	MOVL    24(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad352
+	JA      bad387
 	MOVQ    DX, R14
 	IMULQ   64(DI), R14
 	ADDQ    32(DI), R14
@@ -9820,7 +10597,7 @@ taller401:
 	VMOVUPS (DX), Y6
 	MOVL    28(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad352
+	JA      bad387
 	MOVQ    DX, SI
 	IMULQ   64(DI), SI
 	ADDQ    32(DI), SI
@@ -9832,7 +10609,7 @@ taller401:
 	MOVQ    80(DI), DX
 	MOVQ    88(DI), CX
 
-depth403:
+depth438:
 	VBROADCASTSD (R8)(AX*1), Y8
 	VMOVUPS      (BX), Y9
 	VFMADD231PD  Y9, Y8, Y0
@@ -9853,7 +10630,7 @@ depth403:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth403
+	JNZ          depth438
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
@@ -9887,28 +10664,28 @@ depth403:
 	ADDQ         16(DI), DX
 	VMOVUPS      Y7, (DX)
 	ADDQ         $0x20, R15
-	JMP          block387
+	JMP          block422
 
-done388:
+done423:
 	SUBQ $0x04, 96(DI)
-	JZ   done354
+	JZ   done389
 	ADDQ $0x00000020, 16(DI)
 	ADDQ $0x00000020, 24(DI)
 	ADDQ $0x00000020, 40(DI)
-	JMP  strip353
+	JMP  strip388
 
-ragged385:
-block404:
+ragged420:
+block439:
 	MOVQ (SP), CX
 	SUBQ R15, CX
-	JZ   done405
+	JZ   done440
 	CMPQ CX, $0x04
-	JNE  taller406
+	JNE  taller441
 
 	// 1 rows of 1 vectors
 	MOVL       (R15), DX
 	CMPQ       DX, 8(SP)
-	JA         bad352
+	JA         bad387
 	MOVQ       DX, R8
 	IMULQ      64(DI), R8
 	ADDQ       32(DI), R8
@@ -9920,28 +10697,28 @@ block404:
 	MOVQ       80(DI), DX
 	MOVQ       88(DI), CX
 
-depth407:
+depth442:
 	VBROADCASTSD (R8)(AX*1), Y1
 	VMASKMOVPD   (BX), Y15, Y2
 	VFMADD231PD  Y2, Y1, Y0
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth407
+	JNZ          depth442
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
 	VMASKMOVPD   Y0, Y15, (DX)
-	JMP          done405
+	JMP          done440
 
-taller406:
+taller441:
 	CMPQ CX, $0x08
-	JNE  taller408
+	JNE  taller443
 
 	// 2 rows of 1 vectors
 	MOVL       (R15), DX
 	CMPQ       DX, 8(SP)
-	JA         bad352
+	JA         bad387
 	MOVQ       DX, R8
 	IMULQ      64(DI), R8
 	ADDQ       32(DI), R8
@@ -9950,7 +10727,7 @@ taller406:
 	VMASKMOVPD (DX), Y15, Y0
 	MOVL       4(R15), DX
 	CMPQ       DX, 8(SP)
-	JA         bad352
+	JA         bad387
 	MOVQ       DX, R9
 	IMULQ      64(DI), R9
 	ADDQ       32(DI), R9
@@ -9962,7 +10739,7 @@ taller406:
 	MOVQ       80(DI), DX
 	MOVQ       88(DI), CX
 
-depth409:
+depth444:
 	VBROADCASTSD (R8)(AX*1), Y2
 	VMASKMOVPD   (BX), Y15, Y3
 	VFMADD231PD  Y3, Y2, Y0
@@ -9971,7 +10748,7 @@ depth409:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth409
+	JNZ          depth444
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
@@ -9980,16 +10757,16 @@ depth409:
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
 	VMASKMOVPD   Y1, Y15, (DX)
-	JMP          done405
+	JMP          done440
 
-taller408:
+taller443:
 	CMPQ CX, $0x0c
-	JNE  taller410
+	JNE  taller445
 
 	// 3 rows of 1 vectors
 	MOVL       (R15), DX
 	CMPQ       DX, 8(SP)
-	JA         bad352
+	JA         bad387
 	MOVQ       DX, R8
 	IMULQ      64(DI), R8
 	ADDQ       32(DI), R8
@@ -9998,7 +10775,7 @@ taller408:
 	VMASKMOVPD (DX), Y15, Y0
 	MOVL       4(R15), DX
 	CMPQ       DX, 8(SP)
-	JA         bad352
+	JA         bad387
 	MOVQ       DX, R9
 	IMULQ      64(DI), R9
 	ADDQ       32(DI), R9
@@ -10007,7 +10784,7 @@ taller408:
 	VMASKMOVPD (DX), Y15, Y1
 	MOVL       8(R15), DX
 	CMPQ       DX, 8(SP)
-	JA         bad352
+	JA         bad387
 	MOVQ       DX, R10
 	IMULQ      64(DI), R10
 	ADDQ       32(DI), R10
@@ -10019,7 +10796,7 @@ taller408:
 	MOVQ       80(DI), DX
 	MOVQ       88(DI), CX
 
-depth411:
+depth446:
 	VBROADCASTSD (R8)(AX*1), Y3
 	VMASKMOVPD   (BX), Y15, Y4
 	VFMADD231PD  Y4, Y3, Y0
@@ -10030,7 +10807,7 @@ depth411:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth411
+	JNZ          depth446
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
@@ -10043,16 +10820,16 @@ depth411:
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
 	VMASKMOVPD   Y2, Y15, (DX)
-	JMP          done405
+	JMP          done440
 
-taller410:
+taller445:
 	CMPQ CX, $0x10
-	JNE  taller412
+	JNE  taller447
 
 	// 4 rows of 1 vectors
 	MOVL       (R15), DX
 	CMPQ       DX, 8(SP)
-	JA         bad352
+	JA         bad387
 	MOVQ       DX, R8
 	IMULQ      64(DI), R8
 	ADDQ       32(DI), R8
@@ -10061,7 +10838,7 @@ taller410:
 	VMASKMOVPD (DX), Y15, Y0
 	MOVL       4(R15), DX
 	CMPQ       DX, 8(SP)
-	JA         bad352
+	JA         bad387
 	MOVQ       DX, R9
 	IMULQ      64(DI), R9
 	ADDQ       32(DI), R9
@@ -10070,7 +10847,7 @@ taller410:
 	VMASKMOVPD (DX), Y15, Y1
 	MOVL       8(R15), DX
 	CMPQ       DX, 8(SP)
-	JA         bad352
+	JA         bad387
 	MOVQ       DX, R10
 	IMULQ      64(DI), R10
 	ADDQ       32(DI), R10
@@ -10079,7 +10856,7 @@ taller410:
 	VMASKMOVPD (DX), Y15, Y2
 	MOVL       12(R15), DX
 	CMPQ       DX, 8(SP)
-	JA         bad352
+	JA         bad387
 	MOVQ       DX, R11
 	IMULQ      64(DI), R11
 	ADDQ       32(DI), R11
@@ -10091,7 +10868,7 @@ taller410:
 	MOVQ       80(DI), DX
 	MOVQ       88(DI), CX
 
-depth413:
+depth448:
 	VBROADCASTSD (R8)(AX*1), Y4
 	VMASKMOVPD   (BX), Y15, Y5
 	VFMADD231PD  Y5, Y4, Y0
@@ -10104,7 +10881,7 @@ depth413:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth413
+	JNZ          depth448
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
@@ -10121,16 +10898,16 @@ depth413:
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
 	VMASKMOVPD   Y3, Y15, (DX)
-	JMP          done405
+	JMP          done440
 
-taller412:
+taller447:
 	CMPQ CX, $0x14
-	JNE  taller414
+	JNE  taller449
 
 	// 5 rows of 1 vectors
 	MOVL       (R15), DX
 	CMPQ       DX, 8(SP)
-	JA         bad352
+	JA         bad387
 	MOVQ       DX, R8
 	IMULQ      64(DI), R8
 	ADDQ       32(DI), R8
@@ -10139,7 +10916,7 @@ taller412:
 	VMASKMOVPD (DX), Y15, Y0
 	MOVL       4(R15), DX
 	CMPQ       DX, 8(SP)
-	JA         bad352
+	JA         bad387
 	MOVQ       DX, R9
 	IMULQ      64(DI), R9
 	ADDQ       32(DI), R9
@@ -10148,7 +10925,7 @@ taller412:
 	VMASKMOVPD (DX), Y15, Y1
 	MOVL       8(R15), DX
 	CMPQ       DX, 8(SP)
-	JA         bad352
+	JA         bad387
 	MOVQ       DX, R10
 	IMULQ      64(DI), R10
 	ADDQ       32(DI), R10
@@ -10157,7 +10934,7 @@ taller412:
 	VMASKMOVPD (DX), Y15, Y2
 	MOVL       12(R15), DX
 	CMPQ       DX, 8(SP)
-	JA         bad352
+	JA         bad387
 	MOVQ       DX, R11
 	IMULQ      64(DI), R11
 	ADDQ       32(DI), R11
@@ -10166,7 +10943,7 @@ taller412:
 	VMASKMOVPD (DX), Y15, Y3
 	MOVL       16(R15), DX
 	CMPQ       DX, 8(SP)
-	JA         bad352
+	JA         bad387
 	MOVQ       DX, R12
 	IMULQ      64(DI), R12
 	ADDQ       32(DI), R12
@@ -10178,7 +10955,7 @@ taller412:
 	MOVQ       80(DI), DX
 	MOVQ       88(DI), CX
 
-depth415:
+depth450:
 	VBROADCASTSD (R8)(AX*1), Y5
 	VMASKMOVPD   (BX), Y15, Y6
 	VFMADD231PD  Y6, Y5, Y0
@@ -10193,7 +10970,7 @@ depth415:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth415
+	JNZ          depth450
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
@@ -10214,16 +10991,16 @@ depth415:
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
 	VMASKMOVPD   Y4, Y15, (DX)
-	JMP          done405
+	JMP          done440
 
-taller414:
+taller449:
 	CMPQ CX, $0x18
-	JNE  taller416
+	JNE  taller451
 
 	// 6 rows of 1 vectors
 	MOVL       (R15), DX
 	CMPQ       DX, 8(SP)
-	JA         bad352
+	JA         bad387
 	MOVQ       DX, R8
 	IMULQ      64(DI), R8
 	ADDQ       32(DI), R8
@@ -10232,7 +11009,7 @@ taller414:
 	VMASKMOVPD (DX), Y15, Y0
 	MOVL       4(R15), DX
 	CMPQ       DX, 8(SP)
-	JA         bad352
+	JA         bad387
 	MOVQ       DX, R9
 	IMULQ      64(DI), R9
 	ADDQ       32(DI), R9
@@ -10241,7 +11018,7 @@ taller414:
 	VMASKMOVPD (DX), Y15, Y1
 	MOVL       8(R15), DX
 	CMPQ       DX, 8(SP)
-	JA         bad352
+	JA         bad387
 	MOVQ       DX, R10
 	IMULQ      64(DI), R10
 	ADDQ       32(DI), R10
@@ -10250,7 +11027,7 @@ taller414:
 	VMASKMOVPD (DX), Y15, Y2
 	MOVL       12(R15), DX
 	CMPQ       DX, 8(SP)
-	JA         bad352
+	JA         bad387
 	MOVQ       DX, R11
 	IMULQ      64(DI), R11
 	ADDQ       32(DI), R11
@@ -10259,7 +11036,7 @@ taller414:
 	VMASKMOVPD (DX), Y15, Y3
 	MOVL       16(R15), DX
 	CMPQ       DX, 8(SP)
-	JA         bad352
+	JA         bad387
 	MOVQ       DX, R12
 	IMULQ      64(DI), R12
 	ADDQ       32(DI), R12
@@ -10268,7 +11045,7 @@ taller414:
 	VMASKMOVPD (DX), Y15, Y4
 	MOVL       20(R15), DX
 	CMPQ       DX, 8(SP)
-	JA         bad352
+	JA         bad387
 	MOVQ       DX, R13
 	IMULQ      64(DI), R13
 	ADDQ       32(DI), R13
@@ -10280,7 +11057,7 @@ taller414:
 	MOVQ       80(DI), DX
 	MOVQ       88(DI), CX
 
-depth417:
+depth452:
 	VBROADCASTSD (R8)(AX*1), Y6
 	VMASKMOVPD   (BX), Y15, Y7
 	VFMADD231PD  Y7, Y6, Y0
@@ -10297,7 +11074,7 @@ depth417:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth417
+	JNZ          depth452
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
@@ -10322,16 +11099,16 @@ depth417:
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
 	VMASKMOVPD   Y5, Y15, (DX)
-	JMP          done405
+	JMP          done440
 
-taller416:
+taller451:
 	CMPQ CX, $0x1c
-	JNE  taller418
+	JNE  taller453
 
 	// 7 rows of 1 vectors
 	MOVL       (R15), DX
 	CMPQ       DX, 8(SP)
-	JA         bad352
+	JA         bad387
 	MOVQ       DX, R8
 	IMULQ      64(DI), R8
 	ADDQ       32(DI), R8
@@ -10340,7 +11117,7 @@ taller416:
 	VMASKMOVPD (DX), Y15, Y0
 	MOVL       4(R15), DX
 	CMPQ       DX, 8(SP)
-	JA         bad352
+	JA         bad387
 	MOVQ       DX, R9
 	IMULQ      64(DI), R9
 	ADDQ       32(DI), R9
@@ -10349,7 +11126,7 @@ taller416:
 	VMASKMOVPD (DX), Y15, Y1
 	MOVL       8(R15), DX
 	CMPQ       DX, 8(SP)
-	JA         bad352
+	JA         bad387
 	MOVQ       DX, R10
 	IMULQ      64(DI), R10
 	ADDQ       32(DI), R10
@@ -10358,7 +11135,7 @@ taller416:
 	VMASKMOVPD (DX), Y15, Y2
 	MOVL       12(R15), DX
 	CMPQ       DX, 8(SP)
-	JA         bad352
+	JA         bad387
 	MOVQ       DX, R11
 	IMULQ      64(DI), R11
 	ADDQ       32(DI), R11
@@ -10367,7 +11144,7 @@ taller416:
 	VMASKMOVPD (DX), Y15, Y3
 	MOVL       16(R15), DX
 	CMPQ       DX, 8(SP)
-	JA         bad352
+	JA         bad387
 	MOVQ       DX, R12
 	IMULQ      64(DI), R12
 	ADDQ       32(DI), R12
@@ -10376,7 +11153,7 @@ taller416:
 	VMASKMOVPD (DX), Y15, Y4
 	MOVL       20(R15), DX
 	CMPQ       DX, 8(SP)
-	JA         bad352
+	JA         bad387
 	MOVQ       DX, R13
 	IMULQ      64(DI), R13
 	ADDQ       32(DI), R13
@@ -10385,7 +11162,7 @@ taller416:
 	VMASKMOVPD (DX), Y15, Y5
 	MOVL       24(R15), DX
 	CMPQ       DX, 8(SP)
-	JA         bad352
+	JA         bad387
 	MOVQ       DX, R14
 	IMULQ      64(DI), R14
 	ADDQ       32(DI), R14
@@ -10397,7 +11174,7 @@ taller416:
 	MOVQ       80(DI), DX
 	MOVQ       88(DI), CX
 
-depth419:
+depth454:
 	VBROADCASTSD (R8)(AX*1), Y7
 	VMASKMOVPD   (BX), Y15, Y8
 	VFMADD231PD  Y8, Y7, Y0
@@ -10416,7 +11193,7 @@ depth419:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth419
+	JNZ          depth454
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
@@ -10445,13 +11222,13 @@ depth419:
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
 	VMASKMOVPD   Y6, Y15, (DX)
-	JMP          done405
+	JMP          done440
 
-taller418:
+taller453:
 	// 8 rows of 1 vectors
 	MOVL       (R15), DX
 	CMPQ       DX, 8(SP)
-	JA         bad352
+	JA         bad387
 	MOVQ       DX, R8
 	IMULQ      64(DI), R8
 	ADDQ       32(DI), R8
@@ -10460,7 +11237,7 @@ taller418:
 	VMASKMOVPD (DX), Y15, Y0
 	MOVL       4(R15), DX
 	CMPQ       DX, 8(SP)
-	JA         bad352
+	JA         bad387
 	MOVQ       DX, R9
 	IMULQ      64(DI), R9
 	ADDQ       32(DI), R9
@@ -10469,7 +11246,7 @@ taller418:
 	VMASKMOVPD (DX), Y15, Y1
 	MOVL       8(R15), DX
 	CMPQ       DX, 8(SP)
-	JA         bad352
+	JA         bad387
 	MOVQ       DX, R10
 	IMULQ      64(DI), R10
 	ADDQ       32(DI), R10
@@ -10478,7 +11255,7 @@ taller418:
 	VMASKMOVPD (DX), Y15, Y2
 	MOVL       12(R15), DX
 	CMPQ       DX, 8(SP)
-	JA         bad352
+	JA         bad387
 	MOVQ       DX, R11
 	IMULQ      64(DI), R11
 	ADDQ       32(DI), R11
@@ -10487,7 +11264,7 @@ taller418:
 	VMASKMOVPD (DX), Y15, Y3
 	MOVL       16(R15), DX
 	CMPQ       DX, 8(SP)
-	JA         bad352
+	JA         bad387
 	MOVQ       DX, R12
 	IMULQ      64(DI), R12
 	ADDQ       32(DI), R12
@@ -10496,7 +11273,7 @@ taller418:
 	VMASKMOVPD (DX), Y15, Y4
 	MOVL       20(R15), DX
 	CMPQ       DX, 8(SP)
-	JA         bad352
+	JA         bad387
 	MOVQ       DX, R13
 	IMULQ      64(DI), R13
 	ADDQ       32(DI), R13
@@ -10505,7 +11282,7 @@ taller418:
 	VMASKMOVPD (DX), Y15, Y5
 	MOVL       24(R15), DX
 	CMPQ       DX, 8(SP)
-	JA         bad352
+	JA         bad387
 	MOVQ       DX, R14
 	IMULQ      64(DI), R14
 	ADDQ       32(DI), R14
@@ -10514,7 +11291,7 @@ taller418:
 	VMASKMOVPD (DX), Y15, Y6
 	MOVL       28(R15), DX
 	CMPQ       DX, 8(SP)
-	JA         bad352
+	JA         bad387
 	MOVQ       DX, SI
 	IMULQ      64(DI), SI
 	ADDQ       32(DI), SI
@@ -10526,7 +11303,7 @@ taller418:
 	MOVQ       80(DI), DX
 	MOVQ       88(DI), CX
 
-depth420:
+depth455:
 	VBROADCASTSD (R8)(AX*1), Y8
 	VMASKMOVPD   (BX), Y15, Y9
 	VFMADD231PD  Y9, Y8, Y0
@@ -10547,7 +11324,7 @@ depth420:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth420
+	JNZ          depth455
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
@@ -10581,18 +11358,18 @@ depth420:
 	ADDQ         16(DI), DX
 	VMASKMOVPD   Y7, Y15, (DX)
 	ADDQ         $0x20, R15
-	JMP          block404
+	JMP          block439
 
-done405:
-	JMP done354
+done440:
+	JMP done389
 
-narrower386:
-done354:
+narrower421:
+done389:
 	MOVB $0x01, ret+8(FP)
 	VZEROUPPER
 	RET
 
-bad352:
+bad387:
 	MOVB $0x00, ret+8(FP)
 	VZEROUPPER
 	RET
@@ -10607,13 +11384,13 @@ TEXT ·rankOneAVX2F64(SB), NOSPLIT, $0-9
 	NEGQ    CX
 	VMOVUPS 32(DX)(CX*8), Y15
 
-strip422:
+strip457:
 	MOVQ    (DI), R15
 	MOVQ    96(DI), CX
 	CMPQ    CX, $0x04
-	JLE     narrower425
+	JLE     narrower460
 	CMPQ    CX, $0x08
-	JL      ragged424
+	JL      ragged459
 	MOVQ    40(DI), BX
 	VMOVUPS (BX), Y0
 	VMOVUPS 32(BX), Y1
@@ -10621,7 +11398,7 @@ strip422:
 	MOVQ    16(DI), DX
 	MOVQ    8(DI), CX
 
-row426:
+row461:
 	VBROADCASTSD (R8), Y2
 	VMULPD       Y0, Y2, Y3
 	VMOVUPS      Y3, (DX)
@@ -10630,15 +11407,15 @@ row426:
 	ADDQ         64(DI), R8
 	ADDQ         48(DI), DX
 	DECQ         CX
-	JNZ          row426
+	JNZ          row461
 	SUBQ         $0x08, 96(DI)
-	JZ           done423
+	JZ           done458
 	ADDQ         $0x00000040, 16(DI)
 	ADDQ         $0x00000040, 24(DI)
 	ADDQ         $0x00000040, 40(DI)
-	JMP          strip422
+	JMP          strip457
 
-ragged424:
+ragged459:
 	MOVQ       40(DI), BX
 	VMOVUPS    (BX), Y0
 	VMASKMOVPD 32(BX), Y15, Y1
@@ -10646,7 +11423,7 @@ ragged424:
 	MOVQ       16(DI), DX
 	MOVQ       8(DI), CX
 
-row427:
+row462:
 	VBROADCASTSD (R8), Y2
 	VMULPD       Y0, Y2, Y3
 	VMOVUPS      Y3, (DX)
@@ -10655,54 +11432,54 @@ row427:
 	ADDQ         64(DI), R8
 	ADDQ         48(DI), DX
 	DECQ         CX
-	JNZ          row427
-	JMP          done423
+	JNZ          row462
+	JMP          done458
 
-narrower425:
+narrower460:
 	CMPQ    CX, $0x00
-	JLE     narrower429
+	JLE     narrower464
 	CMPQ    CX, $0x04
-	JL      ragged428
+	JL      ragged463
 	MOVQ    40(DI), BX
 	VMOVUPS (BX), Y0
 	MOVQ    32(DI), R8
 	MOVQ    16(DI), DX
 	MOVQ    8(DI), CX
 
-row430:
+row465:
 	VBROADCASTSD (R8), Y1
 	VMULPD       Y0, Y1, Y2
 	VMOVUPS      Y2, (DX)
 	ADDQ         64(DI), R8
 	ADDQ         48(DI), DX
 	DECQ         CX
-	JNZ          row430
+	JNZ          row465
 	SUBQ         $0x04, 96(DI)
-	JZ           done423
+	JZ           done458
 	ADDQ         $0x00000020, 16(DI)
 	ADDQ         $0x00000020, 24(DI)
 	ADDQ         $0x00000020, 40(DI)
-	JMP          strip422
+	JMP          strip457
 
-ragged428:
+ragged463:
 	MOVQ       40(DI), BX
 	VMASKMOVPD (BX), Y15, Y0
 	MOVQ       32(DI), R8
 	MOVQ       16(DI), DX
 	MOVQ       8(DI), CX
 
-row431:
+row466:
 	VBROADCASTSD (R8), Y1
 	VMULPD       Y0, Y1, Y2
 	VMASKMOVPD   Y2, Y15, (DX)
 	ADDQ         64(DI), R8
 	ADDQ         48(DI), DX
 	DECQ         CX
-	JNZ          row431
-	JMP          done423
+	JNZ          row466
+	JMP          done458
 
-narrower429:
-done423:
+narrower464:
+done458:
 	MOVB $0x01, ret+8(FP)
 	VZEROUPPER
 	RET
@@ -10717,10 +11494,10 @@ TEXT ·transposeAVX2F64(SB), NOSPLIT, $0-48
 	MOVQ srcRow+24(FP), CX
 	MOVQ $0x00000000, DX
 
-col432:
+col467:
 	MOVQ $0x00000000, BX
 
-row433:
+row468:
 	MOVQ       BX, SI
 	IMULQ      CX, SI
 	ADDQ       src+8(FP), SI
@@ -10734,9 +11511,9 @@ row433:
 	MOVQ       cols+40(FP), R9
 	SUBQ       DX, R9
 	CMPQ       R8, $0x04
-	JL         edge434
+	JL         edge469
 	CMPQ       R9, $0x04
-	JL         edge434
+	JL         edge469
 	VMOVUPS    (SI), Y0
 	ADDQ       CX, SI
 	VMOVUPS    (SI), Y1
@@ -10759,9 +11536,9 @@ row433:
 	VMOVUPS    Y1, (DI)
 	ADDQ       AX, DI
 	VMOVUPS    Y0, (DI)
-	JMP        done435
+	JMP        done470
 
-edge434:
+edge469:
 	MOVQ       $0x00000004, R10
 	CMPQ       R9, R10
 	CMOVQLT    R9, R10
@@ -10774,19 +11551,19 @@ edge434:
 	VXORPS     Y4, Y4, Y4
 	VMASKMOVPD (SI), Y0, Y1
 	CMPQ       R8, $0x01
-	JLE        done438
+	JLE        done473
 	ADDQ       CX, SI
 	VMASKMOVPD (SI), Y0, Y2
 	CMPQ       R8, $0x02
-	JLE        done438
+	JLE        done473
 	ADDQ       CX, SI
 	VMASKMOVPD (SI), Y0, Y3
 	CMPQ       R8, $0x03
-	JLE        done438
+	JLE        done473
 	ADDQ       CX, SI
 	VMASKMOVPD (SI), Y0, Y4
 
-done438:
+done473:
 	VUNPCKLPD  Y2, Y1, Y0
 	VUNPCKHPD  Y2, Y1, Y1
 	VUNPCKLPD  Y4, Y3, Y2
@@ -10803,26 +11580,26 @@ done438:
 	VMOVUPS    32(R8)(SI*8), Y3
 	VMASKMOVPD Y4, Y3, (DI)
 	CMPQ       R9, $0x01
-	JLE        done439
+	JLE        done474
 	ADDQ       AX, DI
 	VMASKMOVPD Y2, Y3, (DI)
 	CMPQ       R9, $0x02
-	JLE        done439
+	JLE        done474
 	ADDQ       AX, DI
 	VMASKMOVPD Y0, Y3, (DI)
 	CMPQ       R9, $0x03
-	JLE        done439
+	JLE        done474
 	ADDQ       AX, DI
 	VMASKMOVPD Y1, Y3, (DI)
 
-done439:
-done435:
+done474:
+done470:
 	ADDQ $0x04, BX
 	CMPQ BX, rows+32(FP)
-	JL   row433
+	JL   row468
 	ADDQ $0x04, DX
 	CMPQ DX, cols+40(FP)
-	JL   col432
+	JL   col467
 	VZEROUPPER
 	RET
 
@@ -10842,10 +11619,10 @@ TEXT ·activateIdentityAVX2F64(SB), NOSPLIT, $0-41
 	MOVQ    count+8(FP), BX
 	LEAQ    -4(DX)(BX*4), BX
 
-row441:
+row476:
 	MOVL  (DX), SI
 	CMPL  SI, (BX)
-	JA    bad440
+	JA    bad475
 	MOVQ  outArg+16(FP), DI
 	MOVQ  40(DI), R8
 	IMULQ SI, R8
@@ -10863,9 +11640,9 @@ row441:
 	LEAQ  (R9)(R10*8), R9
 	MOVQ  $0x00000000, SI
 	CMPQ  SI, CX
-	JAE   tail443
+	JAE   tail478
 
-vector442:
+vector477:
 	VMOVUPS (R9)(SI*8), Y1
 	VANDPD  splat7fffffffffffffff<>+0(SB), Y1, Y2
 	VCMPPD  $0x11, splat0010000000000000<>+0(SB), Y2, Y2
@@ -10875,11 +11652,11 @@ vector442:
 	VMOVUPS Y2, (R8)(SI*8)
 	ADDQ    $0x04, SI
 	CMPQ    SI, CX
-	JB      vector442
+	JB      vector477
 
-tail443:
+tail478:
 	CMPQ       SI, AX
-	JAE        done444
+	JAE        done479
 	VMASKMOVPD (R9)(SI*8), Y0, Y1
 	VANDPD     splat7fffffffffffffff<>+0(SB), Y1, Y2
 	VCMPPD     $0x11, splat0010000000000000<>+0(SB), Y2, Y2
@@ -10888,15 +11665,15 @@ tail443:
 	VMASKMOVPD Y1, Y0, (DI)(SI*8)
 	VMASKMOVPD Y2, Y0, (R8)(SI*8)
 
-done444:
+done479:
 	ADDQ $0x04, DX
 	CMPQ DX, BX
-	JBE  row441
+	JBE  row476
 	MOVB $0x01, ret+40(FP)
 	VZEROUPPER
 	RET
 
-bad440:
+bad475:
 	MOVB $0x00, ret+40(FP)
 	VZEROUPPER
 	RET
@@ -10935,10 +11712,10 @@ TEXT ·activateReLUAVX2F64(SB), NOSPLIT, $0-41
 	MOVQ    count+8(FP), BX
 	LEAQ    -4(DX)(BX*4), BX
 
-row446:
+row481:
 	MOVL  (DX), SI
 	CMPL  SI, (BX)
-	JA    bad445
+	JA    bad480
 	MOVQ  outArg+16(FP), DI
 	MOVQ  40(DI), R8
 	IMULQ SI, R8
@@ -10956,9 +11733,9 @@ row446:
 	LEAQ  (R9)(R10*8), R9
 	MOVQ  $0x00000000, SI
 	CMPQ  SI, CX
-	JAE   tail448
+	JAE   tail483
 
-vector447:
+vector482:
 	VMOVUPS   (R9)(SI*8), Y1
 	VMOVUPS   splat0000000000000000<>+0(SB), Y2
 	VMAXPD    Y1, Y2, Y2
@@ -10972,11 +11749,11 @@ vector447:
 	VMOVUPS   Y1, (R8)(SI*8)
 	ADDQ      $0x04, SI
 	CMPQ      SI, CX
-	JB        vector447
+	JB        vector482
 
-tail448:
+tail483:
 	CMPQ       SI, AX
-	JAE        done449
+	JAE        done484
 	VMASKMOVPD (R9)(SI*8), Y0, Y1
 	VMOVUPS    splat0000000000000000<>+0(SB), Y2
 	VMAXPD     Y1, Y2, Y2
@@ -10989,15 +11766,15 @@ tail448:
 	VMASKMOVPD Y2, Y0, (DI)(SI*8)
 	VMASKMOVPD Y1, Y0, (R8)(SI*8)
 
-done449:
+done484:
 	ADDQ $0x04, DX
 	CMPQ DX, BX
-	JBE  row446
+	JBE  row481
 	MOVB $0x01, ret+40(FP)
 	VZEROUPPER
 	RET
 
-bad445:
+bad480:
 	MOVB $0x00, ret+40(FP)
 	VZEROUPPER
 	RET
@@ -11018,10 +11795,10 @@ TEXT ·activateLeakyReLUAVX2F64(SB), NOSPLIT, $0-41
 	MOVQ    count+8(FP), BX
 	LEAQ    -4(DX)(BX*4), BX
 
-row451:
+row486:
 	MOVL  (DX), SI
 	CMPL  SI, (BX)
-	JA    bad450
+	JA    bad485
 	MOVQ  outArg+16(FP), DI
 	MOVQ  40(DI), R8
 	IMULQ SI, R8
@@ -11039,9 +11816,9 @@ row451:
 	LEAQ  (R9)(R10*8), R9
 	MOVQ  $0x00000000, SI
 	CMPQ  SI, CX
-	JAE   tail453
+	JAE   tail488
 
-vector452:
+vector487:
 	VMOVUPS   (R9)(SI*8), Y1
 	VCMPPD    $0x1e, splat0000000000000000<>+0(SB), Y1, Y2
 	VMOVUPS   splat3f847ae147ae147b<>+0(SB), Y3
@@ -11054,11 +11831,11 @@ vector452:
 	VMOVUPS   Y2, (R8)(SI*8)
 	ADDQ      $0x04, SI
 	CMPQ      SI, CX
-	JB        vector452
+	JB        vector487
 
-tail453:
+tail488:
 	CMPQ       SI, AX
-	JAE        done454
+	JAE        done489
 	VMASKMOVPD (R9)(SI*8), Y0, Y1
 	VCMPPD     $0x1e, splat0000000000000000<>+0(SB), Y1, Y2
 	VMOVUPS    splat3f847ae147ae147b<>+0(SB), Y3
@@ -11070,15 +11847,15 @@ tail453:
 	VMASKMOVPD Y1, Y0, (DI)(SI*8)
 	VMASKMOVPD Y2, Y0, (R8)(SI*8)
 
-done454:
+done489:
 	ADDQ $0x04, DX
 	CMPQ DX, BX
-	JBE  row451
+	JBE  row486
 	MOVB $0x01, ret+40(FP)
 	VZEROUPPER
 	RET
 
-bad450:
+bad485:
 	MOVB $0x00, ret+40(FP)
 	VZEROUPPER
 	RET
@@ -11105,10 +11882,10 @@ TEXT ·activateHardSigmoidAVX2F64(SB), NOSPLIT, $0-41
 	MOVQ    count+8(FP), BX
 	LEAQ    -4(DX)(BX*4), BX
 
-row456:
+row491:
 	MOVL  (DX), SI
 	CMPL  SI, (BX)
-	JA    bad455
+	JA    bad490
 	MOVQ  outArg+16(FP), DI
 	MOVQ  40(DI), R8
 	IMULQ SI, R8
@@ -11126,9 +11903,9 @@ row456:
 	LEAQ  (R9)(R10*8), R9
 	MOVQ  $0x00000000, SI
 	CMPQ  SI, CX
-	JAE   tail458
+	JAE   tail493
 
-vector457:
+vector492:
 	VMOVUPS   (R9)(SI*8), Y1
 	VMOVUPS   splat0000000000000000<>+0(SB), Y2
 	VMAXPD    Y1, Y2, Y2
@@ -11144,11 +11921,11 @@ vector457:
 	VMOVUPS   Y1, (R8)(SI*8)
 	ADDQ      $0x04, SI
 	CMPQ      SI, CX
-	JB        vector457
+	JB        vector492
 
-tail458:
+tail493:
 	CMPQ       SI, AX
-	JAE        done459
+	JAE        done494
 	VMASKMOVPD (R9)(SI*8), Y0, Y1
 	VMOVUPS    splat0000000000000000<>+0(SB), Y2
 	VMAXPD     Y1, Y2, Y2
@@ -11163,15 +11940,15 @@ tail458:
 	VMASKMOVPD Y3, Y0, (DI)(SI*8)
 	VMASKMOVPD Y1, Y0, (R8)(SI*8)
 
-done459:
+done494:
 	ADDQ $0x04, DX
 	CMPQ DX, BX
-	JBE  row456
+	JBE  row491
 	MOVB $0x01, ret+40(FP)
 	VZEROUPPER
 	RET
 
-bad455:
+bad490:
 	MOVB $0x00, ret+40(FP)
 	VZEROUPPER
 	RET
@@ -11192,10 +11969,10 @@ TEXT ·activateHardTanhAVX2F64(SB), NOSPLIT, $0-41
 	MOVQ    count+8(FP), BX
 	LEAQ    -4(DX)(BX*4), BX
 
-row461:
+row496:
 	MOVL  (DX), SI
 	CMPL  SI, (BX)
-	JA    bad460
+	JA    bad495
 	MOVQ  outArg+16(FP), DI
 	MOVQ  40(DI), R8
 	IMULQ SI, R8
@@ -11213,9 +11990,9 @@ row461:
 	LEAQ  (R9)(R10*8), R9
 	MOVQ  $0x00000000, SI
 	CMPQ  SI, CX
-	JAE   tail463
+	JAE   tail498
 
-vector462:
+vector497:
 	VMOVUPS   (R9)(SI*8), Y1
 	VMOVUPS   splatbff0000000000000<>+0(SB), Y2
 	VMAXPD    Y1, Y2, Y2
@@ -11231,11 +12008,11 @@ vector462:
 	VMOVUPS   Y1, (R8)(SI*8)
 	ADDQ      $0x04, SI
 	CMPQ      SI, CX
-	JB        vector462
+	JB        vector497
 
-tail463:
+tail498:
 	CMPQ       SI, AX
-	JAE        done464
+	JAE        done499
 	VMASKMOVPD (R9)(SI*8), Y0, Y1
 	VMOVUPS    splatbff0000000000000<>+0(SB), Y2
 	VMAXPD     Y1, Y2, Y2
@@ -11250,15 +12027,15 @@ tail463:
 	VMASKMOVPD Y3, Y0, (DI)(SI*8)
 	VMASKMOVPD Y1, Y0, (R8)(SI*8)
 
-done464:
+done499:
 	ADDQ $0x04, DX
 	CMPQ DX, BX
-	JBE  row461
+	JBE  row496
 	MOVB $0x01, ret+40(FP)
 	VZEROUPPER
 	RET
 
-bad460:
+bad495:
 	MOVB $0x00, ret+40(FP)
 	VZEROUPPER
 	RET
@@ -11285,10 +12062,10 @@ TEXT ·activateHardSigmoidWideAVX2F64(SB), NOSPLIT, $0-41
 	MOVQ    count+8(FP), BX
 	LEAQ    -4(DX)(BX*4), BX
 
-row466:
+row501:
 	MOVL  (DX), SI
 	CMPL  SI, (BX)
-	JA    bad465
+	JA    bad500
 	MOVQ  outArg+16(FP), DI
 	MOVQ  40(DI), R8
 	IMULQ SI, R8
@@ -11306,9 +12083,9 @@ row466:
 	LEAQ  (R9)(R10*8), R9
 	MOVQ  $0x00000000, SI
 	CMPQ  SI, CX
-	JAE   tail468
+	JAE   tail503
 
-vector467:
+vector502:
 	VMOVUPS   (R9)(SI*8), Y1
 	VADDPD    splat4008000000000000<>+0(SB), Y1, Y2
 	VMOVUPS   splat0000000000000000<>+0(SB), Y3
@@ -11324,11 +12101,11 @@ vector467:
 	VMOVUPS   Y1, (R8)(SI*8)
 	ADDQ      $0x04, SI
 	CMPQ      SI, CX
-	JB        vector467
+	JB        vector502
 
-tail468:
+tail503:
 	CMPQ       SI, AX
-	JAE        done469
+	JAE        done504
 	VMASKMOVPD (R9)(SI*8), Y0, Y1
 	VADDPD     splat4008000000000000<>+0(SB), Y1, Y2
 	VMOVUPS    splat0000000000000000<>+0(SB), Y3
@@ -11343,15 +12120,15 @@ tail468:
 	VMASKMOVPD Y2, Y0, (DI)(SI*8)
 	VMASKMOVPD Y1, Y0, (R8)(SI*8)
 
-done469:
+done504:
 	ADDQ $0x04, DX
 	CMPQ DX, BX
-	JBE  row466
+	JBE  row501
 	MOVB $0x01, ret+40(FP)
 	VZEROUPPER
 	RET
 
-bad465:
+bad500:
 	MOVB $0x00, ret+40(FP)
 	VZEROUPPER
 	RET
@@ -11390,10 +12167,10 @@ TEXT ·copyAVX2F64(SB), NOSPLIT, $0-33
 	MOVQ    count+8(FP), BX
 	LEAQ    -4(DX)(BX*4), BX
 
-row471:
+row506:
 	MOVL  (DX), SI
 	CMPL  SI, (BX)
-	JA    bad470
+	JA    bad505
 	MOVQ  dstArg+16(FP), DI
 	MOVQ  40(DI), R8
 	IMULQ SI, R8
@@ -11406,30 +12183,30 @@ row471:
 	LEAQ  (R8)(R9*8), R8
 	MOVQ  $0x00000000, SI
 	CMPQ  SI, CX
-	JAE   tail473
+	JAE   tail508
 
-vector472:
+vector507:
 	VMOVUPS (R8)(SI*8), Y1
 	VMOVUPS Y1, (DI)(SI*8)
 	ADDQ    $0x04, SI
 	CMPQ    SI, CX
-	JB      vector472
+	JB      vector507
 
-tail473:
+tail508:
 	CMPQ       SI, AX
-	JAE        done474
+	JAE        done509
 	VMASKMOVPD (R8)(SI*8), Y0, Y1
 	VMASKMOVPD Y1, Y0, (DI)(SI*8)
 
-done474:
+done509:
 	ADDQ $0x04, DX
 	CMPQ DX, BX
-	JBE  row471
+	JBE  row506
 	MOVB $0x01, ret+32(FP)
 	VZEROUPPER
 	RET
 
-bad470:
+bad505:
 	MOVB $0x00, ret+32(FP)
 	VZEROUPPER
 	RET
@@ -11450,10 +12227,10 @@ TEXT ·zeroAVX2F64(SB), NOSPLIT, $0-25
 	MOVQ    count+8(FP), BX
 	LEAQ    -4(DX)(BX*4), BX
 
-row476:
+row511:
 	MOVL  (DX), SI
 	CMPL  SI, (BX)
-	JA    bad475
+	JA    bad510
 	MOVQ  dstArg+16(FP), DI
 	MOVQ  40(DI), R8
 	IMULQ SI, R8
@@ -11461,30 +12238,30 @@ row476:
 	LEAQ  (DI)(R8*8), DI
 	MOVQ  $0x00000000, SI
 	CMPQ  SI, CX
-	JAE   tail478
+	JAE   tail513
 
-vector477:
+vector512:
 	VMOVUPS splat0000000000000000<>+0(SB), Y1
 	VMOVUPS Y1, (DI)(SI*8)
 	ADDQ    $0x04, SI
 	CMPQ    SI, CX
-	JB      vector477
+	JB      vector512
 
-tail478:
+tail513:
 	CMPQ       SI, AX
-	JAE        done479
+	JAE        done514
 	VMOVUPS    splat0000000000000000<>+0(SB), Y1
 	VMASKMOVPD Y1, Y0, (DI)(SI*8)
 
-done479:
+done514:
 	ADDQ $0x04, DX
 	CMPQ DX, BX
-	JBE  row476
+	JBE  row511
 	MOVB $0x01, ret+24(FP)
 	VZEROUPPER
 	RET
 
-bad475:
+bad510:
 	MOVB $0x00, ret+24(FP)
 	VZEROUPPER
 	RET
@@ -11506,10 +12283,10 @@ TEXT ·scaleAVX2F64(SB), NOSPLIT, $0-41
 	MOVQ         count+8(FP), BX
 	LEAQ         -4(DX)(BX*4), BX
 
-row481:
+row516:
 	MOVL  (DX), SI
 	CMPL  SI, (BX)
-	JA    bad480
+	JA    bad515
 	MOVQ  dstArg+16(FP), DI
 	MOVQ  40(DI), R8
 	IMULQ SI, R8
@@ -11522,32 +12299,32 @@ row481:
 	LEAQ  (R8)(R9*8), R8
 	MOVQ  $0x00000000, SI
 	CMPQ  SI, CX
-	JAE   tail483
+	JAE   tail518
 
-vector482:
+vector517:
 	VMOVUPS (R8)(SI*8), Y2
 	VMULPD  Y2, Y1, Y2
 	VMOVUPS Y2, (DI)(SI*8)
 	ADDQ    $0x04, SI
 	CMPQ    SI, CX
-	JB      vector482
+	JB      vector517
 
-tail483:
+tail518:
 	CMPQ       SI, AX
-	JAE        done484
+	JAE        done519
 	VMASKMOVPD (R8)(SI*8), Y0, Y2
 	VMULPD     Y2, Y1, Y2
 	VMASKMOVPD Y2, Y0, (DI)(SI*8)
 
-done484:
+done519:
 	ADDQ $0x04, DX
 	CMPQ DX, BX
-	JBE  row481
+	JBE  row516
 	MOVB $0x01, ret+40(FP)
 	VZEROUPPER
 	RET
 
-bad480:
+bad515:
 	MOVB $0x00, ret+40(FP)
 	VZEROUPPER
 	RET
@@ -11569,10 +12346,10 @@ TEXT ·addScaledAVX2F64(SB), NOSPLIT, $0-49
 	MOVQ         count+8(FP), BX
 	LEAQ         -4(DX)(BX*4), BX
 
-row486:
+row521:
 	MOVL  (DX), SI
 	CMPL  SI, (BX)
-	JA    bad485
+	JA    bad520
 	MOVQ  dstArg+16(FP), DI
 	MOVQ  40(DI), R8
 	IMULQ SI, R8
@@ -11590,34 +12367,34 @@ row486:
 	LEAQ  (R9)(R10*8), R9
 	MOVQ  $0x00000000, SI
 	CMPQ  SI, CX
-	JAE   tail488
+	JAE   tail523
 
-vector487:
+vector522:
 	VMOVUPS     (R8)(SI*8), Y2
 	VMOVUPS     (R9)(SI*8), Y3
 	VFMADD213PD Y2, Y1, Y3
 	VMOVUPS     Y3, (DI)(SI*8)
 	ADDQ        $0x04, SI
 	CMPQ        SI, CX
-	JB          vector487
+	JB          vector522
 
-tail488:
+tail523:
 	CMPQ        SI, AX
-	JAE         done489
+	JAE         done524
 	VMASKMOVPD  (R8)(SI*8), Y0, Y2
 	VMASKMOVPD  (R9)(SI*8), Y0, Y3
 	VFMADD213PD Y2, Y1, Y3
 	VMASKMOVPD  Y3, Y0, (DI)(SI*8)
 
-done489:
+done524:
 	ADDQ $0x04, DX
 	CMPQ DX, BX
-	JBE  row486
+	JBE  row521
 	MOVB $0x01, ret+48(FP)
 	VZEROUPPER
 	RET
 
-bad485:
+bad520:
 	MOVB $0x00, ret+48(FP)
 	VZEROUPPER
 	RET
@@ -11638,10 +12415,10 @@ TEXT ·hadamardAVX2F64(SB), NOSPLIT, $0-41
 	MOVQ    count+8(FP), BX
 	LEAQ    -4(DX)(BX*4), BX
 
-row491:
+row526:
 	MOVL  (DX), SI
 	CMPL  SI, (BX)
-	JA    bad490
+	JA    bad525
 	MOVQ  dstArg+16(FP), DI
 	MOVQ  40(DI), R8
 	IMULQ SI, R8
@@ -11659,34 +12436,34 @@ row491:
 	LEAQ  (R9)(R10*8), R9
 	MOVQ  $0x00000000, SI
 	CMPQ  SI, CX
-	JAE   tail493
+	JAE   tail528
 
-vector492:
+vector527:
 	VMOVUPS (R8)(SI*8), Y1
 	VMOVUPS (R9)(SI*8), Y2
 	VMULPD  Y2, Y1, Y1
 	VMOVUPS Y1, (DI)(SI*8)
 	ADDQ    $0x04, SI
 	CMPQ    SI, CX
-	JB      vector492
+	JB      vector527
 
-tail493:
+tail528:
 	CMPQ       SI, AX
-	JAE        done494
+	JAE        done529
 	VMASKMOVPD (R8)(SI*8), Y0, Y1
 	VMASKMOVPD (R9)(SI*8), Y0, Y2
 	VMULPD     Y2, Y1, Y1
 	VMASKMOVPD Y1, Y0, (DI)(SI*8)
 
-done494:
+done529:
 	ADDQ $0x04, DX
 	CMPQ DX, BX
-	JBE  row491
+	JBE  row526
 	MOVB $0x01, ret+40(FP)
 	VZEROUPPER
 	RET
 
-bad490:
+bad525:
 	MOVB $0x00, ret+40(FP)
 	VZEROUPPER
 	RET
@@ -11708,10 +12485,10 @@ TEXT ·compareAVX2F64(SB), NOSPLIT, $0-65
 	MOVQ         count+8(FP), BX
 	LEAQ         -4(DX)(BX*4), BX
 
-row496:
+row531:
 	MOVL  (DX), SI
 	CMPL  SI, (BX)
-	JA    bad495
+	JA    bad530
 	MOVQ  ownArg+16(FP), DI
 	MOVQ  40(DI), R8
 	IMULQ SI, R8
@@ -11739,9 +12516,9 @@ row496:
 	LEAQ  (R11)(R12*8), R11
 	MOVQ  $0x00000000, SI
 	CMPQ  SI, CX
-	JAE   tail498
+	JAE   tail533
 
-vector497:
+vector532:
 	VMOVUPS (R9)(SI*8), Y2
 	VMOVUPS (R10)(SI*8), Y3
 	VSUBPD  Y3, Y2, Y2
@@ -11753,11 +12530,11 @@ vector497:
 	VMOVUPS Y3, (R8)(SI*8)
 	ADDQ    $0x04, SI
 	CMPQ    SI, CX
-	JB      vector497
+	JB      vector532
 
-tail498:
+tail533:
 	CMPQ       SI, AX
-	JAE        done499
+	JAE        done534
 	VMASKMOVPD (R9)(SI*8), Y0, Y2
 	VMASKMOVPD (R10)(SI*8), Y0, Y3
 	VSUBPD     Y3, Y2, Y2
@@ -11768,15 +12545,15 @@ tail498:
 	VMASKMOVPD Y2, Y0, (DI)(SI*8)
 	VMASKMOVPD Y3, Y0, (R8)(SI*8)
 
-done499:
+done534:
 	ADDQ $0x04, DX
 	CMPQ DX, BX
-	JBE  row496
+	JBE  row531
 	MOVB $0x01, ret+64(FP)
 	VZEROUPPER
 	RET
 
-bad495:
+bad530:
 	MOVB $0x00, ret+64(FP)
 	VZEROUPPER
 	RET
@@ -11803,10 +12580,10 @@ TEXT ·sumPeakAVX2F64(SB), NOSPLIT, $0-49
 	MOVQ    count+8(FP), BX
 	LEAQ    -4(DX)(BX*4), BX
 
-row501:
+row536:
 	MOVL   (DX), SI
 	CMPL   SI, (BX)
-	JA     bad500
+	JA     bad535
 	MOVQ   dstArg+16(FP), DI
 	MOVQ   40(DI), R8
 	IMULQ  SI, R8
@@ -11825,9 +12602,9 @@ row501:
 	VXORPS Y1, Y1, Y1
 	MOVQ   $0x00000000, R10
 	CMPQ   R10, CX
-	JAE    tail503
+	JAE    tail538
 
-vector502:
+vector537:
 	VMOVUPS   (R8)(R10*8), Y2
 	VMOVUPS   (R9)(R10*8), Y3
 	VADDPD    Y3, Y2, Y2
@@ -11838,11 +12615,11 @@ vector502:
 	VMOVUPS   Y2, (DI)(R10*8)
 	ADDQ      $0x04, R10
 	CMPQ      R10, CX
-	JB        vector502
+	JB        vector537
 
-tail503:
+tail538:
 	CMPQ       R10, AX
-	JAE        done504
+	JAE        done539
 	VMASKMOVPD (R8)(R10*8), Y0, Y2
 	VMASKMOVPD (R9)(R10*8), Y0, Y3
 	VADDPD     Y3, Y2, Y2
@@ -11853,7 +12630,7 @@ tail503:
 	VMOVAPS    Y1, Y1
 	VMASKMOVPD Y2, Y0, (DI)(R10*8)
 
-done504:
+done539:
 	VPERM2F128 $0x01, Y1, Y1, Y2
 	VPCMPGTQ   Y2, Y1, Y3
 	VBLENDVPD  Y3, Y1, Y2, Y1
@@ -11864,12 +12641,12 @@ done504:
 	VMOVSD     X1, (DI)(SI*8)
 	ADDQ       $0x04, DX
 	CMPQ       DX, BX
-	JBE        row501
+	JBE        row536
 	MOVB       $0x01, ret+48(FP)
 	VZEROUPPER
 	RET
 
-bad500:
+bad535:
 	MOVB $0x00, ret+48(FP)
 	VZEROUPPER
 	RET
@@ -11890,10 +12667,10 @@ TEXT ·peakAVX2F64(SB), NOSPLIT, $0-33
 	MOVQ    count+8(FP), BX
 	LEAQ    -4(DX)(BX*4), BX
 
-row506:
+row541:
 	MOVL   (DX), SI
 	CMPL   SI, (BX)
-	JA     bad505
+	JA     bad540
 	MOVQ   aArg+16(FP), DI
 	MOVQ   40(DI), R8
 	IMULQ  SI, R8
@@ -11902,9 +12679,9 @@ row506:
 	VXORPS Y1, Y1, Y1
 	MOVQ   $0x00000000, R8
 	CMPQ   R8, CX
-	JAE    tail508
+	JAE    tail543
 
-vector507:
+vector542:
 	VMOVUPS   (DI)(R8*8), Y2
 	VANDPD    splat7fffffffffffffff<>+0(SB), Y2, Y2
 	VPCMPGTQ  Y2, Y1, Y3
@@ -11912,11 +12689,11 @@ vector507:
 	VMOVAPS   Y1, Y1
 	ADDQ      $0x04, R8
 	CMPQ      R8, CX
-	JB        vector507
+	JB        vector542
 
-tail508:
+tail543:
 	CMPQ       R8, AX
-	JAE        done509
+	JAE        done544
 	VMASKMOVPD (DI)(R8*8), Y0, Y2
 	VANDPD     splat7fffffffffffffff<>+0(SB), Y2, Y2
 	VPCMPGTQ   Y2, Y1, Y3
@@ -11924,7 +12701,7 @@ tail508:
 	VBLENDVPD  Y0, Y2, Y1, Y1
 	VMOVAPS    Y1, Y1
 
-done509:
+done544:
 	VPERM2F128 $0x01, Y1, Y1, Y2
 	VPCMPGTQ   Y2, Y1, Y3
 	VBLENDVPD  Y3, Y1, Y2, Y1
@@ -11935,12 +12712,12 @@ done509:
 	VMOVSD     X1, (DI)(SI*8)
 	ADDQ       $0x04, DX
 	CMPQ       DX, BX
-	JBE        row506
+	JBE        row541
 	MOVB       $0x01, ret+32(FP)
 	VZEROUPPER
 	RET
 
-bad505:
+bad540:
 	MOVB $0x00, ret+32(FP)
 	VZEROUPPER
 	RET
@@ -11961,10 +12738,10 @@ TEXT ·dotAVX2F64(SB), NOSPLIT, $0-41
 	MOVQ    count+8(FP), BX
 	LEAQ    -4(DX)(BX*4), BX
 
-row511:
+row546:
 	MOVL   (DX), SI
 	CMPL   SI, (BX)
-	JA     bad510
+	JA     bad545
 	MOVQ   aArg+16(FP), DI
 	MOVQ   40(DI), R8
 	IMULQ  SI, R8
@@ -11978,9 +12755,9 @@ row511:
 	VXORPS Y1, Y1, Y1
 	MOVQ   $0x00000000, R9
 	CMPQ   R9, CX
-	JAE    tail513
+	JAE    tail548
 
-vector512:
+vector547:
 	VMOVUPS (DI)(R9*8), Y2
 	VMOVUPS (R8)(R9*8), Y3
 	VMULPD  Y3, Y2, Y2
@@ -11988,11 +12765,11 @@ vector512:
 	VMOVAPS Y1, Y1
 	ADDQ    $0x04, R9
 	CMPQ    R9, CX
-	JB      vector512
+	JB      vector547
 
-tail513:
+tail548:
 	CMPQ       R9, AX
-	JAE        done514
+	JAE        done549
 	VMASKMOVPD (DI)(R9*8), Y0, Y2
 	VMASKMOVPD (R8)(R9*8), Y0, Y3
 	VMULPD     Y3, Y2, Y2
@@ -12000,7 +12777,7 @@ tail513:
 	VBLENDVPD  Y0, Y2, Y1, Y1
 	VMOVAPS    Y1, Y1
 
-done514:
+done549:
 	VPERM2F128 $0x01, Y1, Y1, Y2
 	VADDPD     Y1, Y2, Y1
 	VPERMILPS  $0x4e, Y1, Y2
@@ -12009,12 +12786,12 @@ done514:
 	VMOVSD     X1, (DI)(SI*8)
 	ADDQ       $0x04, DX
 	CMPQ       DX, BX
-	JBE        row511
+	JBE        row546
 	MOVB       $0x01, ret+40(FP)
 	VZEROUPPER
 	RET
 
-bad510:
+bad545:
 	MOVB $0x00, ret+40(FP)
 	VZEROUPPER
 	RET
@@ -12036,10 +12813,10 @@ TEXT ·descendAVX2F64(SB), NOSPLIT, $0-73
 	MOVQ         count+8(FP), BX
 	LEAQ         -4(DX)(BX*4), BX
 
-row516:
+row551:
 	MOVL   (DX), SI
 	CMPL   SI, (BX)
-	JA     bad515
+	JA     bad550
 	MOVQ   vArg+16(FP), DI
 	MOVQ   40(DI), R8
 	IMULQ  SI, R8
@@ -12064,9 +12841,9 @@ row516:
 	VXORPS Y3, Y3, Y3
 	MOVQ   $0x00000000, R11
 	CMPQ   R11, CX
-	JAE    tail518
+	JAE    tail553
 
-vector517:
+vector552:
 	VMOVUPS      (R9)(R11*8), Y4
 	VMOVUPS      (R10)(R11*8), Y5
 	VADDPD       Y5, Y4, Y4
@@ -12086,11 +12863,11 @@ vector517:
 	VMOVUPS      Y6, (R8)(R11*8)
 	ADDQ         $0x04, R11
 	CMPQ         R11, CX
-	JB           vector517
+	JB           vector552
 
-tail518:
+tail553:
 	CMPQ         R11, AX
-	JAE          done519
+	JAE          done554
 	VMASKMOVPD   (R9)(R11*8), Y0, Y4
 	VMASKMOVPD   (R10)(R11*8), Y0, Y5
 	VADDPD       Y5, Y4, Y4
@@ -12111,7 +12888,7 @@ tail518:
 	VMASKMOVPD   Y6, Y0, (DI)(R11*8)
 	VMASKMOVPD   Y6, Y0, (R8)(R11*8)
 
-done519:
+done554:
 	VPERM2F128 $0x01, Y2, Y2, Y4
 	VPCMPGTQ   Y4, Y2, Y5
 	VBLENDVPD  Y5, Y2, Y4, Y2
@@ -12130,12 +12907,12 @@ done519:
 	VMOVSD     X3, (DI)(SI*8)
 	ADDQ       $0x04, DX
 	CMPQ       DX, BX
-	JBE        row516
+	JBE        row551
 	MOVB       $0x01, ret+72(FP)
 	VZEROUPPER
 	RET
 
-bad515:
+bad550:
 	MOVB $0x00, ret+72(FP)
 	VZEROUPPER
 	RET
@@ -12156,10 +12933,10 @@ TEXT ·glideAVX2F64(SB), NOSPLIT, $0-73
 	MOVQ    count+8(FP), BX
 	LEAQ    -4(DX)(BX*4), BX
 
-row521:
+row556:
 	MOVL         (DX), SI
 	CMPL         SI, (BX)
-	JA           bad520
+	JA           bad555
 	MOVQ         vArg+16(FP), DI
 	MOVQ         40(DI), R8
 	IMULQ        SI, R8
@@ -12187,9 +12964,9 @@ row521:
 	VXORPS       Y3, Y3, Y3
 	MOVQ         $0x00000000, R11
 	CMPQ         R11, CX
-	JAE          tail523
+	JAE          tail558
 
-vector522:
+vector557:
 	VMOVUPS      (DI)(R11*8), Y4
 	VMOVUPS      (R9)(R11*8), Y5
 	VMOVUPS      (R8)(R11*8), Y6
@@ -12208,11 +12985,11 @@ vector522:
 	VMOVUPS      Y4, (R9)(R11*8)
 	ADDQ         $0x04, R11
 	CMPQ         R11, CX
-	JB           vector522
+	JB           vector557
 
-tail523:
+tail558:
 	CMPQ         R11, AX
-	JAE          done524
+	JAE          done559
 	VMASKMOVPD   (DI)(R11*8), Y0, Y4
 	VMASKMOVPD   (R9)(R11*8), Y0, Y5
 	VMASKMOVPD   (R8)(R11*8), Y0, Y6
@@ -12231,7 +13008,7 @@ tail523:
 	VMASKMOVPD   Y6, Y0, (R8)(R11*8)
 	VMASKMOVPD   Y2, Y0, (R9)(R11*8)
 
-done524:
+done559:
 	VPERM2F128 $0x01, Y3, Y3, Y1
 	VPCMPGTQ   Y1, Y3, Y2
 	VBLENDVPD  Y2, Y3, Y1, Y1
@@ -12242,12 +13019,12 @@ done524:
 	VMOVSD     X1, (DI)(SI*8)
 	ADDQ       $0x04, DX
 	CMPQ       DX, BX
-	JBE        row521
+	JBE        row556
 	MOVB       $0x01, ret+72(FP)
 	VZEROUPPER
 	RET
 
-bad520:
+bad555:
 	MOVB $0x00, ret+72(FP)
 	VZEROUPPER
 	RET
@@ -12269,35 +13046,35 @@ TEXT ·decodeAVX2F64(SB), NOSPLIT, $0-41
 	MOVQ         srcArg+16(FP), BX
 	MOVQ         $0x00000000, SI
 	CMPQ         SI, CX
-	JAE          tail527
+	JAE          tail562
 
-vector526:
+vector561:
 	VPMOVZXBD   (BX)(SI*1), X3
 	VCVTDQ2PD   X3, Y3
 	VFMADD213PD Y2, Y1, Y3
 	VMOVUPS     Y3, (DX)(SI*8)
 	ADDQ        $0x04, SI
 	CMPQ        SI, CX
-	JB          vector526
+	JB          vector561
 
-tail527:
+tail562:
 	CMPQ SI, AX
-	JAE  done528
+	JAE  done563
 	MOVQ $0x00000000, CX
 
-byte529:
+byte564:
 	DECQ        AX
 	SHLQ        $0x08, CX
 	ORB         (BX)(AX*1), CL
 	CMPQ        AX, SI
-	JA          byte529
+	JA          byte564
 	VMOVQ       CX, X3
 	VPMOVZXBD   X3, X3
 	VCVTDQ2PD   X3, Y3
 	VFMADD213PD Y2, Y1, Y3
 	VMASKMOVPD  Y3, Y0, (DX)(SI*8)
 
-done528:
+done563:
 	MOVB $0x01, ret+40(FP)
 	VZEROUPPER
 	RET
@@ -12322,9 +13099,9 @@ TEXT ·sgdAVX2F64(SB), NOSPLIT, $0-41
 	MOVQ         gArg+16(FP), BX
 	MOVQ         $0x00000000, SI
 	CMPQ         SI, CX
-	JAE          tail532
+	JAE          tail567
 
-vector531:
+vector566:
 	VMOVUPS     (DX)(SI*8), Y3
 	VMOVUPS     (BX)(SI*8), Y4
 	VMULPD      Y4, Y1, Y4
@@ -12333,11 +13110,11 @@ vector531:
 	VMOVUPS     Y3, (DX)(SI*8)
 	ADDQ        $0x04, SI
 	CMPQ        SI, CX
-	JB          vector531
+	JB          vector566
 
-tail532:
+tail567:
 	CMPQ        SI, AX
-	JAE         done533
+	JAE         done568
 	VMASKMOVPD  (DX)(SI*8), Y0, Y3
 	VMASKMOVPD  (BX)(SI*8), Y0, Y4
 	VMULPD      Y4, Y1, Y1
@@ -12345,7 +13122,7 @@ tail532:
 	VSUBPD      Y1, Y3, Y1
 	VMASKMOVPD  Y1, Y0, (DX)(SI*8)
 
-done533:
+done568:
 	MOVB $0x01, ret+40(FP)
 	VZEROUPPER
 	RET
@@ -12377,9 +13154,9 @@ TEXT ·adamAVX2F64(SB), NOSPLIT, $0-97
 	MOVQ         gArg+32(FP), DI
 	MOVQ         $0x00000000, R8
 	CMPQ         R8, CX
-	JAE          tail536
+	JAE          tail571
 
-vector535:
+vector570:
 	VMOVUPS     (DX)(R8*8), Y8
 	VMOVUPS     (BX)(R8*8), Y9
 	VMOVUPS     (DI)(R8*8), Y10
@@ -12406,11 +13183,11 @@ vector535:
 	VMOVUPS     Y10, (SI)(R8*8)
 	ADDQ        $0x04, R8
 	CMPQ        R8, CX
-	JB          vector535
+	JB          vector570
 
-tail536:
+tail571:
 	CMPQ        R8, AX
-	JAE         done537
+	JAE         done572
 	VMASKMOVPD  (DX)(R8*8), Y0, Y8
 	VMASKMOVPD  (BX)(R8*8), Y0, Y9
 	VMASKMOVPD  (DI)(R8*8), Y0, Y10
@@ -12436,7 +13213,7 @@ tail536:
 	VMASKMOVPD  Y2, Y0, (BX)(R8*8)
 	VMASKMOVPD  Y3, Y0, (SI)(R8*8)
 
-done537:
+done572:
 	MOVB $0x01, ret+96(FP)
 	VZEROUPPER
 	RET
@@ -12462,10 +13239,10 @@ TEXT ·clipAVX2F64(SB), NOSPLIT, $0-41
 	MOVQ         count+8(FP), BX
 	LEAQ         -4(DX)(BX*4), BX
 
-row539:
+row574:
 	MOVL  (DX), SI
 	CMPL  SI, (BX)
-	JA    bad538
+	JA    bad573
 	MOVQ  vArg+16(FP), DI
 	MOVQ  40(DI), R8
 	IMULQ SI, R8
@@ -12473,34 +13250,34 @@ row539:
 	LEAQ  (DI)(R8*8), DI
 	MOVQ  $0x00000000, SI
 	CMPQ  SI, CX
-	JAE   tail541
+	JAE   tail576
 
-vector540:
+vector575:
 	VMOVUPS (DI)(SI*8), Y3
 	VMAXPD  Y3, Y2, Y3
 	VMINPD  Y3, Y1, Y3
 	VMOVUPS Y3, (DI)(SI*8)
 	ADDQ    $0x04, SI
 	CMPQ    SI, CX
-	JB      vector540
+	JB      vector575
 
-tail541:
+tail576:
 	CMPQ       SI, AX
-	JAE        done542
+	JAE        done577
 	VMASKMOVPD (DI)(SI*8), Y0, Y3
 	VMAXPD     Y3, Y2, Y3
 	VMINPD     Y3, Y1, Y3
 	VMASKMOVPD Y3, Y0, (DI)(SI*8)
 
-done542:
+done577:
 	ADDQ $0x04, DX
 	CMPQ DX, BX
-	JBE  row539
+	JBE  row574
 	MOVB $0x01, ret+40(FP)
 	VZEROUPPER
 	RET
 
-bad538:
+bad573:
 	MOVB $0x00, ret+40(FP)
 	VZEROUPPER
 	RET
@@ -12523,10 +13300,10 @@ TEXT ·leakAVX2F64(SB), NOSPLIT, $0-89
 	MOVQ         count+8(FP), BX
 	LEAQ         -4(DX)(BX*4), BX
 
-row544:
+row579:
 	MOVL   (DX), SI
 	CMPL   SI, (BX)
-	JA     bad543
+	JA     bad578
 	MOVQ   gArg+16(FP), DI
 	MOVQ   40(DI), R8
 	IMULQ  SI, R8
@@ -12560,9 +13337,9 @@ row544:
 	VXORPS Y3, Y3, Y3
 	MOVQ   $0x00000000, R13
 	CMPQ   R13, CX
-	JAE    tail546
+	JAE    tail581
 
-vector545:
+vector580:
 	VMOVUPS     (R12)(R13*8), Y4
 	VMOVUPS     (R8)(R13*8), Y5
 	VMOVUPS     (R9)(R13*8), Y6
@@ -12585,11 +13362,11 @@ vector545:
 	VMOVUPS     Y4, (DI)(R13*8)
 	ADDQ        $0x04, R13
 	CMPQ        R13, CX
-	JB          vector545
+	JB          vector580
 
-tail546:
+tail581:
 	CMPQ        R13, AX
-	JAE         done547
+	JAE         done582
 	VMASKMOVPD  (R12)(R13*8), Y0, Y4
 	VMASKMOVPD  (R8)(R13*8), Y0, Y5
 	VMASKMOVPD  (R9)(R13*8), Y0, Y6
@@ -12612,7 +13389,7 @@ tail546:
 	VMOVAPS     Y3, Y3
 	VMASKMOVPD  Y4, Y0, (DI)(R13*8)
 
-done547:
+done582:
 	VPERM2F128 $0x01, Y3, Y3, Y4
 	VPCMPGTQ   Y4, Y3, Y5
 	VBLENDVPD  Y5, Y3, Y4, Y3
@@ -12623,12 +13400,12 @@ done547:
 	VMOVSD     X3, (DI)(SI*8)
 	ADDQ       $0x04, DX
 	CMPQ       DX, BX
-	JBE        row544
+	JBE        row579
 	MOVB       $0x01, ret+88(FP)
 	VZEROUPPER
 	RET
 
-bad543:
+bad578:
 	MOVB $0x00, ret+88(FP)
 	VZEROUPPER
 	RET
@@ -12652,10 +13429,10 @@ TEXT ·relaxAVX2F64(SB), NOSPLIT, $0-113
 	MOVQ         count+8(FP), BX
 	LEAQ         -4(DX)(BX*4), BX
 
-row549:
+row584:
 	MOVL   (DX), SI
 	CMPL   SI, (BX)
-	JA     bad548
+	JA     bad583
 	MOVQ   sArg+16(FP), DI
 	MOVQ   40(DI), R8
 	IMULQ  SI, R8
@@ -12695,9 +13472,9 @@ row549:
 	VXORPS Y5, Y5, Y5
 	MOVQ   $0x00000000, R14
 	CMPQ   R14, CX
-	JAE    tail551
+	JAE    tail586
 
-vector550:
+vector585:
 	VMOVUPS      (DI)(R14*8), Y6
 	VMOVUPS      (R11)(R14*8), Y7
 	VMOVUPS      (R12)(R14*8), Y8
@@ -12735,11 +13512,11 @@ vector550:
 	VMOVUPS      Y6, (R10)(R14*8)
 	ADDQ         $0x04, R14
 	CMPQ         R14, CX
-	JB           vector550
+	JB           vector585
 
-tail551:
+tail586:
 	CMPQ         R14, AX
-	JAE          done552
+	JAE          done587
 	VMASKMOVPD   (DI)(R14*8), Y0, Y6
 	VMASKMOVPD   (R11)(R14*8), Y0, Y7
 	VMASKMOVPD   (R12)(R14*8), Y0, Y8
@@ -12778,7 +13555,7 @@ tail551:
 	VMASKMOVPD   Y7, Y0, (R9)(R14*8)
 	VMASKMOVPD   Y6, Y0, (R10)(R14*8)
 
-done552:
+done587:
 	VPERM2F128 $0x01, Y4, Y4, Y6
 	VPCMPGTQ   Y6, Y4, Y7
 	VBLENDVPD  Y7, Y4, Y6, Y4
@@ -12797,12 +13574,12 @@ done552:
 	VMOVSD     X5, (DI)(SI*8)
 	ADDQ       $0x04, DX
 	CMPQ       DX, BX
-	JBE        row549
+	JBE        row584
 	MOVB       $0x01, ret+112(FP)
 	VZEROUPPER
 	RET
 
-bad548:
+bad583:
 	MOVB $0x00, ret+112(FP)
 	VZEROUPPER
 	RET
@@ -12823,10 +13600,10 @@ TEXT ·ascendAVX2F64(SB), NOSPLIT, $0-49
 	MOVQ    count+8(FP), BX
 	LEAQ    -4(DX)(BX*4), BX
 
-row554:
+row589:
 	MOVL         (DX), SI
 	CMPL         SI, (BX)
-	JA           bad553
+	JA           bad588
 	MOVQ         lambdaArg+16(FP), DI
 	MOVQ         40(DI), R8
 	IMULQ        SI, R8
@@ -12846,9 +13623,9 @@ row554:
 	VBROADCASTSD (R10)(SI*8), Y1
 	MOVQ         $0x00000000, SI
 	CMPQ         SI, CX
-	JAE          tail556
+	JAE          tail591
 
-vector555:
+vector590:
 	VMOVUPS     (DI)(SI*8), Y2
 	VMOVUPS     (R8)(SI*8), Y3
 	VMOVUPS     (R9)(SI*8), Y4
@@ -12857,11 +13634,11 @@ vector555:
 	VMOVUPS     Y3, (DI)(SI*8)
 	ADDQ        $0x04, SI
 	CMPQ        SI, CX
-	JB          vector555
+	JB          vector590
 
-tail556:
+tail591:
 	CMPQ        SI, AX
-	JAE         done557
+	JAE         done592
 	VMASKMOVPD  (DI)(SI*8), Y0, Y2
 	VMASKMOVPD  (R8)(SI*8), Y0, Y3
 	VMASKMOVPD  (R9)(SI*8), Y0, Y4
@@ -12869,15 +13646,15 @@ tail556:
 	VFMADD213PD Y2, Y1, Y3
 	VMASKMOVPD  Y3, Y0, (DI)(SI*8)
 
-done557:
+done592:
 	ADDQ $0x04, DX
 	CMPQ DX, BX
-	JBE  row554
+	JBE  row589
 	MOVB $0x01, ret+48(FP)
 	VZEROUPPER
 	RET
 
-bad553:
+bad588:
 	MOVB $0x00, ret+48(FP)
 	VZEROUPPER
 	RET
@@ -12899,10 +13676,10 @@ TEXT ·competeAVX2F64(SB), NOSPLIT, $0-49
 	MOVQ         count+8(FP), BX
 	LEAQ         -4(DX)(BX*4), BX
 
-row559:
+row594:
 	MOVL  (DX), SI
 	CMPL  SI, (BX)
-	JA    bad558
+	JA    bad593
 	MOVQ  bestArg+16(FP), DI
 	MOVQ  40(DI), R8
 	IMULQ SI, R8
@@ -12920,9 +13697,9 @@ row559:
 	LEAQ  (R9)(R10*8), R9
 	MOVQ  $0x00000000, SI
 	CMPQ  SI, CX
-	JAE   tail561
+	JAE   tail596
 
-vector560:
+vector595:
 	VMOVUPS   (DI)(SI*8), Y2
 	VMOVUPS   (R9)(SI*8), Y3
 	VMAXPD    Y3, Y2, Y4
@@ -12935,11 +13712,11 @@ vector560:
 	VMOVUPS   Y2, (R8)(SI*8)
 	ADDQ      $0x04, SI
 	CMPQ      SI, CX
-	JB        vector560
+	JB        vector595
 
-tail561:
+tail596:
 	CMPQ       SI, AX
-	JAE        done562
+	JAE        done597
 	VMASKMOVPD (DI)(SI*8), Y0, Y2
 	VMASKMOVPD (R9)(SI*8), Y0, Y3
 	VMAXPD     Y3, Y2, Y4
@@ -12951,15 +13728,15 @@ tail561:
 	VMASKMOVPD Y4, Y0, (DI)(SI*8)
 	VMASKMOVPD Y2, Y0, (R8)(SI*8)
 
-done562:
+done597:
 	ADDQ $0x04, DX
 	CMPQ DX, BX
-	JBE  row559
+	JBE  row594
 	MOVB $0x01, ret+48(FP)
 	VZEROUPPER
 	RET
 
-bad558:
+bad593:
 	MOVB $0x00, ret+48(FP)
 	VZEROUPPER
 	RET
@@ -12981,10 +13758,10 @@ TEXT ·awardAVX2F64(SB), NOSPLIT, $0-49
 	MOVQ         count+8(FP), BX
 	LEAQ         -4(DX)(BX*4), BX
 
-row564:
+row599:
 	MOVL  (DX), SI
 	CMPL  SI, (BX)
-	JA    bad563
+	JA    bad598
 	MOVQ  dstArg+16(FP), DI
 	MOVQ  40(DI), R8
 	IMULQ SI, R8
@@ -13002,9 +13779,9 @@ row564:
 	LEAQ  (R9)(R10*8), R9
 	MOVQ  $0x00000000, SI
 	CMPQ  SI, CX
-	JAE   tail566
+	JAE   tail601
 
-vector565:
+vector600:
 	VMOVUPS   (DI)(SI*8), Y2
 	VMOVUPS   (R8)(SI*8), Y3
 	VMOVUPS   (R9)(SI*8), Y4
@@ -13015,11 +13792,11 @@ vector565:
 	VMOVUPS   Y2, (DI)(SI*8)
 	ADDQ      $0x04, SI
 	CMPQ      SI, CX
-	JB        vector565
+	JB        vector600
 
-tail566:
+tail601:
 	CMPQ       SI, AX
-	JAE        done567
+	JAE        done602
 	VMASKMOVPD (DI)(SI*8), Y0, Y2
 	VMASKMOVPD (R8)(SI*8), Y0, Y3
 	VMASKMOVPD (R9)(SI*8), Y0, Y4
@@ -13029,15 +13806,15 @@ tail566:
 	VADDPD     Y3, Y2, Y2
 	VMASKMOVPD Y2, Y0, (DI)(SI*8)
 
-done567:
+done602:
 	ADDQ $0x04, DX
 	CMPQ DX, BX
-	JBE  row564
+	JBE  row599
 	MOVB $0x01, ret+48(FP)
 	VZEROUPPER
 	RET
 
-bad563:
+bad598:
 	MOVB $0x00, ret+48(FP)
 	VZEROUPPER
 	RET
@@ -13057,20 +13834,20 @@ TEXT ·vecFillAVX2F64(SB), NOSPLIT, $0-25
 	MOVQ         dstArg+8(FP), DX
 	MOVQ         $0x00000000, BX
 	CMPQ         BX, CX
-	JAE          tail570
+	JAE          tail605
 
-vector569:
+vector604:
 	VMOVUPS Y1, (DX)(BX*8)
 	ADDQ    $0x04, BX
 	CMPQ    BX, CX
-	JB      vector569
+	JB      vector604
 
-tail570:
+tail605:
 	CMPQ       BX, AX
-	JAE        done571
+	JAE        done606
 	VMASKMOVPD Y1, Y0, (DX)(BX*8)
 
-done571:
+done606:
 	MOVB $0x01, ret+24(FP)
 	VZEROUPPER
 	RET
@@ -13094,24 +13871,24 @@ TEXT ·vecScaleAVX2F64(SB), NOSPLIT, $0-33
 	MOVQ         xArg+16(FP), BX
 	MOVQ         $0x00000000, SI
 	CMPQ         SI, CX
-	JAE          tail574
+	JAE          tail609
 
-vector573:
+vector608:
 	VMOVUPS (BX)(SI*8), Y2
 	VMULPD  Y2, Y1, Y2
 	VMOVUPS Y2, (DX)(SI*8)
 	ADDQ    $0x04, SI
 	CMPQ    SI, CX
-	JB      vector573
+	JB      vector608
 
-tail574:
+tail609:
 	CMPQ       SI, AX
-	JAE        done575
+	JAE        done610
 	VMASKMOVPD (BX)(SI*8), Y0, Y2
 	VMULPD     Y2, Y1, Y1
 	VMASKMOVPD Y1, Y0, (DX)(SI*8)
 
-done575:
+done610:
 	MOVB $0x01, ret+32(FP)
 	VZEROUPPER
 	RET
@@ -13135,24 +13912,24 @@ TEXT ·vecShiftAVX2F64(SB), NOSPLIT, $0-33
 	MOVQ         xArg+16(FP), BX
 	MOVQ         $0x00000000, SI
 	CMPQ         SI, CX
-	JAE          tail578
+	JAE          tail613
 
-vector577:
+vector612:
 	VMOVUPS (BX)(SI*8), Y2
 	VADDPD  Y1, Y2, Y2
 	VMOVUPS Y2, (DX)(SI*8)
 	ADDQ    $0x04, SI
 	CMPQ    SI, CX
-	JB      vector577
+	JB      vector612
 
-tail578:
+tail613:
 	CMPQ       SI, AX
-	JAE        done579
+	JAE        done614
 	VMASKMOVPD (BX)(SI*8), Y0, Y2
 	VADDPD     Y1, Y2, Y1
 	VMASKMOVPD Y1, Y0, (DX)(SI*8)
 
-done579:
+done614:
 	MOVB $0x01, ret+32(FP)
 	VZEROUPPER
 	RET
@@ -13177,26 +13954,26 @@ TEXT ·vecAddAVX2F64(SB), NOSPLIT, $0-41
 	MOVQ         yArg+24(FP), SI
 	MOVQ         $0x00000000, DI
 	CMPQ         DI, CX
-	JAE          tail582
+	JAE          tail617
 
-vector581:
+vector616:
 	VMOVUPS     (BX)(DI*8), Y2
 	VMOVUPS     (SI)(DI*8), Y3
 	VFMADD213PD Y2, Y1, Y3
 	VMOVUPS     Y3, (DX)(DI*8)
 	ADDQ        $0x04, DI
 	CMPQ        DI, CX
-	JB          vector581
+	JB          vector616
 
-tail582:
+tail617:
 	CMPQ        DI, AX
-	JAE         done583
+	JAE         done618
 	VMASKMOVPD  (BX)(DI*8), Y0, Y2
 	VMASKMOVPD  (SI)(DI*8), Y0, Y3
 	VFMADD213PD Y2, Y1, Y3
 	VMASKMOVPD  Y3, Y0, (DX)(DI*8)
 
-done583:
+done618:
 	MOVB $0x01, ret+40(FP)
 	VZEROUPPER
 	RET
@@ -13220,9 +13997,9 @@ TEXT ·vecMulAVX2F64(SB), NOSPLIT, $0-33
 	MOVQ    yArg+24(FP), SI
 	MOVQ    $0x00000000, DI
 	CMPQ    DI, CX
-	JAE     tail586
+	JAE     tail621
 
-vector585:
+vector620:
 	VMOVUPS   (BX)(DI*8), Y1
 	VMOVUPS   (SI)(DI*8), Y2
 	VMULPD    Y2, Y1, Y3
@@ -13238,11 +14015,11 @@ vector585:
 	VMOVUPS   Y1, (DX)(DI*8)
 	ADDQ      $0x04, DI
 	CMPQ      DI, CX
-	JB        vector585
+	JB        vector620
 
-tail586:
+tail621:
 	CMPQ       DI, AX
-	JAE        done587
+	JAE        done622
 	VMASKMOVPD (BX)(DI*8), Y0, Y1
 	VMASKMOVPD (SI)(DI*8), Y0, Y2
 	VMULPD     Y2, Y1, Y3
@@ -13257,7 +14034,7 @@ tail586:
 	VBLENDVPD  Y4, Y3, Y1, Y1
 	VMASKMOVPD Y1, Y0, (DX)(DI*8)
 
-done587:
+done622:
 	MOVB $0x01, ret+32(FP)
 	VZEROUPPER
 	RET
@@ -13281,26 +14058,26 @@ TEXT ·vecDivAVX2F64(SB), NOSPLIT, $0-33
 	MOVQ    yArg+24(FP), SI
 	MOVQ    $0x00000000, DI
 	CMPQ    DI, CX
-	JAE     tail590
+	JAE     tail625
 
-vector589:
+vector624:
 	VMOVUPS (BX)(DI*8), Y1
 	VMOVUPS (SI)(DI*8), Y2
 	VDIVPD  Y2, Y1, Y1
 	VMOVUPS Y1, (DX)(DI*8)
 	ADDQ    $0x04, DI
 	CMPQ    DI, CX
-	JB      vector589
+	JB      vector624
 
-tail590:
+tail625:
 	CMPQ       DI, AX
-	JAE        done591
+	JAE        done626
 	VMASKMOVPD (BX)(DI*8), Y0, Y1
 	VMASKMOVPD (SI)(DI*8), Y0, Y2
 	VDIVPD     Y2, Y1, Y1
 	VMASKMOVPD Y1, Y0, (DX)(DI*8)
 
-done591:
+done626:
 	MOVB $0x01, ret+32(FP)
 	VZEROUPPER
 	RET
@@ -13324,9 +14101,9 @@ TEXT ·vecMinAVX2F64(SB), NOSPLIT, $0-33
 	MOVQ    yArg+24(FP), SI
 	MOVQ    $0x00000000, DI
 	CMPQ    DI, CX
-	JAE     tail594
+	JAE     tail629
 
-vector593:
+vector628:
 	VMOVUPS   (BX)(DI*8), Y1
 	VMOVUPS   (SI)(DI*8), Y2
 	VMINPD    Y2, Y1, Y2
@@ -13335,11 +14112,11 @@ vector593:
 	VMOVUPS   Y1, (DX)(DI*8)
 	ADDQ      $0x04, DI
 	CMPQ      DI, CX
-	JB        vector593
+	JB        vector628
 
-tail594:
+tail629:
 	CMPQ       DI, AX
-	JAE        done595
+	JAE        done630
 	VMASKMOVPD (BX)(DI*8), Y0, Y1
 	VMASKMOVPD (SI)(DI*8), Y0, Y2
 	VMINPD     Y2, Y1, Y2
@@ -13347,7 +14124,7 @@ tail594:
 	VBLENDVPD  Y3, Y2, Y1, Y1
 	VMASKMOVPD Y1, Y0, (DX)(DI*8)
 
-done595:
+done630:
 	MOVB $0x01, ret+32(FP)
 	VZEROUPPER
 	RET
@@ -13371,9 +14148,9 @@ TEXT ·vecMaxAVX2F64(SB), NOSPLIT, $0-33
 	MOVQ    yArg+24(FP), SI
 	MOVQ    $0x00000000, DI
 	CMPQ    DI, CX
-	JAE     tail598
+	JAE     tail633
 
-vector597:
+vector632:
 	VMOVUPS   (BX)(DI*8), Y1
 	VMOVUPS   (SI)(DI*8), Y2
 	VMAXPD    Y2, Y1, Y2
@@ -13382,11 +14159,11 @@ vector597:
 	VMOVUPS   Y1, (DX)(DI*8)
 	ADDQ      $0x04, DI
 	CMPQ      DI, CX
-	JB        vector597
+	JB        vector632
 
-tail598:
+tail633:
 	CMPQ       DI, AX
-	JAE        done599
+	JAE        done634
 	VMASKMOVPD (BX)(DI*8), Y0, Y1
 	VMASKMOVPD (SI)(DI*8), Y0, Y2
 	VMAXPD     Y2, Y1, Y2
@@ -13394,7 +14171,7 @@ tail598:
 	VBLENDVPD  Y3, Y2, Y1, Y1
 	VMASKMOVPD Y1, Y0, (DX)(DI*8)
 
-done599:
+done634:
 	MOVB $0x01, ret+32(FP)
 	VZEROUPPER
 	RET
@@ -13417,24 +14194,24 @@ TEXT ·vecAbsAVX2F64(SB), NOSPLIT, $0-25
 	MOVQ    xArg+16(FP), BX
 	MOVQ    $0x00000000, SI
 	CMPQ    SI, CX
-	JAE     tail602
+	JAE     tail637
 
-vector601:
+vector636:
 	VMOVUPS (BX)(SI*8), Y1
 	VANDPD  splat7fffffffffffffff<>+0(SB), Y1, Y1
 	VMOVUPS Y1, (DX)(SI*8)
 	ADDQ    $0x04, SI
 	CMPQ    SI, CX
-	JB      vector601
+	JB      vector636
 
-tail602:
+tail637:
 	CMPQ       SI, AX
-	JAE        done603
+	JAE        done638
 	VMASKMOVPD (BX)(SI*8), Y0, Y1
 	VANDPD     splat7fffffffffffffff<>+0(SB), Y1, Y1
 	VMASKMOVPD Y1, Y0, (DX)(SI*8)
 
-done603:
+done638:
 	MOVB $0x01, ret+24(FP)
 	VZEROUPPER
 	RET
@@ -13457,9 +14234,9 @@ TEXT ·vecSignAVX2F64(SB), NOSPLIT, $0-25
 	MOVQ    xArg+16(FP), BX
 	MOVQ    $0x00000000, SI
 	CMPQ    SI, CX
-	JAE     tail606
+	JAE     tail641
 
-vector605:
+vector640:
 	VMOVUPS   (BX)(SI*8), Y1
 	VCMPPD    $0x11, splat0000000000000000<>+0(SB), Y1, Y2
 	VBLENDVPD Y2, splatbff0000000000000<>+0(SB), Y1, Y2
@@ -13468,11 +14245,11 @@ vector605:
 	VMOVUPS   Y1, (DX)(SI*8)
 	ADDQ      $0x04, SI
 	CMPQ      SI, CX
-	JB        vector605
+	JB        vector640
 
-tail606:
+tail641:
 	CMPQ       SI, AX
-	JAE        done607
+	JAE        done642
 	VMASKMOVPD (BX)(SI*8), Y0, Y1
 	VCMPPD     $0x11, splat0000000000000000<>+0(SB), Y1, Y2
 	VBLENDVPD  Y2, splatbff0000000000000<>+0(SB), Y1, Y2
@@ -13480,7 +14257,7 @@ tail606:
 	VBLENDVPD  Y1, splat3ff0000000000000<>+0(SB), Y2, Y1
 	VMASKMOVPD Y1, Y0, (DX)(SI*8)
 
-done607:
+done642:
 	MOVB $0x01, ret+24(FP)
 	VZEROUPPER
 	RET
@@ -13503,24 +14280,24 @@ TEXT ·vecSqrtAVX2F64(SB), NOSPLIT, $0-25
 	MOVQ    xArg+16(FP), BX
 	MOVQ    $0x00000000, SI
 	CMPQ    SI, CX
-	JAE     tail610
+	JAE     tail645
 
-vector609:
+vector644:
 	VMOVUPS (BX)(SI*8), Y1
 	VSQRTPD Y1, Y1
 	VMOVUPS Y1, (DX)(SI*8)
 	ADDQ    $0x04, SI
 	CMPQ    SI, CX
-	JB      vector609
+	JB      vector644
 
-tail610:
+tail645:
 	CMPQ       SI, AX
-	JAE        done611
+	JAE        done646
 	VMASKMOVPD (BX)(SI*8), Y0, Y1
 	VSQRTPD    Y1, Y1
 	VMASKMOVPD Y1, Y0, (DX)(SI*8)
 
-done611:
+done646:
 	MOVB $0x01, ret+24(FP)
 	VZEROUPPER
 	RET
@@ -13543,9 +14320,9 @@ TEXT ·vecLogSlopeAVX2F64(SB), NOSPLIT, $0-25
 	MOVQ    xArg+16(FP), BX
 	MOVQ    $0x00000000, SI
 	CMPQ    SI, CX
-	JAE     tail614
+	JAE     tail649
 
-vector613:
+vector648:
 	VMOVUPS   (BX)(SI*8), Y1
 	VCMPPD    $0x11, splat0000000000000000<>+0(SB), Y1, Y2
 	VMOVUPS   splat3ff0000000000000<>+0(SB), Y3
@@ -13557,11 +14334,11 @@ vector613:
 	VMOVUPS   Y1, (DX)(SI*8)
 	ADDQ      $0x04, SI
 	CMPQ      SI, CX
-	JB        vector613
+	JB        vector648
 
-tail614:
+tail649:
 	CMPQ       SI, AX
-	JAE        done615
+	JAE        done650
 	VMASKMOVPD (BX)(SI*8), Y0, Y1
 	VCMPPD     $0x11, splat0000000000000000<>+0(SB), Y1, Y2
 	VMOVUPS    splat3ff0000000000000<>+0(SB), Y3
@@ -13572,7 +14349,7 @@ tail614:
 	VDIVPD     Y1, Y2, Y1
 	VMASKMOVPD Y1, Y0, (DX)(SI*8)
 
-done615:
+done650:
 	MOVB $0x01, ret+24(FP)
 	VZEROUPPER
 	RET
@@ -13595,26 +14372,26 @@ TEXT ·vecReLUAVX2F64(SB), NOSPLIT, $0-25
 	MOVQ    xArg+16(FP), BX
 	MOVQ    $0x00000000, SI
 	CMPQ    SI, CX
-	JAE     tail618
+	JAE     tail653
 
-vector617:
+vector652:
 	VMOVUPS (BX)(SI*8), Y1
 	VMOVUPS splat0000000000000000<>+0(SB), Y2
 	VMAXPD  Y1, Y2, Y1
 	VMOVUPS Y1, (DX)(SI*8)
 	ADDQ    $0x04, SI
 	CMPQ    SI, CX
-	JB      vector617
+	JB      vector652
 
-tail618:
+tail653:
 	CMPQ       SI, AX
-	JAE        done619
+	JAE        done654
 	VMASKMOVPD (BX)(SI*8), Y0, Y1
 	VMOVUPS    splat0000000000000000<>+0(SB), Y2
 	VMAXPD     Y1, Y2, Y1
 	VMASKMOVPD Y1, Y0, (DX)(SI*8)
 
-done619:
+done654:
 	MOVB $0x01, ret+24(FP)
 	VZEROUPPER
 	RET
@@ -13637,9 +14414,9 @@ TEXT ·vecHuberAVX2F64(SB), NOSPLIT, $0-25
 	MOVQ    xArg+16(FP), BX
 	MOVQ    $0x00000000, SI
 	CMPQ    SI, CX
-	JAE     tail622
+	JAE     tail657
 
-vector621:
+vector656:
 	VMOVUPS      (BX)(SI*8), Y1
 	VMOVUPS      splatbff0000000000000<>+0(SB), Y2
 	VMAXPD       Y1, Y2, Y2
@@ -13651,11 +14428,11 @@ vector621:
 	VMOVUPS      Y1, (DX)(SI*8)
 	ADDQ         $0x04, SI
 	CMPQ         SI, CX
-	JB           vector621
+	JB           vector656
 
-tail622:
+tail657:
 	CMPQ         SI, AX
-	JAE          done623
+	JAE          done658
 	VMASKMOVPD   (BX)(SI*8), Y0, Y1
 	VMOVUPS      splatbff0000000000000<>+0(SB), Y2
 	VMAXPD       Y1, Y2, Y2
@@ -13666,7 +14443,7 @@ tail622:
 	VMULPD       Y1, Y2, Y1
 	VMASKMOVPD   Y1, Y0, (DX)(SI*8)
 
-done623:
+done658:
 	MOVB $0x01, ret+24(FP)
 	VZEROUPPER
 	RET
@@ -13696,10 +14473,10 @@ TEXT ·sumRowsAVX2F64(SB), NOSPLIT, $0-33
 	MOVQ    count+8(FP), BX
 	LEAQ    -4(DX)(BX*4), BX
 
-row625:
+row660:
 	MOVL   (DX), SI
 	CMPL   SI, (BX)
-	JA     bad624
+	JA     bad659
 	MOVQ   aArg+16(FP), DI
 	MOVQ   40(DI), R8
 	IMULQ  SI, R8
@@ -13708,25 +14485,25 @@ row625:
 	VXORPS Y1, Y1, Y1
 	MOVQ   $0x00000000, R8
 	CMPQ   R8, CX
-	JAE    tail627
+	JAE    tail662
 
-vector626:
+vector661:
 	VMOVUPS (DI)(R8*8), Y2
 	VADDPD  Y1, Y2, Y1
 	VMOVAPS Y1, Y1
 	ADDQ    $0x04, R8
 	CMPQ    R8, CX
-	JB      vector626
+	JB      vector661
 
-tail627:
+tail662:
 	CMPQ       R8, AX
-	JAE        done628
+	JAE        done663
 	VMASKMOVPD (DI)(R8*8), Y0, Y2
 	VADDPD     Y1, Y2, Y2
 	VBLENDVPD  Y0, Y2, Y1, Y1
 	VMOVAPS    Y1, Y1
 
-done628:
+done663:
 	VPERM2F128 $0x01, Y1, Y1, Y2
 	VADDPD     Y1, Y2, Y1
 	VPERMILPS  $0x4e, Y1, Y2
@@ -13735,12 +14512,12 @@ done628:
 	VMOVSD     X1, (DI)(SI*8)
 	ADDQ       $0x04, DX
 	CMPQ       DX, BX
-	JBE        row625
+	JBE        row660
 	MOVB       $0x01, ret+32(FP)
 	VZEROUPPER
 	RET
 
-bad624:
+bad659:
 	MOVB $0x00, ret+32(FP)
 	VZEROUPPER
 	RET
@@ -13761,10 +14538,10 @@ TEXT ·finitePeakAVX2F64(SB), NOSPLIT, $0-33
 	MOVQ    count+8(FP), BX
 	LEAQ    -4(DX)(BX*4), BX
 
-row630:
+row665:
 	MOVL   (DX), SI
 	CMPL   SI, (BX)
-	JA     bad629
+	JA     bad664
 	MOVQ   aArg+16(FP), DI
 	MOVQ   40(DI), R8
 	IMULQ  SI, R8
@@ -13773,9 +14550,9 @@ row630:
 	VXORPS Y1, Y1, Y1
 	MOVQ   $0x00000000, R8
 	CMPQ   R8, CX
-	JAE    tail632
+	JAE    tail667
 
-vector631:
+vector666:
 	VMOVUPS   (DI)(R8*8), Y2
 	VSUBPD    Y2, Y2, Y3
 	VCMPPD    $0x00, splat0000000000000000<>+0(SB), Y3, Y3
@@ -13787,11 +14564,11 @@ vector631:
 	VMOVAPS   Y1, Y1
 	ADDQ      $0x04, R8
 	CMPQ      R8, CX
-	JB        vector631
+	JB        vector666
 
-tail632:
+tail667:
 	CMPQ       R8, AX
-	JAE        done633
+	JAE        done668
 	VMASKMOVPD (DI)(R8*8), Y0, Y2
 	VSUBPD     Y2, Y2, Y3
 	VCMPPD     $0x00, splat0000000000000000<>+0(SB), Y3, Y3
@@ -13803,7 +14580,7 @@ tail632:
 	VBLENDVPD  Y0, Y2, Y1, Y1
 	VMOVAPS    Y1, Y1
 
-done633:
+done668:
 	VPERM2F128 $0x01, Y1, Y1, Y2
 	VPCMPGTQ   Y2, Y1, Y3
 	VBLENDVPD  Y3, Y1, Y2, Y1
@@ -13814,12 +14591,787 @@ done633:
 	VMOVSD     X1, (DI)(SI*8)
 	ADDQ       $0x04, DX
 	CMPQ       DX, BX
-	JBE        row630
+	JBE        row665
 	MOVB       $0x01, ret+32(FP)
 	VZEROUPPER
 	RET
 
-bad629:
+bad664:
 	MOVB $0x00, ret+32(FP)
 	VZEROUPPER
 	RET
+
+// func followAVX2F64(rows *int32, count int, vArg uintptr, ownArg uintptr, deltaArg uintptr, muArg uintptr, eArg uintptr, slopeArg uintptr, wArg float64) bool
+// Requires: AVX
+TEXT ·followAVX2F64(SB), NOSPLIT, $0-73
+	MOVQ         vArg+16(FP), AX
+	MOVQ         32(AX), AX
+	MOVQ         AX, CX
+	MOVQ         AX, DX
+	ANDQ         $-4, CX
+	SUBQ         CX, DX
+	LEAQ         window<>+0(SB), BX
+	NEGQ         DX
+	VMOVUPS      32(BX)(DX*8), Y0
+	VBROADCASTSD wArg+64(FP), Y1
+	MOVQ         rows+0(FP), DX
+	MOVQ         count+8(FP), BX
+	LEAQ         -4(DX)(BX*4), BX
+
+row670:
+	MOVL  (DX), SI
+	CMPL  SI, (BX)
+	JA    bad669
+	MOVQ  vArg+16(FP), DI
+	MOVQ  40(DI), R8
+	IMULQ SI, R8
+	MOVQ  (DI), DI
+	LEAQ  (DI)(R8*8), DI
+	MOVQ  ownArg+24(FP), R8
+	MOVQ  40(R8), R9
+	IMULQ SI, R9
+	MOVQ  (R8), R8
+	LEAQ  (R8)(R9*8), R8
+	MOVQ  deltaArg+32(FP), R9
+	MOVQ  40(R9), R10
+	IMULQ SI, R10
+	MOVQ  (R9), R9
+	LEAQ  (R9)(R10*8), R9
+	MOVQ  muArg+40(FP), R10
+	MOVQ  40(R10), R11
+	IMULQ SI, R11
+	MOVQ  (R10), R10
+	LEAQ  (R10)(R11*8), R10
+	MOVQ  eArg+48(FP), R11
+	MOVQ  40(R11), R12
+	IMULQ SI, R12
+	MOVQ  (R11), R11
+	LEAQ  (R11)(R12*8), R11
+	MOVQ  slopeArg+56(FP), R12
+	MOVQ  40(R12), R13
+	IMULQ SI, R13
+	MOVQ  (R12), R12
+	LEAQ  (R12)(R13*8), R12
+	MOVQ  $0x00000000, SI
+	CMPQ  SI, CX
+	JAE   tail672
+
+vector671:
+	VMOVUPS (R10)(SI*8), Y2
+	VMOVUPS (R11)(SI*8), Y3
+	VADDPD  Y3, Y2, Y2
+	VMULPD  Y3, Y1, Y3
+	VXORPD  splat8000000000000000<>+0(SB), Y3, Y4
+	VMOVUPS (R12)(SI*8), Y5
+	VMULPD  Y5, Y4, Y4
+	VMOVUPS Y2, (DI)(SI*8)
+	VMOVUPS Y3, (R8)(SI*8)
+	VMOVUPS Y4, (R9)(SI*8)
+	ADDQ    $0x04, SI
+	CMPQ    SI, CX
+	JB      vector671
+
+tail672:
+	CMPQ       SI, AX
+	JAE        done673
+	VMASKMOVPD (R10)(SI*8), Y0, Y2
+	VMASKMOVPD (R11)(SI*8), Y0, Y3
+	VADDPD     Y3, Y2, Y2
+	VMULPD     Y3, Y1, Y3
+	VXORPD     splat8000000000000000<>+0(SB), Y3, Y4
+	VMASKMOVPD (R12)(SI*8), Y0, Y5
+	VMULPD     Y5, Y4, Y4
+	VMASKMOVPD Y2, Y0, (DI)(SI*8)
+	VMASKMOVPD Y3, Y0, (R8)(SI*8)
+	VMASKMOVPD Y4, Y0, (R9)(SI*8)
+
+done673:
+	ADDQ $0x04, DX
+	CMPQ DX, BX
+	JBE  row670
+	MOVB $0x01, ret+72(FP)
+	VZEROUPPER
+	RET
+
+bad669:
+	MOVB $0x00, ret+72(FP)
+	VZEROUPPER
+	RET
+
+// func addProductAVX2F64(rows *int32, count int, dstArg uintptr, aArg uintptr, bArg uintptr) bool
+// Requires: AVX
+TEXT ·addProductAVX2F64(SB), NOSPLIT, $0-41
+	MOVQ    dstArg+16(FP), AX
+	MOVQ    32(AX), AX
+	MOVQ    AX, CX
+	MOVQ    AX, DX
+	ANDQ    $-4, CX
+	SUBQ    CX, DX
+	LEAQ    window<>+0(SB), BX
+	NEGQ    DX
+	VMOVUPS 32(BX)(DX*8), Y0
+	MOVQ    rows+0(FP), DX
+	MOVQ    count+8(FP), BX
+	LEAQ    -4(DX)(BX*4), BX
+
+row675:
+	MOVL  (DX), SI
+	CMPL  SI, (BX)
+	JA    bad674
+	MOVQ  dstArg+16(FP), DI
+	MOVQ  40(DI), R8
+	IMULQ SI, R8
+	MOVQ  (DI), DI
+	LEAQ  (DI)(R8*8), DI
+	MOVQ  aArg+24(FP), R8
+	MOVQ  40(R8), R9
+	IMULQ SI, R9
+	MOVQ  (R8), R8
+	LEAQ  (R8)(R9*8), R8
+	MOVQ  bArg+32(FP), R9
+	MOVQ  40(R9), R10
+	IMULQ SI, R10
+	MOVQ  (R9), R9
+	LEAQ  (R9)(R10*8), R9
+	MOVQ  $0x00000000, SI
+	CMPQ  SI, CX
+	JAE   tail677
+
+vector676:
+	VMOVUPS     (DI)(SI*8), Y1
+	VMOVUPS     (R8)(SI*8), Y2
+	VMOVUPS     (R9)(SI*8), Y3
+	VFMADD213PD Y1, Y2, Y3
+	VMOVUPS     Y3, (DI)(SI*8)
+	ADDQ        $0x04, SI
+	CMPQ        SI, CX
+	JB          vector676
+
+tail677:
+	CMPQ        SI, AX
+	JAE         done678
+	VMASKMOVPD  (DI)(SI*8), Y0, Y1
+	VMASKMOVPD  (R8)(SI*8), Y0, Y2
+	VMASKMOVPD  (R9)(SI*8), Y0, Y3
+	VFMADD213PD Y1, Y2, Y3
+	VMASKMOVPD  Y3, Y0, (DI)(SI*8)
+
+done678:
+	ADDQ $0x04, DX
+	CMPQ DX, BX
+	JBE  row675
+	MOVB $0x01, ret+40(FP)
+	VZEROUPPER
+	RET
+
+bad674:
+	MOVB $0x00, ret+40(FP)
+	VZEROUPPER
+	RET
+
+// func strideAVX2F64(rows *int32, count int, eArg uintptr, beforeArg uintptr, gArg uintptr, rateArg uintptr) bool
+// Requires: AVX
+TEXT ·strideAVX2F64(SB), NOSPLIT, $0-49
+	MOVQ    eArg+16(FP), AX
+	MOVQ    32(AX), AX
+	MOVQ    AX, CX
+	MOVQ    AX, DX
+	ANDQ    $-4, CX
+	SUBQ    CX, DX
+	LEAQ    window<>+0(SB), BX
+	NEGQ    DX
+	VMOVUPS 32(BX)(DX*8), Y0
+	MOVQ    rows+0(FP), DX
+	MOVQ    count+8(FP), BX
+	LEAQ    -4(DX)(BX*4), BX
+
+row680:
+	MOVL         (DX), SI
+	CMPL         SI, (BX)
+	JA           bad679
+	MOVQ         eArg+16(FP), DI
+	MOVQ         40(DI), R8
+	IMULQ        SI, R8
+	MOVQ         (DI), DI
+	LEAQ         (DI)(R8*8), DI
+	MOVQ         beforeArg+24(FP), R8
+	MOVQ         40(R8), R9
+	IMULQ        SI, R9
+	MOVQ         (R8), R8
+	LEAQ         (R8)(R9*8), R8
+	MOVQ         gArg+32(FP), R9
+	MOVQ         40(R9), R10
+	IMULQ        SI, R10
+	MOVQ         (R9), R9
+	LEAQ         (R9)(R10*8), R9
+	MOVQ         rateArg+40(FP), R10
+	VBROADCASTSD (R10)(SI*8), Y1
+	MOVQ         $0x00000000, SI
+	CMPQ         SI, CX
+	JAE          tail682
+
+vector681:
+	VMOVUPS      (DI)(SI*8), Y2
+	VMOVUPS      (R9)(SI*8), Y3
+	VFNMADD231PD Y3, Y1, Y2
+	VMOVUPS      Y2, (DI)(SI*8)
+	VMOVUPS      Y3, (R8)(SI*8)
+	ADDQ         $0x04, SI
+	CMPQ         SI, CX
+	JB           vector681
+
+tail682:
+	CMPQ         SI, AX
+	JAE          done683
+	VMASKMOVPD   (DI)(SI*8), Y0, Y2
+	VMASKMOVPD   (R9)(SI*8), Y0, Y3
+	VFNMADD231PD Y3, Y1, Y2
+	VMASKMOVPD   Y2, Y0, (DI)(SI*8)
+	VMASKMOVPD   Y3, Y0, (R8)(SI*8)
+
+done683:
+	ADDQ $0x04, DX
+	CMPQ DX, BX
+	JBE  row680
+	MOVB $0x01, ret+48(FP)
+	VZEROUPPER
+	RET
+
+bad679:
+	MOVB $0x00, ret+48(FP)
+	VZEROUPPER
+	RET
+
+// func secantAVX2F64(rows *int32, count int, beforeArg uintptr, gArg uintptr, alongArg uintptr, changeArg uintptr, leftArg uintptr) bool
+// Requires: AVX
+TEXT ·secantAVX2F64(SB), NOSPLIT, $0-57
+	MOVQ    beforeArg+16(FP), AX
+	MOVQ    32(AX), AX
+	MOVQ    AX, CX
+	MOVQ    AX, DX
+	ANDQ    $-4, CX
+	SUBQ    CX, DX
+	LEAQ    window<>+0(SB), BX
+	NEGQ    DX
+	VMOVUPS 32(BX)(DX*8), Y0
+	MOVQ    rows+0(FP), DX
+	MOVQ    count+8(FP), BX
+	LEAQ    -4(DX)(BX*4), BX
+
+row685:
+	MOVL   (DX), SI
+	CMPL   SI, (BX)
+	JA     bad684
+	MOVQ   beforeArg+16(FP), DI
+	MOVQ   40(DI), R8
+	IMULQ  SI, R8
+	MOVQ   (DI), DI
+	LEAQ   (DI)(R8*8), DI
+	MOVQ   gArg+24(FP), R8
+	MOVQ   40(R8), R9
+	IMULQ  SI, R9
+	MOVQ   (R8), R8
+	LEAQ   (R8)(R9*8), R8
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	MOVQ   $0x00000000, R9
+	CMPQ   R9, CX
+	JAE    tail687
+
+vector686:
+	VMOVUPS (DI)(R9*8), Y4
+	VMOVUPS (R8)(R9*8), Y5
+	VSUBPD  Y5, Y4, Y6
+	VMULPD  Y6, Y4, Y7
+	VADDPD  Y1, Y7, Y1
+	VMOVAPS Y1, Y1
+	VMULPD  Y6, Y6, Y6
+	VADDPD  Y2, Y6, Y2
+	VMOVAPS Y2, Y2
+	VMULPD  Y5, Y4, Y4
+	VADDPD  Y3, Y4, Y3
+	VMOVAPS Y3, Y3
+	ADDQ    $0x04, R9
+	CMPQ    R9, CX
+	JB      vector686
+
+tail687:
+	CMPQ       R9, AX
+	JAE        done688
+	VMASKMOVPD (DI)(R9*8), Y0, Y4
+	VMASKMOVPD (R8)(R9*8), Y0, Y5
+	VSUBPD     Y5, Y4, Y6
+	VMULPD     Y6, Y4, Y7
+	VADDPD     Y1, Y7, Y7
+	VBLENDVPD  Y0, Y7, Y1, Y1
+	VMOVAPS    Y1, Y1
+	VMULPD     Y6, Y6, Y6
+	VADDPD     Y2, Y6, Y6
+	VBLENDVPD  Y0, Y6, Y2, Y2
+	VMOVAPS    Y2, Y2
+	VMULPD     Y5, Y4, Y4
+	VADDPD     Y3, Y4, Y4
+	VBLENDVPD  Y0, Y4, Y3, Y3
+	VMOVAPS    Y3, Y3
+
+done688:
+	VPERM2F128 $0x01, Y1, Y1, Y4
+	VADDPD     Y1, Y4, Y1
+	VPERMILPS  $0x4e, Y1, Y4
+	VADDPD     Y1, Y4, Y1
+	VPERM2F128 $0x01, Y2, Y2, Y4
+	VADDPD     Y2, Y4, Y2
+	VPERMILPS  $0x4e, Y2, Y4
+	VADDPD     Y2, Y4, Y2
+	VPERM2F128 $0x01, Y3, Y3, Y4
+	VADDPD     Y3, Y4, Y3
+	VPERMILPS  $0x4e, Y3, Y4
+	VADDPD     Y3, Y4, Y3
+	MOVQ       alongArg+32(FP), DI
+	VMOVSD     X1, (DI)(SI*8)
+	MOVQ       changeArg+40(FP), DI
+	VMOVSD     X2, (DI)(SI*8)
+	MOVQ       leftArg+48(FP), DI
+	VMOVSD     X3, (DI)(SI*8)
+	ADDQ       $0x04, DX
+	CMPQ       DX, BX
+	JBE        row685
+	MOVB       $0x01, ret+56(FP)
+	VZEROUPPER
+	RET
+
+bad684:
+	MOVB $0x00, ret+56(FP)
+	VZEROUPPER
+	RET
+
+// func rampAVX2F64(rows *int32, count int, outArg uintptr, zArg uintptr, pushArg uintptr, forceArg uintptr, inArg uintptr, lowArg float64, highArg float64, leakArg float64, scaleArg uintptr) bool
+// Requires: AVX
+TEXT ·rampAVX2F64(SB), NOSPLIT, $0-89
+	MOVQ         outArg+16(FP), AX
+	MOVQ         32(AX), AX
+	MOVQ         AX, CX
+	MOVQ         AX, DX
+	ANDQ         $-4, CX
+	SUBQ         CX, DX
+	LEAQ         window<>+0(SB), BX
+	NEGQ         DX
+	VMOVUPS      32(BX)(DX*8), Y0
+	VBROADCASTSD highArg+64(FP), Y1
+	VBROADCASTSD lowArg+56(FP), Y2
+	VBROADCASTSD leakArg+72(FP), Y3
+	MOVQ         rows+0(FP), DX
+	MOVQ         count+8(FP), BX
+	LEAQ         -4(DX)(BX*4), BX
+
+row690:
+	MOVL   (DX), SI
+	CMPL   SI, (BX)
+	JA     bad689
+	MOVQ   outArg+16(FP), DI
+	MOVQ   40(DI), R8
+	IMULQ  SI, R8
+	MOVQ   (DI), DI
+	LEAQ   (DI)(R8*8), DI
+	MOVQ   zArg+24(FP), R8
+	MOVQ   40(R8), R9
+	IMULQ  SI, R9
+	MOVQ   (R8), R8
+	LEAQ   (R8)(R9*8), R8
+	MOVQ   pushArg+32(FP), R9
+	MOVQ   40(R9), R10
+	IMULQ  SI, R10
+	MOVQ   (R9), R9
+	LEAQ   (R9)(R10*8), R9
+	MOVQ   forceArg+40(FP), R10
+	MOVQ   40(R10), R11
+	IMULQ  SI, R11
+	MOVQ   (R10), R10
+	LEAQ   (R10)(R11*8), R10
+	MOVQ   inArg+48(FP), R11
+	MOVQ   40(R11), R12
+	IMULQ  SI, R12
+	MOVQ   (R11), R11
+	LEAQ   (R11)(R12*8), R11
+	VXORPS Y4, Y4, Y4
+	MOVQ   $0x00000000, R12
+	CMPQ   R12, CX
+	JAE    tail692
+
+vector691:
+	VMOVUPS     (R11)(R12*8), Y5
+	VANDPD      splat7fffffffffffffff<>+0(SB), Y5, Y6
+	VPCMPGTQ    Y6, Y4, Y7
+	VBLENDVPD   Y7, Y4, Y6, Y4
+	VMOVAPS     Y4, Y4
+	VMAXPD      Y5, Y2, Y6
+	VMINPD      Y6, Y1, Y6
+	VMOVUPS     splat0000000000000000<>+0(SB), Y7
+	VMINPD      Y5, Y7, Y7
+	VFMADD213PD Y6, Y3, Y7
+	VANDPD      splat7fffffffffffffff<>+0(SB), Y7, Y6
+	VCMPPD      $0x11, splat0010000000000000<>+0(SB), Y6, Y6
+	VANDNPD     Y7, Y6, Y6
+	VSUBPD      Y5, Y1, Y7
+	VSUBPD      Y2, Y5, Y5
+	VMINPD      Y5, Y7, Y8
+	VMOVUPS     (R10)(R12*8), Y9
+	VXORPD      splat8000000000000000<>+0(SB), Y9, Y10
+	VCMPPD      $0x11, Y5, Y7, Y5
+	VBLENDVPD   Y5, Y10, Y9, Y5
+	VMOVUPS     Y6, (DI)(R12*8)
+	VMOVUPS     Y8, (R8)(R12*8)
+	VMOVUPS     Y5, (R9)(R12*8)
+	ADDQ        $0x04, R12
+	CMPQ        R12, CX
+	JB          vector691
+
+tail692:
+	CMPQ        R12, AX
+	JAE         done693
+	VMASKMOVPD  (R11)(R12*8), Y0, Y5
+	VANDPD      splat7fffffffffffffff<>+0(SB), Y5, Y6
+	VPCMPGTQ    Y6, Y4, Y7
+	VBLENDVPD   Y7, Y4, Y6, Y6
+	VBLENDVPD   Y0, Y6, Y4, Y4
+	VMOVAPS     Y4, Y4
+	VMAXPD      Y5, Y2, Y6
+	VMINPD      Y6, Y1, Y6
+	VMOVUPS     splat0000000000000000<>+0(SB), Y7
+	VMINPD      Y5, Y7, Y7
+	VFMADD213PD Y6, Y3, Y7
+	VANDPD      splat7fffffffffffffff<>+0(SB), Y7, Y6
+	VCMPPD      $0x11, splat0010000000000000<>+0(SB), Y6, Y6
+	VANDNPD     Y7, Y6, Y6
+	VSUBPD      Y5, Y1, Y7
+	VSUBPD      Y2, Y5, Y5
+	VMINPD      Y5, Y7, Y8
+	VMASKMOVPD  (R10)(R12*8), Y0, Y9
+	VXORPD      splat8000000000000000<>+0(SB), Y9, Y10
+	VCMPPD      $0x11, Y5, Y7, Y5
+	VBLENDVPD   Y5, Y10, Y9, Y5
+	VMASKMOVPD  Y6, Y0, (DI)(R12*8)
+	VMASKMOVPD  Y8, Y0, (R8)(R12*8)
+	VMASKMOVPD  Y5, Y0, (R9)(R12*8)
+
+done693:
+	VPERM2F128 $0x01, Y4, Y4, Y5
+	VPCMPGTQ   Y5, Y4, Y6
+	VBLENDVPD  Y6, Y4, Y5, Y4
+	VPERMILPS  $0x4e, Y4, Y5
+	VPCMPGTQ   Y5, Y4, Y6
+	VBLENDVPD  Y6, Y4, Y5, Y4
+	MOVQ       scaleArg+80(FP), DI
+	VMOVSD     X4, (DI)(SI*8)
+	ADDQ       $0x04, DX
+	CMPQ       DX, BX
+	JBE        row690
+	MOVB       $0x01, ret+88(FP)
+	VZEROUPPER
+	RET
+
+bad689:
+	MOVB $0x00, ret+88(FP)
+	VZEROUPPER
+	RET
+
+// func adaptGiveAVX2F64(rows *int32, count int, shareArg uintptr, giveArg uintptr, beforeArg uintptr, zArg uintptr, pushArg uintptr, edgeArg float64, leastArg float64, mostArg float64) bool
+// Requires: AVX
+TEXT ·adaptGiveAVX2F64(SB), NOSPLIT, $0-81
+	MOVQ         shareArg+16(FP), AX
+	MOVQ         32(AX), AX
+	MOVQ         AX, CX
+	MOVQ         AX, DX
+	ANDQ         $-4, CX
+	SUBQ         CX, DX
+	LEAQ         window<>+0(SB), BX
+	NEGQ         DX
+	VMOVUPS      32(BX)(DX*8), Y0
+	VBROADCASTSD edgeArg+56(FP), Y1
+	VBROADCASTSD mostArg+72(FP), Y2
+	VBROADCASTSD leastArg+64(FP), Y3
+	MOVQ         rows+0(FP), DX
+	MOVQ         count+8(FP), BX
+	LEAQ         -4(DX)(BX*4), BX
+
+row695:
+	MOVL  (DX), SI
+	CMPL  SI, (BX)
+	JA    bad694
+	MOVQ  shareArg+16(FP), DI
+	MOVQ  40(DI), R8
+	IMULQ SI, R8
+	MOVQ  (DI), DI
+	LEAQ  (DI)(R8*8), DI
+	MOVQ  giveArg+24(FP), R8
+	MOVQ  40(R8), R9
+	IMULQ SI, R9
+	MOVQ  (R8), R8
+	LEAQ  (R8)(R9*8), R8
+	MOVQ  beforeArg+32(FP), R9
+	MOVQ  40(R9), R10
+	IMULQ SI, R10
+	MOVQ  (R9), R9
+	LEAQ  (R9)(R10*8), R9
+	MOVQ  zArg+40(FP), R10
+	MOVQ  40(R10), R11
+	IMULQ SI, R11
+	MOVQ  (R10), R10
+	LEAQ  (R10)(R11*8), R10
+	MOVQ  pushArg+48(FP), R11
+	MOVQ  40(R11), R12
+	IMULQ SI, R12
+	MOVQ  (R11), R11
+	LEAQ  (R11)(R12*8), R11
+	MOVQ  $0x00000000, SI
+	CMPQ  SI, CX
+	JAE   tail697
+
+vector696:
+	VMOVUPS   (R11)(SI*8), Y4
+	VMOVUPS   (DI)(SI*8), Y5
+	VMOVUPS   (R10)(SI*8), Y6
+	VCMPPD    $0x1e, Y1, Y6, Y7
+	VMOVUPS   splat0000000000000000<>+0(SB), Y8
+	VBLENDVPD Y7, splat3ff0000000000000<>+0(SB), Y8, Y7
+	VCMPPD    $0x1e, splat0000000000000000<>+0(SB), Y4, Y8
+	VBLENDVPD Y8, Y5, Y7, Y5
+	VMOVUPS   (R8)(SI*8), Y8
+	VCMPPD    $0x1e, splat0000000000000000<>+0(SB), Y4, Y9
+	VMOVUPS   splat0000000000000000<>+0(SB), Y10
+	VBLENDVPD Y9, Y8, Y10, Y9
+	VMOVUPS   (R9)(SI*8), Y10
+	VMULPD    Y10, Y6, Y11
+	VCMPPD    $0x11, splat0000000000000000<>+0(SB), Y11, Y11
+	VMOVUPS   splat3feccccccccccccd<>+0(SB), Y12
+	VBLENDVPD Y11, splat3ff8000000000000<>+0(SB), Y12, Y11
+	VSUBPD    Y10, Y6, Y10
+	VANDPD    splat7fffffffffffffff<>+0(SB), Y10, Y10
+	VCMPPD    $0x1e, splat0000000000000000<>+0(SB), Y8, Y12
+	VMULPD    Y11, Y8, Y8
+	VBLENDVPD Y12, Y8, Y10, Y8
+	VMULPD    Y4, Y3, Y10
+	VMAXPD    Y8, Y10, Y8
+	VMULPD    Y4, Y2, Y4
+	VMINPD    Y8, Y4, Y4
+	VCMPPD    $0x00, Y7, Y5, Y7
+	VBLENDVPD Y7, Y9, Y4, Y4
+	VMOVUPS   Y5, (DI)(SI*8)
+	VMOVUPS   Y4, (R8)(SI*8)
+	VMOVUPS   Y6, (R9)(SI*8)
+	ADDQ      $0x04, SI
+	CMPQ      SI, CX
+	JB        vector696
+
+tail697:
+	CMPQ       SI, AX
+	JAE        done698
+	VMASKMOVPD (R11)(SI*8), Y0, Y4
+	VMASKMOVPD (DI)(SI*8), Y0, Y5
+	VMASKMOVPD (R10)(SI*8), Y0, Y6
+	VCMPPD     $0x1e, Y1, Y6, Y7
+	VMOVUPS    splat0000000000000000<>+0(SB), Y8
+	VBLENDVPD  Y7, splat3ff0000000000000<>+0(SB), Y8, Y7
+	VCMPPD     $0x1e, splat0000000000000000<>+0(SB), Y4, Y8
+	VBLENDVPD  Y8, Y5, Y7, Y5
+	VMASKMOVPD (R8)(SI*8), Y0, Y8
+	VCMPPD     $0x1e, splat0000000000000000<>+0(SB), Y4, Y9
+	VMOVUPS    splat0000000000000000<>+0(SB), Y10
+	VBLENDVPD  Y9, Y8, Y10, Y9
+	VMASKMOVPD (R9)(SI*8), Y0, Y10
+	VMULPD     Y10, Y6, Y11
+	VCMPPD     $0x11, splat0000000000000000<>+0(SB), Y11, Y11
+	VMOVUPS    splat3feccccccccccccd<>+0(SB), Y12
+	VBLENDVPD  Y11, splat3ff8000000000000<>+0(SB), Y12, Y11
+	VSUBPD     Y10, Y6, Y10
+	VANDPD     splat7fffffffffffffff<>+0(SB), Y10, Y10
+	VCMPPD     $0x1e, splat0000000000000000<>+0(SB), Y8, Y12
+	VMULPD     Y11, Y8, Y8
+	VBLENDVPD  Y12, Y8, Y10, Y8
+	VMULPD     Y4, Y3, Y10
+	VMAXPD     Y8, Y10, Y8
+	VMULPD     Y4, Y2, Y4
+	VMINPD     Y8, Y4, Y4
+	VCMPPD     $0x00, Y7, Y5, Y7
+	VBLENDVPD  Y7, Y9, Y4, Y4
+	VMASKMOVPD Y5, Y0, (DI)(SI*8)
+	VMASKMOVPD Y4, Y0, (R8)(SI*8)
+	VMASKMOVPD Y6, Y0, (R9)(SI*8)
+
+done698:
+	ADDQ $0x04, DX
+	CMPQ DX, BX
+	JBE  row695
+	MOVB $0x01, ret+80(FP)
+	VZEROUPPER
+	RET
+
+bad694:
+	MOVB $0x00, ret+80(FP)
+	VZEROUPPER
+	RET
+
+DATA splat3ff8000000000000<>+0(SB)/8, $0x3ff8000000000000
+DATA splat3ff8000000000000<>+8(SB)/8, $0x3ff8000000000000
+DATA splat3ff8000000000000<>+16(SB)/8, $0x3ff8000000000000
+DATA splat3ff8000000000000<>+24(SB)/8, $0x3ff8000000000000
+GLOBL splat3ff8000000000000<>(SB), RODATA|NOPTR, $32
+
+DATA splat3feccccccccccccd<>+0(SB)/8, $0x3feccccccccccccd
+DATA splat3feccccccccccccd<>+8(SB)/8, $0x3feccccccccccccd
+DATA splat3feccccccccccccd<>+16(SB)/8, $0x3feccccccccccccd
+DATA splat3feccccccccccccd<>+24(SB)/8, $0x3feccccccccccccd
+GLOBL splat3feccccccccccccd<>(SB), RODATA|NOPTR, $32
+
+// func moveShareAVX2F64(rows *int32, count int, slopeArg uintptr, shareArg uintptr, giveArg uintptr, zArg uintptr, edgeArg float64, lowArg float64, keptArg uintptr, bandArg uintptr, gapArg uintptr) bool
+// Requires: AVX
+TEXT ·moveShareAVX2F64(SB), NOSPLIT, $0-89
+	MOVQ         slopeArg+16(FP), AX
+	MOVQ         32(AX), AX
+	MOVQ         AX, CX
+	MOVQ         AX, DX
+	ANDQ         $-4, CX
+	SUBQ         CX, DX
+	LEAQ         window<>+0(SB), BX
+	NEGQ         DX
+	VMOVUPS      32(BX)(DX*8), Y0
+	VBROADCASTSD lowArg+56(FP), Y1
+	VBROADCASTSD edgeArg+48(FP), Y2
+	MOVQ         rows+0(FP), DX
+	MOVQ         count+8(FP), BX
+	LEAQ         -4(DX)(BX*4), BX
+
+row700:
+	MOVL         (DX), SI
+	CMPL         SI, (BX)
+	JA           bad699
+	MOVQ         slopeArg+16(FP), DI
+	MOVQ         40(DI), R8
+	IMULQ        SI, R8
+	MOVQ         (DI), DI
+	LEAQ         (DI)(R8*8), DI
+	MOVQ         shareArg+24(FP), R8
+	MOVQ         40(R8), R9
+	IMULQ        SI, R9
+	MOVQ         (R8), R8
+	LEAQ         (R8)(R9*8), R8
+	MOVQ         giveArg+32(FP), R9
+	MOVQ         40(R9), R10
+	IMULQ        SI, R10
+	MOVQ         (R9), R9
+	LEAQ         (R9)(R10*8), R9
+	MOVQ         zArg+40(FP), R10
+	MOVQ         40(R10), R11
+	IMULQ        SI, R11
+	MOVQ         (R10), R10
+	LEAQ         (R10)(R11*8), R10
+	MOVQ         bandArg+72(FP), R11
+	VBROADCASTSD (R11)(SI*8), Y3
+	MOVQ         keptArg+64(FP), R11
+	VBROADCASTSD (R11)(SI*8), Y4
+	VXORPS       Y5, Y5, Y5
+	MOVQ         $0x00000000, R11
+	CMPQ         R11, CX
+	JAE          tail702
+
+vector701:
+	VMOVUPS     (R8)(R11*8), Y6
+	VMOVUPS     (R10)(R11*8), Y7
+	VCMPPD      $0x1e, Y2, Y7, Y8
+	VMOVUPS     splat0000000000000000<>+0(SB), Y9
+	VBLENDVPD   Y8, splat3ff0000000000000<>+0(SB), Y9, Y8
+	VANDPD      splat7fffffffffffffff<>+0(SB), Y7, Y9
+	VCMPPD      $0x1e, Y3, Y9, Y9
+	VMOVUPS     splat0000000000000000<>+0(SB), Y10
+	VBLENDVPD   Y9, Y7, Y10, Y7
+	VMOVUPS     (R9)(R11*8), Y9
+	VADDPD      splat3841039d428a8b8f<>+0(SB), Y9, Y9
+	VDIVPD      Y9, Y7, Y9
+	VADDPD      Y9, Y6, Y9
+	VMOVUPS     splat0000000000000000<>+0(SB), Y10
+	VMAXPD      Y9, Y10, Y9
+	VMOVUPS     splat3ff0000000000000<>+0(SB), Y10
+	VMINPD      Y9, Y10, Y9
+	VCMPPD      $0x00, Y8, Y6, Y10
+	VBLENDVPD   Y10, Y8, Y9, Y9
+	VCMPPD      $0x00, Y8, Y9, Y8
+	VBLENDVPD   Y8, splat0000000000000000<>+0(SB), Y7, Y7
+	VANDPD      splat7fffffffffffffff<>+0(SB), Y7, Y7
+	VPCMPGTQ    Y7, Y5, Y8
+	VBLENDVPD   Y8, Y5, Y7, Y5
+	VMOVAPS     Y5, Y5
+	VMOVUPS     splat3ff0000000000000<>+0(SB), Y7
+	VSUBPD      Y1, Y7, Y7
+	VFMADD213PD Y1, Y9, Y7
+	VSUBPD      Y6, Y9, Y8
+	VFMADD213PD Y6, Y4, Y8
+	VMOVUPS     Y7, (DI)(R11*8)
+	VMOVUPS     Y8, (R8)(R11*8)
+	ADDQ        $0x04, R11
+	CMPQ        R11, CX
+	JB          vector701
+
+tail702:
+	CMPQ        R11, AX
+	JAE         done703
+	VMASKMOVPD  (R8)(R11*8), Y0, Y6
+	VMASKMOVPD  (R10)(R11*8), Y0, Y7
+	VCMPPD      $0x1e, Y2, Y7, Y8
+	VMOVUPS     splat0000000000000000<>+0(SB), Y9
+	VBLENDVPD   Y8, splat3ff0000000000000<>+0(SB), Y9, Y8
+	VANDPD      splat7fffffffffffffff<>+0(SB), Y7, Y9
+	VCMPPD      $0x1e, Y3, Y9, Y3
+	VMOVUPS     splat0000000000000000<>+0(SB), Y9
+	VBLENDVPD   Y3, Y7, Y9, Y3
+	VMASKMOVPD  (R9)(R11*8), Y0, Y7
+	VADDPD      splat3841039d428a8b8f<>+0(SB), Y7, Y7
+	VDIVPD      Y7, Y3, Y7
+	VADDPD      Y7, Y6, Y7
+	VMOVUPS     splat0000000000000000<>+0(SB), Y9
+	VMAXPD      Y7, Y9, Y7
+	VMOVUPS     splat3ff0000000000000<>+0(SB), Y9
+	VMINPD      Y7, Y9, Y7
+	VCMPPD      $0x00, Y8, Y6, Y9
+	VBLENDVPD   Y9, Y8, Y7, Y7
+	VCMPPD      $0x00, Y8, Y7, Y8
+	VBLENDVPD   Y8, splat0000000000000000<>+0(SB), Y3, Y3
+	VANDPD      splat7fffffffffffffff<>+0(SB), Y3, Y3
+	VPCMPGTQ    Y3, Y5, Y8
+	VBLENDVPD   Y8, Y5, Y3, Y3
+	VBLENDVPD   Y0, Y3, Y5, Y3
+	VMOVAPS     Y3, Y5
+	VMOVUPS     splat3ff0000000000000<>+0(SB), Y3
+	VSUBPD      Y1, Y3, Y3
+	VFMADD213PD Y1, Y7, Y3
+	VSUBPD      Y6, Y7, Y7
+	VFMADD213PD Y6, Y4, Y7
+	VMASKMOVPD  Y3, Y0, (DI)(R11*8)
+	VMASKMOVPD  Y7, Y0, (R8)(R11*8)
+
+done703:
+	VPERM2F128 $0x01, Y5, Y5, Y3
+	VPCMPGTQ   Y3, Y5, Y4
+	VBLENDVPD  Y4, Y5, Y3, Y3
+	VPERMILPS  $0x4e, Y3, Y4
+	VPCMPGTQ   Y4, Y3, Y5
+	VBLENDVPD  Y5, Y3, Y4, Y3
+	MOVQ       gapArg+80(FP), DI
+	VMOVSD     X3, (DI)(SI*8)
+	ADDQ       $0x04, DX
+	CMPQ       DX, BX
+	JBE        row700
+	MOVB       $0x01, ret+88(FP)
+	VZEROUPPER
+	RET
+
+bad699:
+	MOVB $0x00, ret+88(FP)
+	VZEROUPPER
+	RET
+
+DATA splat3841039d428a8b8f<>+0(SB)/8, $0x3841039d428a8b8f
+DATA splat3841039d428a8b8f<>+8(SB)/8, $0x3841039d428a8b8f
+DATA splat3841039d428a8b8f<>+16(SB)/8, $0x3841039d428a8b8f
+DATA splat3841039d428a8b8f<>+24(SB)/8, $0x3841039d428a8b8f
+GLOBL splat3841039d428a8b8f<>(SB), RODATA|NOPTR, $32

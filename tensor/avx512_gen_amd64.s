@@ -13587,6 +13587,936 @@ bad440:
 	VZEROUPPER
 	RET
 
+// func followAVX512F32(rows *int32, count int, vArg uintptr, ownArg uintptr, deltaArg uintptr, muArg uintptr, eArg uintptr, slopeArg uintptr, wArg float32) bool
+// Requires: AVX, AVX512F, BMI2
+TEXT ·followAVX512F32(SB), NOSPLIT, $0-73
+	MOVQ         vArg+16(FP), AX
+	MOVQ         32(AX), AX
+	MOVQ         AX, CX
+	MOVQ         AX, DX
+	ANDQ         $-16, CX
+	SUBQ         CX, DX
+	MOVQ         $-1, BX
+	BZHIQ        DX, BX, BX
+	KMOVW        BX, K1
+	VBROADCASTSS wArg+64(FP), Z0
+	MOVQ         rows+0(FP), DX
+	MOVQ         count+8(FP), BX
+	LEAQ         -4(DX)(BX*4), BX
+
+row446:
+	MOVL  (DX), SI
+	CMPL  SI, (BX)
+	JA    bad445
+	MOVQ  vArg+16(FP), DI
+	MOVQ  40(DI), R8
+	IMULQ SI, R8
+	MOVQ  (DI), DI
+	LEAQ  (DI)(R8*4), DI
+	MOVQ  ownArg+24(FP), R8
+	MOVQ  40(R8), R9
+	IMULQ SI, R9
+	MOVQ  (R8), R8
+	LEAQ  (R8)(R9*4), R8
+	MOVQ  deltaArg+32(FP), R9
+	MOVQ  40(R9), R10
+	IMULQ SI, R10
+	MOVQ  (R9), R9
+	LEAQ  (R9)(R10*4), R9
+	MOVQ  muArg+40(FP), R10
+	MOVQ  40(R10), R11
+	IMULQ SI, R11
+	MOVQ  (R10), R10
+	LEAQ  (R10)(R11*4), R10
+	MOVQ  eArg+48(FP), R11
+	MOVQ  40(R11), R12
+	IMULQ SI, R12
+	MOVQ  (R11), R11
+	LEAQ  (R11)(R12*4), R11
+	MOVQ  slopeArg+56(FP), R12
+	MOVQ  40(R12), R13
+	IMULQ SI, R13
+	MOVQ  (R12), R12
+	LEAQ  (R12)(R13*4), R12
+	MOVQ  $0x00000000, SI
+	CMPQ  SI, CX
+	JAE   tail448
+
+vector447:
+	VMOVUPS (R10)(SI*4), Z1
+	VMOVUPS (R11)(SI*4), Z2
+	VADDPS  Z2, Z1, Z1
+	VMULPS  Z2, Z0, Z2
+	VXORPS  splat8000000080000000<>+0(SB), Z2, Z3
+	VMOVUPS (R12)(SI*4), Z4
+	VMULPS  Z4, Z3, Z3
+	VMOVUPS Z1, (DI)(SI*4)
+	VMOVUPS Z2, (R8)(SI*4)
+	VMOVUPS Z3, (R9)(SI*4)
+	ADDQ    $0x10, SI
+	CMPQ    SI, CX
+	JB      vector447
+
+tail448:
+	CMPQ      SI, AX
+	JAE       done449
+	VMOVUPS.Z (R10)(SI*4), K1, Z1
+	VMOVUPS.Z (R11)(SI*4), K1, Z2
+	VADDPS    Z2, Z1, Z1
+	VMULPS    Z2, Z0, Z2
+	VXORPS    splat8000000080000000<>+0(SB), Z2, Z3
+	VMOVUPS.Z (R12)(SI*4), K1, Z4
+	VMULPS    Z4, Z3, Z3
+	VMOVUPS   Z1, K1, (DI)(SI*4)
+	VMOVUPS   Z2, K1, (R8)(SI*4)
+	VMOVUPS   Z3, K1, (R9)(SI*4)
+
+done449:
+	ADDQ $0x04, DX
+	CMPQ DX, BX
+	JBE  row446
+	MOVB $0x01, ret+72(FP)
+	VZEROUPPER
+	RET
+
+bad445:
+	MOVB $0x00, ret+72(FP)
+	VZEROUPPER
+	RET
+
+// func addProductAVX512F32(rows *int32, count int, dstArg uintptr, aArg uintptr, bArg uintptr) bool
+// Requires: AVX, AVX512F, BMI2
+TEXT ·addProductAVX512F32(SB), NOSPLIT, $0-41
+	MOVQ  dstArg+16(FP), AX
+	MOVQ  32(AX), AX
+	MOVQ  AX, CX
+	MOVQ  AX, DX
+	ANDQ  $-16, CX
+	SUBQ  CX, DX
+	MOVQ  $-1, BX
+	BZHIQ DX, BX, BX
+	KMOVW BX, K1
+	MOVQ  rows+0(FP), DX
+	MOVQ  count+8(FP), BX
+	LEAQ  -4(DX)(BX*4), BX
+
+row451:
+	MOVL  (DX), SI
+	CMPL  SI, (BX)
+	JA    bad450
+	MOVQ  dstArg+16(FP), DI
+	MOVQ  40(DI), R8
+	IMULQ SI, R8
+	MOVQ  (DI), DI
+	LEAQ  (DI)(R8*4), DI
+	MOVQ  aArg+24(FP), R8
+	MOVQ  40(R8), R9
+	IMULQ SI, R9
+	MOVQ  (R8), R8
+	LEAQ  (R8)(R9*4), R8
+	MOVQ  bArg+32(FP), R9
+	MOVQ  40(R9), R10
+	IMULQ SI, R10
+	MOVQ  (R9), R9
+	LEAQ  (R9)(R10*4), R9
+	MOVQ  $0x00000000, SI
+	CMPQ  SI, CX
+	JAE   tail453
+
+vector452:
+	VMOVUPS     (DI)(SI*4), Z0
+	VMOVUPS     (R8)(SI*4), Z1
+	VMOVUPS     (R9)(SI*4), Z2
+	VFMADD213PS Z0, Z1, Z2
+	VMOVUPS     Z2, (DI)(SI*4)
+	ADDQ        $0x10, SI
+	CMPQ        SI, CX
+	JB          vector452
+
+tail453:
+	CMPQ        SI, AX
+	JAE         done454
+	VMOVUPS.Z   (DI)(SI*4), K1, Z0
+	VMOVUPS.Z   (R8)(SI*4), K1, Z1
+	VMOVUPS.Z   (R9)(SI*4), K1, Z2
+	VFMADD213PS Z0, Z1, Z2
+	VMOVUPS     Z2, K1, (DI)(SI*4)
+
+done454:
+	ADDQ $0x04, DX
+	CMPQ DX, BX
+	JBE  row451
+	MOVB $0x01, ret+40(FP)
+	VZEROUPPER
+	RET
+
+bad450:
+	MOVB $0x00, ret+40(FP)
+	VZEROUPPER
+	RET
+
+// func strideAVX512F32(rows *int32, count int, eArg uintptr, beforeArg uintptr, gArg uintptr, rateArg uintptr) bool
+// Requires: AVX, AVX512F, BMI2
+TEXT ·strideAVX512F32(SB), NOSPLIT, $0-49
+	MOVQ  eArg+16(FP), AX
+	MOVQ  32(AX), AX
+	MOVQ  AX, CX
+	MOVQ  AX, DX
+	ANDQ  $-16, CX
+	SUBQ  CX, DX
+	MOVQ  $-1, BX
+	BZHIQ DX, BX, BX
+	KMOVW BX, K1
+	MOVQ  rows+0(FP), DX
+	MOVQ  count+8(FP), BX
+	LEAQ  -4(DX)(BX*4), BX
+
+row456:
+	MOVL         (DX), SI
+	CMPL         SI, (BX)
+	JA           bad455
+	MOVQ         eArg+16(FP), DI
+	MOVQ         40(DI), R8
+	IMULQ        SI, R8
+	MOVQ         (DI), DI
+	LEAQ         (DI)(R8*4), DI
+	MOVQ         beforeArg+24(FP), R8
+	MOVQ         40(R8), R9
+	IMULQ        SI, R9
+	MOVQ         (R8), R8
+	LEAQ         (R8)(R9*4), R8
+	MOVQ         gArg+32(FP), R9
+	MOVQ         40(R9), R10
+	IMULQ        SI, R10
+	MOVQ         (R9), R9
+	LEAQ         (R9)(R10*4), R9
+	MOVQ         rateArg+40(FP), R10
+	VBROADCASTSS (R10)(SI*4), Z0
+	MOVQ         $0x00000000, SI
+	CMPQ         SI, CX
+	JAE          tail458
+
+vector457:
+	VMOVUPS      (DI)(SI*4), Z1
+	VMOVUPS      (R9)(SI*4), Z2
+	VFNMADD231PS Z2, Z0, Z1
+	VMOVUPS      Z1, (DI)(SI*4)
+	VMOVUPS      Z2, (R8)(SI*4)
+	ADDQ         $0x10, SI
+	CMPQ         SI, CX
+	JB           vector457
+
+tail458:
+	CMPQ         SI, AX
+	JAE          done459
+	VMOVUPS.Z    (DI)(SI*4), K1, Z1
+	VMOVUPS.Z    (R9)(SI*4), K1, Z2
+	VFNMADD231PS Z2, Z0, Z1
+	VMOVUPS      Z1, K1, (DI)(SI*4)
+	VMOVUPS      Z2, K1, (R8)(SI*4)
+
+done459:
+	ADDQ $0x04, DX
+	CMPQ DX, BX
+	JBE  row456
+	MOVB $0x01, ret+48(FP)
+	VZEROUPPER
+	RET
+
+bad455:
+	MOVB $0x00, ret+48(FP)
+	VZEROUPPER
+	RET
+
+// func secantAVX512F32(rows *int32, count int, beforeArg uintptr, gArg uintptr, alongArg uintptr, changeArg uintptr, leftArg uintptr) bool
+// Requires: AVX, AVX512F, BMI2
+TEXT ·secantAVX512F32(SB), NOSPLIT, $0-57
+	MOVQ  beforeArg+16(FP), AX
+	MOVQ  32(AX), AX
+	MOVQ  AX, CX
+	MOVQ  AX, DX
+	ANDQ  $-16, CX
+	SUBQ  CX, DX
+	MOVQ  $-1, BX
+	BZHIQ DX, BX, BX
+	KMOVW BX, K1
+	MOVQ  rows+0(FP), DX
+	MOVQ  count+8(FP), BX
+	LEAQ  -4(DX)(BX*4), BX
+
+row461:
+	MOVL   (DX), SI
+	CMPL   SI, (BX)
+	JA     bad460
+	MOVQ   beforeArg+16(FP), DI
+	MOVQ   40(DI), R8
+	IMULQ  SI, R8
+	MOVQ   (DI), DI
+	LEAQ   (DI)(R8*4), DI
+	MOVQ   gArg+24(FP), R8
+	MOVQ   40(R8), R9
+	IMULQ  SI, R9
+	MOVQ   (R8), R8
+	LEAQ   (R8)(R9*4), R8
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	MOVQ   $0x00000000, R9
+	CMPQ   R9, CX
+	JAE    tail463
+
+vector462:
+	VMOVUPS (DI)(R9*4), Z3
+	VMOVUPS (R8)(R9*4), Z4
+	VSUBPS  Z4, Z3, Z5
+	VMULPS  Z5, Z3, Z6
+	VADDPS  Z0, Z6, Z0
+	VMOVAPS Z0, Z0
+	VMULPS  Z5, Z5, Z5
+	VADDPS  Z1, Z5, Z1
+	VMOVAPS Z1, Z1
+	VMULPS  Z4, Z3, Z3
+	VADDPS  Z2, Z3, Z2
+	VMOVAPS Z2, Z2
+	ADDQ    $0x10, R9
+	CMPQ    R9, CX
+	JB      vector462
+
+tail463:
+	CMPQ      R9, AX
+	JAE       done464
+	VMOVUPS.Z (DI)(R9*4), K1, Z3
+	VMOVUPS.Z (R8)(R9*4), K1, Z4
+	VSUBPS    Z4, Z3, Z5
+	VMULPS    Z5, Z3, Z6
+	VADDPS    Z0, Z6, Z6
+	VBLENDMPS Z6, Z0, K1, Z0
+	VMOVAPS   Z0, Z0
+	VMULPS    Z5, Z5, Z5
+	VADDPS    Z1, Z5, Z5
+	VBLENDMPS Z5, Z1, K1, Z1
+	VMOVAPS   Z1, Z1
+	VMULPS    Z4, Z3, Z3
+	VADDPS    Z2, Z3, Z3
+	VBLENDMPS Z3, Z2, K1, Z2
+	VMOVAPS   Z2, Z2
+
+done464:
+	VSHUFF32X4 $0x4e, Z0, Z0, Z3
+	VADDPS     Z0, Z3, Z0
+	VSHUFF32X4 $0xb1, Z0, Z0, Z3
+	VADDPS     Z0, Z3, Z0
+	VPERMILPS  $0x4e, Z0, Z3
+	VADDPS     Z0, Z3, Z0
+	VPERMILPS  $0xb1, Z0, Z3
+	VADDPS     Z0, Z3, Z0
+	VSHUFF32X4 $0x4e, Z1, Z1, Z3
+	VADDPS     Z1, Z3, Z1
+	VSHUFF32X4 $0xb1, Z1, Z1, Z3
+	VADDPS     Z1, Z3, Z1
+	VPERMILPS  $0x4e, Z1, Z3
+	VADDPS     Z1, Z3, Z1
+	VPERMILPS  $0xb1, Z1, Z3
+	VADDPS     Z1, Z3, Z1
+	VSHUFF32X4 $0x4e, Z2, Z2, Z3
+	VADDPS     Z2, Z3, Z2
+	VSHUFF32X4 $0xb1, Z2, Z2, Z3
+	VADDPS     Z2, Z3, Z2
+	VPERMILPS  $0x4e, Z2, Z3
+	VADDPS     Z2, Z3, Z2
+	VPERMILPS  $0xb1, Z2, Z3
+	VADDPS     Z2, Z3, Z2
+	MOVQ       alongArg+32(FP), DI
+	VMOVSS     X0, (DI)(SI*4)
+	MOVQ       changeArg+40(FP), DI
+	VMOVSS     X1, (DI)(SI*4)
+	MOVQ       leftArg+48(FP), DI
+	VMOVSS     X2, (DI)(SI*4)
+	ADDQ       $0x04, DX
+	CMPQ       DX, BX
+	JBE        row461
+	MOVB       $0x01, ret+56(FP)
+	VZEROUPPER
+	RET
+
+bad460:
+	MOVB $0x00, ret+56(FP)
+	VZEROUPPER
+	RET
+
+// func rampAVX512F32(rows *int32, count int, outArg uintptr, zArg uintptr, pushArg uintptr, forceArg uintptr, inArg uintptr, lowArg float32, highArg float32, leakArg float32, scaleArg uintptr) bool
+// Requires: AVX, AVX512F, BMI2
+TEXT ·rampAVX512F32(SB), NOSPLIT, $0-81
+	MOVQ         outArg+16(FP), AX
+	MOVQ         32(AX), AX
+	MOVQ         AX, CX
+	MOVQ         AX, DX
+	ANDQ         $-16, CX
+	SUBQ         CX, DX
+	MOVQ         $-1, BX
+	BZHIQ        DX, BX, BX
+	KMOVW        BX, K1
+	VBROADCASTSS highArg+60(FP), Z0
+	VBROADCASTSS lowArg+56(FP), Z1
+	VBROADCASTSS leakArg+64(FP), Z2
+	MOVQ         rows+0(FP), DX
+	MOVQ         count+8(FP), BX
+	LEAQ         -4(DX)(BX*4), BX
+
+row466:
+	MOVL   (DX), SI
+	CMPL   SI, (BX)
+	JA     bad465
+	MOVQ   outArg+16(FP), DI
+	MOVQ   40(DI), R8
+	IMULQ  SI, R8
+	MOVQ   (DI), DI
+	LEAQ   (DI)(R8*4), DI
+	MOVQ   zArg+24(FP), R8
+	MOVQ   40(R8), R9
+	IMULQ  SI, R9
+	MOVQ   (R8), R8
+	LEAQ   (R8)(R9*4), R8
+	MOVQ   pushArg+32(FP), R9
+	MOVQ   40(R9), R10
+	IMULQ  SI, R10
+	MOVQ   (R9), R9
+	LEAQ   (R9)(R10*4), R9
+	MOVQ   forceArg+40(FP), R10
+	MOVQ   40(R10), R11
+	IMULQ  SI, R11
+	MOVQ   (R10), R10
+	LEAQ   (R10)(R11*4), R10
+	MOVQ   inArg+48(FP), R11
+	MOVQ   40(R11), R12
+	IMULQ  SI, R12
+	MOVQ   (R11), R11
+	LEAQ   (R11)(R12*4), R11
+	VXORPS Z3, Z3, Z3
+	MOVQ   $0x00000000, R12
+	CMPQ   R12, CX
+	JAE    tail468
+
+vector467:
+	VMOVUPS     (R11)(R12*4), Z4
+	VANDPS      splat7fffffff7fffffff<>+0(SB), Z4, Z5
+	VPMAXSD     Z3, Z5, Z3
+	VMOVAPS     Z3, Z3
+	VMAXPS      Z4, Z1, Z5
+	VMINPS      Z5, Z0, Z5
+	VMOVUPS     splat0000000000000000<>+0(SB), Z6
+	VMINPS      Z4, Z6, Z6
+	VFMADD213PS Z5, Z2, Z6
+	VPTESTMD    splat7f8000007f800000<>+0(SB), Z6, K2
+	VMOVAPS.Z   Z6, K2, Z5
+	VSUBPS      Z4, Z0, Z6
+	VSUBPS      Z1, Z4, Z4
+	VMINPS      Z4, Z6, Z7
+	VMOVUPS     (R10)(R12*4), Z8
+	VXORPS      splat8000000080000000<>+0(SB), Z8, Z9
+	VCMPPS      $0x11, Z4, Z6, K2
+	VBLENDMPS   Z9, Z8, K2, Z4
+	VMOVUPS     Z5, (DI)(R12*4)
+	VMOVUPS     Z7, (R8)(R12*4)
+	VMOVUPS     Z4, (R9)(R12*4)
+	ADDQ        $0x10, R12
+	CMPQ        R12, CX
+	JB          vector467
+
+tail468:
+	CMPQ        R12, AX
+	JAE         done469
+	VMOVUPS.Z   (R11)(R12*4), K1, Z4
+	VANDPS      splat7fffffff7fffffff<>+0(SB), Z4, Z5
+	VPMAXSD     Z3, Z5, Z5
+	VBLENDMPS   Z5, Z3, K1, Z3
+	VMOVAPS     Z3, Z3
+	VMAXPS      Z4, Z1, Z5
+	VMINPS      Z5, Z0, Z5
+	VMOVUPS     splat0000000000000000<>+0(SB), Z6
+	VMINPS      Z4, Z6, Z6
+	VFMADD213PS Z5, Z2, Z6
+	VPTESTMD    splat7f8000007f800000<>+0(SB), Z6, K2
+	VMOVAPS.Z   Z6, K2, Z5
+	VSUBPS      Z4, Z0, Z6
+	VSUBPS      Z1, Z4, Z4
+	VMINPS      Z4, Z6, Z7
+	VMOVUPS.Z   (R10)(R12*4), K1, Z8
+	VXORPS      splat8000000080000000<>+0(SB), Z8, Z9
+	VCMPPS      $0x11, Z4, Z6, K2
+	VBLENDMPS   Z9, Z8, K2, Z4
+	VMOVUPS     Z5, K1, (DI)(R12*4)
+	VMOVUPS     Z7, K1, (R8)(R12*4)
+	VMOVUPS     Z4, K1, (R9)(R12*4)
+
+done469:
+	VSHUFF32X4 $0x4e, Z3, Z3, Z4
+	VPMAXSD    Z3, Z4, Z3
+	VSHUFF32X4 $0xb1, Z3, Z3, Z4
+	VPMAXSD    Z3, Z4, Z3
+	VPERMILPS  $0x4e, Z3, Z4
+	VPMAXSD    Z3, Z4, Z3
+	VPERMILPS  $0xb1, Z3, Z4
+	VPMAXSD    Z3, Z4, Z3
+	MOVQ       scaleArg+72(FP), DI
+	VMOVSS     X3, (DI)(SI*4)
+	ADDQ       $0x04, DX
+	CMPQ       DX, BX
+	JBE        row466
+	MOVB       $0x01, ret+80(FP)
+	VZEROUPPER
+	RET
+
+bad465:
+	MOVB $0x00, ret+80(FP)
+	VZEROUPPER
+	RET
+
+// func adaptGiveAVX512F32(rows *int32, count int, shareArg uintptr, giveArg uintptr, beforeArg uintptr, zArg uintptr, pushArg uintptr, edgeArg float32, leastArg float32, mostArg float32) bool
+// Requires: AVX, AVX512F, BMI2
+TEXT ·adaptGiveAVX512F32(SB), NOSPLIT, $0-73
+	MOVQ         shareArg+16(FP), AX
+	MOVQ         32(AX), AX
+	MOVQ         AX, CX
+	MOVQ         AX, DX
+	ANDQ         $-16, CX
+	SUBQ         CX, DX
+	MOVQ         $-1, BX
+	BZHIQ        DX, BX, BX
+	KMOVW        BX, K1
+	VBROADCASTSS edgeArg+56(FP), Z0
+	VBROADCASTSS mostArg+64(FP), Z1
+	VBROADCASTSS leastArg+60(FP), Z2
+	MOVQ         rows+0(FP), DX
+	MOVQ         count+8(FP), BX
+	LEAQ         -4(DX)(BX*4), BX
+
+row471:
+	MOVL  (DX), SI
+	CMPL  SI, (BX)
+	JA    bad470
+	MOVQ  shareArg+16(FP), DI
+	MOVQ  40(DI), R8
+	IMULQ SI, R8
+	MOVQ  (DI), DI
+	LEAQ  (DI)(R8*4), DI
+	MOVQ  giveArg+24(FP), R8
+	MOVQ  40(R8), R9
+	IMULQ SI, R9
+	MOVQ  (R8), R8
+	LEAQ  (R8)(R9*4), R8
+	MOVQ  beforeArg+32(FP), R9
+	MOVQ  40(R9), R10
+	IMULQ SI, R10
+	MOVQ  (R9), R9
+	LEAQ  (R9)(R10*4), R9
+	MOVQ  zArg+40(FP), R10
+	MOVQ  40(R10), R11
+	IMULQ SI, R11
+	MOVQ  (R10), R10
+	LEAQ  (R10)(R11*4), R10
+	MOVQ  pushArg+48(FP), R11
+	MOVQ  40(R11), R12
+	IMULQ SI, R12
+	MOVQ  (R11), R11
+	LEAQ  (R11)(R12*4), R11
+	MOVQ  $0x00000000, SI
+	CMPQ  SI, CX
+	JAE   tail473
+
+vector472:
+	VMOVUPS   (R11)(SI*4), Z3
+	VMOVUPS   (DI)(SI*4), Z4
+	VMOVUPS   (R10)(SI*4), Z5
+	VCMPPS    $0x1e, Z0, Z5, K2
+	VMOVUPS   splat0000000000000000<>+0(SB), Z6
+	VBLENDMPS splat3f8000003f800000<>+0(SB), Z6, K2, Z6
+	VCMPPS    $0x1e, splat0000000000000000<>+0(SB), Z3, K2
+	VBLENDMPS Z4, Z6, K2, Z4
+	VMOVUPS   (R8)(SI*4), Z7
+	VCMPPS    $0x1e, splat0000000000000000<>+0(SB), Z3, K2
+	VMOVUPS   splat0000000000000000<>+0(SB), Z8
+	VBLENDMPS Z7, Z8, K2, Z8
+	VMOVUPS   (R9)(SI*4), Z9
+	VMULPS    Z9, Z5, Z10
+	VCMPPS    $0x11, splat0000000000000000<>+0(SB), Z10, K2
+	VMOVUPS   splat3f6666663f666666<>+0(SB), Z10
+	VBLENDMPS splat3fc000003fc00000<>+0(SB), Z10, K2, Z10
+	VSUBPS    Z9, Z5, Z9
+	VANDPS    splat7fffffff7fffffff<>+0(SB), Z9, Z9
+	VCMPPS    $0x1e, splat0000000000000000<>+0(SB), Z7, K2
+	VMULPS    Z10, Z7, Z7
+	VBLENDMPS Z7, Z9, K2, Z7
+	VMULPS    Z3, Z2, Z9
+	VMAXPS    Z7, Z9, Z7
+	VMULPS    Z3, Z1, Z3
+	VMINPS    Z7, Z3, Z3
+	VCMPPS    $0x00, Z6, Z4, K2
+	VBLENDMPS Z8, Z3, K2, Z3
+	VMOVUPS   Z4, (DI)(SI*4)
+	VMOVUPS   Z3, (R8)(SI*4)
+	VMOVUPS   Z5, (R9)(SI*4)
+	ADDQ      $0x10, SI
+	CMPQ      SI, CX
+	JB        vector472
+
+tail473:
+	CMPQ      SI, AX
+	JAE       done474
+	VMOVUPS.Z (R11)(SI*4), K1, Z3
+	VMOVUPS.Z (DI)(SI*4), K1, Z4
+	VMOVUPS.Z (R10)(SI*4), K1, Z5
+	VCMPPS    $0x1e, Z0, Z5, K2
+	VMOVUPS   splat0000000000000000<>+0(SB), Z6
+	VBLENDMPS splat3f8000003f800000<>+0(SB), Z6, K2, Z6
+	VCMPPS    $0x1e, splat0000000000000000<>+0(SB), Z3, K2
+	VBLENDMPS Z4, Z6, K2, Z4
+	VMOVUPS.Z (R8)(SI*4), K1, Z7
+	VCMPPS    $0x1e, splat0000000000000000<>+0(SB), Z3, K2
+	VMOVUPS   splat0000000000000000<>+0(SB), Z8
+	VBLENDMPS Z7, Z8, K2, Z8
+	VMOVUPS.Z (R9)(SI*4), K1, Z9
+	VMULPS    Z9, Z5, Z10
+	VCMPPS    $0x11, splat0000000000000000<>+0(SB), Z10, K2
+	VMOVUPS   splat3f6666663f666666<>+0(SB), Z10
+	VBLENDMPS splat3fc000003fc00000<>+0(SB), Z10, K2, Z10
+	VSUBPS    Z9, Z5, Z9
+	VANDPS    splat7fffffff7fffffff<>+0(SB), Z9, Z9
+	VCMPPS    $0x1e, splat0000000000000000<>+0(SB), Z7, K2
+	VMULPS    Z10, Z7, Z7
+	VBLENDMPS Z7, Z9, K2, Z7
+	VMULPS    Z3, Z2, Z9
+	VMAXPS    Z7, Z9, Z7
+	VMULPS    Z3, Z1, Z3
+	VMINPS    Z7, Z3, Z3
+	VCMPPS    $0x00, Z6, Z4, K2
+	VBLENDMPS Z8, Z3, K2, Z3
+	VMOVUPS   Z4, K1, (DI)(SI*4)
+	VMOVUPS   Z3, K1, (R8)(SI*4)
+	VMOVUPS   Z5, K1, (R9)(SI*4)
+
+done474:
+	ADDQ $0x04, DX
+	CMPQ DX, BX
+	JBE  row471
+	MOVB $0x01, ret+72(FP)
+	VZEROUPPER
+	RET
+
+bad470:
+	MOVB $0x00, ret+72(FP)
+	VZEROUPPER
+	RET
+
+DATA splat3fc000003fc00000<>+0(SB)/8, $0x3fc000003fc00000
+DATA splat3fc000003fc00000<>+8(SB)/8, $0x3fc000003fc00000
+DATA splat3fc000003fc00000<>+16(SB)/8, $0x3fc000003fc00000
+DATA splat3fc000003fc00000<>+24(SB)/8, $0x3fc000003fc00000
+DATA splat3fc000003fc00000<>+32(SB)/8, $0x3fc000003fc00000
+DATA splat3fc000003fc00000<>+40(SB)/8, $0x3fc000003fc00000
+DATA splat3fc000003fc00000<>+48(SB)/8, $0x3fc000003fc00000
+DATA splat3fc000003fc00000<>+56(SB)/8, $0x3fc000003fc00000
+GLOBL splat3fc000003fc00000<>(SB), RODATA|NOPTR, $64
+
+DATA splat3f6666663f666666<>+0(SB)/8, $0x3f6666663f666666
+DATA splat3f6666663f666666<>+8(SB)/8, $0x3f6666663f666666
+DATA splat3f6666663f666666<>+16(SB)/8, $0x3f6666663f666666
+DATA splat3f6666663f666666<>+24(SB)/8, $0x3f6666663f666666
+DATA splat3f6666663f666666<>+32(SB)/8, $0x3f6666663f666666
+DATA splat3f6666663f666666<>+40(SB)/8, $0x3f6666663f666666
+DATA splat3f6666663f666666<>+48(SB)/8, $0x3f6666663f666666
+DATA splat3f6666663f666666<>+56(SB)/8, $0x3f6666663f666666
+GLOBL splat3f6666663f666666<>(SB), RODATA|NOPTR, $64
+
+// func moveShareAVX512F32(rows *int32, count int, slopeArg uintptr, shareArg uintptr, giveArg uintptr, zArg uintptr, edgeArg float32, lowArg float32, keptArg uintptr, bandArg uintptr, gapArg uintptr) bool
+// Requires: AVX, AVX512F, BMI2
+TEXT ·moveShareAVX512F32(SB), NOSPLIT, $0-81
+	MOVQ         slopeArg+16(FP), AX
+	MOVQ         32(AX), AX
+	MOVQ         AX, CX
+	MOVQ         AX, DX
+	ANDQ         $-16, CX
+	SUBQ         CX, DX
+	MOVQ         $-1, BX
+	BZHIQ        DX, BX, BX
+	KMOVW        BX, K1
+	VBROADCASTSS lowArg+52(FP), Z0
+	VBROADCASTSS edgeArg+48(FP), Z1
+	MOVQ         rows+0(FP), DX
+	MOVQ         count+8(FP), BX
+	LEAQ         -4(DX)(BX*4), BX
+
+row476:
+	MOVL         (DX), SI
+	CMPL         SI, (BX)
+	JA           bad475
+	MOVQ         slopeArg+16(FP), DI
+	MOVQ         40(DI), R8
+	IMULQ        SI, R8
+	MOVQ         (DI), DI
+	LEAQ         (DI)(R8*4), DI
+	MOVQ         shareArg+24(FP), R8
+	MOVQ         40(R8), R9
+	IMULQ        SI, R9
+	MOVQ         (R8), R8
+	LEAQ         (R8)(R9*4), R8
+	MOVQ         giveArg+32(FP), R9
+	MOVQ         40(R9), R10
+	IMULQ        SI, R10
+	MOVQ         (R9), R9
+	LEAQ         (R9)(R10*4), R9
+	MOVQ         zArg+40(FP), R10
+	MOVQ         40(R10), R11
+	IMULQ        SI, R11
+	MOVQ         (R10), R10
+	LEAQ         (R10)(R11*4), R10
+	MOVQ         bandArg+64(FP), R11
+	VBROADCASTSS (R11)(SI*4), Z2
+	MOVQ         keptArg+56(FP), R11
+	VBROADCASTSS (R11)(SI*4), Z3
+	VXORPS       Z4, Z4, Z4
+	MOVQ         $0x00000000, R11
+
+vectors480:
+	LEAQ        64(R11), R12
+	CMPQ        R12, CX
+	JA          done481
+	VMOVUPS     (R8)(R11*4), Z5
+	VMOVUPS     64(R8)(R11*4), Z6
+	VMOVUPS     128(R8)(R11*4), Z7
+	VMOVUPS     192(R8)(R11*4), Z8
+	VMOVUPS     (R10)(R11*4), Z9
+	VMOVUPS     64(R10)(R11*4), Z10
+	VMOVUPS     128(R10)(R11*4), Z11
+	VMOVUPS     192(R10)(R11*4), Z12
+	VCMPPS      $0x1e, Z1, Z9, K2
+	VMOVUPS     splat0000000000000000<>+0(SB), Z13
+	VBLENDMPS   splat3f8000003f800000<>+0(SB), Z13, K2, Z13
+	VCMPPS      $0x1e, Z1, Z10, K2
+	VMOVUPS     splat0000000000000000<>+0(SB), Z14
+	VBLENDMPS   splat3f8000003f800000<>+0(SB), Z14, K2, Z14
+	VCMPPS      $0x1e, Z1, Z11, K2
+	VMOVUPS     splat0000000000000000<>+0(SB), Z15
+	VBLENDMPS   splat3f8000003f800000<>+0(SB), Z15, K2, Z15
+	VCMPPS      $0x1e, Z1, Z12, K2
+	VMOVUPS     splat0000000000000000<>+0(SB), Z16
+	VBLENDMPS   splat3f8000003f800000<>+0(SB), Z16, K2, Z16
+	VANDPS      splat7fffffff7fffffff<>+0(SB), Z9, Z17
+	VANDPS      splat7fffffff7fffffff<>+0(SB), Z10, Z18
+	VANDPS      splat7fffffff7fffffff<>+0(SB), Z11, Z19
+	VANDPS      splat7fffffff7fffffff<>+0(SB), Z12, Z20
+	VCMPPS      $0x1e, Z2, Z17, K2
+	VMOVUPS     splat0000000000000000<>+0(SB), Z17
+	VBLENDMPS   Z9, Z17, K2, Z9
+	VCMPPS      $0x1e, Z2, Z18, K2
+	VMOVUPS     splat0000000000000000<>+0(SB), Z17
+	VBLENDMPS   Z10, Z17, K2, Z10
+	VCMPPS      $0x1e, Z2, Z19, K2
+	VMOVUPS     splat0000000000000000<>+0(SB), Z17
+	VBLENDMPS   Z11, Z17, K2, Z11
+	VCMPPS      $0x1e, Z2, Z20, K2
+	VMOVUPS     splat0000000000000000<>+0(SB), Z17
+	VBLENDMPS   Z12, Z17, K2, Z12
+	VMOVUPS     (R9)(R11*4), Z17
+	VMOVUPS     64(R9)(R11*4), Z18
+	VMOVUPS     128(R9)(R11*4), Z19
+	VMOVUPS     192(R9)(R11*4), Z20
+	VADDPS      splat02081cea02081cea<>+0(SB), Z17, Z17
+	VADDPS      splat02081cea02081cea<>+0(SB), Z18, Z18
+	VADDPS      splat02081cea02081cea<>+0(SB), Z19, Z19
+	VADDPS      splat02081cea02081cea<>+0(SB), Z20, Z20
+	VDIVPS      Z17, Z9, Z17
+	VDIVPS      Z18, Z10, Z18
+	VDIVPS      Z19, Z11, Z19
+	VDIVPS      Z20, Z12, Z20
+	VADDPS      Z17, Z5, Z17
+	VADDPS      Z18, Z6, Z18
+	VADDPS      Z19, Z7, Z19
+	VADDPS      Z20, Z8, Z20
+	VMOVUPS     splat0000000000000000<>+0(SB), Z21
+	VMAXPS      Z17, Z21, Z17
+	VMOVUPS     splat0000000000000000<>+0(SB), Z21
+	VMAXPS      Z18, Z21, Z18
+	VMOVUPS     splat0000000000000000<>+0(SB), Z21
+	VMAXPS      Z19, Z21, Z19
+	VMOVUPS     splat0000000000000000<>+0(SB), Z21
+	VMAXPS      Z20, Z21, Z20
+	VMOVUPS     splat3f8000003f800000<>+0(SB), Z21
+	VMINPS      Z17, Z21, Z17
+	VMOVUPS     splat3f8000003f800000<>+0(SB), Z21
+	VMINPS      Z18, Z21, Z18
+	VMOVUPS     splat3f8000003f800000<>+0(SB), Z21
+	VMINPS      Z19, Z21, Z19
+	VMOVUPS     splat3f8000003f800000<>+0(SB), Z21
+	VMINPS      Z20, Z21, Z20
+	VCMPPS      $0x00, Z13, Z5, K2
+	VBLENDMPS   Z13, Z17, K2, Z17
+	VCMPPS      $0x00, Z14, Z6, K2
+	VBLENDMPS   Z14, Z18, K2, Z18
+	VCMPPS      $0x00, Z15, Z7, K2
+	VBLENDMPS   Z15, Z19, K2, Z19
+	VCMPPS      $0x00, Z16, Z8, K2
+	VBLENDMPS   Z16, Z20, K2, Z20
+	VCMPPS      $0x00, Z13, Z17, K2
+	VBLENDMPS   splat0000000000000000<>+0(SB), Z9, K2, Z9
+	VCMPPS      $0x00, Z14, Z18, K2
+	VBLENDMPS   splat0000000000000000<>+0(SB), Z10, K2, Z10
+	VCMPPS      $0x00, Z15, Z19, K2
+	VBLENDMPS   splat0000000000000000<>+0(SB), Z11, K2, Z11
+	VCMPPS      $0x00, Z16, Z20, K2
+	VBLENDMPS   splat0000000000000000<>+0(SB), Z12, K2, Z12
+	VANDPS      splat7fffffff7fffffff<>+0(SB), Z9, Z9
+	VPMAXSD     Z4, Z9, Z4
+	VMOVAPS     Z4, Z4
+	VANDPS      splat7fffffff7fffffff<>+0(SB), Z10, Z9
+	VPMAXSD     Z4, Z9, Z4
+	VMOVAPS     Z4, Z4
+	VANDPS      splat7fffffff7fffffff<>+0(SB), Z11, Z9
+	VPMAXSD     Z4, Z9, Z4
+	VMOVAPS     Z4, Z4
+	VANDPS      splat7fffffff7fffffff<>+0(SB), Z12, Z9
+	VPMAXSD     Z4, Z9, Z4
+	VMOVAPS     Z4, Z4
+	VMOVUPS     splat3f8000003f800000<>+0(SB), Z9
+	VSUBPS      Z0, Z9, Z9
+	VMOVUPS     splat3f8000003f800000<>+0(SB), Z10
+	VSUBPS      Z0, Z10, Z10
+	VMOVUPS     splat3f8000003f800000<>+0(SB), Z11
+	VSUBPS      Z0, Z11, Z11
+	VMOVUPS     splat3f8000003f800000<>+0(SB), Z12
+	VSUBPS      Z0, Z12, Z12
+	VFMADD213PS Z0, Z17, Z9
+	VFMADD213PS Z0, Z18, Z10
+	VFMADD213PS Z0, Z19, Z11
+	VFMADD213PS Z0, Z20, Z12
+	VSUBPS      Z5, Z17, Z13
+	VSUBPS      Z6, Z18, Z14
+	VSUBPS      Z7, Z19, Z15
+	VSUBPS      Z8, Z20, Z16
+	VFMADD213PS Z5, Z3, Z13
+	VFMADD213PS Z6, Z3, Z14
+	VFMADD213PS Z7, Z3, Z15
+	VFMADD213PS Z8, Z3, Z16
+	VMOVUPS     Z9, (DI)(R11*4)
+	VMOVUPS     Z13, (R8)(R11*4)
+	VMOVUPS     Z10, 64(DI)(R11*4)
+	VMOVUPS     Z14, 64(R8)(R11*4)
+	VMOVUPS     Z11, 128(DI)(R11*4)
+	VMOVUPS     Z15, 128(R8)(R11*4)
+	VMOVUPS     Z12, 192(DI)(R11*4)
+	VMOVUPS     Z16, 192(R8)(R11*4)
+	MOVQ        R12, R11
+	JMP         vectors480
+
+done481:
+	CMPQ R11, CX
+	JAE  tail478
+
+vector477:
+	VMOVUPS     (R8)(R11*4), Z5
+	VMOVUPS     (R10)(R11*4), Z6
+	VCMPPS      $0x1e, Z1, Z6, K2
+	VMOVUPS     splat0000000000000000<>+0(SB), Z7
+	VBLENDMPS   splat3f8000003f800000<>+0(SB), Z7, K2, Z7
+	VANDPS      splat7fffffff7fffffff<>+0(SB), Z6, Z8
+	VCMPPS      $0x1e, Z2, Z8, K2
+	VMOVUPS     splat0000000000000000<>+0(SB), Z8
+	VBLENDMPS   Z6, Z8, K2, Z6
+	VMOVUPS     (R9)(R11*4), Z8
+	VADDPS      splat02081cea02081cea<>+0(SB), Z8, Z8
+	VDIVPS      Z8, Z6, Z8
+	VADDPS      Z8, Z5, Z8
+	VMOVUPS     splat0000000000000000<>+0(SB), Z9
+	VMAXPS      Z8, Z9, Z8
+	VMOVUPS     splat3f8000003f800000<>+0(SB), Z9
+	VMINPS      Z8, Z9, Z8
+	VCMPPS      $0x00, Z7, Z5, K2
+	VBLENDMPS   Z7, Z8, K2, Z8
+	VCMPPS      $0x00, Z7, Z8, K2
+	VBLENDMPS   splat0000000000000000<>+0(SB), Z6, K2, Z6
+	VANDPS      splat7fffffff7fffffff<>+0(SB), Z6, Z6
+	VPMAXSD     Z4, Z6, Z4
+	VMOVAPS     Z4, Z4
+	VMOVUPS     splat3f8000003f800000<>+0(SB), Z6
+	VSUBPS      Z0, Z6, Z6
+	VFMADD213PS Z0, Z8, Z6
+	VSUBPS      Z5, Z8, Z7
+	VFMADD213PS Z5, Z3, Z7
+	VMOVUPS     Z6, (DI)(R11*4)
+	VMOVUPS     Z7, (R8)(R11*4)
+	ADDQ        $0x10, R11
+	CMPQ        R11, CX
+	JB          vector477
+
+tail478:
+	CMPQ        R11, AX
+	JAE         done479
+	VMOVUPS.Z   (R8)(R11*4), K1, Z5
+	VMOVUPS.Z   (R10)(R11*4), K1, Z6
+	VCMPPS      $0x1e, Z1, Z6, K2
+	VMOVUPS     splat0000000000000000<>+0(SB), Z7
+	VBLENDMPS   splat3f8000003f800000<>+0(SB), Z7, K2, Z7
+	VANDPS      splat7fffffff7fffffff<>+0(SB), Z6, Z8
+	VCMPPS      $0x1e, Z2, Z8, K2
+	VMOVUPS     splat0000000000000000<>+0(SB), Z2
+	VBLENDMPS   Z6, Z2, K2, Z2
+	VMOVUPS.Z   (R9)(R11*4), K1, Z6
+	VADDPS      splat02081cea02081cea<>+0(SB), Z6, Z6
+	VDIVPS      Z6, Z2, Z6
+	VADDPS      Z6, Z5, Z6
+	VMOVUPS     splat0000000000000000<>+0(SB), Z8
+	VMAXPS      Z6, Z8, Z6
+	VMOVUPS     splat3f8000003f800000<>+0(SB), Z8
+	VMINPS      Z6, Z8, Z6
+	VCMPPS      $0x00, Z7, Z5, K2
+	VBLENDMPS   Z7, Z6, K2, Z6
+	VCMPPS      $0x00, Z7, Z6, K2
+	VBLENDMPS   splat0000000000000000<>+0(SB), Z2, K2, Z2
+	VANDPS      splat7fffffff7fffffff<>+0(SB), Z2, Z2
+	VPMAXSD     Z4, Z2, Z2
+	VBLENDMPS   Z2, Z4, K1, Z2
+	VMOVAPS     Z2, Z4
+	VMOVUPS     splat3f8000003f800000<>+0(SB), Z2
+	VSUBPS      Z0, Z2, Z2
+	VFMADD213PS Z0, Z6, Z2
+	VSUBPS      Z5, Z6, Z6
+	VFMADD213PS Z5, Z3, Z6
+	VMOVUPS     Z2, K1, (DI)(R11*4)
+	VMOVUPS     Z6, K1, (R8)(R11*4)
+
+done479:
+	VSHUFF32X4 $0x4e, Z4, Z4, Z2
+	VPMAXSD    Z4, Z2, Z2
+	VSHUFF32X4 $0xb1, Z2, Z2, Z3
+	VPMAXSD    Z2, Z3, Z2
+	VPERMILPS  $0x4e, Z2, Z3
+	VPMAXSD    Z2, Z3, Z2
+	VPERMILPS  $0xb1, Z2, Z3
+	VPMAXSD    Z2, Z3, Z2
+	MOVQ       gapArg+72(FP), DI
+	VMOVSS     X2, (DI)(SI*4)
+	ADDQ       $0x04, DX
+	CMPQ       DX, BX
+	JBE        row476
+	MOVB       $0x01, ret+80(FP)
+	VZEROUPPER
+	RET
+
+bad475:
+	MOVB $0x00, ret+80(FP)
+	VZEROUPPER
+	RET
+
+DATA splat02081cea02081cea<>+0(SB)/8, $0x02081cea02081cea
+DATA splat02081cea02081cea<>+8(SB)/8, $0x02081cea02081cea
+DATA splat02081cea02081cea<>+16(SB)/8, $0x02081cea02081cea
+DATA splat02081cea02081cea<>+24(SB)/8, $0x02081cea02081cea
+DATA splat02081cea02081cea<>+32(SB)/8, $0x02081cea02081cea
+DATA splat02081cea02081cea<>+40(SB)/8, $0x02081cea02081cea
+DATA splat02081cea02081cea<>+48(SB)/8, $0x02081cea02081cea
+DATA splat02081cea02081cea<>+56(SB)/8, $0x02081cea02081cea
+GLOBL splat02081cea02081cea<>(SB), RODATA|NOPTR, $64
+
 // func multiplyAVX512F64(p uintptr) bool
 // Requires: AVX, AVX512F, BMI2
 TEXT ·multiplyAVX512F64(SB), NOSPLIT, $16-9
@@ -13603,25 +14533,25 @@ TEXT ·multiplyAVX512F64(SB), NOSPLIT, $16-9
 	MOVL  -4(CX), CX
 	MOVQ  CX, 8(SP)
 
-strip446:
+strip483:
 	MOVQ (DI), R15
 	MOVQ 96(DI), CX
 	CMPQ CX, $0x18
-	JLE  narrower449
+	JLE  narrower486
 	CMPQ CX, $0x20
-	JL   ragged448
+	JL   ragged485
 
-block450:
+block487:
 	MOVQ (SP), CX
 	SUBQ R15, CX
-	JZ   done451
+	JZ   done488
 	CMPQ CX, $0x04
-	JNE  taller452
+	JNE  taller489
 
 	// 1 rows of 4 vectors
 	MOVL    (R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad445
+	JA      bad482
 	MOVQ    DX, R8
 	IMULQ   64(DI), R8
 	ADDQ    32(DI), R8
@@ -13636,7 +14566,7 @@ block450:
 	MOVQ    80(DI), DX
 	MOVQ    88(DI), CX
 
-depth453:
+depth490:
 	VBROADCASTSD (R8)(AX*1), Z4
 	VMOVUPS      (BX), Z5
 	VFMADD231PD  Z5, Z4, Z0
@@ -13649,7 +14579,7 @@ depth453:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth453
+	JNZ          depth490
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
@@ -13657,16 +14587,16 @@ depth453:
 	VMOVUPS      Z1, 64(DX)
 	VMOVUPS      Z2, 128(DX)
 	VMOVUPS      Z3, 192(DX)
-	JMP          done451
+	JMP          done488
 
-taller452:
+taller489:
 	CMPQ CX, $0x08
-	JNE  taller454
+	JNE  taller491
 
 	// 2 rows of 4 vectors
 	MOVL    (R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad445
+	JA      bad482
 	MOVQ    DX, R8
 	IMULQ   64(DI), R8
 	ADDQ    32(DI), R8
@@ -13678,7 +14608,7 @@ taller452:
 	VMOVUPS 192(DX), Z3
 	MOVL    4(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad445
+	JA      bad482
 	MOVQ    DX, R9
 	IMULQ   64(DI), R9
 	ADDQ    32(DI), R9
@@ -13693,7 +14623,7 @@ taller452:
 	MOVQ    80(DI), DX
 	MOVQ    88(DI), CX
 
-depth455:
+depth492:
 	VBROADCASTSD (R8)(AX*1), Z8
 	VMOVUPS      (BX), Z9
 	VFMADD231PD  Z9, Z8, Z0
@@ -13711,7 +14641,7 @@ depth455:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth455
+	JNZ          depth492
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
@@ -13726,16 +14656,16 @@ depth455:
 	VMOVUPS      Z5, 64(DX)
 	VMOVUPS      Z6, 128(DX)
 	VMOVUPS      Z7, 192(DX)
-	JMP          done451
+	JMP          done488
 
-taller454:
+taller491:
 	CMPQ CX, $0x0c
-	JNE  taller456
+	JNE  taller493
 
 	// 3 rows of 4 vectors
 	MOVL    (R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad445
+	JA      bad482
 	MOVQ    DX, R8
 	IMULQ   64(DI), R8
 	ADDQ    32(DI), R8
@@ -13747,7 +14677,7 @@ taller454:
 	VMOVUPS 192(DX), Z3
 	MOVL    4(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad445
+	JA      bad482
 	MOVQ    DX, R9
 	IMULQ   64(DI), R9
 	ADDQ    32(DI), R9
@@ -13759,7 +14689,7 @@ taller454:
 	VMOVUPS 192(DX), Z7
 	MOVL    8(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad445
+	JA      bad482
 	MOVQ    DX, R10
 	IMULQ   64(DI), R10
 	ADDQ    32(DI), R10
@@ -13774,7 +14704,7 @@ taller454:
 	MOVQ    80(DI), DX
 	MOVQ    88(DI), CX
 
-depth457:
+depth494:
 	VBROADCASTSD (R8)(AX*1), Z12
 	VMOVUPS      (BX), Z13
 	VFMADD231PD  Z13, Z12, Z0
@@ -13797,7 +14727,7 @@ depth457:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth457
+	JNZ          depth494
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
@@ -13819,16 +14749,16 @@ depth457:
 	VMOVUPS      Z9, 64(DX)
 	VMOVUPS      Z10, 128(DX)
 	VMOVUPS      Z11, 192(DX)
-	JMP          done451
+	JMP          done488
 
-taller456:
+taller493:
 	CMPQ CX, $0x10
-	JNE  taller458
+	JNE  taller495
 
 	// 4 rows of 4 vectors
 	MOVL    (R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad445
+	JA      bad482
 	MOVQ    DX, R8
 	IMULQ   64(DI), R8
 	ADDQ    32(DI), R8
@@ -13840,7 +14770,7 @@ taller456:
 	VMOVUPS 192(DX), Z3
 	MOVL    4(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad445
+	JA      bad482
 	MOVQ    DX, R9
 	IMULQ   64(DI), R9
 	ADDQ    32(DI), R9
@@ -13852,7 +14782,7 @@ taller456:
 	VMOVUPS 192(DX), Z7
 	MOVL    8(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad445
+	JA      bad482
 	MOVQ    DX, R10
 	IMULQ   64(DI), R10
 	ADDQ    32(DI), R10
@@ -13864,7 +14794,7 @@ taller456:
 	VMOVUPS 192(DX), Z11
 	MOVL    12(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad445
+	JA      bad482
 	MOVQ    DX, R11
 	IMULQ   64(DI), R11
 	ADDQ    32(DI), R11
@@ -13879,7 +14809,7 @@ taller456:
 	MOVQ    80(DI), DX
 	MOVQ    88(DI), CX
 
-depth459:
+depth496:
 	VBROADCASTSD (R8)(AX*1), Z16
 	VMOVUPS      (BX), Z17
 	VFMADD231PD  Z17, Z16, Z0
@@ -13907,7 +14837,7 @@ depth459:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth459
+	JNZ          depth496
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
@@ -13936,16 +14866,16 @@ depth459:
 	VMOVUPS      Z13, 64(DX)
 	VMOVUPS      Z14, 128(DX)
 	VMOVUPS      Z15, 192(DX)
-	JMP          done451
+	JMP          done488
 
-taller458:
+taller495:
 	CMPQ CX, $0x14
-	JNE  taller460
+	JNE  taller497
 
 	// 5 rows of 4 vectors
 	MOVL    (R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad445
+	JA      bad482
 	MOVQ    DX, R8
 	IMULQ   64(DI), R8
 	ADDQ    32(DI), R8
@@ -13957,7 +14887,7 @@ taller458:
 	VMOVUPS 192(DX), Z3
 	MOVL    4(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad445
+	JA      bad482
 	MOVQ    DX, R9
 	IMULQ   64(DI), R9
 	ADDQ    32(DI), R9
@@ -13969,7 +14899,7 @@ taller458:
 	VMOVUPS 192(DX), Z7
 	MOVL    8(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad445
+	JA      bad482
 	MOVQ    DX, R10
 	IMULQ   64(DI), R10
 	ADDQ    32(DI), R10
@@ -13981,7 +14911,7 @@ taller458:
 	VMOVUPS 192(DX), Z11
 	MOVL    12(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad445
+	JA      bad482
 	MOVQ    DX, R11
 	IMULQ   64(DI), R11
 	ADDQ    32(DI), R11
@@ -13993,7 +14923,7 @@ taller458:
 	VMOVUPS 192(DX), Z15
 	MOVL    16(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad445
+	JA      bad482
 	MOVQ    DX, R12
 	IMULQ   64(DI), R12
 	ADDQ    32(DI), R12
@@ -14008,7 +14938,7 @@ taller458:
 	MOVQ    80(DI), DX
 	MOVQ    88(DI), CX
 
-depth461:
+depth498:
 	VBROADCASTSD (R8)(AX*1), Z20
 	VMOVUPS      (BX), Z21
 	VFMADD231PD  Z21, Z20, Z0
@@ -14041,7 +14971,7 @@ depth461:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth461
+	JNZ          depth498
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
@@ -14077,13 +15007,13 @@ depth461:
 	VMOVUPS      Z17, 64(DX)
 	VMOVUPS      Z18, 128(DX)
 	VMOVUPS      Z19, 192(DX)
-	JMP          done451
+	JMP          done488
 
-taller460:
+taller497:
 	// 6 rows of 4 vectors
 	MOVL    (R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad445
+	JA      bad482
 	MOVQ    DX, R8
 	IMULQ   64(DI), R8
 	ADDQ    32(DI), R8
@@ -14095,7 +15025,7 @@ taller460:
 	VMOVUPS 192(DX), Z3
 	MOVL    4(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad445
+	JA      bad482
 	MOVQ    DX, R9
 	IMULQ   64(DI), R9
 	ADDQ    32(DI), R9
@@ -14107,7 +15037,7 @@ taller460:
 	VMOVUPS 192(DX), Z7
 	MOVL    8(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad445
+	JA      bad482
 	MOVQ    DX, R10
 	IMULQ   64(DI), R10
 	ADDQ    32(DI), R10
@@ -14119,7 +15049,7 @@ taller460:
 	VMOVUPS 192(DX), Z11
 	MOVL    12(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad445
+	JA      bad482
 	MOVQ    DX, R11
 	IMULQ   64(DI), R11
 	ADDQ    32(DI), R11
@@ -14131,7 +15061,7 @@ taller460:
 	VMOVUPS 192(DX), Z15
 	MOVL    16(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad445
+	JA      bad482
 	MOVQ    DX, R12
 	IMULQ   64(DI), R12
 	ADDQ    32(DI), R12
@@ -14143,7 +15073,7 @@ taller460:
 	VMOVUPS 192(DX), Z19
 	MOVL    20(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad445
+	JA      bad482
 	MOVQ    DX, R13
 	IMULQ   64(DI), R13
 	ADDQ    32(DI), R13
@@ -14158,7 +15088,7 @@ taller460:
 	MOVQ    80(DI), DX
 	MOVQ    88(DI), CX
 
-depth462:
+depth499:
 	VBROADCASTSD (R8)(AX*1), Z24
 	VMOVUPS      (BX), Z25
 	VFMADD231PD  Z25, Z24, Z0
@@ -14196,7 +15126,7 @@ depth462:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth462
+	JNZ          depth499
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
@@ -14240,28 +15170,28 @@ depth462:
 	VMOVUPS      Z22, 128(DX)
 	VMOVUPS      Z23, 192(DX)
 	ADDQ         $0x18, R15
-	JMP          block450
+	JMP          block487
 
-done451:
+done488:
 	SUBQ $0x20, 96(DI)
-	JZ   done447
+	JZ   done484
 	ADDQ $0x00000100, 16(DI)
 	ADDQ $0x00000100, 24(DI)
 	ADDQ $0x00000100, 40(DI)
-	JMP  strip446
+	JMP  strip483
 
-ragged448:
-block463:
+ragged485:
+block500:
 	MOVQ (SP), CX
 	SUBQ R15, CX
-	JZ   done464
+	JZ   done501
 	CMPQ CX, $0x04
-	JNE  taller465
+	JNE  taller502
 
 	// 1 rows of 4 vectors
 	MOVL      (R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad445
+	JA        bad482
 	MOVQ      DX, R8
 	IMULQ     64(DI), R8
 	ADDQ      32(DI), R8
@@ -14276,7 +15206,7 @@ block463:
 	MOVQ      80(DI), DX
 	MOVQ      88(DI), CX
 
-depth466:
+depth503:
 	VBROADCASTSD (R8)(AX*1), Z4
 	VMOVUPS      (BX), Z5
 	VFMADD231PD  Z5, Z4, Z0
@@ -14289,7 +15219,7 @@ depth466:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth466
+	JNZ          depth503
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
@@ -14297,16 +15227,16 @@ depth466:
 	VMOVUPS      Z1, 64(DX)
 	VMOVUPS      Z2, 128(DX)
 	VMOVUPD      Z3, K1, 192(DX)
-	JMP          done464
+	JMP          done501
 
-taller465:
+taller502:
 	CMPQ CX, $0x08
-	JNE  taller467
+	JNE  taller504
 
 	// 2 rows of 4 vectors
 	MOVL      (R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad445
+	JA        bad482
 	MOVQ      DX, R8
 	IMULQ     64(DI), R8
 	ADDQ      32(DI), R8
@@ -14318,7 +15248,7 @@ taller465:
 	VMOVUPD.Z 192(DX), K1, Z3
 	MOVL      4(R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad445
+	JA        bad482
 	MOVQ      DX, R9
 	IMULQ     64(DI), R9
 	ADDQ      32(DI), R9
@@ -14333,7 +15263,7 @@ taller465:
 	MOVQ      80(DI), DX
 	MOVQ      88(DI), CX
 
-depth468:
+depth505:
 	VBROADCASTSD (R8)(AX*1), Z8
 	VMOVUPS      (BX), Z9
 	VFMADD231PD  Z9, Z8, Z0
@@ -14351,7 +15281,7 @@ depth468:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth468
+	JNZ          depth505
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
@@ -14366,16 +15296,16 @@ depth468:
 	VMOVUPS      Z5, 64(DX)
 	VMOVUPS      Z6, 128(DX)
 	VMOVUPD      Z7, K1, 192(DX)
-	JMP          done464
+	JMP          done501
 
-taller467:
+taller504:
 	CMPQ CX, $0x0c
-	JNE  taller469
+	JNE  taller506
 
 	// 3 rows of 4 vectors
 	MOVL      (R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad445
+	JA        bad482
 	MOVQ      DX, R8
 	IMULQ     64(DI), R8
 	ADDQ      32(DI), R8
@@ -14387,7 +15317,7 @@ taller467:
 	VMOVUPD.Z 192(DX), K1, Z3
 	MOVL      4(R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad445
+	JA        bad482
 	MOVQ      DX, R9
 	IMULQ     64(DI), R9
 	ADDQ      32(DI), R9
@@ -14399,7 +15329,7 @@ taller467:
 	VMOVUPD.Z 192(DX), K1, Z7
 	MOVL      8(R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad445
+	JA        bad482
 	MOVQ      DX, R10
 	IMULQ     64(DI), R10
 	ADDQ      32(DI), R10
@@ -14414,7 +15344,7 @@ taller467:
 	MOVQ      80(DI), DX
 	MOVQ      88(DI), CX
 
-depth470:
+depth507:
 	VBROADCASTSD (R8)(AX*1), Z12
 	VMOVUPS      (BX), Z13
 	VFMADD231PD  Z13, Z12, Z0
@@ -14437,7 +15367,7 @@ depth470:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth470
+	JNZ          depth507
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
@@ -14459,16 +15389,16 @@ depth470:
 	VMOVUPS      Z9, 64(DX)
 	VMOVUPS      Z10, 128(DX)
 	VMOVUPD      Z11, K1, 192(DX)
-	JMP          done464
+	JMP          done501
 
-taller469:
+taller506:
 	CMPQ CX, $0x10
-	JNE  taller471
+	JNE  taller508
 
 	// 4 rows of 4 vectors
 	MOVL      (R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad445
+	JA        bad482
 	MOVQ      DX, R8
 	IMULQ     64(DI), R8
 	ADDQ      32(DI), R8
@@ -14480,7 +15410,7 @@ taller469:
 	VMOVUPD.Z 192(DX), K1, Z3
 	MOVL      4(R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad445
+	JA        bad482
 	MOVQ      DX, R9
 	IMULQ     64(DI), R9
 	ADDQ      32(DI), R9
@@ -14492,7 +15422,7 @@ taller469:
 	VMOVUPD.Z 192(DX), K1, Z7
 	MOVL      8(R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad445
+	JA        bad482
 	MOVQ      DX, R10
 	IMULQ     64(DI), R10
 	ADDQ      32(DI), R10
@@ -14504,7 +15434,7 @@ taller469:
 	VMOVUPD.Z 192(DX), K1, Z11
 	MOVL      12(R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad445
+	JA        bad482
 	MOVQ      DX, R11
 	IMULQ     64(DI), R11
 	ADDQ      32(DI), R11
@@ -14519,7 +15449,7 @@ taller469:
 	MOVQ      80(DI), DX
 	MOVQ      88(DI), CX
 
-depth472:
+depth509:
 	VBROADCASTSD (R8)(AX*1), Z16
 	VMOVUPS      (BX), Z17
 	VFMADD231PD  Z17, Z16, Z0
@@ -14547,7 +15477,7 @@ depth472:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth472
+	JNZ          depth509
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
@@ -14576,16 +15506,16 @@ depth472:
 	VMOVUPS      Z13, 64(DX)
 	VMOVUPS      Z14, 128(DX)
 	VMOVUPD      Z15, K1, 192(DX)
-	JMP          done464
+	JMP          done501
 
-taller471:
+taller508:
 	CMPQ CX, $0x14
-	JNE  taller473
+	JNE  taller510
 
 	// 5 rows of 4 vectors
 	MOVL      (R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad445
+	JA        bad482
 	MOVQ      DX, R8
 	IMULQ     64(DI), R8
 	ADDQ      32(DI), R8
@@ -14597,7 +15527,7 @@ taller471:
 	VMOVUPD.Z 192(DX), K1, Z3
 	MOVL      4(R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad445
+	JA        bad482
 	MOVQ      DX, R9
 	IMULQ     64(DI), R9
 	ADDQ      32(DI), R9
@@ -14609,7 +15539,7 @@ taller471:
 	VMOVUPD.Z 192(DX), K1, Z7
 	MOVL      8(R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad445
+	JA        bad482
 	MOVQ      DX, R10
 	IMULQ     64(DI), R10
 	ADDQ      32(DI), R10
@@ -14621,7 +15551,7 @@ taller471:
 	VMOVUPD.Z 192(DX), K1, Z11
 	MOVL      12(R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad445
+	JA        bad482
 	MOVQ      DX, R11
 	IMULQ     64(DI), R11
 	ADDQ      32(DI), R11
@@ -14633,7 +15563,7 @@ taller471:
 	VMOVUPD.Z 192(DX), K1, Z15
 	MOVL      16(R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad445
+	JA        bad482
 	MOVQ      DX, R12
 	IMULQ     64(DI), R12
 	ADDQ      32(DI), R12
@@ -14648,7 +15578,7 @@ taller471:
 	MOVQ      80(DI), DX
 	MOVQ      88(DI), CX
 
-depth474:
+depth511:
 	VBROADCASTSD (R8)(AX*1), Z20
 	VMOVUPS      (BX), Z21
 	VFMADD231PD  Z21, Z20, Z0
@@ -14681,7 +15611,7 @@ depth474:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth474
+	JNZ          depth511
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
@@ -14717,13 +15647,13 @@ depth474:
 	VMOVUPS      Z17, 64(DX)
 	VMOVUPS      Z18, 128(DX)
 	VMOVUPD      Z19, K1, 192(DX)
-	JMP          done464
+	JMP          done501
 
-taller473:
+taller510:
 	// 6 rows of 4 vectors
 	MOVL      (R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad445
+	JA        bad482
 	MOVQ      DX, R8
 	IMULQ     64(DI), R8
 	ADDQ      32(DI), R8
@@ -14735,7 +15665,7 @@ taller473:
 	VMOVUPD.Z 192(DX), K1, Z3
 	MOVL      4(R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad445
+	JA        bad482
 	MOVQ      DX, R9
 	IMULQ     64(DI), R9
 	ADDQ      32(DI), R9
@@ -14747,7 +15677,7 @@ taller473:
 	VMOVUPD.Z 192(DX), K1, Z7
 	MOVL      8(R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad445
+	JA        bad482
 	MOVQ      DX, R10
 	IMULQ     64(DI), R10
 	ADDQ      32(DI), R10
@@ -14759,7 +15689,7 @@ taller473:
 	VMOVUPD.Z 192(DX), K1, Z11
 	MOVL      12(R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad445
+	JA        bad482
 	MOVQ      DX, R11
 	IMULQ     64(DI), R11
 	ADDQ      32(DI), R11
@@ -14771,7 +15701,7 @@ taller473:
 	VMOVUPD.Z 192(DX), K1, Z15
 	MOVL      16(R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad445
+	JA        bad482
 	MOVQ      DX, R12
 	IMULQ     64(DI), R12
 	ADDQ      32(DI), R12
@@ -14783,7 +15713,7 @@ taller473:
 	VMOVUPD.Z 192(DX), K1, Z19
 	MOVL      20(R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad445
+	JA        bad482
 	MOVQ      DX, R13
 	IMULQ     64(DI), R13
 	ADDQ      32(DI), R13
@@ -14798,7 +15728,7 @@ taller473:
 	MOVQ      80(DI), DX
 	MOVQ      88(DI), CX
 
-depth475:
+depth512:
 	VBROADCASTSD (R8)(AX*1), Z24
 	VMOVUPS      (BX), Z25
 	VFMADD231PD  Z25, Z24, Z0
@@ -14836,7 +15766,7 @@ depth475:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth475
+	JNZ          depth512
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
@@ -14880,28 +15810,28 @@ depth475:
 	VMOVUPS      Z22, 128(DX)
 	VMOVUPD      Z23, K1, 192(DX)
 	ADDQ         $0x18, R15
-	JMP          block463
+	JMP          block500
 
-done464:
-	JMP done447
+done501:
+	JMP done484
 
-narrower449:
+narrower486:
 	CMPQ CX, $0x10
-	JLE  narrower477
+	JLE  narrower514
 	CMPQ CX, $0x18
-	JL   ragged476
+	JL   ragged513
 
-block478:
+block515:
 	MOVQ (SP), CX
 	SUBQ R15, CX
-	JZ   done479
+	JZ   done516
 	CMPQ CX, $0x04
-	JNE  taller480
+	JNE  taller517
 
 	// 1 rows of 3 vectors
 	MOVL    (R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad445
+	JA      bad482
 	MOVQ    DX, R8
 	IMULQ   64(DI), R8
 	ADDQ    32(DI), R8
@@ -14915,7 +15845,7 @@ block478:
 	MOVQ    80(DI), DX
 	MOVQ    88(DI), CX
 
-depth481:
+depth518:
 	VBROADCASTSD (R8)(AX*1), Z3
 	VMOVUPS      (BX), Z4
 	VFMADD231PD  Z4, Z3, Z0
@@ -14926,23 +15856,23 @@ depth481:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth481
+	JNZ          depth518
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
 	VMOVUPS      Z0, (DX)
 	VMOVUPS      Z1, 64(DX)
 	VMOVUPS      Z2, 128(DX)
-	JMP          done479
+	JMP          done516
 
-taller480:
+taller517:
 	CMPQ CX, $0x08
-	JNE  taller482
+	JNE  taller519
 
 	// 2 rows of 3 vectors
 	MOVL    (R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad445
+	JA      bad482
 	MOVQ    DX, R8
 	IMULQ   64(DI), R8
 	ADDQ    32(DI), R8
@@ -14953,7 +15883,7 @@ taller480:
 	VMOVUPS 128(DX), Z2
 	MOVL    4(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad445
+	JA      bad482
 	MOVQ    DX, R9
 	IMULQ   64(DI), R9
 	ADDQ    32(DI), R9
@@ -14967,7 +15897,7 @@ taller480:
 	MOVQ    80(DI), DX
 	MOVQ    88(DI), CX
 
-depth483:
+depth520:
 	VBROADCASTSD (R8)(AX*1), Z6
 	VMOVUPS      (BX), Z7
 	VFMADD231PD  Z7, Z6, Z0
@@ -14982,7 +15912,7 @@ depth483:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth483
+	JNZ          depth520
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
@@ -14995,16 +15925,16 @@ depth483:
 	VMOVUPS      Z3, (DX)
 	VMOVUPS      Z4, 64(DX)
 	VMOVUPS      Z5, 128(DX)
-	JMP          done479
+	JMP          done516
 
-taller482:
+taller519:
 	CMPQ CX, $0x0c
-	JNE  taller484
+	JNE  taller521
 
 	// 3 rows of 3 vectors
 	MOVL    (R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad445
+	JA      bad482
 	MOVQ    DX, R8
 	IMULQ   64(DI), R8
 	ADDQ    32(DI), R8
@@ -15015,7 +15945,7 @@ taller482:
 	VMOVUPS 128(DX), Z2
 	MOVL    4(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad445
+	JA      bad482
 	MOVQ    DX, R9
 	IMULQ   64(DI), R9
 	ADDQ    32(DI), R9
@@ -15026,7 +15956,7 @@ taller482:
 	VMOVUPS 128(DX), Z5
 	MOVL    8(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad445
+	JA      bad482
 	MOVQ    DX, R10
 	IMULQ   64(DI), R10
 	ADDQ    32(DI), R10
@@ -15040,7 +15970,7 @@ taller482:
 	MOVQ    80(DI), DX
 	MOVQ    88(DI), CX
 
-depth485:
+depth522:
 	VBROADCASTSD (R8)(AX*1), Z9
 	VMOVUPS      (BX), Z10
 	VFMADD231PD  Z10, Z9, Z0
@@ -15059,7 +15989,7 @@ depth485:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth485
+	JNZ          depth522
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
@@ -15078,16 +16008,16 @@ depth485:
 	VMOVUPS      Z6, (DX)
 	VMOVUPS      Z7, 64(DX)
 	VMOVUPS      Z8, 128(DX)
-	JMP          done479
+	JMP          done516
 
-taller484:
+taller521:
 	CMPQ CX, $0x10
-	JNE  taller486
+	JNE  taller523
 
 	// 4 rows of 3 vectors
 	MOVL    (R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad445
+	JA      bad482
 	MOVQ    DX, R8
 	IMULQ   64(DI), R8
 	ADDQ    32(DI), R8
@@ -15098,7 +16028,7 @@ taller484:
 	VMOVUPS 128(DX), Z2
 	MOVL    4(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad445
+	JA      bad482
 	MOVQ    DX, R9
 	IMULQ   64(DI), R9
 	ADDQ    32(DI), R9
@@ -15109,7 +16039,7 @@ taller484:
 	VMOVUPS 128(DX), Z5
 	MOVL    8(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad445
+	JA      bad482
 	MOVQ    DX, R10
 	IMULQ   64(DI), R10
 	ADDQ    32(DI), R10
@@ -15120,7 +16050,7 @@ taller484:
 	VMOVUPS 128(DX), Z8
 	MOVL    12(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad445
+	JA      bad482
 	MOVQ    DX, R11
 	IMULQ   64(DI), R11
 	ADDQ    32(DI), R11
@@ -15134,7 +16064,7 @@ taller484:
 	MOVQ    80(DI), DX
 	MOVQ    88(DI), CX
 
-depth487:
+depth524:
 	VBROADCASTSD (R8)(AX*1), Z12
 	VMOVUPS      (BX), Z13
 	VFMADD231PD  Z13, Z12, Z0
@@ -15157,7 +16087,7 @@ depth487:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth487
+	JNZ          depth524
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
@@ -15182,16 +16112,16 @@ depth487:
 	VMOVUPS      Z9, (DX)
 	VMOVUPS      Z10, 64(DX)
 	VMOVUPS      Z11, 128(DX)
-	JMP          done479
+	JMP          done516
 
-taller486:
+taller523:
 	CMPQ CX, $0x14
-	JNE  taller488
+	JNE  taller525
 
 	// 5 rows of 3 vectors
 	MOVL    (R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad445
+	JA      bad482
 	MOVQ    DX, R8
 	IMULQ   64(DI), R8
 	ADDQ    32(DI), R8
@@ -15202,7 +16132,7 @@ taller486:
 	VMOVUPS 128(DX), Z2
 	MOVL    4(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad445
+	JA      bad482
 	MOVQ    DX, R9
 	IMULQ   64(DI), R9
 	ADDQ    32(DI), R9
@@ -15213,7 +16143,7 @@ taller486:
 	VMOVUPS 128(DX), Z5
 	MOVL    8(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad445
+	JA      bad482
 	MOVQ    DX, R10
 	IMULQ   64(DI), R10
 	ADDQ    32(DI), R10
@@ -15224,7 +16154,7 @@ taller486:
 	VMOVUPS 128(DX), Z8
 	MOVL    12(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad445
+	JA      bad482
 	MOVQ    DX, R11
 	IMULQ   64(DI), R11
 	ADDQ    32(DI), R11
@@ -15235,7 +16165,7 @@ taller486:
 	VMOVUPS 128(DX), Z11
 	MOVL    16(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad445
+	JA      bad482
 	MOVQ    DX, R12
 	IMULQ   64(DI), R12
 	ADDQ    32(DI), R12
@@ -15249,7 +16179,7 @@ taller486:
 	MOVQ    80(DI), DX
 	MOVQ    88(DI), CX
 
-depth489:
+depth526:
 	VBROADCASTSD (R8)(AX*1), Z15
 	VMOVUPS      (BX), Z16
 	VFMADD231PD  Z16, Z15, Z0
@@ -15276,7 +16206,7 @@ depth489:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth489
+	JNZ          depth526
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
@@ -15307,13 +16237,13 @@ depth489:
 	VMOVUPS      Z12, (DX)
 	VMOVUPS      Z13, 64(DX)
 	VMOVUPS      Z14, 128(DX)
-	JMP          done479
+	JMP          done516
 
-taller488:
+taller525:
 	// 6 rows of 3 vectors
 	MOVL    (R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad445
+	JA      bad482
 	MOVQ    DX, R8
 	IMULQ   64(DI), R8
 	ADDQ    32(DI), R8
@@ -15324,7 +16254,7 @@ taller488:
 	VMOVUPS 128(DX), Z2
 	MOVL    4(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad445
+	JA      bad482
 	MOVQ    DX, R9
 	IMULQ   64(DI), R9
 	ADDQ    32(DI), R9
@@ -15335,7 +16265,7 @@ taller488:
 	VMOVUPS 128(DX), Z5
 	MOVL    8(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad445
+	JA      bad482
 	MOVQ    DX, R10
 	IMULQ   64(DI), R10
 	ADDQ    32(DI), R10
@@ -15346,7 +16276,7 @@ taller488:
 	VMOVUPS 128(DX), Z8
 	MOVL    12(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad445
+	JA      bad482
 	MOVQ    DX, R11
 	IMULQ   64(DI), R11
 	ADDQ    32(DI), R11
@@ -15357,7 +16287,7 @@ taller488:
 	VMOVUPS 128(DX), Z11
 	MOVL    16(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad445
+	JA      bad482
 	MOVQ    DX, R12
 	IMULQ   64(DI), R12
 	ADDQ    32(DI), R12
@@ -15368,7 +16298,7 @@ taller488:
 	VMOVUPS 128(DX), Z14
 	MOVL    20(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad445
+	JA      bad482
 	MOVQ    DX, R13
 	IMULQ   64(DI), R13
 	ADDQ    32(DI), R13
@@ -15382,7 +16312,7 @@ taller488:
 	MOVQ    80(DI), DX
 	MOVQ    88(DI), CX
 
-depth490:
+depth527:
 	VBROADCASTSD (R8)(AX*1), Z18
 	VMOVUPS      (BX), Z19
 	VFMADD231PD  Z19, Z18, Z0
@@ -15413,7 +16343,7 @@ depth490:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth490
+	JNZ          depth527
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
@@ -15451,28 +16381,28 @@ depth490:
 	VMOVUPS      Z16, 64(DX)
 	VMOVUPS      Z17, 128(DX)
 	ADDQ         $0x18, R15
-	JMP          block478
+	JMP          block515
 
-done479:
+done516:
 	SUBQ $0x18, 96(DI)
-	JZ   done447
+	JZ   done484
 	ADDQ $0x000000c0, 16(DI)
 	ADDQ $0x000000c0, 24(DI)
 	ADDQ $0x000000c0, 40(DI)
-	JMP  strip446
+	JMP  strip483
 
-ragged476:
-block491:
+ragged513:
+block528:
 	MOVQ (SP), CX
 	SUBQ R15, CX
-	JZ   done492
+	JZ   done529
 	CMPQ CX, $0x04
-	JNE  taller493
+	JNE  taller530
 
 	// 1 rows of 3 vectors
 	MOVL      (R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad445
+	JA        bad482
 	MOVQ      DX, R8
 	IMULQ     64(DI), R8
 	ADDQ      32(DI), R8
@@ -15486,7 +16416,7 @@ block491:
 	MOVQ      80(DI), DX
 	MOVQ      88(DI), CX
 
-depth494:
+depth531:
 	VBROADCASTSD (R8)(AX*1), Z3
 	VMOVUPS      (BX), Z4
 	VFMADD231PD  Z4, Z3, Z0
@@ -15497,23 +16427,23 @@ depth494:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth494
+	JNZ          depth531
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
 	VMOVUPS      Z0, (DX)
 	VMOVUPS      Z1, 64(DX)
 	VMOVUPD      Z2, K1, 128(DX)
-	JMP          done492
+	JMP          done529
 
-taller493:
+taller530:
 	CMPQ CX, $0x08
-	JNE  taller495
+	JNE  taller532
 
 	// 2 rows of 3 vectors
 	MOVL      (R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad445
+	JA        bad482
 	MOVQ      DX, R8
 	IMULQ     64(DI), R8
 	ADDQ      32(DI), R8
@@ -15524,7 +16454,7 @@ taller493:
 	VMOVUPD.Z 128(DX), K1, Z2
 	MOVL      4(R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad445
+	JA        bad482
 	MOVQ      DX, R9
 	IMULQ     64(DI), R9
 	ADDQ      32(DI), R9
@@ -15538,7 +16468,7 @@ taller493:
 	MOVQ      80(DI), DX
 	MOVQ      88(DI), CX
 
-depth496:
+depth533:
 	VBROADCASTSD (R8)(AX*1), Z6
 	VMOVUPS      (BX), Z7
 	VFMADD231PD  Z7, Z6, Z0
@@ -15553,7 +16483,7 @@ depth496:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth496
+	JNZ          depth533
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
@@ -15566,16 +16496,16 @@ depth496:
 	VMOVUPS      Z3, (DX)
 	VMOVUPS      Z4, 64(DX)
 	VMOVUPD      Z5, K1, 128(DX)
-	JMP          done492
+	JMP          done529
 
-taller495:
+taller532:
 	CMPQ CX, $0x0c
-	JNE  taller497
+	JNE  taller534
 
 	// 3 rows of 3 vectors
 	MOVL      (R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad445
+	JA        bad482
 	MOVQ      DX, R8
 	IMULQ     64(DI), R8
 	ADDQ      32(DI), R8
@@ -15586,7 +16516,7 @@ taller495:
 	VMOVUPD.Z 128(DX), K1, Z2
 	MOVL      4(R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad445
+	JA        bad482
 	MOVQ      DX, R9
 	IMULQ     64(DI), R9
 	ADDQ      32(DI), R9
@@ -15597,7 +16527,7 @@ taller495:
 	VMOVUPD.Z 128(DX), K1, Z5
 	MOVL      8(R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad445
+	JA        bad482
 	MOVQ      DX, R10
 	IMULQ     64(DI), R10
 	ADDQ      32(DI), R10
@@ -15611,7 +16541,7 @@ taller495:
 	MOVQ      80(DI), DX
 	MOVQ      88(DI), CX
 
-depth498:
+depth535:
 	VBROADCASTSD (R8)(AX*1), Z9
 	VMOVUPS      (BX), Z10
 	VFMADD231PD  Z10, Z9, Z0
@@ -15630,7 +16560,7 @@ depth498:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth498
+	JNZ          depth535
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
@@ -15649,16 +16579,16 @@ depth498:
 	VMOVUPS      Z6, (DX)
 	VMOVUPS      Z7, 64(DX)
 	VMOVUPD      Z8, K1, 128(DX)
-	JMP          done492
+	JMP          done529
 
-taller497:
+taller534:
 	CMPQ CX, $0x10
-	JNE  taller499
+	JNE  taller536
 
 	// 4 rows of 3 vectors
 	MOVL      (R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad445
+	JA        bad482
 	MOVQ      DX, R8
 	IMULQ     64(DI), R8
 	ADDQ      32(DI), R8
@@ -15669,7 +16599,7 @@ taller497:
 	VMOVUPD.Z 128(DX), K1, Z2
 	MOVL      4(R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad445
+	JA        bad482
 	MOVQ      DX, R9
 	IMULQ     64(DI), R9
 	ADDQ      32(DI), R9
@@ -15680,7 +16610,7 @@ taller497:
 	VMOVUPD.Z 128(DX), K1, Z5
 	MOVL      8(R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad445
+	JA        bad482
 	MOVQ      DX, R10
 	IMULQ     64(DI), R10
 	ADDQ      32(DI), R10
@@ -15691,7 +16621,7 @@ taller497:
 	VMOVUPD.Z 128(DX), K1, Z8
 	MOVL      12(R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad445
+	JA        bad482
 	MOVQ      DX, R11
 	IMULQ     64(DI), R11
 	ADDQ      32(DI), R11
@@ -15705,7 +16635,7 @@ taller497:
 	MOVQ      80(DI), DX
 	MOVQ      88(DI), CX
 
-depth500:
+depth537:
 	VBROADCASTSD (R8)(AX*1), Z12
 	VMOVUPS      (BX), Z13
 	VFMADD231PD  Z13, Z12, Z0
@@ -15728,7 +16658,7 @@ depth500:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth500
+	JNZ          depth537
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
@@ -15753,16 +16683,16 @@ depth500:
 	VMOVUPS      Z9, (DX)
 	VMOVUPS      Z10, 64(DX)
 	VMOVUPD      Z11, K1, 128(DX)
-	JMP          done492
+	JMP          done529
 
-taller499:
+taller536:
 	CMPQ CX, $0x14
-	JNE  taller501
+	JNE  taller538
 
 	// 5 rows of 3 vectors
 	MOVL      (R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad445
+	JA        bad482
 	MOVQ      DX, R8
 	IMULQ     64(DI), R8
 	ADDQ      32(DI), R8
@@ -15773,7 +16703,7 @@ taller499:
 	VMOVUPD.Z 128(DX), K1, Z2
 	MOVL      4(R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad445
+	JA        bad482
 	MOVQ      DX, R9
 	IMULQ     64(DI), R9
 	ADDQ      32(DI), R9
@@ -15784,7 +16714,7 @@ taller499:
 	VMOVUPD.Z 128(DX), K1, Z5
 	MOVL      8(R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad445
+	JA        bad482
 	MOVQ      DX, R10
 	IMULQ     64(DI), R10
 	ADDQ      32(DI), R10
@@ -15795,7 +16725,7 @@ taller499:
 	VMOVUPD.Z 128(DX), K1, Z8
 	MOVL      12(R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad445
+	JA        bad482
 	MOVQ      DX, R11
 	IMULQ     64(DI), R11
 	ADDQ      32(DI), R11
@@ -15806,7 +16736,7 @@ taller499:
 	VMOVUPD.Z 128(DX), K1, Z11
 	MOVL      16(R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad445
+	JA        bad482
 	MOVQ      DX, R12
 	IMULQ     64(DI), R12
 	ADDQ      32(DI), R12
@@ -15820,7 +16750,7 @@ taller499:
 	MOVQ      80(DI), DX
 	MOVQ      88(DI), CX
 
-depth502:
+depth539:
 	VBROADCASTSD (R8)(AX*1), Z15
 	VMOVUPS      (BX), Z16
 	VFMADD231PD  Z16, Z15, Z0
@@ -15847,7 +16777,7 @@ depth502:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth502
+	JNZ          depth539
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
@@ -15878,13 +16808,13 @@ depth502:
 	VMOVUPS      Z12, (DX)
 	VMOVUPS      Z13, 64(DX)
 	VMOVUPD      Z14, K1, 128(DX)
-	JMP          done492
+	JMP          done529
 
-taller501:
+taller538:
 	// 6 rows of 3 vectors
 	MOVL      (R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad445
+	JA        bad482
 	MOVQ      DX, R8
 	IMULQ     64(DI), R8
 	ADDQ      32(DI), R8
@@ -15895,7 +16825,7 @@ taller501:
 	VMOVUPD.Z 128(DX), K1, Z2
 	MOVL      4(R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad445
+	JA        bad482
 	MOVQ      DX, R9
 	IMULQ     64(DI), R9
 	ADDQ      32(DI), R9
@@ -15906,7 +16836,7 @@ taller501:
 	VMOVUPD.Z 128(DX), K1, Z5
 	MOVL      8(R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad445
+	JA        bad482
 	MOVQ      DX, R10
 	IMULQ     64(DI), R10
 	ADDQ      32(DI), R10
@@ -15917,7 +16847,7 @@ taller501:
 	VMOVUPD.Z 128(DX), K1, Z8
 	MOVL      12(R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad445
+	JA        bad482
 	MOVQ      DX, R11
 	IMULQ     64(DI), R11
 	ADDQ      32(DI), R11
@@ -15928,7 +16858,7 @@ taller501:
 	VMOVUPD.Z 128(DX), K1, Z11
 	MOVL      16(R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad445
+	JA        bad482
 	MOVQ      DX, R12
 	IMULQ     64(DI), R12
 	ADDQ      32(DI), R12
@@ -15939,7 +16869,7 @@ taller501:
 	VMOVUPD.Z 128(DX), K1, Z14
 	MOVL      20(R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad445
+	JA        bad482
 	MOVQ      DX, R13
 	IMULQ     64(DI), R13
 	ADDQ      32(DI), R13
@@ -15953,7 +16883,7 @@ taller501:
 	MOVQ      80(DI), DX
 	MOVQ      88(DI), CX
 
-depth503:
+depth540:
 	VBROADCASTSD (R8)(AX*1), Z18
 	VMOVUPS      (BX), Z19
 	VFMADD231PD  Z19, Z18, Z0
@@ -15984,7 +16914,7 @@ depth503:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth503
+	JNZ          depth540
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
@@ -16022,28 +16952,28 @@ depth503:
 	VMOVUPS      Z16, 64(DX)
 	VMOVUPD      Z17, K1, 128(DX)
 	ADDQ         $0x18, R15
-	JMP          block491
+	JMP          block528
 
-done492:
-	JMP done447
+done529:
+	JMP done484
 
-narrower477:
+narrower514:
 	CMPQ CX, $0x08
-	JLE  narrower505
+	JLE  narrower542
 	CMPQ CX, $0x10
-	JL   ragged504
+	JL   ragged541
 
-block506:
+block543:
 	MOVQ (SP), CX
 	SUBQ R15, CX
-	JZ   done507
+	JZ   done544
 	CMPQ CX, $0x04
-	JNE  taller508
+	JNE  taller545
 
 	// 1 rows of 2 vectors
 	MOVL    (R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad445
+	JA      bad482
 	MOVQ    DX, R8
 	IMULQ   64(DI), R8
 	ADDQ    32(DI), R8
@@ -16056,7 +16986,7 @@ block506:
 	MOVQ    80(DI), DX
 	MOVQ    88(DI), CX
 
-depth509:
+depth546:
 	VBROADCASTSD (R8)(AX*1), Z2
 	VMOVUPS      (BX), Z3
 	VFMADD231PD  Z3, Z2, Z0
@@ -16065,22 +16995,22 @@ depth509:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth509
+	JNZ          depth546
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
 	VMOVUPS      Z0, (DX)
 	VMOVUPS      Z1, 64(DX)
-	JMP          done507
+	JMP          done544
 
-taller508:
+taller545:
 	CMPQ CX, $0x08
-	JNE  taller510
+	JNE  taller547
 
 	// 2 rows of 2 vectors
 	MOVL    (R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad445
+	JA      bad482
 	MOVQ    DX, R8
 	IMULQ   64(DI), R8
 	ADDQ    32(DI), R8
@@ -16090,7 +17020,7 @@ taller508:
 	VMOVUPS 64(DX), Z1
 	MOVL    4(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad445
+	JA      bad482
 	MOVQ    DX, R9
 	IMULQ   64(DI), R9
 	ADDQ    32(DI), R9
@@ -16103,7 +17033,7 @@ taller508:
 	MOVQ    80(DI), DX
 	MOVQ    88(DI), CX
 
-depth511:
+depth548:
 	VBROADCASTSD (R8)(AX*1), Z4
 	VMOVUPS      (BX), Z5
 	VFMADD231PD  Z5, Z4, Z0
@@ -16115,7 +17045,7 @@ depth511:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth511
+	JNZ          depth548
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
@@ -16126,16 +17056,16 @@ depth511:
 	ADDQ         16(DI), DX
 	VMOVUPS      Z2, (DX)
 	VMOVUPS      Z3, 64(DX)
-	JMP          done507
+	JMP          done544
 
-taller510:
+taller547:
 	CMPQ CX, $0x0c
-	JNE  taller512
+	JNE  taller549
 
 	// 3 rows of 2 vectors
 	MOVL    (R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad445
+	JA      bad482
 	MOVQ    DX, R8
 	IMULQ   64(DI), R8
 	ADDQ    32(DI), R8
@@ -16145,7 +17075,7 @@ taller510:
 	VMOVUPS 64(DX), Z1
 	MOVL    4(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad445
+	JA      bad482
 	MOVQ    DX, R9
 	IMULQ   64(DI), R9
 	ADDQ    32(DI), R9
@@ -16155,7 +17085,7 @@ taller510:
 	VMOVUPS 64(DX), Z3
 	MOVL    8(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad445
+	JA      bad482
 	MOVQ    DX, R10
 	IMULQ   64(DI), R10
 	ADDQ    32(DI), R10
@@ -16168,7 +17098,7 @@ taller510:
 	MOVQ    80(DI), DX
 	MOVQ    88(DI), CX
 
-depth513:
+depth550:
 	VBROADCASTSD (R8)(AX*1), Z6
 	VMOVUPS      (BX), Z7
 	VFMADD231PD  Z7, Z6, Z0
@@ -16183,7 +17113,7 @@ depth513:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth513
+	JNZ          depth550
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
@@ -16199,16 +17129,16 @@ depth513:
 	ADDQ         16(DI), DX
 	VMOVUPS      Z4, (DX)
 	VMOVUPS      Z5, 64(DX)
-	JMP          done507
+	JMP          done544
 
-taller512:
+taller549:
 	CMPQ CX, $0x10
-	JNE  taller514
+	JNE  taller551
 
 	// 4 rows of 2 vectors
 	MOVL    (R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad445
+	JA      bad482
 	MOVQ    DX, R8
 	IMULQ   64(DI), R8
 	ADDQ    32(DI), R8
@@ -16218,7 +17148,7 @@ taller512:
 	VMOVUPS 64(DX), Z1
 	MOVL    4(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad445
+	JA      bad482
 	MOVQ    DX, R9
 	IMULQ   64(DI), R9
 	ADDQ    32(DI), R9
@@ -16228,7 +17158,7 @@ taller512:
 	VMOVUPS 64(DX), Z3
 	MOVL    8(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad445
+	JA      bad482
 	MOVQ    DX, R10
 	IMULQ   64(DI), R10
 	ADDQ    32(DI), R10
@@ -16238,7 +17168,7 @@ taller512:
 	VMOVUPS 64(DX), Z5
 	MOVL    12(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad445
+	JA      bad482
 	MOVQ    DX, R11
 	IMULQ   64(DI), R11
 	ADDQ    32(DI), R11
@@ -16251,7 +17181,7 @@ taller512:
 	MOVQ    80(DI), DX
 	MOVQ    88(DI), CX
 
-depth515:
+depth552:
 	VBROADCASTSD (R8)(AX*1), Z8
 	VMOVUPS      (BX), Z9
 	VFMADD231PD  Z9, Z8, Z0
@@ -16269,7 +17199,7 @@ depth515:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth515
+	JNZ          depth552
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
@@ -16290,16 +17220,16 @@ depth515:
 	ADDQ         16(DI), DX
 	VMOVUPS      Z6, (DX)
 	VMOVUPS      Z7, 64(DX)
-	JMP          done507
+	JMP          done544
 
-taller514:
+taller551:
 	CMPQ CX, $0x14
-	JNE  taller516
+	JNE  taller553
 
 	// 5 rows of 2 vectors
 	MOVL    (R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad445
+	JA      bad482
 	MOVQ    DX, R8
 	IMULQ   64(DI), R8
 	ADDQ    32(DI), R8
@@ -16309,7 +17239,7 @@ taller514:
 	VMOVUPS 64(DX), Z1
 	MOVL    4(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad445
+	JA      bad482
 	MOVQ    DX, R9
 	IMULQ   64(DI), R9
 	ADDQ    32(DI), R9
@@ -16319,7 +17249,7 @@ taller514:
 	VMOVUPS 64(DX), Z3
 	MOVL    8(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad445
+	JA      bad482
 	MOVQ    DX, R10
 	IMULQ   64(DI), R10
 	ADDQ    32(DI), R10
@@ -16329,7 +17259,7 @@ taller514:
 	VMOVUPS 64(DX), Z5
 	MOVL    12(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad445
+	JA      bad482
 	MOVQ    DX, R11
 	IMULQ   64(DI), R11
 	ADDQ    32(DI), R11
@@ -16339,7 +17269,7 @@ taller514:
 	VMOVUPS 64(DX), Z7
 	MOVL    16(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad445
+	JA      bad482
 	MOVQ    DX, R12
 	IMULQ   64(DI), R12
 	ADDQ    32(DI), R12
@@ -16352,7 +17282,7 @@ taller514:
 	MOVQ    80(DI), DX
 	MOVQ    88(DI), CX
 
-depth517:
+depth554:
 	VBROADCASTSD (R8)(AX*1), Z10
 	VMOVUPS      (BX), Z11
 	VFMADD231PD  Z11, Z10, Z0
@@ -16373,7 +17303,7 @@ depth517:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth517
+	JNZ          depth554
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
@@ -16399,13 +17329,13 @@ depth517:
 	ADDQ         16(DI), DX
 	VMOVUPS      Z8, (DX)
 	VMOVUPS      Z9, 64(DX)
-	JMP          done507
+	JMP          done544
 
-taller516:
+taller553:
 	// 6 rows of 2 vectors
 	MOVL    (R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad445
+	JA      bad482
 	MOVQ    DX, R8
 	IMULQ   64(DI), R8
 	ADDQ    32(DI), R8
@@ -16415,7 +17345,7 @@ taller516:
 	VMOVUPS 64(DX), Z1
 	MOVL    4(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad445
+	JA      bad482
 	MOVQ    DX, R9
 	IMULQ   64(DI), R9
 	ADDQ    32(DI), R9
@@ -16425,7 +17355,7 @@ taller516:
 	VMOVUPS 64(DX), Z3
 	MOVL    8(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad445
+	JA      bad482
 	MOVQ    DX, R10
 	IMULQ   64(DI), R10
 	ADDQ    32(DI), R10
@@ -16435,7 +17365,7 @@ taller516:
 	VMOVUPS 64(DX), Z5
 	MOVL    12(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad445
+	JA      bad482
 	MOVQ    DX, R11
 	IMULQ   64(DI), R11
 	ADDQ    32(DI), R11
@@ -16445,7 +17375,7 @@ taller516:
 	VMOVUPS 64(DX), Z7
 	MOVL    16(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad445
+	JA      bad482
 	MOVQ    DX, R12
 	IMULQ   64(DI), R12
 	ADDQ    32(DI), R12
@@ -16455,7 +17385,7 @@ taller516:
 	VMOVUPS 64(DX), Z9
 	MOVL    20(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad445
+	JA      bad482
 	MOVQ    DX, R13
 	IMULQ   64(DI), R13
 	ADDQ    32(DI), R13
@@ -16468,7 +17398,7 @@ taller516:
 	MOVQ    80(DI), DX
 	MOVQ    88(DI), CX
 
-depth518:
+depth555:
 	VBROADCASTSD (R8)(AX*1), Z12
 	VMOVUPS      (BX), Z13
 	VFMADD231PD  Z13, Z12, Z0
@@ -16492,7 +17422,7 @@ depth518:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth518
+	JNZ          depth555
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
@@ -16524,28 +17454,28 @@ depth518:
 	VMOVUPS      Z10, (DX)
 	VMOVUPS      Z11, 64(DX)
 	ADDQ         $0x18, R15
-	JMP          block506
+	JMP          block543
 
-done507:
+done544:
 	SUBQ $0x10, 96(DI)
-	JZ   done447
+	JZ   done484
 	ADDQ $0x00000080, 16(DI)
 	ADDQ $0x00000080, 24(DI)
 	ADDQ $0x00000080, 40(DI)
-	JMP  strip446
+	JMP  strip483
 
-ragged504:
-block519:
+ragged541:
+block556:
 	MOVQ (SP), CX
 	SUBQ R15, CX
-	JZ   done520
+	JZ   done557
 	CMPQ CX, $0x04
-	JNE  taller521
+	JNE  taller558
 
 	// 1 rows of 2 vectors
 	MOVL      (R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad445
+	JA        bad482
 	MOVQ      DX, R8
 	IMULQ     64(DI), R8
 	ADDQ      32(DI), R8
@@ -16558,7 +17488,7 @@ block519:
 	MOVQ      80(DI), DX
 	MOVQ      88(DI), CX
 
-depth522:
+depth559:
 	VBROADCASTSD (R8)(AX*1), Z2
 	VMOVUPS      (BX), Z3
 	VFMADD231PD  Z3, Z2, Z0
@@ -16567,22 +17497,22 @@ depth522:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth522
+	JNZ          depth559
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
 	VMOVUPS      Z0, (DX)
 	VMOVUPD      Z1, K1, 64(DX)
-	JMP          done520
+	JMP          done557
 
-taller521:
+taller558:
 	CMPQ CX, $0x08
-	JNE  taller523
+	JNE  taller560
 
 	// 2 rows of 2 vectors
 	MOVL      (R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad445
+	JA        bad482
 	MOVQ      DX, R8
 	IMULQ     64(DI), R8
 	ADDQ      32(DI), R8
@@ -16592,7 +17522,7 @@ taller521:
 	VMOVUPD.Z 64(DX), K1, Z1
 	MOVL      4(R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad445
+	JA        bad482
 	MOVQ      DX, R9
 	IMULQ     64(DI), R9
 	ADDQ      32(DI), R9
@@ -16605,7 +17535,7 @@ taller521:
 	MOVQ      80(DI), DX
 	MOVQ      88(DI), CX
 
-depth524:
+depth561:
 	VBROADCASTSD (R8)(AX*1), Z4
 	VMOVUPS      (BX), Z5
 	VFMADD231PD  Z5, Z4, Z0
@@ -16617,7 +17547,7 @@ depth524:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth524
+	JNZ          depth561
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
@@ -16628,16 +17558,16 @@ depth524:
 	ADDQ         16(DI), DX
 	VMOVUPS      Z2, (DX)
 	VMOVUPD      Z3, K1, 64(DX)
-	JMP          done520
+	JMP          done557
 
-taller523:
+taller560:
 	CMPQ CX, $0x0c
-	JNE  taller525
+	JNE  taller562
 
 	// 3 rows of 2 vectors
 	MOVL      (R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad445
+	JA        bad482
 	MOVQ      DX, R8
 	IMULQ     64(DI), R8
 	ADDQ      32(DI), R8
@@ -16647,7 +17577,7 @@ taller523:
 	VMOVUPD.Z 64(DX), K1, Z1
 	MOVL      4(R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad445
+	JA        bad482
 	MOVQ      DX, R9
 	IMULQ     64(DI), R9
 	ADDQ      32(DI), R9
@@ -16657,7 +17587,7 @@ taller523:
 	VMOVUPD.Z 64(DX), K1, Z3
 	MOVL      8(R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad445
+	JA        bad482
 	MOVQ      DX, R10
 	IMULQ     64(DI), R10
 	ADDQ      32(DI), R10
@@ -16670,7 +17600,7 @@ taller523:
 	MOVQ      80(DI), DX
 	MOVQ      88(DI), CX
 
-depth526:
+depth563:
 	VBROADCASTSD (R8)(AX*1), Z6
 	VMOVUPS      (BX), Z7
 	VFMADD231PD  Z7, Z6, Z0
@@ -16685,7 +17615,7 @@ depth526:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth526
+	JNZ          depth563
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
@@ -16701,16 +17631,16 @@ depth526:
 	ADDQ         16(DI), DX
 	VMOVUPS      Z4, (DX)
 	VMOVUPD      Z5, K1, 64(DX)
-	JMP          done520
+	JMP          done557
 
-taller525:
+taller562:
 	CMPQ CX, $0x10
-	JNE  taller527
+	JNE  taller564
 
 	// 4 rows of 2 vectors
 	MOVL      (R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad445
+	JA        bad482
 	MOVQ      DX, R8
 	IMULQ     64(DI), R8
 	ADDQ      32(DI), R8
@@ -16720,7 +17650,7 @@ taller525:
 	VMOVUPD.Z 64(DX), K1, Z1
 	MOVL      4(R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad445
+	JA        bad482
 	MOVQ      DX, R9
 	IMULQ     64(DI), R9
 	ADDQ      32(DI), R9
@@ -16730,7 +17660,7 @@ taller525:
 	VMOVUPD.Z 64(DX), K1, Z3
 	MOVL      8(R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad445
+	JA        bad482
 	MOVQ      DX, R10
 	IMULQ     64(DI), R10
 	ADDQ      32(DI), R10
@@ -16740,7 +17670,7 @@ taller525:
 	VMOVUPD.Z 64(DX), K1, Z5
 	MOVL      12(R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad445
+	JA        bad482
 	MOVQ      DX, R11
 	IMULQ     64(DI), R11
 	ADDQ      32(DI), R11
@@ -16753,7 +17683,7 @@ taller525:
 	MOVQ      80(DI), DX
 	MOVQ      88(DI), CX
 
-depth528:
+depth565:
 	VBROADCASTSD (R8)(AX*1), Z8
 	VMOVUPS      (BX), Z9
 	VFMADD231PD  Z9, Z8, Z0
@@ -16771,7 +17701,7 @@ depth528:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth528
+	JNZ          depth565
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
@@ -16792,16 +17722,16 @@ depth528:
 	ADDQ         16(DI), DX
 	VMOVUPS      Z6, (DX)
 	VMOVUPD      Z7, K1, 64(DX)
-	JMP          done520
+	JMP          done557
 
-taller527:
+taller564:
 	CMPQ CX, $0x14
-	JNE  taller529
+	JNE  taller566
 
 	// 5 rows of 2 vectors
 	MOVL      (R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad445
+	JA        bad482
 	MOVQ      DX, R8
 	IMULQ     64(DI), R8
 	ADDQ      32(DI), R8
@@ -16811,7 +17741,7 @@ taller527:
 	VMOVUPD.Z 64(DX), K1, Z1
 	MOVL      4(R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad445
+	JA        bad482
 	MOVQ      DX, R9
 	IMULQ     64(DI), R9
 	ADDQ      32(DI), R9
@@ -16821,7 +17751,7 @@ taller527:
 	VMOVUPD.Z 64(DX), K1, Z3
 	MOVL      8(R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad445
+	JA        bad482
 	MOVQ      DX, R10
 	IMULQ     64(DI), R10
 	ADDQ      32(DI), R10
@@ -16831,7 +17761,7 @@ taller527:
 	VMOVUPD.Z 64(DX), K1, Z5
 	MOVL      12(R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad445
+	JA        bad482
 	MOVQ      DX, R11
 	IMULQ     64(DI), R11
 	ADDQ      32(DI), R11
@@ -16841,7 +17771,7 @@ taller527:
 	VMOVUPD.Z 64(DX), K1, Z7
 	MOVL      16(R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad445
+	JA        bad482
 	MOVQ      DX, R12
 	IMULQ     64(DI), R12
 	ADDQ      32(DI), R12
@@ -16854,7 +17784,7 @@ taller527:
 	MOVQ      80(DI), DX
 	MOVQ      88(DI), CX
 
-depth530:
+depth567:
 	VBROADCASTSD (R8)(AX*1), Z10
 	VMOVUPS      (BX), Z11
 	VFMADD231PD  Z11, Z10, Z0
@@ -16875,7 +17805,7 @@ depth530:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth530
+	JNZ          depth567
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
@@ -16901,13 +17831,13 @@ depth530:
 	ADDQ         16(DI), DX
 	VMOVUPS      Z8, (DX)
 	VMOVUPD      Z9, K1, 64(DX)
-	JMP          done520
+	JMP          done557
 
-taller529:
+taller566:
 	// 6 rows of 2 vectors
 	MOVL      (R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad445
+	JA        bad482
 	MOVQ      DX, R8
 	IMULQ     64(DI), R8
 	ADDQ      32(DI), R8
@@ -16917,7 +17847,7 @@ taller529:
 	VMOVUPD.Z 64(DX), K1, Z1
 	MOVL      4(R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad445
+	JA        bad482
 	MOVQ      DX, R9
 	IMULQ     64(DI), R9
 	ADDQ      32(DI), R9
@@ -16927,7 +17857,7 @@ taller529:
 	VMOVUPD.Z 64(DX), K1, Z3
 	MOVL      8(R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad445
+	JA        bad482
 	MOVQ      DX, R10
 	IMULQ     64(DI), R10
 	ADDQ      32(DI), R10
@@ -16937,7 +17867,7 @@ taller529:
 	VMOVUPD.Z 64(DX), K1, Z5
 	MOVL      12(R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad445
+	JA        bad482
 	MOVQ      DX, R11
 	IMULQ     64(DI), R11
 	ADDQ      32(DI), R11
@@ -16947,7 +17877,7 @@ taller529:
 	VMOVUPD.Z 64(DX), K1, Z7
 	MOVL      16(R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad445
+	JA        bad482
 	MOVQ      DX, R12
 	IMULQ     64(DI), R12
 	ADDQ      32(DI), R12
@@ -16957,7 +17887,7 @@ taller529:
 	VMOVUPD.Z 64(DX), K1, Z9
 	MOVL      20(R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad445
+	JA        bad482
 	MOVQ      DX, R13
 	IMULQ     64(DI), R13
 	ADDQ      32(DI), R13
@@ -16970,7 +17900,7 @@ taller529:
 	MOVQ      80(DI), DX
 	MOVQ      88(DI), CX
 
-depth531:
+depth568:
 	VBROADCASTSD (R8)(AX*1), Z12
 	VMOVUPS      (BX), Z13
 	VFMADD231PD  Z13, Z12, Z0
@@ -16994,7 +17924,7 @@ depth531:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth531
+	JNZ          depth568
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
@@ -17026,28 +17956,28 @@ depth531:
 	VMOVUPS      Z10, (DX)
 	VMOVUPD      Z11, K1, 64(DX)
 	ADDQ         $0x18, R15
-	JMP          block519
+	JMP          block556
 
-done520:
-	JMP done447
+done557:
+	JMP done484
 
-narrower505:
+narrower542:
 	CMPQ CX, $0x00
-	JLE  narrower533
+	JLE  narrower570
 	CMPQ CX, $0x08
-	JL   ragged532
+	JL   ragged569
 
-block534:
+block571:
 	MOVQ (SP), CX
 	SUBQ R15, CX
-	JZ   done535
+	JZ   done572
 	CMPQ CX, $0x04
-	JNE  taller536
+	JNE  taller573
 
 	// 1 rows of 1 vectors
 	MOVL    (R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad445
+	JA      bad482
 	MOVQ    DX, R8
 	IMULQ   64(DI), R8
 	ADDQ    32(DI), R8
@@ -17059,28 +17989,28 @@ block534:
 	MOVQ    80(DI), DX
 	MOVQ    88(DI), CX
 
-depth537:
+depth574:
 	VBROADCASTSD (R8)(AX*1), Z1
 	VMOVUPS      (BX), Z2
 	VFMADD231PD  Z2, Z1, Z0
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth537
+	JNZ          depth574
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
 	VMOVUPS      Z0, (DX)
-	JMP          done535
+	JMP          done572
 
-taller536:
+taller573:
 	CMPQ CX, $0x08
-	JNE  taller538
+	JNE  taller575
 
 	// 2 rows of 1 vectors
 	MOVL    (R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad445
+	JA      bad482
 	MOVQ    DX, R8
 	IMULQ   64(DI), R8
 	ADDQ    32(DI), R8
@@ -17089,7 +18019,7 @@ taller536:
 	VMOVUPS (DX), Z0
 	MOVL    4(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad445
+	JA      bad482
 	MOVQ    DX, R9
 	IMULQ   64(DI), R9
 	ADDQ    32(DI), R9
@@ -17101,7 +18031,7 @@ taller536:
 	MOVQ    80(DI), DX
 	MOVQ    88(DI), CX
 
-depth539:
+depth576:
 	VBROADCASTSD (R8)(AX*1), Z2
 	VMOVUPS      (BX), Z3
 	VFMADD231PD  Z3, Z2, Z0
@@ -17110,7 +18040,7 @@ depth539:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth539
+	JNZ          depth576
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
@@ -17119,16 +18049,16 @@ depth539:
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
 	VMOVUPS      Z1, (DX)
-	JMP          done535
+	JMP          done572
 
-taller538:
+taller575:
 	CMPQ CX, $0x0c
-	JNE  taller540
+	JNE  taller577
 
 	// 3 rows of 1 vectors
 	MOVL    (R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad445
+	JA      bad482
 	MOVQ    DX, R8
 	IMULQ   64(DI), R8
 	ADDQ    32(DI), R8
@@ -17137,7 +18067,7 @@ taller538:
 	VMOVUPS (DX), Z0
 	MOVL    4(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad445
+	JA      bad482
 	MOVQ    DX, R9
 	IMULQ   64(DI), R9
 	ADDQ    32(DI), R9
@@ -17146,7 +18076,7 @@ taller538:
 	VMOVUPS (DX), Z1
 	MOVL    8(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad445
+	JA      bad482
 	MOVQ    DX, R10
 	IMULQ   64(DI), R10
 	ADDQ    32(DI), R10
@@ -17158,7 +18088,7 @@ taller538:
 	MOVQ    80(DI), DX
 	MOVQ    88(DI), CX
 
-depth541:
+depth578:
 	VBROADCASTSD (R8)(AX*1), Z3
 	VMOVUPS      (BX), Z4
 	VFMADD231PD  Z4, Z3, Z0
@@ -17169,7 +18099,7 @@ depth541:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth541
+	JNZ          depth578
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
@@ -17182,16 +18112,16 @@ depth541:
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
 	VMOVUPS      Z2, (DX)
-	JMP          done535
+	JMP          done572
 
-taller540:
+taller577:
 	CMPQ CX, $0x10
-	JNE  taller542
+	JNE  taller579
 
 	// 4 rows of 1 vectors
 	MOVL    (R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad445
+	JA      bad482
 	MOVQ    DX, R8
 	IMULQ   64(DI), R8
 	ADDQ    32(DI), R8
@@ -17200,7 +18130,7 @@ taller540:
 	VMOVUPS (DX), Z0
 	MOVL    4(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad445
+	JA      bad482
 	MOVQ    DX, R9
 	IMULQ   64(DI), R9
 	ADDQ    32(DI), R9
@@ -17209,7 +18139,7 @@ taller540:
 	VMOVUPS (DX), Z1
 	MOVL    8(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad445
+	JA      bad482
 	MOVQ    DX, R10
 	IMULQ   64(DI), R10
 	ADDQ    32(DI), R10
@@ -17218,7 +18148,7 @@ taller540:
 	VMOVUPS (DX), Z2
 	MOVL    12(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad445
+	JA      bad482
 	MOVQ    DX, R11
 	IMULQ   64(DI), R11
 	ADDQ    32(DI), R11
@@ -17230,7 +18160,7 @@ taller540:
 	MOVQ    80(DI), DX
 	MOVQ    88(DI), CX
 
-depth543:
+depth580:
 	VBROADCASTSD (R8)(AX*1), Z4
 	VMOVUPS      (BX), Z5
 	VFMADD231PD  Z5, Z4, Z0
@@ -17243,7 +18173,7 @@ depth543:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth543
+	JNZ          depth580
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
@@ -17260,16 +18190,16 @@ depth543:
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
 	VMOVUPS      Z3, (DX)
-	JMP          done535
+	JMP          done572
 
-taller542:
+taller579:
 	CMPQ CX, $0x14
-	JNE  taller544
+	JNE  taller581
 
 	// 5 rows of 1 vectors
 	MOVL    (R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad445
+	JA      bad482
 	MOVQ    DX, R8
 	IMULQ   64(DI), R8
 	ADDQ    32(DI), R8
@@ -17278,7 +18208,7 @@ taller542:
 	VMOVUPS (DX), Z0
 	MOVL    4(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad445
+	JA      bad482
 	MOVQ    DX, R9
 	IMULQ   64(DI), R9
 	ADDQ    32(DI), R9
@@ -17287,7 +18217,7 @@ taller542:
 	VMOVUPS (DX), Z1
 	MOVL    8(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad445
+	JA      bad482
 	MOVQ    DX, R10
 	IMULQ   64(DI), R10
 	ADDQ    32(DI), R10
@@ -17296,7 +18226,7 @@ taller542:
 	VMOVUPS (DX), Z2
 	MOVL    12(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad445
+	JA      bad482
 	MOVQ    DX, R11
 	IMULQ   64(DI), R11
 	ADDQ    32(DI), R11
@@ -17305,7 +18235,7 @@ taller542:
 	VMOVUPS (DX), Z3
 	MOVL    16(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad445
+	JA      bad482
 	MOVQ    DX, R12
 	IMULQ   64(DI), R12
 	ADDQ    32(DI), R12
@@ -17317,7 +18247,7 @@ taller542:
 	MOVQ    80(DI), DX
 	MOVQ    88(DI), CX
 
-depth545:
+depth582:
 	VBROADCASTSD (R8)(AX*1), Z5
 	VMOVUPS      (BX), Z6
 	VFMADD231PD  Z6, Z5, Z0
@@ -17332,7 +18262,7 @@ depth545:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth545
+	JNZ          depth582
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
@@ -17353,16 +18283,16 @@ depth545:
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
 	VMOVUPS      Z4, (DX)
-	JMP          done535
+	JMP          done572
 
-taller544:
+taller581:
 	CMPQ CX, $0x18
-	JNE  taller546
+	JNE  taller583
 
 	// 6 rows of 1 vectors
 	MOVL    (R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad445
+	JA      bad482
 	MOVQ    DX, R8
 	IMULQ   64(DI), R8
 	ADDQ    32(DI), R8
@@ -17371,7 +18301,7 @@ taller544:
 	VMOVUPS (DX), Z0
 	MOVL    4(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad445
+	JA      bad482
 	MOVQ    DX, R9
 	IMULQ   64(DI), R9
 	ADDQ    32(DI), R9
@@ -17380,7 +18310,7 @@ taller544:
 	VMOVUPS (DX), Z1
 	MOVL    8(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad445
+	JA      bad482
 	MOVQ    DX, R10
 	IMULQ   64(DI), R10
 	ADDQ    32(DI), R10
@@ -17389,7 +18319,7 @@ taller544:
 	VMOVUPS (DX), Z2
 	MOVL    12(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad445
+	JA      bad482
 	MOVQ    DX, R11
 	IMULQ   64(DI), R11
 	ADDQ    32(DI), R11
@@ -17398,7 +18328,7 @@ taller544:
 	VMOVUPS (DX), Z3
 	MOVL    16(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad445
+	JA      bad482
 	MOVQ    DX, R12
 	IMULQ   64(DI), R12
 	ADDQ    32(DI), R12
@@ -17407,7 +18337,7 @@ taller544:
 	VMOVUPS (DX), Z4
 	MOVL    20(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad445
+	JA      bad482
 	MOVQ    DX, R13
 	IMULQ   64(DI), R13
 	ADDQ    32(DI), R13
@@ -17419,7 +18349,7 @@ taller544:
 	MOVQ    80(DI), DX
 	MOVQ    88(DI), CX
 
-depth547:
+depth584:
 	VBROADCASTSD (R8)(AX*1), Z6
 	VMOVUPS      (BX), Z7
 	VFMADD231PD  Z7, Z6, Z0
@@ -17436,7 +18366,7 @@ depth547:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth547
+	JNZ          depth584
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
@@ -17461,16 +18391,16 @@ depth547:
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
 	VMOVUPS      Z5, (DX)
-	JMP          done535
+	JMP          done572
 
-taller546:
+taller583:
 	CMPQ CX, $0x1c
-	JNE  taller548
+	JNE  taller585
 
 	// 7 rows of 1 vectors
 	MOVL    (R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad445
+	JA      bad482
 	MOVQ    DX, R8
 	IMULQ   64(DI), R8
 	ADDQ    32(DI), R8
@@ -17479,7 +18409,7 @@ taller546:
 	VMOVUPS (DX), Z0
 	MOVL    4(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad445
+	JA      bad482
 	MOVQ    DX, R9
 	IMULQ   64(DI), R9
 	ADDQ    32(DI), R9
@@ -17488,7 +18418,7 @@ taller546:
 	VMOVUPS (DX), Z1
 	MOVL    8(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad445
+	JA      bad482
 	MOVQ    DX, R10
 	IMULQ   64(DI), R10
 	ADDQ    32(DI), R10
@@ -17497,7 +18427,7 @@ taller546:
 	VMOVUPS (DX), Z2
 	MOVL    12(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad445
+	JA      bad482
 	MOVQ    DX, R11
 	IMULQ   64(DI), R11
 	ADDQ    32(DI), R11
@@ -17506,7 +18436,7 @@ taller546:
 	VMOVUPS (DX), Z3
 	MOVL    16(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad445
+	JA      bad482
 	MOVQ    DX, R12
 	IMULQ   64(DI), R12
 	ADDQ    32(DI), R12
@@ -17515,7 +18445,7 @@ taller546:
 	VMOVUPS (DX), Z4
 	MOVL    20(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad445
+	JA      bad482
 	MOVQ    DX, R13
 	IMULQ   64(DI), R13
 	ADDQ    32(DI), R13
@@ -17524,7 +18454,7 @@ taller546:
 	VMOVUPS (DX), Z5
 	MOVL    24(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad445
+	JA      bad482
 	MOVQ    DX, R14
 	IMULQ   64(DI), R14
 	ADDQ    32(DI), R14
@@ -17536,7 +18466,7 @@ taller546:
 	MOVQ    80(DI), DX
 	MOVQ    88(DI), CX
 
-depth549:
+depth586:
 	VBROADCASTSD (R8)(AX*1), Z7
 	VMOVUPS      (BX), Z8
 	VFMADD231PD  Z8, Z7, Z0
@@ -17555,7 +18485,7 @@ depth549:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth549
+	JNZ          depth586
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
@@ -17584,13 +18514,13 @@ depth549:
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
 	VMOVUPS      Z6, (DX)
-	JMP          done535
+	JMP          done572
 
-taller548:
+taller585:
 	// 8 rows of 1 vectors
 	MOVL    (R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad445
+	JA      bad482
 	MOVQ    DX, R8
 	IMULQ   64(DI), R8
 	ADDQ    32(DI), R8
@@ -17599,7 +18529,7 @@ taller548:
 	VMOVUPS (DX), Z0
 	MOVL    4(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad445
+	JA      bad482
 	MOVQ    DX, R9
 	IMULQ   64(DI), R9
 	ADDQ    32(DI), R9
@@ -17608,7 +18538,7 @@ taller548:
 	VMOVUPS (DX), Z1
 	MOVL    8(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad445
+	JA      bad482
 	MOVQ    DX, R10
 	IMULQ   64(DI), R10
 	ADDQ    32(DI), R10
@@ -17617,7 +18547,7 @@ taller548:
 	VMOVUPS (DX), Z2
 	MOVL    12(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad445
+	JA      bad482
 	MOVQ    DX, R11
 	IMULQ   64(DI), R11
 	ADDQ    32(DI), R11
@@ -17626,7 +18556,7 @@ taller548:
 	VMOVUPS (DX), Z3
 	MOVL    16(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad445
+	JA      bad482
 	MOVQ    DX, R12
 	IMULQ   64(DI), R12
 	ADDQ    32(DI), R12
@@ -17635,7 +18565,7 @@ taller548:
 	VMOVUPS (DX), Z4
 	MOVL    20(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad445
+	JA      bad482
 	MOVQ    DX, R13
 	IMULQ   64(DI), R13
 	ADDQ    32(DI), R13
@@ -17644,7 +18574,7 @@ taller548:
 	VMOVUPS (DX), Z5
 	MOVL    24(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad445
+	JA      bad482
 	MOVQ    DX, R14
 	IMULQ   64(DI), R14
 	ADDQ    32(DI), R14
@@ -17653,7 +18583,7 @@ taller548:
 	VMOVUPS (DX), Z6
 	MOVL    28(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad445
+	JA      bad482
 	MOVQ    DX, SI
 	IMULQ   64(DI), SI
 	ADDQ    32(DI), SI
@@ -17665,7 +18595,7 @@ taller548:
 	MOVQ    80(DI), DX
 	MOVQ    88(DI), CX
 
-depth550:
+depth587:
 	VBROADCASTSD (R8)(AX*1), Z8
 	VMOVUPS      (BX), Z9
 	VFMADD231PD  Z9, Z8, Z0
@@ -17686,7 +18616,7 @@ depth550:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth550
+	JNZ          depth587
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
@@ -17720,28 +18650,28 @@ depth550:
 	ADDQ         16(DI), DX
 	VMOVUPS      Z7, (DX)
 	ADDQ         $0x20, R15
-	JMP          block534
+	JMP          block571
 
-done535:
+done572:
 	SUBQ $0x08, 96(DI)
-	JZ   done447
+	JZ   done484
 	ADDQ $0x00000040, 16(DI)
 	ADDQ $0x00000040, 24(DI)
 	ADDQ $0x00000040, 40(DI)
-	JMP  strip446
+	JMP  strip483
 
-ragged532:
-block551:
+ragged569:
+block588:
 	MOVQ (SP), CX
 	SUBQ R15, CX
-	JZ   done552
+	JZ   done589
 	CMPQ CX, $0x04
-	JNE  taller553
+	JNE  taller590
 
 	// 1 rows of 1 vectors
 	MOVL      (R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad445
+	JA        bad482
 	MOVQ      DX, R8
 	IMULQ     64(DI), R8
 	ADDQ      32(DI), R8
@@ -17753,28 +18683,28 @@ block551:
 	MOVQ      80(DI), DX
 	MOVQ      88(DI), CX
 
-depth554:
+depth591:
 	VBROADCASTSD (R8)(AX*1), Z1
 	VMOVUPD.Z    (BX), K1, Z2
 	VFMADD231PD  Z2, Z1, Z0
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth554
+	JNZ          depth591
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
 	VMOVUPD      Z0, K1, (DX)
-	JMP          done552
+	JMP          done589
 
-taller553:
+taller590:
 	CMPQ CX, $0x08
-	JNE  taller555
+	JNE  taller592
 
 	// 2 rows of 1 vectors
 	MOVL      (R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad445
+	JA        bad482
 	MOVQ      DX, R8
 	IMULQ     64(DI), R8
 	ADDQ      32(DI), R8
@@ -17783,7 +18713,7 @@ taller553:
 	VMOVUPD.Z (DX), K1, Z0
 	MOVL      4(R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad445
+	JA        bad482
 	MOVQ      DX, R9
 	IMULQ     64(DI), R9
 	ADDQ      32(DI), R9
@@ -17795,7 +18725,7 @@ taller553:
 	MOVQ      80(DI), DX
 	MOVQ      88(DI), CX
 
-depth556:
+depth593:
 	VBROADCASTSD (R8)(AX*1), Z2
 	VMOVUPD.Z    (BX), K1, Z3
 	VFMADD231PD  Z3, Z2, Z0
@@ -17804,7 +18734,7 @@ depth556:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth556
+	JNZ          depth593
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
@@ -17813,16 +18743,16 @@ depth556:
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
 	VMOVUPD      Z1, K1, (DX)
-	JMP          done552
+	JMP          done589
 
-taller555:
+taller592:
 	CMPQ CX, $0x0c
-	JNE  taller557
+	JNE  taller594
 
 	// 3 rows of 1 vectors
 	MOVL      (R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad445
+	JA        bad482
 	MOVQ      DX, R8
 	IMULQ     64(DI), R8
 	ADDQ      32(DI), R8
@@ -17831,7 +18761,7 @@ taller555:
 	VMOVUPD.Z (DX), K1, Z0
 	MOVL      4(R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad445
+	JA        bad482
 	MOVQ      DX, R9
 	IMULQ     64(DI), R9
 	ADDQ      32(DI), R9
@@ -17840,7 +18770,7 @@ taller555:
 	VMOVUPD.Z (DX), K1, Z1
 	MOVL      8(R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad445
+	JA        bad482
 	MOVQ      DX, R10
 	IMULQ     64(DI), R10
 	ADDQ      32(DI), R10
@@ -17852,7 +18782,7 @@ taller555:
 	MOVQ      80(DI), DX
 	MOVQ      88(DI), CX
 
-depth558:
+depth595:
 	VBROADCASTSD (R8)(AX*1), Z3
 	VMOVUPD.Z    (BX), K1, Z4
 	VFMADD231PD  Z4, Z3, Z0
@@ -17863,7 +18793,7 @@ depth558:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth558
+	JNZ          depth595
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
@@ -17876,16 +18806,16 @@ depth558:
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
 	VMOVUPD      Z2, K1, (DX)
-	JMP          done552
+	JMP          done589
 
-taller557:
+taller594:
 	CMPQ CX, $0x10
-	JNE  taller559
+	JNE  taller596
 
 	// 4 rows of 1 vectors
 	MOVL      (R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad445
+	JA        bad482
 	MOVQ      DX, R8
 	IMULQ     64(DI), R8
 	ADDQ      32(DI), R8
@@ -17894,7 +18824,7 @@ taller557:
 	VMOVUPD.Z (DX), K1, Z0
 	MOVL      4(R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad445
+	JA        bad482
 	MOVQ      DX, R9
 	IMULQ     64(DI), R9
 	ADDQ      32(DI), R9
@@ -17903,7 +18833,7 @@ taller557:
 	VMOVUPD.Z (DX), K1, Z1
 	MOVL      8(R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad445
+	JA        bad482
 	MOVQ      DX, R10
 	IMULQ     64(DI), R10
 	ADDQ      32(DI), R10
@@ -17912,7 +18842,7 @@ taller557:
 	VMOVUPD.Z (DX), K1, Z2
 	MOVL      12(R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad445
+	JA        bad482
 	MOVQ      DX, R11
 	IMULQ     64(DI), R11
 	ADDQ      32(DI), R11
@@ -17924,7 +18854,7 @@ taller557:
 	MOVQ      80(DI), DX
 	MOVQ      88(DI), CX
 
-depth560:
+depth597:
 	VBROADCASTSD (R8)(AX*1), Z4
 	VMOVUPD.Z    (BX), K1, Z5
 	VFMADD231PD  Z5, Z4, Z0
@@ -17937,7 +18867,7 @@ depth560:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth560
+	JNZ          depth597
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
@@ -17954,16 +18884,16 @@ depth560:
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
 	VMOVUPD      Z3, K1, (DX)
-	JMP          done552
+	JMP          done589
 
-taller559:
+taller596:
 	CMPQ CX, $0x14
-	JNE  taller561
+	JNE  taller598
 
 	// 5 rows of 1 vectors
 	MOVL      (R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad445
+	JA        bad482
 	MOVQ      DX, R8
 	IMULQ     64(DI), R8
 	ADDQ      32(DI), R8
@@ -17972,7 +18902,7 @@ taller559:
 	VMOVUPD.Z (DX), K1, Z0
 	MOVL      4(R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad445
+	JA        bad482
 	MOVQ      DX, R9
 	IMULQ     64(DI), R9
 	ADDQ      32(DI), R9
@@ -17981,7 +18911,7 @@ taller559:
 	VMOVUPD.Z (DX), K1, Z1
 	MOVL      8(R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad445
+	JA        bad482
 	MOVQ      DX, R10
 	IMULQ     64(DI), R10
 	ADDQ      32(DI), R10
@@ -17990,7 +18920,7 @@ taller559:
 	VMOVUPD.Z (DX), K1, Z2
 	MOVL      12(R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad445
+	JA        bad482
 	MOVQ      DX, R11
 	IMULQ     64(DI), R11
 	ADDQ      32(DI), R11
@@ -17999,7 +18929,7 @@ taller559:
 	VMOVUPD.Z (DX), K1, Z3
 	MOVL      16(R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad445
+	JA        bad482
 	MOVQ      DX, R12
 	IMULQ     64(DI), R12
 	ADDQ      32(DI), R12
@@ -18011,7 +18941,7 @@ taller559:
 	MOVQ      80(DI), DX
 	MOVQ      88(DI), CX
 
-depth562:
+depth599:
 	VBROADCASTSD (R8)(AX*1), Z5
 	VMOVUPD.Z    (BX), K1, Z6
 	VFMADD231PD  Z6, Z5, Z0
@@ -18026,7 +18956,7 @@ depth562:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth562
+	JNZ          depth599
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
@@ -18047,16 +18977,16 @@ depth562:
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
 	VMOVUPD      Z4, K1, (DX)
-	JMP          done552
+	JMP          done589
 
-taller561:
+taller598:
 	CMPQ CX, $0x18
-	JNE  taller563
+	JNE  taller600
 
 	// 6 rows of 1 vectors
 	MOVL      (R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad445
+	JA        bad482
 	MOVQ      DX, R8
 	IMULQ     64(DI), R8
 	ADDQ      32(DI), R8
@@ -18065,7 +18995,7 @@ taller561:
 	VMOVUPD.Z (DX), K1, Z0
 	MOVL      4(R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad445
+	JA        bad482
 	MOVQ      DX, R9
 	IMULQ     64(DI), R9
 	ADDQ      32(DI), R9
@@ -18074,7 +19004,7 @@ taller561:
 	VMOVUPD.Z (DX), K1, Z1
 	MOVL      8(R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad445
+	JA        bad482
 	MOVQ      DX, R10
 	IMULQ     64(DI), R10
 	ADDQ      32(DI), R10
@@ -18083,7 +19013,7 @@ taller561:
 	VMOVUPD.Z (DX), K1, Z2
 	MOVL      12(R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad445
+	JA        bad482
 	MOVQ      DX, R11
 	IMULQ     64(DI), R11
 	ADDQ      32(DI), R11
@@ -18092,7 +19022,7 @@ taller561:
 	VMOVUPD.Z (DX), K1, Z3
 	MOVL      16(R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad445
+	JA        bad482
 	MOVQ      DX, R12
 	IMULQ     64(DI), R12
 	ADDQ      32(DI), R12
@@ -18101,7 +19031,7 @@ taller561:
 	VMOVUPD.Z (DX), K1, Z4
 	MOVL      20(R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad445
+	JA        bad482
 	MOVQ      DX, R13
 	IMULQ     64(DI), R13
 	ADDQ      32(DI), R13
@@ -18113,7 +19043,7 @@ taller561:
 	MOVQ      80(DI), DX
 	MOVQ      88(DI), CX
 
-depth564:
+depth601:
 	VBROADCASTSD (R8)(AX*1), Z6
 	VMOVUPD.Z    (BX), K1, Z7
 	VFMADD231PD  Z7, Z6, Z0
@@ -18130,7 +19060,7 @@ depth564:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth564
+	JNZ          depth601
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
@@ -18155,16 +19085,16 @@ depth564:
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
 	VMOVUPD      Z5, K1, (DX)
-	JMP          done552
+	JMP          done589
 
-taller563:
+taller600:
 	CMPQ CX, $0x1c
-	JNE  taller565
+	JNE  taller602
 
 	// 7 rows of 1 vectors
 	MOVL      (R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad445
+	JA        bad482
 	MOVQ      DX, R8
 	IMULQ     64(DI), R8
 	ADDQ      32(DI), R8
@@ -18173,7 +19103,7 @@ taller563:
 	VMOVUPD.Z (DX), K1, Z0
 	MOVL      4(R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad445
+	JA        bad482
 	MOVQ      DX, R9
 	IMULQ     64(DI), R9
 	ADDQ      32(DI), R9
@@ -18182,7 +19112,7 @@ taller563:
 	VMOVUPD.Z (DX), K1, Z1
 	MOVL      8(R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad445
+	JA        bad482
 	MOVQ      DX, R10
 	IMULQ     64(DI), R10
 	ADDQ      32(DI), R10
@@ -18191,7 +19121,7 @@ taller563:
 	VMOVUPD.Z (DX), K1, Z2
 	MOVL      12(R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad445
+	JA        bad482
 	MOVQ      DX, R11
 	IMULQ     64(DI), R11
 	ADDQ      32(DI), R11
@@ -18200,7 +19130,7 @@ taller563:
 	VMOVUPD.Z (DX), K1, Z3
 	MOVL      16(R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad445
+	JA        bad482
 	MOVQ      DX, R12
 	IMULQ     64(DI), R12
 	ADDQ      32(DI), R12
@@ -18209,7 +19139,7 @@ taller563:
 	VMOVUPD.Z (DX), K1, Z4
 	MOVL      20(R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad445
+	JA        bad482
 	MOVQ      DX, R13
 	IMULQ     64(DI), R13
 	ADDQ      32(DI), R13
@@ -18218,7 +19148,7 @@ taller563:
 	VMOVUPD.Z (DX), K1, Z5
 	MOVL      24(R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad445
+	JA        bad482
 	MOVQ      DX, R14
 	IMULQ     64(DI), R14
 	ADDQ      32(DI), R14
@@ -18230,7 +19160,7 @@ taller563:
 	MOVQ      80(DI), DX
 	MOVQ      88(DI), CX
 
-depth566:
+depth603:
 	VBROADCASTSD (R8)(AX*1), Z7
 	VMOVUPD.Z    (BX), K1, Z8
 	VFMADD231PD  Z8, Z7, Z0
@@ -18249,7 +19179,7 @@ depth566:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth566
+	JNZ          depth603
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
@@ -18278,13 +19208,13 @@ depth566:
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
 	VMOVUPD      Z6, K1, (DX)
-	JMP          done552
+	JMP          done589
 
-taller565:
+taller602:
 	// 8 rows of 1 vectors
 	MOVL      (R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad445
+	JA        bad482
 	MOVQ      DX, R8
 	IMULQ     64(DI), R8
 	ADDQ      32(DI), R8
@@ -18293,7 +19223,7 @@ taller565:
 	VMOVUPD.Z (DX), K1, Z0
 	MOVL      4(R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad445
+	JA        bad482
 	MOVQ      DX, R9
 	IMULQ     64(DI), R9
 	ADDQ      32(DI), R9
@@ -18302,7 +19232,7 @@ taller565:
 	VMOVUPD.Z (DX), K1, Z1
 	MOVL      8(R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad445
+	JA        bad482
 	MOVQ      DX, R10
 	IMULQ     64(DI), R10
 	ADDQ      32(DI), R10
@@ -18311,7 +19241,7 @@ taller565:
 	VMOVUPD.Z (DX), K1, Z2
 	MOVL      12(R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad445
+	JA        bad482
 	MOVQ      DX, R11
 	IMULQ     64(DI), R11
 	ADDQ      32(DI), R11
@@ -18320,7 +19250,7 @@ taller565:
 	VMOVUPD.Z (DX), K1, Z3
 	MOVL      16(R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad445
+	JA        bad482
 	MOVQ      DX, R12
 	IMULQ     64(DI), R12
 	ADDQ      32(DI), R12
@@ -18329,7 +19259,7 @@ taller565:
 	VMOVUPD.Z (DX), K1, Z4
 	MOVL      20(R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad445
+	JA        bad482
 	MOVQ      DX, R13
 	IMULQ     64(DI), R13
 	ADDQ      32(DI), R13
@@ -18338,7 +19268,7 @@ taller565:
 	VMOVUPD.Z (DX), K1, Z5
 	MOVL      24(R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad445
+	JA        bad482
 	MOVQ      DX, R14
 	IMULQ     64(DI), R14
 	ADDQ      32(DI), R14
@@ -18347,7 +19277,7 @@ taller565:
 	VMOVUPD.Z (DX), K1, Z6
 	MOVL      28(R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad445
+	JA        bad482
 	MOVQ      DX, SI
 	IMULQ     64(DI), SI
 	ADDQ      32(DI), SI
@@ -18359,7 +19289,7 @@ taller565:
 	MOVQ      80(DI), DX
 	MOVQ      88(DI), CX
 
-depth567:
+depth604:
 	VBROADCASTSD (R8)(AX*1), Z8
 	VMOVUPD.Z    (BX), K1, Z9
 	VFMADD231PD  Z9, Z8, Z0
@@ -18380,7 +19310,7 @@ depth567:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth567
+	JNZ          depth604
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
@@ -18414,18 +19344,18 @@ depth567:
 	ADDQ         16(DI), DX
 	VMOVUPD      Z7, K1, (DX)
 	ADDQ         $0x20, R15
-	JMP          block551
+	JMP          block588
 
-done552:
-	JMP done447
+done589:
+	JMP done484
 
-narrower533:
-done447:
+narrower570:
+done484:
 	MOVB $0x01, ret+8(FP)
 	VZEROUPPER
 	RET
 
-bad445:
+bad482:
 	MOVB $0x00, ret+8(FP)
 	VZEROUPPER
 	RET
@@ -18440,13 +19370,13 @@ TEXT ·rankOneAVX512F64(SB), NOSPLIT, $0-9
 	BZHIQ CX, DX, DX
 	KMOVW DX, K1
 
-strip569:
+strip606:
 	MOVQ    (DI), R15
 	MOVQ    96(DI), CX
 	CMPQ    CX, $0x18
-	JLE     narrower572
+	JLE     narrower609
 	CMPQ    CX, $0x20
-	JL      ragged571
+	JL      ragged608
 	MOVQ    40(DI), BX
 	VMOVUPS (BX), Z0
 	VMOVUPS 64(BX), Z1
@@ -18456,7 +19386,7 @@ strip569:
 	MOVQ    16(DI), DX
 	MOVQ    8(DI), CX
 
-row573:
+row610:
 	VBROADCASTSD (R8), Z4
 	VMULPD       Z0, Z4, Z5
 	VMOVUPS      Z5, (DX)
@@ -18469,15 +19399,15 @@ row573:
 	ADDQ         64(DI), R8
 	ADDQ         48(DI), DX
 	DECQ         CX
-	JNZ          row573
+	JNZ          row610
 	SUBQ         $0x20, 96(DI)
-	JZ           done570
+	JZ           done607
 	ADDQ         $0x00000100, 16(DI)
 	ADDQ         $0x00000100, 24(DI)
 	ADDQ         $0x00000100, 40(DI)
-	JMP          strip569
+	JMP          strip606
 
-ragged571:
+ragged608:
 	MOVQ      40(DI), BX
 	VMOVUPS   (BX), Z0
 	VMOVUPS   64(BX), Z1
@@ -18487,7 +19417,7 @@ ragged571:
 	MOVQ      16(DI), DX
 	MOVQ      8(DI), CX
 
-row574:
+row611:
 	VBROADCASTSD (R8), Z4
 	VMULPD       Z0, Z4, Z5
 	VMOVUPS      Z5, (DX)
@@ -18500,14 +19430,14 @@ row574:
 	ADDQ         64(DI), R8
 	ADDQ         48(DI), DX
 	DECQ         CX
-	JNZ          row574
-	JMP          done570
+	JNZ          row611
+	JMP          done607
 
-narrower572:
+narrower609:
 	CMPQ    CX, $0x10
-	JLE     narrower576
+	JLE     narrower613
 	CMPQ    CX, $0x18
-	JL      ragged575
+	JL      ragged612
 	MOVQ    40(DI), BX
 	VMOVUPS (BX), Z0
 	VMOVUPS 64(BX), Z1
@@ -18516,7 +19446,7 @@ narrower572:
 	MOVQ    16(DI), DX
 	MOVQ    8(DI), CX
 
-row577:
+row614:
 	VBROADCASTSD (R8), Z3
 	VMULPD       Z0, Z3, Z4
 	VMOVUPS      Z4, (DX)
@@ -18527,15 +19457,15 @@ row577:
 	ADDQ         64(DI), R8
 	ADDQ         48(DI), DX
 	DECQ         CX
-	JNZ          row577
+	JNZ          row614
 	SUBQ         $0x18, 96(DI)
-	JZ           done570
+	JZ           done607
 	ADDQ         $0x000000c0, 16(DI)
 	ADDQ         $0x000000c0, 24(DI)
 	ADDQ         $0x000000c0, 40(DI)
-	JMP          strip569
+	JMP          strip606
 
-ragged575:
+ragged612:
 	MOVQ      40(DI), BX
 	VMOVUPS   (BX), Z0
 	VMOVUPS   64(BX), Z1
@@ -18544,7 +19474,7 @@ ragged575:
 	MOVQ      16(DI), DX
 	MOVQ      8(DI), CX
 
-row578:
+row615:
 	VBROADCASTSD (R8), Z3
 	VMULPD       Z0, Z3, Z4
 	VMOVUPS      Z4, (DX)
@@ -18555,14 +19485,14 @@ row578:
 	ADDQ         64(DI), R8
 	ADDQ         48(DI), DX
 	DECQ         CX
-	JNZ          row578
-	JMP          done570
+	JNZ          row615
+	JMP          done607
 
-narrower576:
+narrower613:
 	CMPQ    CX, $0x08
-	JLE     narrower580
+	JLE     narrower617
 	CMPQ    CX, $0x10
-	JL      ragged579
+	JL      ragged616
 	MOVQ    40(DI), BX
 	VMOVUPS (BX), Z0
 	VMOVUPS 64(BX), Z1
@@ -18570,7 +19500,7 @@ narrower576:
 	MOVQ    16(DI), DX
 	MOVQ    8(DI), CX
 
-row581:
+row618:
 	VBROADCASTSD (R8), Z2
 	VMULPD       Z0, Z2, Z3
 	VMOVUPS      Z3, (DX)
@@ -18579,15 +19509,15 @@ row581:
 	ADDQ         64(DI), R8
 	ADDQ         48(DI), DX
 	DECQ         CX
-	JNZ          row581
+	JNZ          row618
 	SUBQ         $0x10, 96(DI)
-	JZ           done570
+	JZ           done607
 	ADDQ         $0x00000080, 16(DI)
 	ADDQ         $0x00000080, 24(DI)
 	ADDQ         $0x00000080, 40(DI)
-	JMP          strip569
+	JMP          strip606
 
-ragged579:
+ragged616:
 	MOVQ      40(DI), BX
 	VMOVUPS   (BX), Z0
 	VMOVUPD.Z 64(BX), K1, Z1
@@ -18595,7 +19525,7 @@ ragged579:
 	MOVQ      16(DI), DX
 	MOVQ      8(DI), CX
 
-row582:
+row619:
 	VBROADCASTSD (R8), Z2
 	VMULPD       Z0, Z2, Z3
 	VMOVUPS      Z3, (DX)
@@ -18604,54 +19534,54 @@ row582:
 	ADDQ         64(DI), R8
 	ADDQ         48(DI), DX
 	DECQ         CX
-	JNZ          row582
-	JMP          done570
+	JNZ          row619
+	JMP          done607
 
-narrower580:
+narrower617:
 	CMPQ    CX, $0x00
-	JLE     narrower584
+	JLE     narrower621
 	CMPQ    CX, $0x08
-	JL      ragged583
+	JL      ragged620
 	MOVQ    40(DI), BX
 	VMOVUPS (BX), Z0
 	MOVQ    32(DI), R8
 	MOVQ    16(DI), DX
 	MOVQ    8(DI), CX
 
-row585:
+row622:
 	VBROADCASTSD (R8), Z1
 	VMULPD       Z0, Z1, Z2
 	VMOVUPS      Z2, (DX)
 	ADDQ         64(DI), R8
 	ADDQ         48(DI), DX
 	DECQ         CX
-	JNZ          row585
+	JNZ          row622
 	SUBQ         $0x08, 96(DI)
-	JZ           done570
+	JZ           done607
 	ADDQ         $0x00000040, 16(DI)
 	ADDQ         $0x00000040, 24(DI)
 	ADDQ         $0x00000040, 40(DI)
-	JMP          strip569
+	JMP          strip606
 
-ragged583:
+ragged620:
 	MOVQ      40(DI), BX
 	VMOVUPD.Z (BX), K1, Z0
 	MOVQ      32(DI), R8
 	MOVQ      16(DI), DX
 	MOVQ      8(DI), CX
 
-row586:
+row623:
 	VBROADCASTSD (R8), Z1
 	VMULPD       Z0, Z1, Z2
 	VMOVUPD      Z2, K1, (DX)
 	ADDQ         64(DI), R8
 	ADDQ         48(DI), DX
 	DECQ         CX
-	JNZ          row586
-	JMP          done570
+	JNZ          row623
+	JMP          done607
 
-narrower584:
-done570:
+narrower621:
+done607:
 	MOVB $0x01, ret+8(FP)
 	VZEROUPPER
 	RET
@@ -18666,10 +19596,10 @@ TEXT ·transposeAVX512F64(SB), NOSPLIT, $0-48
 	MOVQ srcRow+24(FP), CX
 	MOVQ $0x00000000, DX
 
-col587:
+col624:
 	MOVQ $0x00000000, BX
 
-row588:
+row625:
 	MOVQ       BX, SI
 	IMULQ      CX, SI
 	ADDQ       src+8(FP), SI
@@ -18683,9 +19613,9 @@ row588:
 	MOVQ       cols+40(FP), R9
 	SUBQ       DX, R9
 	CMPQ       R8, $0x08
-	JL         edge589
+	JL         edge626
 	CMPQ       R9, $0x08
-	JL         edge589
+	JL         edge626
 	VMOVUPS    (SI), Z0
 	ADDQ       CX, SI
 	VMOVUPS    (SI), Z1
@@ -18740,9 +19670,9 @@ row588:
 	VMOVUPS    Z1, (DI)
 	ADDQ       AX, DI
 	VMOVUPS    Z0, (DI)
-	JMP        done590
+	JMP        done627
 
-edge589:
+edge626:
 	MOVQ      $0x00000008, R10
 	CMPQ      R9, R10
 	CMOVQLT   R9, R10
@@ -18759,35 +19689,35 @@ edge589:
 	VXORPS    Z7, Z7, Z7
 	VMOVUPD.Z (SI), K1, Z0
 	CMPQ      R8, $0x01
-	JLE       done593
+	JLE       done630
 	ADDQ      CX, SI
 	VMOVUPD.Z (SI), K1, Z1
 	CMPQ      R8, $0x02
-	JLE       done593
+	JLE       done630
 	ADDQ      CX, SI
 	VMOVUPD.Z (SI), K1, Z2
 	CMPQ      R8, $0x03
-	JLE       done593
+	JLE       done630
 	ADDQ      CX, SI
 	VMOVUPD.Z (SI), K1, Z3
 	CMPQ      R8, $0x04
-	JLE       done593
+	JLE       done630
 	ADDQ      CX, SI
 	VMOVUPD.Z (SI), K1, Z4
 	CMPQ      R8, $0x05
-	JLE       done593
+	JLE       done630
 	ADDQ      CX, SI
 	VMOVUPD.Z (SI), K1, Z5
 	CMPQ      R8, $0x06
-	JLE       done593
+	JLE       done630
 	ADDQ      CX, SI
 	VMOVUPD.Z (SI), K1, Z6
 	CMPQ      R8, $0x07
-	JLE       done593
+	JLE       done630
 	ADDQ      CX, SI
 	VMOVUPD.Z (SI), K1, Z7
 
-done593:
+done630:
 	VUNPCKLPD  Z1, Z0, Z8
 	VUNPCKHPD  Z1, Z0, Z0
 	VUNPCKLPD  Z3, Z2, Z1
@@ -18820,42 +19750,42 @@ done593:
 	KMOVW      R8, K1
 	VMOVUPD    Z5, K1, (DI)
 	CMPQ       R9, $0x01
-	JLE        done594
+	JLE        done631
 	ADDQ       AX, DI
 	VMOVUPD    Z6, K1, (DI)
 	CMPQ       R9, $0x02
-	JLE        done594
+	JLE        done631
 	ADDQ       AX, DI
 	VMOVUPD    Z8, K1, (DI)
 	CMPQ       R9, $0x03
-	JLE        done594
+	JLE        done631
 	ADDQ       AX, DI
 	VMOVUPD    Z3, K1, (DI)
 	CMPQ       R9, $0x04
-	JLE        done594
+	JLE        done631
 	ADDQ       AX, DI
 	VMOVUPD    Z7, K1, (DI)
 	CMPQ       R9, $0x05
-	JLE        done594
+	JLE        done631
 	ADDQ       AX, DI
 	VMOVUPD    Z2, K1, (DI)
 	CMPQ       R9, $0x06
-	JLE        done594
+	JLE        done631
 	ADDQ       AX, DI
 	VMOVUPD    Z1, K1, (DI)
 	CMPQ       R9, $0x07
-	JLE        done594
+	JLE        done631
 	ADDQ       AX, DI
 	VMOVUPD    Z0, K1, (DI)
 
-done594:
-done590:
+done631:
+done627:
 	ADDQ $0x08, BX
 	CMPQ BX, rows+32(FP)
-	JL   row588
+	JL   row625
 	ADDQ $0x08, DX
 	CMPQ DX, cols+40(FP)
-	JL   col587
+	JL   col624
 	VZEROUPPER
 	RET
 
@@ -18875,10 +19805,10 @@ TEXT ·activateIdentityAVX512F64(SB), NOSPLIT, $0-41
 	MOVQ  count+8(FP), BX
 	LEAQ  -4(DX)(BX*4), BX
 
-row596:
+row633:
 	MOVL  (DX), SI
 	CMPL  SI, (BX)
-	JA    bad595
+	JA    bad632
 	MOVQ  outArg+16(FP), DI
 	MOVQ  40(DI), R8
 	IMULQ SI, R8
@@ -18896,9 +19826,9 @@ row596:
 	LEAQ  (R9)(R10*8), R9
 	MOVQ  $0x00000000, SI
 	CMPQ  SI, CX
-	JAE   tail598
+	JAE   tail635
 
-vector597:
+vector634:
 	VMOVUPS   (R9)(SI*8), Z0
 	VPTESTMQ  splat7ff0000000000000<>+0(SB), Z0, K2
 	VMOVAPD.Z Z0, K2, Z0
@@ -18907,11 +19837,11 @@ vector597:
 	VMOVUPS   Z1, (R8)(SI*8)
 	ADDQ      $0x08, SI
 	CMPQ      SI, CX
-	JB        vector597
+	JB        vector634
 
-tail598:
+tail635:
 	CMPQ      SI, AX
-	JAE       done599
+	JAE       done636
 	VMOVUPD.Z (R9)(SI*8), K1, Z0
 	VPTESTMQ  splat7ff0000000000000<>+0(SB), Z0, K2
 	VMOVAPD.Z Z0, K2, Z0
@@ -18919,15 +19849,15 @@ tail598:
 	VMOVUPD   Z0, K1, (DI)(SI*8)
 	VMOVUPD   Z1, K1, (R8)(SI*8)
 
-done599:
+done636:
 	ADDQ $0x04, DX
 	CMPQ DX, BX
-	JBE  row596
+	JBE  row633
 	MOVB $0x01, ret+40(FP)
 	VZEROUPPER
 	RET
 
-bad595:
+bad632:
 	MOVB $0x00, ret+40(FP)
 	VZEROUPPER
 	RET
@@ -18968,10 +19898,10 @@ TEXT ·activateReLUAVX512F64(SB), NOSPLIT, $0-41
 	MOVQ  count+8(FP), BX
 	LEAQ  -4(DX)(BX*4), BX
 
-row601:
+row638:
 	MOVL  (DX), SI
 	CMPL  SI, (BX)
-	JA    bad600
+	JA    bad637
 	MOVQ  outArg+16(FP), DI
 	MOVQ  40(DI), R8
 	IMULQ SI, R8
@@ -18989,9 +19919,9 @@ row601:
 	LEAQ  (R9)(R10*8), R9
 	MOVQ  $0x00000000, SI
 	CMPQ  SI, CX
-	JAE   tail603
+	JAE   tail640
 
-vector602:
+vector639:
 	VMOVUPS   (R9)(SI*8), Z0
 	VMOVUPS   splat0000000000000000<>+0(SB), Z1
 	VMAXPD    Z0, Z1, Z1
@@ -19004,11 +19934,11 @@ vector602:
 	VMOVUPS   Z0, (R8)(SI*8)
 	ADDQ      $0x08, SI
 	CMPQ      SI, CX
-	JB        vector602
+	JB        vector639
 
-tail603:
+tail640:
 	CMPQ      SI, AX
-	JAE       done604
+	JAE       done641
 	VMOVUPD.Z (R9)(SI*8), K1, Z0
 	VMOVUPS   splat0000000000000000<>+0(SB), Z1
 	VMAXPD    Z0, Z1, Z1
@@ -19020,15 +19950,15 @@ tail603:
 	VMOVUPD   Z1, K1, (DI)(SI*8)
 	VMOVUPD   Z0, K1, (R8)(SI*8)
 
-done604:
+done641:
 	ADDQ $0x04, DX
 	CMPQ DX, BX
-	JBE  row601
+	JBE  row638
 	MOVB $0x01, ret+40(FP)
 	VZEROUPPER
 	RET
 
-bad600:
+bad637:
 	MOVB $0x00, ret+40(FP)
 	VZEROUPPER
 	RET
@@ -19049,10 +19979,10 @@ TEXT ·activateLeakyReLUAVX512F64(SB), NOSPLIT, $0-41
 	MOVQ  count+8(FP), BX
 	LEAQ  -4(DX)(BX*4), BX
 
-row606:
+row643:
 	MOVL  (DX), SI
 	CMPL  SI, (BX)
-	JA    bad605
+	JA    bad642
 	MOVQ  outArg+16(FP), DI
 	MOVQ  40(DI), R8
 	IMULQ SI, R8
@@ -19070,9 +20000,9 @@ row606:
 	LEAQ  (R9)(R10*8), R9
 	MOVQ  $0x00000000, SI
 	CMPQ  SI, CX
-	JAE   tail608
+	JAE   tail645
 
-vector607:
+vector644:
 	VMOVUPS   (R9)(SI*8), Z0
 	VCMPPD    $0x1e, splat0000000000000000<>+0(SB), Z0, K2
 	VMOVUPS   splat3f847ae147ae147b<>+0(SB), Z1
@@ -19084,11 +20014,11 @@ vector607:
 	VMOVUPS   Z1, (R8)(SI*8)
 	ADDQ      $0x08, SI
 	CMPQ      SI, CX
-	JB        vector607
+	JB        vector644
 
-tail608:
+tail645:
 	CMPQ      SI, AX
-	JAE       done609
+	JAE       done646
 	VMOVUPD.Z (R9)(SI*8), K1, Z0
 	VCMPPD    $0x1e, splat0000000000000000<>+0(SB), Z0, K2
 	VMOVUPS   splat3f847ae147ae147b<>+0(SB), Z1
@@ -19099,15 +20029,15 @@ tail608:
 	VMOVUPD   Z0, K1, (DI)(SI*8)
 	VMOVUPD   Z1, K1, (R8)(SI*8)
 
-done609:
+done646:
 	ADDQ $0x04, DX
 	CMPQ DX, BX
-	JBE  row606
+	JBE  row643
 	MOVB $0x01, ret+40(FP)
 	VZEROUPPER
 	RET
 
-bad605:
+bad642:
 	MOVB $0x00, ret+40(FP)
 	VZEROUPPER
 	RET
@@ -19138,10 +20068,10 @@ TEXT ·activateHardSigmoidAVX512F64(SB), NOSPLIT, $0-41
 	MOVQ  count+8(FP), BX
 	LEAQ  -4(DX)(BX*4), BX
 
-row611:
+row648:
 	MOVL  (DX), SI
 	CMPL  SI, (BX)
-	JA    bad610
+	JA    bad647
 	MOVQ  outArg+16(FP), DI
 	MOVQ  40(DI), R8
 	IMULQ SI, R8
@@ -19159,9 +20089,9 @@ row611:
 	LEAQ  (R9)(R10*8), R9
 	MOVQ  $0x00000000, SI
 	CMPQ  SI, CX
-	JAE   tail613
+	JAE   tail650
 
-vector612:
+vector649:
 	VMOVUPS   (R9)(SI*8), Z0
 	VMOVUPS   splat0000000000000000<>+0(SB), Z1
 	VMAXPD    Z0, Z1, Z1
@@ -19176,11 +20106,11 @@ vector612:
 	VMOVUPS   Z0, (R8)(SI*8)
 	ADDQ      $0x08, SI
 	CMPQ      SI, CX
-	JB        vector612
+	JB        vector649
 
-tail613:
+tail650:
 	CMPQ      SI, AX
-	JAE       done614
+	JAE       done651
 	VMOVUPD.Z (R9)(SI*8), K1, Z0
 	VMOVUPS   splat0000000000000000<>+0(SB), Z1
 	VMAXPD    Z0, Z1, Z1
@@ -19194,15 +20124,15 @@ tail613:
 	VMOVUPD   Z2, K1, (DI)(SI*8)
 	VMOVUPD   Z0, K1, (R8)(SI*8)
 
-done614:
+done651:
 	ADDQ $0x04, DX
 	CMPQ DX, BX
-	JBE  row611
+	JBE  row648
 	MOVB $0x01, ret+40(FP)
 	VZEROUPPER
 	RET
 
-bad610:
+bad647:
 	MOVB $0x00, ret+40(FP)
 	VZEROUPPER
 	RET
@@ -19223,10 +20153,10 @@ TEXT ·activateHardTanhAVX512F64(SB), NOSPLIT, $0-41
 	MOVQ  count+8(FP), BX
 	LEAQ  -4(DX)(BX*4), BX
 
-row616:
+row653:
 	MOVL  (DX), SI
 	CMPL  SI, (BX)
-	JA    bad615
+	JA    bad652
 	MOVQ  outArg+16(FP), DI
 	MOVQ  40(DI), R8
 	IMULQ SI, R8
@@ -19244,9 +20174,9 @@ row616:
 	LEAQ  (R9)(R10*8), R9
 	MOVQ  $0x00000000, SI
 	CMPQ  SI, CX
-	JAE   tail618
+	JAE   tail655
 
-vector617:
+vector654:
 	VMOVUPS   (R9)(SI*8), Z0
 	VMOVUPS   splatbff0000000000000<>+0(SB), Z1
 	VMAXPD    Z0, Z1, Z1
@@ -19261,11 +20191,11 @@ vector617:
 	VMOVUPS   Z0, (R8)(SI*8)
 	ADDQ      $0x08, SI
 	CMPQ      SI, CX
-	JB        vector617
+	JB        vector654
 
-tail618:
+tail655:
 	CMPQ      SI, AX
-	JAE       done619
+	JAE       done656
 	VMOVUPD.Z (R9)(SI*8), K1, Z0
 	VMOVUPS   splatbff0000000000000<>+0(SB), Z1
 	VMAXPD    Z0, Z1, Z1
@@ -19279,15 +20209,15 @@ tail618:
 	VMOVUPD   Z2, K1, (DI)(SI*8)
 	VMOVUPD   Z0, K1, (R8)(SI*8)
 
-done619:
+done656:
 	ADDQ $0x04, DX
 	CMPQ DX, BX
-	JBE  row616
+	JBE  row653
 	MOVB $0x01, ret+40(FP)
 	VZEROUPPER
 	RET
 
-bad615:
+bad652:
 	MOVB $0x00, ret+40(FP)
 	VZEROUPPER
 	RET
@@ -19318,10 +20248,10 @@ TEXT ·activateHardSigmoidWideAVX512F64(SB), NOSPLIT, $0-41
 	MOVQ  count+8(FP), BX
 	LEAQ  -4(DX)(BX*4), BX
 
-row621:
+row658:
 	MOVL  (DX), SI
 	CMPL  SI, (BX)
-	JA    bad620
+	JA    bad657
 	MOVQ  outArg+16(FP), DI
 	MOVQ  40(DI), R8
 	IMULQ SI, R8
@@ -19339,9 +20269,9 @@ row621:
 	LEAQ  (R9)(R10*8), R9
 	MOVQ  $0x00000000, SI
 	CMPQ  SI, CX
-	JAE   tail623
+	JAE   tail660
 
-vector622:
+vector659:
 	VMOVUPS   (R9)(SI*8), Z0
 	VADDPD    splat4008000000000000<>+0(SB), Z0, Z1
 	VMOVUPS   splat0000000000000000<>+0(SB), Z2
@@ -19357,11 +20287,11 @@ vector622:
 	VMOVUPS   Z0, (R8)(SI*8)
 	ADDQ      $0x08, SI
 	CMPQ      SI, CX
-	JB        vector622
+	JB        vector659
 
-tail623:
+tail660:
 	CMPQ      SI, AX
-	JAE       done624
+	JAE       done661
 	VMOVUPD.Z (R9)(SI*8), K1, Z0
 	VADDPD    splat4008000000000000<>+0(SB), Z0, Z1
 	VMOVUPS   splat0000000000000000<>+0(SB), Z2
@@ -19376,15 +20306,15 @@ tail623:
 	VMOVUPD   Z1, K1, (DI)(SI*8)
 	VMOVUPD   Z0, K1, (R8)(SI*8)
 
-done624:
+done661:
 	ADDQ $0x04, DX
 	CMPQ DX, BX
-	JBE  row621
+	JBE  row658
 	MOVB $0x01, ret+40(FP)
 	VZEROUPPER
 	RET
 
-bad620:
+bad657:
 	MOVB $0x00, ret+40(FP)
 	VZEROUPPER
 	RET
@@ -19445,10 +20375,10 @@ TEXT ·copyAVX512F64(SB), NOSPLIT, $0-33
 	MOVQ  count+8(FP), BX
 	LEAQ  -4(DX)(BX*4), BX
 
-row626:
+row663:
 	MOVL  (DX), SI
 	CMPL  SI, (BX)
-	JA    bad625
+	JA    bad662
 	MOVQ  dstArg+16(FP), DI
 	MOVQ  40(DI), R8
 	IMULQ SI, R8
@@ -19461,30 +20391,30 @@ row626:
 	LEAQ  (R8)(R9*8), R8
 	MOVQ  $0x00000000, SI
 	CMPQ  SI, CX
-	JAE   tail628
+	JAE   tail665
 
-vector627:
+vector664:
 	VMOVUPS (R8)(SI*8), Z0
 	VMOVUPS Z0, (DI)(SI*8)
 	ADDQ    $0x08, SI
 	CMPQ    SI, CX
-	JB      vector627
+	JB      vector664
 
-tail628:
+tail665:
 	CMPQ      SI, AX
-	JAE       done629
+	JAE       done666
 	VMOVUPD.Z (R8)(SI*8), K1, Z0
 	VMOVUPD   Z0, K1, (DI)(SI*8)
 
-done629:
+done666:
 	ADDQ $0x04, DX
 	CMPQ DX, BX
-	JBE  row626
+	JBE  row663
 	MOVB $0x01, ret+32(FP)
 	VZEROUPPER
 	RET
 
-bad625:
+bad662:
 	MOVB $0x00, ret+32(FP)
 	VZEROUPPER
 	RET
@@ -19505,10 +20435,10 @@ TEXT ·zeroAVX512F64(SB), NOSPLIT, $0-25
 	MOVQ  count+8(FP), BX
 	LEAQ  -4(DX)(BX*4), BX
 
-row631:
+row668:
 	MOVL  (DX), SI
 	CMPL  SI, (BX)
-	JA    bad630
+	JA    bad667
 	MOVQ  dstArg+16(FP), DI
 	MOVQ  40(DI), R8
 	IMULQ SI, R8
@@ -19516,30 +20446,30 @@ row631:
 	LEAQ  (DI)(R8*8), DI
 	MOVQ  $0x00000000, SI
 	CMPQ  SI, CX
-	JAE   tail633
+	JAE   tail670
 
-vector632:
+vector669:
 	VMOVUPS splat0000000000000000<>+0(SB), Z0
 	VMOVUPS Z0, (DI)(SI*8)
 	ADDQ    $0x08, SI
 	CMPQ    SI, CX
-	JB      vector632
+	JB      vector669
 
-tail633:
+tail670:
 	CMPQ    SI, AX
-	JAE     done634
+	JAE     done671
 	VMOVUPS splat0000000000000000<>+0(SB), Z0
 	VMOVUPD Z0, K1, (DI)(SI*8)
 
-done634:
+done671:
 	ADDQ $0x04, DX
 	CMPQ DX, BX
-	JBE  row631
+	JBE  row668
 	MOVB $0x01, ret+24(FP)
 	VZEROUPPER
 	RET
 
-bad630:
+bad667:
 	MOVB $0x00, ret+24(FP)
 	VZEROUPPER
 	RET
@@ -19561,10 +20491,10 @@ TEXT ·scaleAVX512F64(SB), NOSPLIT, $0-41
 	MOVQ         count+8(FP), BX
 	LEAQ         -4(DX)(BX*4), BX
 
-row636:
+row673:
 	MOVL  (DX), SI
 	CMPL  SI, (BX)
-	JA    bad635
+	JA    bad672
 	MOVQ  dstArg+16(FP), DI
 	MOVQ  40(DI), R8
 	IMULQ SI, R8
@@ -19577,32 +20507,32 @@ row636:
 	LEAQ  (R8)(R9*8), R8
 	MOVQ  $0x00000000, SI
 	CMPQ  SI, CX
-	JAE   tail638
+	JAE   tail675
 
-vector637:
+vector674:
 	VMOVUPS (R8)(SI*8), Z1
 	VMULPD  Z1, Z0, Z1
 	VMOVUPS Z1, (DI)(SI*8)
 	ADDQ    $0x08, SI
 	CMPQ    SI, CX
-	JB      vector637
+	JB      vector674
 
-tail638:
+tail675:
 	CMPQ      SI, AX
-	JAE       done639
+	JAE       done676
 	VMOVUPD.Z (R8)(SI*8), K1, Z1
 	VMULPD    Z1, Z0, Z1
 	VMOVUPD   Z1, K1, (DI)(SI*8)
 
-done639:
+done676:
 	ADDQ $0x04, DX
 	CMPQ DX, BX
-	JBE  row636
+	JBE  row673
 	MOVB $0x01, ret+40(FP)
 	VZEROUPPER
 	RET
 
-bad635:
+bad672:
 	MOVB $0x00, ret+40(FP)
 	VZEROUPPER
 	RET
@@ -19624,10 +20554,10 @@ TEXT ·addScaledAVX512F64(SB), NOSPLIT, $0-49
 	MOVQ         count+8(FP), BX
 	LEAQ         -4(DX)(BX*4), BX
 
-row641:
+row678:
 	MOVL  (DX), SI
 	CMPL  SI, (BX)
-	JA    bad640
+	JA    bad677
 	MOVQ  dstArg+16(FP), DI
 	MOVQ  40(DI), R8
 	IMULQ SI, R8
@@ -19645,34 +20575,34 @@ row641:
 	LEAQ  (R9)(R10*8), R9
 	MOVQ  $0x00000000, SI
 	CMPQ  SI, CX
-	JAE   tail643
+	JAE   tail680
 
-vector642:
+vector679:
 	VMOVUPS     (R8)(SI*8), Z1
 	VMOVUPS     (R9)(SI*8), Z2
 	VFMADD213PD Z1, Z0, Z2
 	VMOVUPS     Z2, (DI)(SI*8)
 	ADDQ        $0x08, SI
 	CMPQ        SI, CX
-	JB          vector642
+	JB          vector679
 
-tail643:
+tail680:
 	CMPQ        SI, AX
-	JAE         done644
+	JAE         done681
 	VMOVUPD.Z   (R8)(SI*8), K1, Z1
 	VMOVUPD.Z   (R9)(SI*8), K1, Z2
 	VFMADD213PD Z1, Z0, Z2
 	VMOVUPD     Z2, K1, (DI)(SI*8)
 
-done644:
+done681:
 	ADDQ $0x04, DX
 	CMPQ DX, BX
-	JBE  row641
+	JBE  row678
 	MOVB $0x01, ret+48(FP)
 	VZEROUPPER
 	RET
 
-bad640:
+bad677:
 	MOVB $0x00, ret+48(FP)
 	VZEROUPPER
 	RET
@@ -19693,10 +20623,10 @@ TEXT ·hadamardAVX512F64(SB), NOSPLIT, $0-41
 	MOVQ  count+8(FP), BX
 	LEAQ  -4(DX)(BX*4), BX
 
-row646:
+row683:
 	MOVL  (DX), SI
 	CMPL  SI, (BX)
-	JA    bad645
+	JA    bad682
 	MOVQ  dstArg+16(FP), DI
 	MOVQ  40(DI), R8
 	IMULQ SI, R8
@@ -19714,34 +20644,34 @@ row646:
 	LEAQ  (R9)(R10*8), R9
 	MOVQ  $0x00000000, SI
 	CMPQ  SI, CX
-	JAE   tail648
+	JAE   tail685
 
-vector647:
+vector684:
 	VMOVUPS (R8)(SI*8), Z0
 	VMOVUPS (R9)(SI*8), Z1
 	VMULPD  Z1, Z0, Z0
 	VMOVUPS Z0, (DI)(SI*8)
 	ADDQ    $0x08, SI
 	CMPQ    SI, CX
-	JB      vector647
+	JB      vector684
 
-tail648:
+tail685:
 	CMPQ      SI, AX
-	JAE       done649
+	JAE       done686
 	VMOVUPD.Z (R8)(SI*8), K1, Z0
 	VMOVUPD.Z (R9)(SI*8), K1, Z1
 	VMULPD    Z1, Z0, Z0
 	VMOVUPD   Z0, K1, (DI)(SI*8)
 
-done649:
+done686:
 	ADDQ $0x04, DX
 	CMPQ DX, BX
-	JBE  row646
+	JBE  row683
 	MOVB $0x01, ret+40(FP)
 	VZEROUPPER
 	RET
 
-bad645:
+bad682:
 	MOVB $0x00, ret+40(FP)
 	VZEROUPPER
 	RET
@@ -19763,10 +20693,10 @@ TEXT ·compareAVX512F64(SB), NOSPLIT, $0-65
 	MOVQ         count+8(FP), BX
 	LEAQ         -4(DX)(BX*4), BX
 
-row651:
+row688:
 	MOVL  (DX), SI
 	CMPL  SI, (BX)
-	JA    bad650
+	JA    bad687
 	MOVQ  ownArg+16(FP), DI
 	MOVQ  40(DI), R8
 	IMULQ SI, R8
@@ -19794,9 +20724,9 @@ row651:
 	LEAQ  (R11)(R12*8), R11
 	MOVQ  $0x00000000, SI
 	CMPQ  SI, CX
-	JAE   tail653
+	JAE   tail690
 
-vector652:
+vector689:
 	VMOVUPS (R9)(SI*8), Z1
 	VMOVUPS (R10)(SI*8), Z2
 	VSUBPD  Z2, Z1, Z1
@@ -19808,11 +20738,11 @@ vector652:
 	VMOVUPS Z2, (R8)(SI*8)
 	ADDQ    $0x08, SI
 	CMPQ    SI, CX
-	JB      vector652
+	JB      vector689
 
-tail653:
+tail690:
 	CMPQ      SI, AX
-	JAE       done654
+	JAE       done691
 	VMOVUPD.Z (R9)(SI*8), K1, Z1
 	VMOVUPD.Z (R10)(SI*8), K1, Z2
 	VSUBPD    Z2, Z1, Z1
@@ -19823,15 +20753,15 @@ tail653:
 	VMOVUPD   Z1, K1, (DI)(SI*8)
 	VMOVUPD   Z2, K1, (R8)(SI*8)
 
-done654:
+done691:
 	ADDQ $0x04, DX
 	CMPQ DX, BX
-	JBE  row651
+	JBE  row688
 	MOVB $0x01, ret+64(FP)
 	VZEROUPPER
 	RET
 
-bad650:
+bad687:
 	MOVB $0x00, ret+64(FP)
 	VZEROUPPER
 	RET
@@ -19862,10 +20792,10 @@ TEXT ·sumPeakAVX512F64(SB), NOSPLIT, $0-49
 	MOVQ  count+8(FP), BX
 	LEAQ  -4(DX)(BX*4), BX
 
-row656:
+row693:
 	MOVL   (DX), SI
 	CMPL   SI, (BX)
-	JA     bad655
+	JA     bad692
 	MOVQ   dstArg+16(FP), DI
 	MOVQ   40(DI), R8
 	IMULQ  SI, R8
@@ -19884,9 +20814,9 @@ row656:
 	VXORPS Z0, Z0, Z0
 	MOVQ   $0x00000000, R10
 	CMPQ   R10, CX
-	JAE    tail658
+	JAE    tail695
 
-vector657:
+vector694:
 	VMOVUPS (R8)(R10*8), Z1
 	VMOVUPS (R9)(R10*8), Z2
 	VADDPD  Z2, Z1, Z1
@@ -19896,11 +20826,11 @@ vector657:
 	VMOVUPS Z1, (DI)(R10*8)
 	ADDQ    $0x08, R10
 	CMPQ    R10, CX
-	JB      vector657
+	JB      vector694
 
-tail658:
+tail695:
 	CMPQ      R10, AX
-	JAE       done659
+	JAE       done696
 	VMOVUPD.Z (R8)(R10*8), K1, Z1
 	VMOVUPD.Z (R9)(R10*8), K1, Z2
 	VADDPD    Z2, Z1, Z1
@@ -19910,7 +20840,7 @@ tail658:
 	VMOVAPS   Z0, Z0
 	VMOVUPD   Z1, K1, (DI)(R10*8)
 
-done659:
+done696:
 	VSHUFF32X4 $0x4e, Z0, Z0, Z1
 	VPMAXSQ    Z0, Z1, Z0
 	VSHUFF32X4 $0xb1, Z0, Z0, Z1
@@ -19921,12 +20851,12 @@ done659:
 	VMOVSD     X0, (DI)(SI*8)
 	ADDQ       $0x04, DX
 	CMPQ       DX, BX
-	JBE        row656
+	JBE        row693
 	MOVB       $0x01, ret+48(FP)
 	VZEROUPPER
 	RET
 
-bad655:
+bad692:
 	MOVB $0x00, ret+48(FP)
 	VZEROUPPER
 	RET
@@ -19947,10 +20877,10 @@ TEXT ·peakAVX512F64(SB), NOSPLIT, $0-33
 	MOVQ  count+8(FP), BX
 	LEAQ  -4(DX)(BX*4), BX
 
-row661:
+row698:
 	MOVL   (DX), SI
 	CMPL   SI, (BX)
-	JA     bad660
+	JA     bad697
 	MOVQ   aArg+16(FP), DI
 	MOVQ   40(DI), R8
 	IMULQ  SI, R8
@@ -19959,27 +20889,27 @@ row661:
 	VXORPS Z0, Z0, Z0
 	MOVQ   $0x00000000, R8
 	CMPQ   R8, CX
-	JAE    tail663
+	JAE    tail700
 
-vector662:
+vector699:
 	VMOVUPS (DI)(R8*8), Z1
 	VANDPD  splat7fffffffffffffff<>+0(SB), Z1, Z1
 	VPMAXSQ Z0, Z1, Z0
 	VMOVAPS Z0, Z0
 	ADDQ    $0x08, R8
 	CMPQ    R8, CX
-	JB      vector662
+	JB      vector699
 
-tail663:
+tail700:
 	CMPQ      R8, AX
-	JAE       done664
+	JAE       done701
 	VMOVUPD.Z (DI)(R8*8), K1, Z1
 	VANDPD    splat7fffffffffffffff<>+0(SB), Z1, Z1
 	VPMAXSQ   Z0, Z1, Z1
 	VBLENDMPD Z1, Z0, K1, Z0
 	VMOVAPS   Z0, Z0
 
-done664:
+done701:
 	VSHUFF32X4 $0x4e, Z0, Z0, Z1
 	VPMAXSQ    Z0, Z1, Z0
 	VSHUFF32X4 $0xb1, Z0, Z0, Z1
@@ -19990,12 +20920,12 @@ done664:
 	VMOVSD     X0, (DI)(SI*8)
 	ADDQ       $0x04, DX
 	CMPQ       DX, BX
-	JBE        row661
+	JBE        row698
 	MOVB       $0x01, ret+32(FP)
 	VZEROUPPER
 	RET
 
-bad660:
+bad697:
 	MOVB $0x00, ret+32(FP)
 	VZEROUPPER
 	RET
@@ -20016,10 +20946,10 @@ TEXT ·dotAVX512F64(SB), NOSPLIT, $0-41
 	MOVQ  count+8(FP), BX
 	LEAQ  -4(DX)(BX*4), BX
 
-row666:
+row703:
 	MOVL   (DX), SI
 	CMPL   SI, (BX)
-	JA     bad665
+	JA     bad702
 	MOVQ   aArg+16(FP), DI
 	MOVQ   40(DI), R8
 	IMULQ  SI, R8
@@ -20033,9 +20963,9 @@ row666:
 	VXORPS Z0, Z0, Z0
 	MOVQ   $0x00000000, R9
 	CMPQ   R9, CX
-	JAE    tail668
+	JAE    tail705
 
-vector667:
+vector704:
 	VMOVUPS (DI)(R9*8), Z1
 	VMOVUPS (R8)(R9*8), Z2
 	VMULPD  Z2, Z1, Z1
@@ -20043,11 +20973,11 @@ vector667:
 	VMOVAPS Z0, Z0
 	ADDQ    $0x08, R9
 	CMPQ    R9, CX
-	JB      vector667
+	JB      vector704
 
-tail668:
+tail705:
 	CMPQ      R9, AX
-	JAE       done669
+	JAE       done706
 	VMOVUPD.Z (DI)(R9*8), K1, Z1
 	VMOVUPD.Z (R8)(R9*8), K1, Z2
 	VMULPD    Z2, Z1, Z1
@@ -20055,7 +20985,7 @@ tail668:
 	VBLENDMPD Z1, Z0, K1, Z0
 	VMOVAPS   Z0, Z0
 
-done669:
+done706:
 	VSHUFF32X4 $0x4e, Z0, Z0, Z1
 	VADDPD     Z0, Z1, Z0
 	VSHUFF32X4 $0xb1, Z0, Z0, Z1
@@ -20066,12 +20996,12 @@ done669:
 	VMOVSD     X0, (DI)(SI*8)
 	ADDQ       $0x04, DX
 	CMPQ       DX, BX
-	JBE        row666
+	JBE        row703
 	MOVB       $0x01, ret+40(FP)
 	VZEROUPPER
 	RET
 
-bad665:
+bad702:
 	MOVB $0x00, ret+40(FP)
 	VZEROUPPER
 	RET
@@ -20093,10 +21023,10 @@ TEXT ·descendAVX512F64(SB), NOSPLIT, $0-73
 	MOVQ         count+8(FP), BX
 	LEAQ         -4(DX)(BX*4), BX
 
-row671:
+row708:
 	MOVL   (DX), SI
 	CMPL   SI, (BX)
-	JA     bad670
+	JA     bad707
 	MOVQ   vArg+16(FP), DI
 	MOVQ   40(DI), R8
 	IMULQ  SI, R8
@@ -20121,9 +21051,9 @@ row671:
 	VXORPS Z2, Z2, Z2
 	MOVQ   $0x00000000, R11
 	CMPQ   R11, CX
-	JAE    tail673
+	JAE    tail710
 
-vector672:
+vector709:
 	VMOVUPS      (R9)(R11*8), Z3
 	VMOVUPS      (R10)(R11*8), Z4
 	VADDPD       Z4, Z3, Z3
@@ -20141,11 +21071,11 @@ vector672:
 	VMOVUPS      Z5, (R8)(R11*8)
 	ADDQ         $0x08, R11
 	CMPQ         R11, CX
-	JB           vector672
+	JB           vector709
 
-tail673:
+tail710:
 	CMPQ         R11, AX
-	JAE          done674
+	JAE          done711
 	VMOVUPD.Z    (R9)(R11*8), K1, Z3
 	VMOVUPD.Z    (R10)(R11*8), K1, Z4
 	VADDPD       Z4, Z3, Z3
@@ -20164,7 +21094,7 @@ tail673:
 	VMOVUPD      Z5, K1, (DI)(R11*8)
 	VMOVUPD      Z5, K1, (R8)(R11*8)
 
-done674:
+done711:
 	VSHUFF32X4 $0x4e, Z1, Z1, Z3
 	VPMAXSQ    Z1, Z3, Z1
 	VSHUFF32X4 $0xb1, Z1, Z1, Z3
@@ -20183,12 +21113,12 @@ done674:
 	VMOVSD     X2, (DI)(SI*8)
 	ADDQ       $0x04, DX
 	CMPQ       DX, BX
-	JBE        row671
+	JBE        row708
 	MOVB       $0x01, ret+72(FP)
 	VZEROUPPER
 	RET
 
-bad670:
+bad707:
 	MOVB $0x00, ret+72(FP)
 	VZEROUPPER
 	RET
@@ -20209,10 +21139,10 @@ TEXT ·glideAVX512F64(SB), NOSPLIT, $0-73
 	MOVQ  count+8(FP), BX
 	LEAQ  -4(DX)(BX*4), BX
 
-row676:
+row713:
 	MOVL         (DX), SI
 	CMPL         SI, (BX)
-	JA           bad675
+	JA           bad712
 	MOVQ         vArg+16(FP), DI
 	MOVQ         40(DI), R8
 	IMULQ        SI, R8
@@ -20240,9 +21170,9 @@ row676:
 	VXORPS       Z2, Z2, Z2
 	MOVQ         $0x00000000, R11
 	CMPQ         R11, CX
-	JAE          tail678
+	JAE          tail715
 
-vector677:
+vector714:
 	VMOVUPS      (DI)(R11*8), Z3
 	VMOVUPS      (R9)(R11*8), Z4
 	VMOVUPS      (R8)(R11*8), Z5
@@ -20260,11 +21190,11 @@ vector677:
 	VMOVUPS      Z3, (R9)(R11*8)
 	ADDQ         $0x08, R11
 	CMPQ         R11, CX
-	JB           vector677
+	JB           vector714
 
-tail678:
+tail715:
 	CMPQ         R11, AX
-	JAE          done679
+	JAE          done716
 	VMOVUPD.Z    (DI)(R11*8), K1, Z3
 	VMOVUPD.Z    (R9)(R11*8), K1, Z4
 	VMOVUPD.Z    (R8)(R11*8), K1, Z5
@@ -20282,7 +21212,7 @@ tail678:
 	VMOVUPD      Z5, K1, (R8)(R11*8)
 	VMOVUPD      Z1, K1, (R9)(R11*8)
 
-done679:
+done716:
 	VSHUFF32X4 $0x4e, Z2, Z2, Z0
 	VPMAXSQ    Z2, Z0, Z0
 	VSHUFF32X4 $0xb1, Z0, Z0, Z1
@@ -20293,12 +21223,12 @@ done679:
 	VMOVSD     X0, (DI)(SI*8)
 	ADDQ       $0x04, DX
 	CMPQ       DX, BX
-	JBE        row676
+	JBE        row713
 	MOVB       $0x01, ret+72(FP)
 	VZEROUPPER
 	RET
 
-bad675:
+bad712:
 	MOVB $0x00, ret+72(FP)
 	VZEROUPPER
 	RET
@@ -20320,26 +21250,26 @@ TEXT ·decodeAVX512F64(SB), NOSPLIT, $0-41
 	MOVQ         srcArg+16(FP), BX
 	MOVQ         $0x00000000, SI
 	CMPQ         SI, CX
-	JAE          tail682
+	JAE          tail719
 
-vector681:
+vector718:
 	VPMOVZXBD   (BX)(SI*1), Y2
 	VCVTDQ2PD   Y2, Z2
 	VFMADD213PD Z1, Z0, Z2
 	VMOVUPS     Z2, (DX)(SI*8)
 	ADDQ        $0x08, SI
 	CMPQ        SI, CX
-	JB          vector681
+	JB          vector718
 
-tail682:
+tail719:
 	CMPQ        SI, AX
-	JAE         done683
+	JAE         done720
 	VPMOVZXBD.Z (BX)(SI*1), K1, Y2
 	VCVTDQ2PD   Y2, Z2
 	VFMADD213PD Z1, Z0, Z2
 	VMOVUPD     Z2, K1, (DX)(SI*8)
 
-done683:
+done720:
 	MOVB $0x01, ret+40(FP)
 	VZEROUPPER
 	RET
@@ -20364,9 +21294,9 @@ TEXT ·sgdAVX512F64(SB), NOSPLIT, $0-41
 	MOVQ         gArg+16(FP), BX
 	MOVQ         $0x00000000, SI
 	CMPQ         SI, CX
-	JAE          tail686
+	JAE          tail723
 
-vector685:
+vector722:
 	VMOVUPS     (DX)(SI*8), Z2
 	VMOVUPS     (BX)(SI*8), Z3
 	VMULPD      Z3, Z0, Z3
@@ -20375,11 +21305,11 @@ vector685:
 	VMOVUPS     Z2, (DX)(SI*8)
 	ADDQ        $0x08, SI
 	CMPQ        SI, CX
-	JB          vector685
+	JB          vector722
 
-tail686:
+tail723:
 	CMPQ        SI, AX
-	JAE         done687
+	JAE         done724
 	VMOVUPD.Z   (DX)(SI*8), K1, Z2
 	VMOVUPD.Z   (BX)(SI*8), K1, Z3
 	VMULPD      Z3, Z0, Z0
@@ -20387,7 +21317,7 @@ tail686:
 	VSUBPD      Z0, Z2, Z0
 	VMOVUPD     Z0, K1, (DX)(SI*8)
 
-done687:
+done724:
 	MOVB $0x01, ret+40(FP)
 	VZEROUPPER
 	RET
@@ -20419,9 +21349,9 @@ TEXT ·adamAVX512F64(SB), NOSPLIT, $0-97
 	MOVQ         gArg+32(FP), DI
 	MOVQ         $0x00000000, R8
 	CMPQ         R8, CX
-	JAE          tail690
+	JAE          tail727
 
-vector689:
+vector726:
 	VMOVUPS     (DX)(R8*8), Z7
 	VMOVUPS     (BX)(R8*8), Z8
 	VMOVUPS     (DI)(R8*8), Z9
@@ -20446,11 +21376,11 @@ vector689:
 	VMOVUPS     Z9, (SI)(R8*8)
 	ADDQ        $0x08, R8
 	CMPQ        R8, CX
-	JB          vector689
+	JB          vector726
 
-tail690:
+tail727:
 	CMPQ        R8, AX
-	JAE         done691
+	JAE         done728
 	VMOVUPD.Z   (DX)(R8*8), K1, Z7
 	VMOVUPD.Z   (BX)(R8*8), K1, Z8
 	VMOVUPD.Z   (DI)(R8*8), K1, Z9
@@ -20474,7 +21404,7 @@ tail690:
 	VMOVUPD     Z1, K1, (BX)(R8*8)
 	VMOVUPD     Z2, K1, (SI)(R8*8)
 
-done691:
+done728:
 	MOVB $0x01, ret+96(FP)
 	VZEROUPPER
 	RET
@@ -20500,10 +21430,10 @@ TEXT ·clipAVX512F64(SB), NOSPLIT, $0-41
 	MOVQ         count+8(FP), BX
 	LEAQ         -4(DX)(BX*4), BX
 
-row693:
+row730:
 	MOVL  (DX), SI
 	CMPL  SI, (BX)
-	JA    bad692
+	JA    bad729
 	MOVQ  vArg+16(FP), DI
 	MOVQ  40(DI), R8
 	IMULQ SI, R8
@@ -20511,34 +21441,34 @@ row693:
 	LEAQ  (DI)(R8*8), DI
 	MOVQ  $0x00000000, SI
 	CMPQ  SI, CX
-	JAE   tail695
+	JAE   tail732
 
-vector694:
+vector731:
 	VMOVUPS (DI)(SI*8), Z2
 	VMAXPD  Z2, Z1, Z2
 	VMINPD  Z2, Z0, Z2
 	VMOVUPS Z2, (DI)(SI*8)
 	ADDQ    $0x08, SI
 	CMPQ    SI, CX
-	JB      vector694
+	JB      vector731
 
-tail695:
+tail732:
 	CMPQ      SI, AX
-	JAE       done696
+	JAE       done733
 	VMOVUPD.Z (DI)(SI*8), K1, Z2
 	VMAXPD    Z2, Z1, Z2
 	VMINPD    Z2, Z0, Z2
 	VMOVUPD   Z2, K1, (DI)(SI*8)
 
-done696:
+done733:
 	ADDQ $0x04, DX
 	CMPQ DX, BX
-	JBE  row693
+	JBE  row730
 	MOVB $0x01, ret+40(FP)
 	VZEROUPPER
 	RET
 
-bad692:
+bad729:
 	MOVB $0x00, ret+40(FP)
 	VZEROUPPER
 	RET
@@ -20561,10 +21491,10 @@ TEXT ·leakAVX512F64(SB), NOSPLIT, $0-89
 	MOVQ         count+8(FP), BX
 	LEAQ         -4(DX)(BX*4), BX
 
-row698:
+row735:
 	MOVL   (DX), SI
 	CMPL   SI, (BX)
-	JA     bad697
+	JA     bad734
 	MOVQ   gArg+16(FP), DI
 	MOVQ   40(DI), R8
 	IMULQ  SI, R8
@@ -20598,9 +21528,9 @@ row698:
 	VXORPS Z2, Z2, Z2
 	MOVQ   $0x00000000, R13
 	CMPQ   R13, CX
-	JAE    tail700
+	JAE    tail737
 
-vector699:
+vector736:
 	VMOVUPS     (R12)(R13*8), Z3
 	VMOVUPS     (R8)(R13*8), Z4
 	VMOVUPS     (R9)(R13*8), Z5
@@ -20622,11 +21552,11 @@ vector699:
 	VMOVUPS     Z3, (DI)(R13*8)
 	ADDQ        $0x08, R13
 	CMPQ        R13, CX
-	JB          vector699
+	JB          vector736
 
-tail700:
+tail737:
 	CMPQ        R13, AX
-	JAE         done701
+	JAE         done738
 	VMOVUPD.Z   (R12)(R13*8), K1, Z3
 	VMOVUPD.Z   (R8)(R13*8), K1, Z4
 	VMOVUPD.Z   (R9)(R13*8), K1, Z5
@@ -20648,7 +21578,7 @@ tail700:
 	VMOVAPS     Z2, Z2
 	VMOVUPD     Z3, K1, (DI)(R13*8)
 
-done701:
+done738:
 	VSHUFF32X4 $0x4e, Z2, Z2, Z3
 	VPMAXSQ    Z2, Z3, Z2
 	VSHUFF32X4 $0xb1, Z2, Z2, Z3
@@ -20659,12 +21589,12 @@ done701:
 	VMOVSD     X2, (DI)(SI*8)
 	ADDQ       $0x04, DX
 	CMPQ       DX, BX
-	JBE        row698
+	JBE        row735
 	MOVB       $0x01, ret+88(FP)
 	VZEROUPPER
 	RET
 
-bad697:
+bad734:
 	MOVB $0x00, ret+88(FP)
 	VZEROUPPER
 	RET
@@ -20688,10 +21618,10 @@ TEXT ·relaxAVX512F64(SB), NOSPLIT, $0-113
 	MOVQ         count+8(FP), BX
 	LEAQ         -4(DX)(BX*4), BX
 
-row703:
+row740:
 	MOVL   (DX), SI
 	CMPL   SI, (BX)
-	JA     bad702
+	JA     bad739
 	MOVQ   sArg+16(FP), DI
 	MOVQ   40(DI), R8
 	IMULQ  SI, R8
@@ -20731,9 +21661,9 @@ row703:
 	VXORPS Z4, Z4, Z4
 	MOVQ   $0x00000000, R14
 	CMPQ   R14, CX
-	JAE    tail705
+	JAE    tail742
 
-vector704:
+vector741:
 	VMOVUPS      (DI)(R14*8), Z5
 	VMOVUPS      (R11)(R14*8), Z6
 	VMOVUPS      (R12)(R14*8), Z7
@@ -20768,11 +21698,11 @@ vector704:
 	VMOVUPS      Z5, (R10)(R14*8)
 	ADDQ         $0x08, R14
 	CMPQ         R14, CX
-	JB           vector704
+	JB           vector741
 
-tail705:
+tail742:
 	CMPQ         R14, AX
-	JAE          done706
+	JAE          done743
 	VMOVUPD.Z    (DI)(R14*8), K1, Z5
 	VMOVUPD.Z    (R11)(R14*8), K1, Z6
 	VMOVUPD.Z    (R12)(R14*8), K1, Z7
@@ -20808,7 +21738,7 @@ tail705:
 	VMOVUPD      Z6, K1, (R9)(R14*8)
 	VMOVUPD      Z5, K1, (R10)(R14*8)
 
-done706:
+done743:
 	VSHUFF32X4 $0x4e, Z3, Z3, Z5
 	VPMAXSQ    Z3, Z5, Z3
 	VSHUFF32X4 $0xb1, Z3, Z3, Z5
@@ -20827,12 +21757,12 @@ done706:
 	VMOVSD     X4, (DI)(SI*8)
 	ADDQ       $0x04, DX
 	CMPQ       DX, BX
-	JBE        row703
+	JBE        row740
 	MOVB       $0x01, ret+112(FP)
 	VZEROUPPER
 	RET
 
-bad702:
+bad739:
 	MOVB $0x00, ret+112(FP)
 	VZEROUPPER
 	RET
@@ -20853,10 +21783,10 @@ TEXT ·ascendAVX512F64(SB), NOSPLIT, $0-49
 	MOVQ  count+8(FP), BX
 	LEAQ  -4(DX)(BX*4), BX
 
-row708:
+row745:
 	MOVL         (DX), SI
 	CMPL         SI, (BX)
-	JA           bad707
+	JA           bad744
 	MOVQ         lambdaArg+16(FP), DI
 	MOVQ         40(DI), R8
 	IMULQ        SI, R8
@@ -20876,9 +21806,9 @@ row708:
 	VBROADCASTSD (R10)(SI*8), Z0
 	MOVQ         $0x00000000, SI
 	CMPQ         SI, CX
-	JAE          tail710
+	JAE          tail747
 
-vector709:
+vector746:
 	VMOVUPS     (DI)(SI*8), Z1
 	VMOVUPS     (R8)(SI*8), Z2
 	VMOVUPS     (R9)(SI*8), Z3
@@ -20887,11 +21817,11 @@ vector709:
 	VMOVUPS     Z2, (DI)(SI*8)
 	ADDQ        $0x08, SI
 	CMPQ        SI, CX
-	JB          vector709
+	JB          vector746
 
-tail710:
+tail747:
 	CMPQ        SI, AX
-	JAE         done711
+	JAE         done748
 	VMOVUPD.Z   (DI)(SI*8), K1, Z1
 	VMOVUPD.Z   (R8)(SI*8), K1, Z2
 	VMOVUPD.Z   (R9)(SI*8), K1, Z3
@@ -20899,15 +21829,15 @@ tail710:
 	VFMADD213PD Z1, Z0, Z2
 	VMOVUPD     Z2, K1, (DI)(SI*8)
 
-done711:
+done748:
 	ADDQ $0x04, DX
 	CMPQ DX, BX
-	JBE  row708
+	JBE  row745
 	MOVB $0x01, ret+48(FP)
 	VZEROUPPER
 	RET
 
-bad707:
+bad744:
 	MOVB $0x00, ret+48(FP)
 	VZEROUPPER
 	RET
@@ -20929,10 +21859,10 @@ TEXT ·competeAVX512F64(SB), NOSPLIT, $0-49
 	MOVQ         count+8(FP), BX
 	LEAQ         -4(DX)(BX*4), BX
 
-row713:
+row750:
 	MOVL  (DX), SI
 	CMPL  SI, (BX)
-	JA    bad712
+	JA    bad749
 	MOVQ  bestArg+16(FP), DI
 	MOVQ  40(DI), R8
 	IMULQ SI, R8
@@ -20950,9 +21880,9 @@ row713:
 	LEAQ  (R9)(R10*8), R9
 	MOVQ  $0x00000000, SI
 	CMPQ  SI, CX
-	JAE   tail715
+	JAE   tail752
 
-vector714:
+vector751:
 	VMOVUPS   (DI)(SI*8), Z1
 	VMOVUPS   (R9)(SI*8), Z2
 	VMAXPD    Z2, Z1, Z3
@@ -20965,11 +21895,11 @@ vector714:
 	VMOVUPS   Z1, (R8)(SI*8)
 	ADDQ      $0x08, SI
 	CMPQ      SI, CX
-	JB        vector714
+	JB        vector751
 
-tail715:
+tail752:
 	CMPQ      SI, AX
-	JAE       done716
+	JAE       done753
 	VMOVUPD.Z (DI)(SI*8), K1, Z1
 	VMOVUPD.Z (R9)(SI*8), K1, Z2
 	VMAXPD    Z2, Z1, Z3
@@ -20981,15 +21911,15 @@ tail715:
 	VMOVUPD   Z3, K1, (DI)(SI*8)
 	VMOVUPD   Z1, K1, (R8)(SI*8)
 
-done716:
+done753:
 	ADDQ $0x04, DX
 	CMPQ DX, BX
-	JBE  row713
+	JBE  row750
 	MOVB $0x01, ret+48(FP)
 	VZEROUPPER
 	RET
 
-bad712:
+bad749:
 	MOVB $0x00, ret+48(FP)
 	VZEROUPPER
 	RET
@@ -21011,10 +21941,10 @@ TEXT ·awardAVX512F64(SB), NOSPLIT, $0-49
 	MOVQ         count+8(FP), BX
 	LEAQ         -4(DX)(BX*4), BX
 
-row718:
+row755:
 	MOVL  (DX), SI
 	CMPL  SI, (BX)
-	JA    bad717
+	JA    bad754
 	MOVQ  dstArg+16(FP), DI
 	MOVQ  40(DI), R8
 	IMULQ SI, R8
@@ -21032,9 +21962,9 @@ row718:
 	LEAQ  (R9)(R10*8), R9
 	MOVQ  $0x00000000, SI
 	CMPQ  SI, CX
-	JAE   tail720
+	JAE   tail757
 
-vector719:
+vector756:
 	VMOVUPS   (DI)(SI*8), Z1
 	VMOVUPS   (R8)(SI*8), Z2
 	VMOVUPS   (R9)(SI*8), Z3
@@ -21045,11 +21975,11 @@ vector719:
 	VMOVUPS   Z1, (DI)(SI*8)
 	ADDQ      $0x08, SI
 	CMPQ      SI, CX
-	JB        vector719
+	JB        vector756
 
-tail720:
+tail757:
 	CMPQ      SI, AX
-	JAE       done721
+	JAE       done758
 	VMOVUPD.Z (DI)(SI*8), K1, Z1
 	VMOVUPD.Z (R8)(SI*8), K1, Z2
 	VMOVUPD.Z (R9)(SI*8), K1, Z3
@@ -21059,15 +21989,15 @@ tail720:
 	VADDPD    Z2, Z1, Z1
 	VMOVUPD   Z1, K1, (DI)(SI*8)
 
-done721:
+done758:
 	ADDQ $0x04, DX
 	CMPQ DX, BX
-	JBE  row718
+	JBE  row755
 	MOVB $0x01, ret+48(FP)
 	VZEROUPPER
 	RET
 
-bad717:
+bad754:
 	MOVB $0x00, ret+48(FP)
 	VZEROUPPER
 	RET
@@ -21087,20 +22017,20 @@ TEXT ·vecFillAVX512F64(SB), NOSPLIT, $0-25
 	MOVQ         dstArg+8(FP), DX
 	MOVQ         $0x00000000, BX
 	CMPQ         BX, CX
-	JAE          tail724
+	JAE          tail761
 
-vector723:
+vector760:
 	VMOVUPS Z0, (DX)(BX*8)
 	ADDQ    $0x08, BX
 	CMPQ    BX, CX
-	JB      vector723
+	JB      vector760
 
-tail724:
+tail761:
 	CMPQ    BX, AX
-	JAE     done725
+	JAE     done762
 	VMOVUPD Z0, K1, (DX)(BX*8)
 
-done725:
+done762:
 	MOVB $0x01, ret+24(FP)
 	VZEROUPPER
 	RET
@@ -21124,24 +22054,24 @@ TEXT ·vecScaleAVX512F64(SB), NOSPLIT, $0-33
 	MOVQ         xArg+16(FP), BX
 	MOVQ         $0x00000000, SI
 	CMPQ         SI, CX
-	JAE          tail728
+	JAE          tail765
 
-vector727:
+vector764:
 	VMOVUPS (BX)(SI*8), Z1
 	VMULPD  Z1, Z0, Z1
 	VMOVUPS Z1, (DX)(SI*8)
 	ADDQ    $0x08, SI
 	CMPQ    SI, CX
-	JB      vector727
+	JB      vector764
 
-tail728:
+tail765:
 	CMPQ      SI, AX
-	JAE       done729
+	JAE       done766
 	VMOVUPD.Z (BX)(SI*8), K1, Z1
 	VMULPD    Z1, Z0, Z0
 	VMOVUPD   Z0, K1, (DX)(SI*8)
 
-done729:
+done766:
 	MOVB $0x01, ret+32(FP)
 	VZEROUPPER
 	RET
@@ -21165,24 +22095,24 @@ TEXT ·vecShiftAVX512F64(SB), NOSPLIT, $0-33
 	MOVQ         xArg+16(FP), BX
 	MOVQ         $0x00000000, SI
 	CMPQ         SI, CX
-	JAE          tail732
+	JAE          tail769
 
-vector731:
+vector768:
 	VMOVUPS (BX)(SI*8), Z1
 	VADDPD  Z0, Z1, Z1
 	VMOVUPS Z1, (DX)(SI*8)
 	ADDQ    $0x08, SI
 	CMPQ    SI, CX
-	JB      vector731
+	JB      vector768
 
-tail732:
+tail769:
 	CMPQ      SI, AX
-	JAE       done733
+	JAE       done770
 	VMOVUPD.Z (BX)(SI*8), K1, Z1
 	VADDPD    Z0, Z1, Z0
 	VMOVUPD   Z0, K1, (DX)(SI*8)
 
-done733:
+done770:
 	MOVB $0x01, ret+32(FP)
 	VZEROUPPER
 	RET
@@ -21207,26 +22137,26 @@ TEXT ·vecAddAVX512F64(SB), NOSPLIT, $0-41
 	MOVQ         yArg+24(FP), SI
 	MOVQ         $0x00000000, DI
 	CMPQ         DI, CX
-	JAE          tail736
+	JAE          tail773
 
-vector735:
+vector772:
 	VMOVUPS     (BX)(DI*8), Z1
 	VMOVUPS     (SI)(DI*8), Z2
 	VFMADD213PD Z1, Z0, Z2
 	VMOVUPS     Z2, (DX)(DI*8)
 	ADDQ        $0x08, DI
 	CMPQ        DI, CX
-	JB          vector735
+	JB          vector772
 
-tail736:
+tail773:
 	CMPQ        DI, AX
-	JAE         done737
+	JAE         done774
 	VMOVUPD.Z   (BX)(DI*8), K1, Z1
 	VMOVUPD.Z   (SI)(DI*8), K1, Z2
 	VFMADD213PD Z1, Z0, Z2
 	VMOVUPD     Z2, K1, (DX)(DI*8)
 
-done737:
+done774:
 	MOVB $0x01, ret+40(FP)
 	VZEROUPPER
 	RET
@@ -21250,9 +22180,9 @@ TEXT ·vecMulAVX512F64(SB), NOSPLIT, $0-33
 	MOVQ  yArg+24(FP), SI
 	MOVQ  $0x00000000, DI
 	CMPQ  DI, CX
-	JAE   tail740
+	JAE   tail777
 
-vector739:
+vector776:
 	VMOVUPS   (BX)(DI*8), Z0
 	VMOVUPS   (SI)(DI*8), Z1
 	VMULPD    Z1, Z0, Z2
@@ -21268,11 +22198,11 @@ vector739:
 	VMOVUPS   Z0, (DX)(DI*8)
 	ADDQ      $0x08, DI
 	CMPQ      DI, CX
-	JB        vector739
+	JB        vector776
 
-tail740:
+tail777:
 	CMPQ      DI, AX
-	JAE       done741
+	JAE       done778
 	VMOVUPD.Z (BX)(DI*8), K1, Z0
 	VMOVUPD.Z (SI)(DI*8), K1, Z1
 	VMULPD    Z1, Z0, Z2
@@ -21287,7 +22217,7 @@ tail740:
 	VBLENDMPD Z2, Z0, K2, Z0
 	VMOVUPD   Z0, K1, (DX)(DI*8)
 
-done741:
+done778:
 	MOVB $0x01, ret+32(FP)
 	VZEROUPPER
 	RET
@@ -21311,26 +22241,26 @@ TEXT ·vecDivAVX512F64(SB), NOSPLIT, $0-33
 	MOVQ  yArg+24(FP), SI
 	MOVQ  $0x00000000, DI
 	CMPQ  DI, CX
-	JAE   tail744
+	JAE   tail781
 
-vector743:
+vector780:
 	VMOVUPS (BX)(DI*8), Z0
 	VMOVUPS (SI)(DI*8), Z1
 	VDIVPD  Z1, Z0, Z0
 	VMOVUPS Z0, (DX)(DI*8)
 	ADDQ    $0x08, DI
 	CMPQ    DI, CX
-	JB      vector743
+	JB      vector780
 
-tail744:
+tail781:
 	CMPQ      DI, AX
-	JAE       done745
+	JAE       done782
 	VMOVUPD.Z (BX)(DI*8), K1, Z0
 	VMOVUPD.Z (SI)(DI*8), K1, Z1
 	VDIVPD    Z1, Z0, Z0
 	VMOVUPD   Z0, K1, (DX)(DI*8)
 
-done745:
+done782:
 	MOVB $0x01, ret+32(FP)
 	VZEROUPPER
 	RET
@@ -21354,9 +22284,9 @@ TEXT ·vecMinAVX512F64(SB), NOSPLIT, $0-33
 	MOVQ  yArg+24(FP), SI
 	MOVQ  $0x00000000, DI
 	CMPQ  DI, CX
-	JAE   tail748
+	JAE   tail785
 
-vector747:
+vector784:
 	VMOVUPS   (BX)(DI*8), Z0
 	VMOVUPS   (SI)(DI*8), Z1
 	VMINPD    Z1, Z0, Z1
@@ -21365,11 +22295,11 @@ vector747:
 	VMOVUPS   Z0, (DX)(DI*8)
 	ADDQ      $0x08, DI
 	CMPQ      DI, CX
-	JB        vector747
+	JB        vector784
 
-tail748:
+tail785:
 	CMPQ      DI, AX
-	JAE       done749
+	JAE       done786
 	VMOVUPD.Z (BX)(DI*8), K1, Z0
 	VMOVUPD.Z (SI)(DI*8), K1, Z1
 	VMINPD    Z1, Z0, Z1
@@ -21377,7 +22307,7 @@ tail748:
 	VBLENDMPD Z1, Z0, K2, Z0
 	VMOVUPD   Z0, K1, (DX)(DI*8)
 
-done749:
+done786:
 	MOVB $0x01, ret+32(FP)
 	VZEROUPPER
 	RET
@@ -21401,9 +22331,9 @@ TEXT ·vecMaxAVX512F64(SB), NOSPLIT, $0-33
 	MOVQ  yArg+24(FP), SI
 	MOVQ  $0x00000000, DI
 	CMPQ  DI, CX
-	JAE   tail752
+	JAE   tail789
 
-vector751:
+vector788:
 	VMOVUPS   (BX)(DI*8), Z0
 	VMOVUPS   (SI)(DI*8), Z1
 	VMAXPD    Z1, Z0, Z1
@@ -21412,11 +22342,11 @@ vector751:
 	VMOVUPS   Z0, (DX)(DI*8)
 	ADDQ      $0x08, DI
 	CMPQ      DI, CX
-	JB        vector751
+	JB        vector788
 
-tail752:
+tail789:
 	CMPQ      DI, AX
-	JAE       done753
+	JAE       done790
 	VMOVUPD.Z (BX)(DI*8), K1, Z0
 	VMOVUPD.Z (SI)(DI*8), K1, Z1
 	VMAXPD    Z1, Z0, Z1
@@ -21424,7 +22354,7 @@ tail752:
 	VBLENDMPD Z1, Z0, K2, Z0
 	VMOVUPD   Z0, K1, (DX)(DI*8)
 
-done753:
+done790:
 	MOVB $0x01, ret+32(FP)
 	VZEROUPPER
 	RET
@@ -21447,24 +22377,24 @@ TEXT ·vecAbsAVX512F64(SB), NOSPLIT, $0-25
 	MOVQ  xArg+16(FP), BX
 	MOVQ  $0x00000000, SI
 	CMPQ  SI, CX
-	JAE   tail756
+	JAE   tail793
 
-vector755:
+vector792:
 	VMOVUPS (BX)(SI*8), Z0
 	VANDPD  splat7fffffffffffffff<>+0(SB), Z0, Z0
 	VMOVUPS Z0, (DX)(SI*8)
 	ADDQ    $0x08, SI
 	CMPQ    SI, CX
-	JB      vector755
+	JB      vector792
 
-tail756:
+tail793:
 	CMPQ      SI, AX
-	JAE       done757
+	JAE       done794
 	VMOVUPD.Z (BX)(SI*8), K1, Z0
 	VANDPD    splat7fffffffffffffff<>+0(SB), Z0, Z0
 	VMOVUPD   Z0, K1, (DX)(SI*8)
 
-done757:
+done794:
 	MOVB $0x01, ret+24(FP)
 	VZEROUPPER
 	RET
@@ -21487,9 +22417,9 @@ TEXT ·vecSignAVX512F64(SB), NOSPLIT, $0-25
 	MOVQ  xArg+16(FP), BX
 	MOVQ  $0x00000000, SI
 	CMPQ  SI, CX
-	JAE   tail760
+	JAE   tail797
 
-vector759:
+vector796:
 	VMOVUPS   (BX)(SI*8), Z0
 	VCMPPD    $0x11, splat0000000000000000<>+0(SB), Z0, K2
 	VBLENDMPD splatbff0000000000000<>+0(SB), Z0, K2, Z1
@@ -21498,11 +22428,11 @@ vector759:
 	VMOVUPS   Z0, (DX)(SI*8)
 	ADDQ      $0x08, SI
 	CMPQ      SI, CX
-	JB        vector759
+	JB        vector796
 
-tail760:
+tail797:
 	CMPQ      SI, AX
-	JAE       done761
+	JAE       done798
 	VMOVUPD.Z (BX)(SI*8), K1, Z0
 	VCMPPD    $0x11, splat0000000000000000<>+0(SB), Z0, K2
 	VBLENDMPD splatbff0000000000000<>+0(SB), Z0, K2, Z1
@@ -21510,7 +22440,7 @@ tail760:
 	VBLENDMPD splat3ff0000000000000<>+0(SB), Z1, K2, Z0
 	VMOVUPD   Z0, K1, (DX)(SI*8)
 
-done761:
+done798:
 	MOVB $0x01, ret+24(FP)
 	VZEROUPPER
 	RET
@@ -21533,24 +22463,24 @@ TEXT ·vecSqrtAVX512F64(SB), NOSPLIT, $0-25
 	MOVQ  xArg+16(FP), BX
 	MOVQ  $0x00000000, SI
 	CMPQ  SI, CX
-	JAE   tail764
+	JAE   tail801
 
-vector763:
+vector800:
 	VMOVUPS (BX)(SI*8), Z0
 	VSQRTPD Z0, Z0
 	VMOVUPS Z0, (DX)(SI*8)
 	ADDQ    $0x08, SI
 	CMPQ    SI, CX
-	JB      vector763
+	JB      vector800
 
-tail764:
+tail801:
 	CMPQ      SI, AX
-	JAE       done765
+	JAE       done802
 	VMOVUPD.Z (BX)(SI*8), K1, Z0
 	VSQRTPD   Z0, Z0
 	VMOVUPD   Z0, K1, (DX)(SI*8)
 
-done765:
+done802:
 	MOVB $0x01, ret+24(FP)
 	VZEROUPPER
 	RET
@@ -21573,9 +22503,9 @@ TEXT ·vecLogSlopeAVX512F64(SB), NOSPLIT, $0-25
 	MOVQ  xArg+16(FP), BX
 	MOVQ  $0x00000000, SI
 	CMPQ  SI, CX
-	JAE   tail768
+	JAE   tail805
 
-vector767:
+vector804:
 	VMOVUPS   (BX)(SI*8), Z0
 	VCMPPD    $0x11, splat0000000000000000<>+0(SB), Z0, K2
 	VMOVUPS   splat3ff0000000000000<>+0(SB), Z1
@@ -21587,11 +22517,11 @@ vector767:
 	VMOVUPS   Z0, (DX)(SI*8)
 	ADDQ      $0x08, SI
 	CMPQ      SI, CX
-	JB        vector767
+	JB        vector804
 
-tail768:
+tail805:
 	CMPQ      SI, AX
-	JAE       done769
+	JAE       done806
 	VMOVUPD.Z (BX)(SI*8), K1, Z0
 	VCMPPD    $0x11, splat0000000000000000<>+0(SB), Z0, K2
 	VMOVUPS   splat3ff0000000000000<>+0(SB), Z1
@@ -21602,7 +22532,7 @@ tail768:
 	VDIVPD    Z0, Z1, Z0
 	VMOVUPD   Z0, K1, (DX)(SI*8)
 
-done769:
+done806:
 	MOVB $0x01, ret+24(FP)
 	VZEROUPPER
 	RET
@@ -21625,26 +22555,26 @@ TEXT ·vecReLUAVX512F64(SB), NOSPLIT, $0-25
 	MOVQ  xArg+16(FP), BX
 	MOVQ  $0x00000000, SI
 	CMPQ  SI, CX
-	JAE   tail772
+	JAE   tail809
 
-vector771:
+vector808:
 	VMOVUPS (BX)(SI*8), Z0
 	VMOVUPS splat0000000000000000<>+0(SB), Z1
 	VMAXPD  Z0, Z1, Z0
 	VMOVUPS Z0, (DX)(SI*8)
 	ADDQ    $0x08, SI
 	CMPQ    SI, CX
-	JB      vector771
+	JB      vector808
 
-tail772:
+tail809:
 	CMPQ      SI, AX
-	JAE       done773
+	JAE       done810
 	VMOVUPD.Z (BX)(SI*8), K1, Z0
 	VMOVUPS   splat0000000000000000<>+0(SB), Z1
 	VMAXPD    Z0, Z1, Z0
 	VMOVUPD   Z0, K1, (DX)(SI*8)
 
-done773:
+done810:
 	MOVB $0x01, ret+24(FP)
 	VZEROUPPER
 	RET
@@ -21667,9 +22597,9 @@ TEXT ·vecHuberAVX512F64(SB), NOSPLIT, $0-25
 	MOVQ  xArg+16(FP), BX
 	MOVQ  $0x00000000, SI
 	CMPQ  SI, CX
-	JAE   tail776
+	JAE   tail813
 
-vector775:
+vector812:
 	VMOVUPS      (BX)(SI*8), Z0
 	VMOVUPS      splatbff0000000000000<>+0(SB), Z1
 	VMAXPD       Z0, Z1, Z1
@@ -21681,11 +22611,11 @@ vector775:
 	VMOVUPS      Z0, (DX)(SI*8)
 	ADDQ         $0x08, SI
 	CMPQ         SI, CX
-	JB           vector775
+	JB           vector812
 
-tail776:
+tail813:
 	CMPQ         SI, AX
-	JAE          done777
+	JAE          done814
 	VMOVUPD.Z    (BX)(SI*8), K1, Z0
 	VMOVUPS      splatbff0000000000000<>+0(SB), Z1
 	VMAXPD       Z0, Z1, Z1
@@ -21696,7 +22626,7 @@ tail776:
 	VMULPD       Z0, Z1, Z0
 	VMOVUPD      Z0, K1, (DX)(SI*8)
 
-done777:
+done814:
 	MOVB $0x01, ret+24(FP)
 	VZEROUPPER
 	RET
@@ -21730,10 +22660,10 @@ TEXT ·sumRowsAVX512F64(SB), NOSPLIT, $0-33
 	MOVQ  count+8(FP), BX
 	LEAQ  -4(DX)(BX*4), BX
 
-row779:
+row816:
 	MOVL   (DX), SI
 	CMPL   SI, (BX)
-	JA     bad778
+	JA     bad815
 	MOVQ   aArg+16(FP), DI
 	MOVQ   40(DI), R8
 	IMULQ  SI, R8
@@ -21742,25 +22672,25 @@ row779:
 	VXORPS Z0, Z0, Z0
 	MOVQ   $0x00000000, R8
 	CMPQ   R8, CX
-	JAE    tail781
+	JAE    tail818
 
-vector780:
+vector817:
 	VMOVUPS (DI)(R8*8), Z1
 	VADDPD  Z0, Z1, Z0
 	VMOVAPS Z0, Z0
 	ADDQ    $0x08, R8
 	CMPQ    R8, CX
-	JB      vector780
+	JB      vector817
 
-tail781:
+tail818:
 	CMPQ      R8, AX
-	JAE       done782
+	JAE       done819
 	VMOVUPD.Z (DI)(R8*8), K1, Z1
 	VADDPD    Z0, Z1, Z1
 	VBLENDMPD Z1, Z0, K1, Z0
 	VMOVAPS   Z0, Z0
 
-done782:
+done819:
 	VSHUFF32X4 $0x4e, Z0, Z0, Z1
 	VADDPD     Z0, Z1, Z0
 	VSHUFF32X4 $0xb1, Z0, Z0, Z1
@@ -21771,12 +22701,12 @@ done782:
 	VMOVSD     X0, (DI)(SI*8)
 	ADDQ       $0x04, DX
 	CMPQ       DX, BX
-	JBE        row779
+	JBE        row816
 	MOVB       $0x01, ret+32(FP)
 	VZEROUPPER
 	RET
 
-bad778:
+bad815:
 	MOVB $0x00, ret+32(FP)
 	VZEROUPPER
 	RET
@@ -21797,10 +22727,10 @@ TEXT ·finitePeakAVX512F64(SB), NOSPLIT, $0-33
 	MOVQ  count+8(FP), BX
 	LEAQ  -4(DX)(BX*4), BX
 
-row784:
+row821:
 	MOVL   (DX), SI
 	CMPL   SI, (BX)
-	JA     bad783
+	JA     bad820
 	MOVQ   aArg+16(FP), DI
 	MOVQ   40(DI), R8
 	IMULQ  SI, R8
@@ -21809,9 +22739,9 @@ row784:
 	VXORPS Z0, Z0, Z0
 	MOVQ   $0x00000000, R8
 	CMPQ   R8, CX
-	JAE    tail786
+	JAE    tail823
 
-vector785:
+vector822:
 	VMOVUPS   (DI)(R8*8), Z1
 	VSUBPD    Z1, Z1, Z2
 	VCMPPD    $0x00, splat0000000000000000<>+0(SB), Z2, K2
@@ -21822,11 +22752,11 @@ vector785:
 	VMOVAPS   Z0, Z0
 	ADDQ      $0x08, R8
 	CMPQ      R8, CX
-	JB        vector785
+	JB        vector822
 
-tail786:
+tail823:
 	CMPQ      R8, AX
-	JAE       done787
+	JAE       done824
 	VMOVUPD.Z (DI)(R8*8), K1, Z1
 	VSUBPD    Z1, Z1, Z2
 	VCMPPD    $0x00, splat0000000000000000<>+0(SB), Z2, K2
@@ -21837,7 +22767,7 @@ tail786:
 	VBLENDMPD Z1, Z0, K1, Z0
 	VMOVAPS   Z0, Z0
 
-done787:
+done824:
 	VSHUFF32X4 $0x4e, Z0, Z0, Z1
 	VPMAXSQ    Z0, Z1, Z0
 	VSHUFF32X4 $0xb1, Z0, Z0, Z1
@@ -21848,12 +22778,932 @@ done787:
 	VMOVSD     X0, (DI)(SI*8)
 	ADDQ       $0x04, DX
 	CMPQ       DX, BX
-	JBE        row784
+	JBE        row821
 	MOVB       $0x01, ret+32(FP)
 	VZEROUPPER
 	RET
 
-bad783:
+bad820:
 	MOVB $0x00, ret+32(FP)
 	VZEROUPPER
 	RET
+
+// func followAVX512F64(rows *int32, count int, vArg uintptr, ownArg uintptr, deltaArg uintptr, muArg uintptr, eArg uintptr, slopeArg uintptr, wArg float64) bool
+// Requires: AVX, AVX512F, BMI2
+TEXT ·followAVX512F64(SB), NOSPLIT, $0-73
+	MOVQ         vArg+16(FP), AX
+	MOVQ         32(AX), AX
+	MOVQ         AX, CX
+	MOVQ         AX, DX
+	ANDQ         $-8, CX
+	SUBQ         CX, DX
+	MOVQ         $-1, BX
+	BZHIQ        DX, BX, BX
+	KMOVW        BX, K1
+	VBROADCASTSD wArg+64(FP), Z0
+	MOVQ         rows+0(FP), DX
+	MOVQ         count+8(FP), BX
+	LEAQ         -4(DX)(BX*4), BX
+
+row826:
+	MOVL  (DX), SI
+	CMPL  SI, (BX)
+	JA    bad825
+	MOVQ  vArg+16(FP), DI
+	MOVQ  40(DI), R8
+	IMULQ SI, R8
+	MOVQ  (DI), DI
+	LEAQ  (DI)(R8*8), DI
+	MOVQ  ownArg+24(FP), R8
+	MOVQ  40(R8), R9
+	IMULQ SI, R9
+	MOVQ  (R8), R8
+	LEAQ  (R8)(R9*8), R8
+	MOVQ  deltaArg+32(FP), R9
+	MOVQ  40(R9), R10
+	IMULQ SI, R10
+	MOVQ  (R9), R9
+	LEAQ  (R9)(R10*8), R9
+	MOVQ  muArg+40(FP), R10
+	MOVQ  40(R10), R11
+	IMULQ SI, R11
+	MOVQ  (R10), R10
+	LEAQ  (R10)(R11*8), R10
+	MOVQ  eArg+48(FP), R11
+	MOVQ  40(R11), R12
+	IMULQ SI, R12
+	MOVQ  (R11), R11
+	LEAQ  (R11)(R12*8), R11
+	MOVQ  slopeArg+56(FP), R12
+	MOVQ  40(R12), R13
+	IMULQ SI, R13
+	MOVQ  (R12), R12
+	LEAQ  (R12)(R13*8), R12
+	MOVQ  $0x00000000, SI
+	CMPQ  SI, CX
+	JAE   tail828
+
+vector827:
+	VMOVUPS (R10)(SI*8), Z1
+	VMOVUPS (R11)(SI*8), Z2
+	VADDPD  Z2, Z1, Z1
+	VMULPD  Z2, Z0, Z2
+	VXORPD  splat8000000000000000<>+0(SB), Z2, Z3
+	VMOVUPS (R12)(SI*8), Z4
+	VMULPD  Z4, Z3, Z3
+	VMOVUPS Z1, (DI)(SI*8)
+	VMOVUPS Z2, (R8)(SI*8)
+	VMOVUPS Z3, (R9)(SI*8)
+	ADDQ    $0x08, SI
+	CMPQ    SI, CX
+	JB      vector827
+
+tail828:
+	CMPQ      SI, AX
+	JAE       done829
+	VMOVUPD.Z (R10)(SI*8), K1, Z1
+	VMOVUPD.Z (R11)(SI*8), K1, Z2
+	VADDPD    Z2, Z1, Z1
+	VMULPD    Z2, Z0, Z2
+	VXORPD    splat8000000000000000<>+0(SB), Z2, Z3
+	VMOVUPD.Z (R12)(SI*8), K1, Z4
+	VMULPD    Z4, Z3, Z3
+	VMOVUPD   Z1, K1, (DI)(SI*8)
+	VMOVUPD   Z2, K1, (R8)(SI*8)
+	VMOVUPD   Z3, K1, (R9)(SI*8)
+
+done829:
+	ADDQ $0x04, DX
+	CMPQ DX, BX
+	JBE  row826
+	MOVB $0x01, ret+72(FP)
+	VZEROUPPER
+	RET
+
+bad825:
+	MOVB $0x00, ret+72(FP)
+	VZEROUPPER
+	RET
+
+// func addProductAVX512F64(rows *int32, count int, dstArg uintptr, aArg uintptr, bArg uintptr) bool
+// Requires: AVX, AVX512F, BMI2
+TEXT ·addProductAVX512F64(SB), NOSPLIT, $0-41
+	MOVQ  dstArg+16(FP), AX
+	MOVQ  32(AX), AX
+	MOVQ  AX, CX
+	MOVQ  AX, DX
+	ANDQ  $-8, CX
+	SUBQ  CX, DX
+	MOVQ  $-1, BX
+	BZHIQ DX, BX, BX
+	KMOVW BX, K1
+	MOVQ  rows+0(FP), DX
+	MOVQ  count+8(FP), BX
+	LEAQ  -4(DX)(BX*4), BX
+
+row831:
+	MOVL  (DX), SI
+	CMPL  SI, (BX)
+	JA    bad830
+	MOVQ  dstArg+16(FP), DI
+	MOVQ  40(DI), R8
+	IMULQ SI, R8
+	MOVQ  (DI), DI
+	LEAQ  (DI)(R8*8), DI
+	MOVQ  aArg+24(FP), R8
+	MOVQ  40(R8), R9
+	IMULQ SI, R9
+	MOVQ  (R8), R8
+	LEAQ  (R8)(R9*8), R8
+	MOVQ  bArg+32(FP), R9
+	MOVQ  40(R9), R10
+	IMULQ SI, R10
+	MOVQ  (R9), R9
+	LEAQ  (R9)(R10*8), R9
+	MOVQ  $0x00000000, SI
+	CMPQ  SI, CX
+	JAE   tail833
+
+vector832:
+	VMOVUPS     (DI)(SI*8), Z0
+	VMOVUPS     (R8)(SI*8), Z1
+	VMOVUPS     (R9)(SI*8), Z2
+	VFMADD213PD Z0, Z1, Z2
+	VMOVUPS     Z2, (DI)(SI*8)
+	ADDQ        $0x08, SI
+	CMPQ        SI, CX
+	JB          vector832
+
+tail833:
+	CMPQ        SI, AX
+	JAE         done834
+	VMOVUPD.Z   (DI)(SI*8), K1, Z0
+	VMOVUPD.Z   (R8)(SI*8), K1, Z1
+	VMOVUPD.Z   (R9)(SI*8), K1, Z2
+	VFMADD213PD Z0, Z1, Z2
+	VMOVUPD     Z2, K1, (DI)(SI*8)
+
+done834:
+	ADDQ $0x04, DX
+	CMPQ DX, BX
+	JBE  row831
+	MOVB $0x01, ret+40(FP)
+	VZEROUPPER
+	RET
+
+bad830:
+	MOVB $0x00, ret+40(FP)
+	VZEROUPPER
+	RET
+
+// func strideAVX512F64(rows *int32, count int, eArg uintptr, beforeArg uintptr, gArg uintptr, rateArg uintptr) bool
+// Requires: AVX, AVX512F, BMI2
+TEXT ·strideAVX512F64(SB), NOSPLIT, $0-49
+	MOVQ  eArg+16(FP), AX
+	MOVQ  32(AX), AX
+	MOVQ  AX, CX
+	MOVQ  AX, DX
+	ANDQ  $-8, CX
+	SUBQ  CX, DX
+	MOVQ  $-1, BX
+	BZHIQ DX, BX, BX
+	KMOVW BX, K1
+	MOVQ  rows+0(FP), DX
+	MOVQ  count+8(FP), BX
+	LEAQ  -4(DX)(BX*4), BX
+
+row836:
+	MOVL         (DX), SI
+	CMPL         SI, (BX)
+	JA           bad835
+	MOVQ         eArg+16(FP), DI
+	MOVQ         40(DI), R8
+	IMULQ        SI, R8
+	MOVQ         (DI), DI
+	LEAQ         (DI)(R8*8), DI
+	MOVQ         beforeArg+24(FP), R8
+	MOVQ         40(R8), R9
+	IMULQ        SI, R9
+	MOVQ         (R8), R8
+	LEAQ         (R8)(R9*8), R8
+	MOVQ         gArg+32(FP), R9
+	MOVQ         40(R9), R10
+	IMULQ        SI, R10
+	MOVQ         (R9), R9
+	LEAQ         (R9)(R10*8), R9
+	MOVQ         rateArg+40(FP), R10
+	VBROADCASTSD (R10)(SI*8), Z0
+	MOVQ         $0x00000000, SI
+	CMPQ         SI, CX
+	JAE          tail838
+
+vector837:
+	VMOVUPS      (DI)(SI*8), Z1
+	VMOVUPS      (R9)(SI*8), Z2
+	VFNMADD231PD Z2, Z0, Z1
+	VMOVUPS      Z1, (DI)(SI*8)
+	VMOVUPS      Z2, (R8)(SI*8)
+	ADDQ         $0x08, SI
+	CMPQ         SI, CX
+	JB           vector837
+
+tail838:
+	CMPQ         SI, AX
+	JAE          done839
+	VMOVUPD.Z    (DI)(SI*8), K1, Z1
+	VMOVUPD.Z    (R9)(SI*8), K1, Z2
+	VFNMADD231PD Z2, Z0, Z1
+	VMOVUPD      Z1, K1, (DI)(SI*8)
+	VMOVUPD      Z2, K1, (R8)(SI*8)
+
+done839:
+	ADDQ $0x04, DX
+	CMPQ DX, BX
+	JBE  row836
+	MOVB $0x01, ret+48(FP)
+	VZEROUPPER
+	RET
+
+bad835:
+	MOVB $0x00, ret+48(FP)
+	VZEROUPPER
+	RET
+
+// func secantAVX512F64(rows *int32, count int, beforeArg uintptr, gArg uintptr, alongArg uintptr, changeArg uintptr, leftArg uintptr) bool
+// Requires: AVX, AVX512F, BMI2
+TEXT ·secantAVX512F64(SB), NOSPLIT, $0-57
+	MOVQ  beforeArg+16(FP), AX
+	MOVQ  32(AX), AX
+	MOVQ  AX, CX
+	MOVQ  AX, DX
+	ANDQ  $-8, CX
+	SUBQ  CX, DX
+	MOVQ  $-1, BX
+	BZHIQ DX, BX, BX
+	KMOVW BX, K1
+	MOVQ  rows+0(FP), DX
+	MOVQ  count+8(FP), BX
+	LEAQ  -4(DX)(BX*4), BX
+
+row841:
+	MOVL   (DX), SI
+	CMPL   SI, (BX)
+	JA     bad840
+	MOVQ   beforeArg+16(FP), DI
+	MOVQ   40(DI), R8
+	IMULQ  SI, R8
+	MOVQ   (DI), DI
+	LEAQ   (DI)(R8*8), DI
+	MOVQ   gArg+24(FP), R8
+	MOVQ   40(R8), R9
+	IMULQ  SI, R9
+	MOVQ   (R8), R8
+	LEAQ   (R8)(R9*8), R8
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	MOVQ   $0x00000000, R9
+	CMPQ   R9, CX
+	JAE    tail843
+
+vector842:
+	VMOVUPS (DI)(R9*8), Z3
+	VMOVUPS (R8)(R9*8), Z4
+	VSUBPD  Z4, Z3, Z5
+	VMULPD  Z5, Z3, Z6
+	VADDPD  Z0, Z6, Z0
+	VMOVAPS Z0, Z0
+	VMULPD  Z5, Z5, Z5
+	VADDPD  Z1, Z5, Z1
+	VMOVAPS Z1, Z1
+	VMULPD  Z4, Z3, Z3
+	VADDPD  Z2, Z3, Z2
+	VMOVAPS Z2, Z2
+	ADDQ    $0x08, R9
+	CMPQ    R9, CX
+	JB      vector842
+
+tail843:
+	CMPQ      R9, AX
+	JAE       done844
+	VMOVUPD.Z (DI)(R9*8), K1, Z3
+	VMOVUPD.Z (R8)(R9*8), K1, Z4
+	VSUBPD    Z4, Z3, Z5
+	VMULPD    Z5, Z3, Z6
+	VADDPD    Z0, Z6, Z6
+	VBLENDMPD Z6, Z0, K1, Z0
+	VMOVAPS   Z0, Z0
+	VMULPD    Z5, Z5, Z5
+	VADDPD    Z1, Z5, Z5
+	VBLENDMPD Z5, Z1, K1, Z1
+	VMOVAPS   Z1, Z1
+	VMULPD    Z4, Z3, Z3
+	VADDPD    Z2, Z3, Z3
+	VBLENDMPD Z3, Z2, K1, Z2
+	VMOVAPS   Z2, Z2
+
+done844:
+	VSHUFF32X4 $0x4e, Z0, Z0, Z3
+	VADDPD     Z0, Z3, Z0
+	VSHUFF32X4 $0xb1, Z0, Z0, Z3
+	VADDPD     Z0, Z3, Z0
+	VPERMILPS  $0x4e, Z0, Z3
+	VADDPD     Z0, Z3, Z0
+	VSHUFF32X4 $0x4e, Z1, Z1, Z3
+	VADDPD     Z1, Z3, Z1
+	VSHUFF32X4 $0xb1, Z1, Z1, Z3
+	VADDPD     Z1, Z3, Z1
+	VPERMILPS  $0x4e, Z1, Z3
+	VADDPD     Z1, Z3, Z1
+	VSHUFF32X4 $0x4e, Z2, Z2, Z3
+	VADDPD     Z2, Z3, Z2
+	VSHUFF32X4 $0xb1, Z2, Z2, Z3
+	VADDPD     Z2, Z3, Z2
+	VPERMILPS  $0x4e, Z2, Z3
+	VADDPD     Z2, Z3, Z2
+	MOVQ       alongArg+32(FP), DI
+	VMOVSD     X0, (DI)(SI*8)
+	MOVQ       changeArg+40(FP), DI
+	VMOVSD     X1, (DI)(SI*8)
+	MOVQ       leftArg+48(FP), DI
+	VMOVSD     X2, (DI)(SI*8)
+	ADDQ       $0x04, DX
+	CMPQ       DX, BX
+	JBE        row841
+	MOVB       $0x01, ret+56(FP)
+	VZEROUPPER
+	RET
+
+bad840:
+	MOVB $0x00, ret+56(FP)
+	VZEROUPPER
+	RET
+
+// func rampAVX512F64(rows *int32, count int, outArg uintptr, zArg uintptr, pushArg uintptr, forceArg uintptr, inArg uintptr, lowArg float64, highArg float64, leakArg float64, scaleArg uintptr) bool
+// Requires: AVX, AVX512F, BMI2
+TEXT ·rampAVX512F64(SB), NOSPLIT, $0-89
+	MOVQ         outArg+16(FP), AX
+	MOVQ         32(AX), AX
+	MOVQ         AX, CX
+	MOVQ         AX, DX
+	ANDQ         $-8, CX
+	SUBQ         CX, DX
+	MOVQ         $-1, BX
+	BZHIQ        DX, BX, BX
+	KMOVW        BX, K1
+	VBROADCASTSD highArg+64(FP), Z0
+	VBROADCASTSD lowArg+56(FP), Z1
+	VBROADCASTSD leakArg+72(FP), Z2
+	MOVQ         rows+0(FP), DX
+	MOVQ         count+8(FP), BX
+	LEAQ         -4(DX)(BX*4), BX
+
+row846:
+	MOVL   (DX), SI
+	CMPL   SI, (BX)
+	JA     bad845
+	MOVQ   outArg+16(FP), DI
+	MOVQ   40(DI), R8
+	IMULQ  SI, R8
+	MOVQ   (DI), DI
+	LEAQ   (DI)(R8*8), DI
+	MOVQ   zArg+24(FP), R8
+	MOVQ   40(R8), R9
+	IMULQ  SI, R9
+	MOVQ   (R8), R8
+	LEAQ   (R8)(R9*8), R8
+	MOVQ   pushArg+32(FP), R9
+	MOVQ   40(R9), R10
+	IMULQ  SI, R10
+	MOVQ   (R9), R9
+	LEAQ   (R9)(R10*8), R9
+	MOVQ   forceArg+40(FP), R10
+	MOVQ   40(R10), R11
+	IMULQ  SI, R11
+	MOVQ   (R10), R10
+	LEAQ   (R10)(R11*8), R10
+	MOVQ   inArg+48(FP), R11
+	MOVQ   40(R11), R12
+	IMULQ  SI, R12
+	MOVQ   (R11), R11
+	LEAQ   (R11)(R12*8), R11
+	VXORPS Z3, Z3, Z3
+	MOVQ   $0x00000000, R12
+	CMPQ   R12, CX
+	JAE    tail848
+
+vector847:
+	VMOVUPS     (R11)(R12*8), Z4
+	VANDPD      splat7fffffffffffffff<>+0(SB), Z4, Z5
+	VPMAXSQ     Z3, Z5, Z3
+	VMOVAPS     Z3, Z3
+	VMAXPD      Z4, Z1, Z5
+	VMINPD      Z5, Z0, Z5
+	VMOVUPS     splat0000000000000000<>+0(SB), Z6
+	VMINPD      Z4, Z6, Z6
+	VFMADD213PD Z5, Z2, Z6
+	VPTESTMQ    splat7ff0000000000000<>+0(SB), Z6, K2
+	VMOVAPD.Z   Z6, K2, Z5
+	VSUBPD      Z4, Z0, Z6
+	VSUBPD      Z1, Z4, Z4
+	VMINPD      Z4, Z6, Z7
+	VMOVUPS     (R10)(R12*8), Z8
+	VXORPD      splat8000000000000000<>+0(SB), Z8, Z9
+	VCMPPD      $0x11, Z4, Z6, K2
+	VBLENDMPD   Z9, Z8, K2, Z4
+	VMOVUPS     Z5, (DI)(R12*8)
+	VMOVUPS     Z7, (R8)(R12*8)
+	VMOVUPS     Z4, (R9)(R12*8)
+	ADDQ        $0x08, R12
+	CMPQ        R12, CX
+	JB          vector847
+
+tail848:
+	CMPQ        R12, AX
+	JAE         done849
+	VMOVUPD.Z   (R11)(R12*8), K1, Z4
+	VANDPD      splat7fffffffffffffff<>+0(SB), Z4, Z5
+	VPMAXSQ     Z3, Z5, Z5
+	VBLENDMPD   Z5, Z3, K1, Z3
+	VMOVAPS     Z3, Z3
+	VMAXPD      Z4, Z1, Z5
+	VMINPD      Z5, Z0, Z5
+	VMOVUPS     splat0000000000000000<>+0(SB), Z6
+	VMINPD      Z4, Z6, Z6
+	VFMADD213PD Z5, Z2, Z6
+	VPTESTMQ    splat7ff0000000000000<>+0(SB), Z6, K2
+	VMOVAPD.Z   Z6, K2, Z5
+	VSUBPD      Z4, Z0, Z6
+	VSUBPD      Z1, Z4, Z4
+	VMINPD      Z4, Z6, Z7
+	VMOVUPD.Z   (R10)(R12*8), K1, Z8
+	VXORPD      splat8000000000000000<>+0(SB), Z8, Z9
+	VCMPPD      $0x11, Z4, Z6, K2
+	VBLENDMPD   Z9, Z8, K2, Z4
+	VMOVUPD     Z5, K1, (DI)(R12*8)
+	VMOVUPD     Z7, K1, (R8)(R12*8)
+	VMOVUPD     Z4, K1, (R9)(R12*8)
+
+done849:
+	VSHUFF32X4 $0x4e, Z3, Z3, Z4
+	VPMAXSQ    Z3, Z4, Z3
+	VSHUFF32X4 $0xb1, Z3, Z3, Z4
+	VPMAXSQ    Z3, Z4, Z3
+	VPERMILPS  $0x4e, Z3, Z4
+	VPMAXSQ    Z3, Z4, Z3
+	MOVQ       scaleArg+80(FP), DI
+	VMOVSD     X3, (DI)(SI*8)
+	ADDQ       $0x04, DX
+	CMPQ       DX, BX
+	JBE        row846
+	MOVB       $0x01, ret+88(FP)
+	VZEROUPPER
+	RET
+
+bad845:
+	MOVB $0x00, ret+88(FP)
+	VZEROUPPER
+	RET
+
+// func adaptGiveAVX512F64(rows *int32, count int, shareArg uintptr, giveArg uintptr, beforeArg uintptr, zArg uintptr, pushArg uintptr, edgeArg float64, leastArg float64, mostArg float64) bool
+// Requires: AVX, AVX512F, BMI2
+TEXT ·adaptGiveAVX512F64(SB), NOSPLIT, $0-81
+	MOVQ         shareArg+16(FP), AX
+	MOVQ         32(AX), AX
+	MOVQ         AX, CX
+	MOVQ         AX, DX
+	ANDQ         $-8, CX
+	SUBQ         CX, DX
+	MOVQ         $-1, BX
+	BZHIQ        DX, BX, BX
+	KMOVW        BX, K1
+	VBROADCASTSD edgeArg+56(FP), Z0
+	VBROADCASTSD mostArg+72(FP), Z1
+	VBROADCASTSD leastArg+64(FP), Z2
+	MOVQ         rows+0(FP), DX
+	MOVQ         count+8(FP), BX
+	LEAQ         -4(DX)(BX*4), BX
+
+row851:
+	MOVL  (DX), SI
+	CMPL  SI, (BX)
+	JA    bad850
+	MOVQ  shareArg+16(FP), DI
+	MOVQ  40(DI), R8
+	IMULQ SI, R8
+	MOVQ  (DI), DI
+	LEAQ  (DI)(R8*8), DI
+	MOVQ  giveArg+24(FP), R8
+	MOVQ  40(R8), R9
+	IMULQ SI, R9
+	MOVQ  (R8), R8
+	LEAQ  (R8)(R9*8), R8
+	MOVQ  beforeArg+32(FP), R9
+	MOVQ  40(R9), R10
+	IMULQ SI, R10
+	MOVQ  (R9), R9
+	LEAQ  (R9)(R10*8), R9
+	MOVQ  zArg+40(FP), R10
+	MOVQ  40(R10), R11
+	IMULQ SI, R11
+	MOVQ  (R10), R10
+	LEAQ  (R10)(R11*8), R10
+	MOVQ  pushArg+48(FP), R11
+	MOVQ  40(R11), R12
+	IMULQ SI, R12
+	MOVQ  (R11), R11
+	LEAQ  (R11)(R12*8), R11
+	MOVQ  $0x00000000, SI
+	CMPQ  SI, CX
+	JAE   tail853
+
+vector852:
+	VMOVUPS   (R11)(SI*8), Z3
+	VMOVUPS   (DI)(SI*8), Z4
+	VMOVUPS   (R10)(SI*8), Z5
+	VCMPPD    $0x1e, Z0, Z5, K2
+	VMOVUPS   splat0000000000000000<>+0(SB), Z6
+	VBLENDMPD splat3ff0000000000000<>+0(SB), Z6, K2, Z6
+	VCMPPD    $0x1e, splat0000000000000000<>+0(SB), Z3, K2
+	VBLENDMPD Z4, Z6, K2, Z4
+	VMOVUPS   (R8)(SI*8), Z7
+	VCMPPD    $0x1e, splat0000000000000000<>+0(SB), Z3, K2
+	VMOVUPS   splat0000000000000000<>+0(SB), Z8
+	VBLENDMPD Z7, Z8, K2, Z8
+	VMOVUPS   (R9)(SI*8), Z9
+	VMULPD    Z9, Z5, Z10
+	VCMPPD    $0x11, splat0000000000000000<>+0(SB), Z10, K2
+	VMOVUPS   splat3feccccccccccccd<>+0(SB), Z10
+	VBLENDMPD splat3ff8000000000000<>+0(SB), Z10, K2, Z10
+	VSUBPD    Z9, Z5, Z9
+	VANDPD    splat7fffffffffffffff<>+0(SB), Z9, Z9
+	VCMPPD    $0x1e, splat0000000000000000<>+0(SB), Z7, K2
+	VMULPD    Z10, Z7, Z7
+	VBLENDMPD Z7, Z9, K2, Z7
+	VMULPD    Z3, Z2, Z9
+	VMAXPD    Z7, Z9, Z7
+	VMULPD    Z3, Z1, Z3
+	VMINPD    Z7, Z3, Z3
+	VCMPPD    $0x00, Z6, Z4, K2
+	VBLENDMPD Z8, Z3, K2, Z3
+	VMOVUPS   Z4, (DI)(SI*8)
+	VMOVUPS   Z3, (R8)(SI*8)
+	VMOVUPS   Z5, (R9)(SI*8)
+	ADDQ      $0x08, SI
+	CMPQ      SI, CX
+	JB        vector852
+
+tail853:
+	CMPQ      SI, AX
+	JAE       done854
+	VMOVUPD.Z (R11)(SI*8), K1, Z3
+	VMOVUPD.Z (DI)(SI*8), K1, Z4
+	VMOVUPD.Z (R10)(SI*8), K1, Z5
+	VCMPPD    $0x1e, Z0, Z5, K2
+	VMOVUPS   splat0000000000000000<>+0(SB), Z6
+	VBLENDMPD splat3ff0000000000000<>+0(SB), Z6, K2, Z6
+	VCMPPD    $0x1e, splat0000000000000000<>+0(SB), Z3, K2
+	VBLENDMPD Z4, Z6, K2, Z4
+	VMOVUPD.Z (R8)(SI*8), K1, Z7
+	VCMPPD    $0x1e, splat0000000000000000<>+0(SB), Z3, K2
+	VMOVUPS   splat0000000000000000<>+0(SB), Z8
+	VBLENDMPD Z7, Z8, K2, Z8
+	VMOVUPD.Z (R9)(SI*8), K1, Z9
+	VMULPD    Z9, Z5, Z10
+	VCMPPD    $0x11, splat0000000000000000<>+0(SB), Z10, K2
+	VMOVUPS   splat3feccccccccccccd<>+0(SB), Z10
+	VBLENDMPD splat3ff8000000000000<>+0(SB), Z10, K2, Z10
+	VSUBPD    Z9, Z5, Z9
+	VANDPD    splat7fffffffffffffff<>+0(SB), Z9, Z9
+	VCMPPD    $0x1e, splat0000000000000000<>+0(SB), Z7, K2
+	VMULPD    Z10, Z7, Z7
+	VBLENDMPD Z7, Z9, K2, Z7
+	VMULPD    Z3, Z2, Z9
+	VMAXPD    Z7, Z9, Z7
+	VMULPD    Z3, Z1, Z3
+	VMINPD    Z7, Z3, Z3
+	VCMPPD    $0x00, Z6, Z4, K2
+	VBLENDMPD Z8, Z3, K2, Z3
+	VMOVUPD   Z4, K1, (DI)(SI*8)
+	VMOVUPD   Z3, K1, (R8)(SI*8)
+	VMOVUPD   Z5, K1, (R9)(SI*8)
+
+done854:
+	ADDQ $0x04, DX
+	CMPQ DX, BX
+	JBE  row851
+	MOVB $0x01, ret+80(FP)
+	VZEROUPPER
+	RET
+
+bad850:
+	MOVB $0x00, ret+80(FP)
+	VZEROUPPER
+	RET
+
+DATA splat3ff8000000000000<>+0(SB)/8, $0x3ff8000000000000
+DATA splat3ff8000000000000<>+8(SB)/8, $0x3ff8000000000000
+DATA splat3ff8000000000000<>+16(SB)/8, $0x3ff8000000000000
+DATA splat3ff8000000000000<>+24(SB)/8, $0x3ff8000000000000
+DATA splat3ff8000000000000<>+32(SB)/8, $0x3ff8000000000000
+DATA splat3ff8000000000000<>+40(SB)/8, $0x3ff8000000000000
+DATA splat3ff8000000000000<>+48(SB)/8, $0x3ff8000000000000
+DATA splat3ff8000000000000<>+56(SB)/8, $0x3ff8000000000000
+GLOBL splat3ff8000000000000<>(SB), RODATA|NOPTR, $64
+
+DATA splat3feccccccccccccd<>+0(SB)/8, $0x3feccccccccccccd
+DATA splat3feccccccccccccd<>+8(SB)/8, $0x3feccccccccccccd
+DATA splat3feccccccccccccd<>+16(SB)/8, $0x3feccccccccccccd
+DATA splat3feccccccccccccd<>+24(SB)/8, $0x3feccccccccccccd
+DATA splat3feccccccccccccd<>+32(SB)/8, $0x3feccccccccccccd
+DATA splat3feccccccccccccd<>+40(SB)/8, $0x3feccccccccccccd
+DATA splat3feccccccccccccd<>+48(SB)/8, $0x3feccccccccccccd
+DATA splat3feccccccccccccd<>+56(SB)/8, $0x3feccccccccccccd
+GLOBL splat3feccccccccccccd<>(SB), RODATA|NOPTR, $64
+
+// func moveShareAVX512F64(rows *int32, count int, slopeArg uintptr, shareArg uintptr, giveArg uintptr, zArg uintptr, edgeArg float64, lowArg float64, keptArg uintptr, bandArg uintptr, gapArg uintptr) bool
+// Requires: AVX, AVX512F, BMI2
+TEXT ·moveShareAVX512F64(SB), NOSPLIT, $0-89
+	MOVQ         slopeArg+16(FP), AX
+	MOVQ         32(AX), AX
+	MOVQ         AX, CX
+	MOVQ         AX, DX
+	ANDQ         $-8, CX
+	SUBQ         CX, DX
+	MOVQ         $-1, BX
+	BZHIQ        DX, BX, BX
+	KMOVW        BX, K1
+	VBROADCASTSD lowArg+56(FP), Z0
+	VBROADCASTSD edgeArg+48(FP), Z1
+	MOVQ         rows+0(FP), DX
+	MOVQ         count+8(FP), BX
+	LEAQ         -4(DX)(BX*4), BX
+
+row856:
+	MOVL         (DX), SI
+	CMPL         SI, (BX)
+	JA           bad855
+	MOVQ         slopeArg+16(FP), DI
+	MOVQ         40(DI), R8
+	IMULQ        SI, R8
+	MOVQ         (DI), DI
+	LEAQ         (DI)(R8*8), DI
+	MOVQ         shareArg+24(FP), R8
+	MOVQ         40(R8), R9
+	IMULQ        SI, R9
+	MOVQ         (R8), R8
+	LEAQ         (R8)(R9*8), R8
+	MOVQ         giveArg+32(FP), R9
+	MOVQ         40(R9), R10
+	IMULQ        SI, R10
+	MOVQ         (R9), R9
+	LEAQ         (R9)(R10*8), R9
+	MOVQ         zArg+40(FP), R10
+	MOVQ         40(R10), R11
+	IMULQ        SI, R11
+	MOVQ         (R10), R10
+	LEAQ         (R10)(R11*8), R10
+	MOVQ         bandArg+72(FP), R11
+	VBROADCASTSD (R11)(SI*8), Z2
+	MOVQ         keptArg+64(FP), R11
+	VBROADCASTSD (R11)(SI*8), Z3
+	VXORPS       Z4, Z4, Z4
+	MOVQ         $0x00000000, R11
+
+vectors860:
+	LEAQ        32(R11), R12
+	CMPQ        R12, CX
+	JA          done861
+	VMOVUPS     (R8)(R11*8), Z5
+	VMOVUPS     64(R8)(R11*8), Z6
+	VMOVUPS     128(R8)(R11*8), Z7
+	VMOVUPS     192(R8)(R11*8), Z8
+	VMOVUPS     (R10)(R11*8), Z9
+	VMOVUPS     64(R10)(R11*8), Z10
+	VMOVUPS     128(R10)(R11*8), Z11
+	VMOVUPS     192(R10)(R11*8), Z12
+	VCMPPD      $0x1e, Z1, Z9, K2
+	VMOVUPS     splat0000000000000000<>+0(SB), Z13
+	VBLENDMPD   splat3ff0000000000000<>+0(SB), Z13, K2, Z13
+	VCMPPD      $0x1e, Z1, Z10, K2
+	VMOVUPS     splat0000000000000000<>+0(SB), Z14
+	VBLENDMPD   splat3ff0000000000000<>+0(SB), Z14, K2, Z14
+	VCMPPD      $0x1e, Z1, Z11, K2
+	VMOVUPS     splat0000000000000000<>+0(SB), Z15
+	VBLENDMPD   splat3ff0000000000000<>+0(SB), Z15, K2, Z15
+	VCMPPD      $0x1e, Z1, Z12, K2
+	VMOVUPS     splat0000000000000000<>+0(SB), Z16
+	VBLENDMPD   splat3ff0000000000000<>+0(SB), Z16, K2, Z16
+	VANDPD      splat7fffffffffffffff<>+0(SB), Z9, Z17
+	VANDPD      splat7fffffffffffffff<>+0(SB), Z10, Z18
+	VANDPD      splat7fffffffffffffff<>+0(SB), Z11, Z19
+	VANDPD      splat7fffffffffffffff<>+0(SB), Z12, Z20
+	VCMPPD      $0x1e, Z2, Z17, K2
+	VMOVUPS     splat0000000000000000<>+0(SB), Z17
+	VBLENDMPD   Z9, Z17, K2, Z9
+	VCMPPD      $0x1e, Z2, Z18, K2
+	VMOVUPS     splat0000000000000000<>+0(SB), Z17
+	VBLENDMPD   Z10, Z17, K2, Z10
+	VCMPPD      $0x1e, Z2, Z19, K2
+	VMOVUPS     splat0000000000000000<>+0(SB), Z17
+	VBLENDMPD   Z11, Z17, K2, Z11
+	VCMPPD      $0x1e, Z2, Z20, K2
+	VMOVUPS     splat0000000000000000<>+0(SB), Z17
+	VBLENDMPD   Z12, Z17, K2, Z12
+	VMOVUPS     (R9)(R11*8), Z17
+	VMOVUPS     64(R9)(R11*8), Z18
+	VMOVUPS     128(R9)(R11*8), Z19
+	VMOVUPS     192(R9)(R11*8), Z20
+	VADDPD      splat3841039d428a8b8f<>+0(SB), Z17, Z17
+	VADDPD      splat3841039d428a8b8f<>+0(SB), Z18, Z18
+	VADDPD      splat3841039d428a8b8f<>+0(SB), Z19, Z19
+	VADDPD      splat3841039d428a8b8f<>+0(SB), Z20, Z20
+	VDIVPD      Z17, Z9, Z17
+	VDIVPD      Z18, Z10, Z18
+	VDIVPD      Z19, Z11, Z19
+	VDIVPD      Z20, Z12, Z20
+	VADDPD      Z17, Z5, Z17
+	VADDPD      Z18, Z6, Z18
+	VADDPD      Z19, Z7, Z19
+	VADDPD      Z20, Z8, Z20
+	VMOVUPS     splat0000000000000000<>+0(SB), Z21
+	VMAXPD      Z17, Z21, Z17
+	VMOVUPS     splat0000000000000000<>+0(SB), Z21
+	VMAXPD      Z18, Z21, Z18
+	VMOVUPS     splat0000000000000000<>+0(SB), Z21
+	VMAXPD      Z19, Z21, Z19
+	VMOVUPS     splat0000000000000000<>+0(SB), Z21
+	VMAXPD      Z20, Z21, Z20
+	VMOVUPS     splat3ff0000000000000<>+0(SB), Z21
+	VMINPD      Z17, Z21, Z17
+	VMOVUPS     splat3ff0000000000000<>+0(SB), Z21
+	VMINPD      Z18, Z21, Z18
+	VMOVUPS     splat3ff0000000000000<>+0(SB), Z21
+	VMINPD      Z19, Z21, Z19
+	VMOVUPS     splat3ff0000000000000<>+0(SB), Z21
+	VMINPD      Z20, Z21, Z20
+	VCMPPD      $0x00, Z13, Z5, K2
+	VBLENDMPD   Z13, Z17, K2, Z17
+	VCMPPD      $0x00, Z14, Z6, K2
+	VBLENDMPD   Z14, Z18, K2, Z18
+	VCMPPD      $0x00, Z15, Z7, K2
+	VBLENDMPD   Z15, Z19, K2, Z19
+	VCMPPD      $0x00, Z16, Z8, K2
+	VBLENDMPD   Z16, Z20, K2, Z20
+	VCMPPD      $0x00, Z13, Z17, K2
+	VBLENDMPD   splat0000000000000000<>+0(SB), Z9, K2, Z9
+	VCMPPD      $0x00, Z14, Z18, K2
+	VBLENDMPD   splat0000000000000000<>+0(SB), Z10, K2, Z10
+	VCMPPD      $0x00, Z15, Z19, K2
+	VBLENDMPD   splat0000000000000000<>+0(SB), Z11, K2, Z11
+	VCMPPD      $0x00, Z16, Z20, K2
+	VBLENDMPD   splat0000000000000000<>+0(SB), Z12, K2, Z12
+	VANDPD      splat7fffffffffffffff<>+0(SB), Z9, Z9
+	VPMAXSQ     Z4, Z9, Z4
+	VMOVAPS     Z4, Z4
+	VANDPD      splat7fffffffffffffff<>+0(SB), Z10, Z9
+	VPMAXSQ     Z4, Z9, Z4
+	VMOVAPS     Z4, Z4
+	VANDPD      splat7fffffffffffffff<>+0(SB), Z11, Z9
+	VPMAXSQ     Z4, Z9, Z4
+	VMOVAPS     Z4, Z4
+	VANDPD      splat7fffffffffffffff<>+0(SB), Z12, Z9
+	VPMAXSQ     Z4, Z9, Z4
+	VMOVAPS     Z4, Z4
+	VMOVUPS     splat3ff0000000000000<>+0(SB), Z9
+	VSUBPD      Z0, Z9, Z9
+	VMOVUPS     splat3ff0000000000000<>+0(SB), Z10
+	VSUBPD      Z0, Z10, Z10
+	VMOVUPS     splat3ff0000000000000<>+0(SB), Z11
+	VSUBPD      Z0, Z11, Z11
+	VMOVUPS     splat3ff0000000000000<>+0(SB), Z12
+	VSUBPD      Z0, Z12, Z12
+	VFMADD213PD Z0, Z17, Z9
+	VFMADD213PD Z0, Z18, Z10
+	VFMADD213PD Z0, Z19, Z11
+	VFMADD213PD Z0, Z20, Z12
+	VSUBPD      Z5, Z17, Z13
+	VSUBPD      Z6, Z18, Z14
+	VSUBPD      Z7, Z19, Z15
+	VSUBPD      Z8, Z20, Z16
+	VFMADD213PD Z5, Z3, Z13
+	VFMADD213PD Z6, Z3, Z14
+	VFMADD213PD Z7, Z3, Z15
+	VFMADD213PD Z8, Z3, Z16
+	VMOVUPS     Z9, (DI)(R11*8)
+	VMOVUPS     Z13, (R8)(R11*8)
+	VMOVUPS     Z10, 64(DI)(R11*8)
+	VMOVUPS     Z14, 64(R8)(R11*8)
+	VMOVUPS     Z11, 128(DI)(R11*8)
+	VMOVUPS     Z15, 128(R8)(R11*8)
+	VMOVUPS     Z12, 192(DI)(R11*8)
+	VMOVUPS     Z16, 192(R8)(R11*8)
+	MOVQ        R12, R11
+	JMP         vectors860
+
+done861:
+	CMPQ R11, CX
+	JAE  tail858
+
+vector857:
+	VMOVUPS     (R8)(R11*8), Z5
+	VMOVUPS     (R10)(R11*8), Z6
+	VCMPPD      $0x1e, Z1, Z6, K2
+	VMOVUPS     splat0000000000000000<>+0(SB), Z7
+	VBLENDMPD   splat3ff0000000000000<>+0(SB), Z7, K2, Z7
+	VANDPD      splat7fffffffffffffff<>+0(SB), Z6, Z8
+	VCMPPD      $0x1e, Z2, Z8, K2
+	VMOVUPS     splat0000000000000000<>+0(SB), Z8
+	VBLENDMPD   Z6, Z8, K2, Z6
+	VMOVUPS     (R9)(R11*8), Z8
+	VADDPD      splat3841039d428a8b8f<>+0(SB), Z8, Z8
+	VDIVPD      Z8, Z6, Z8
+	VADDPD      Z8, Z5, Z8
+	VMOVUPS     splat0000000000000000<>+0(SB), Z9
+	VMAXPD      Z8, Z9, Z8
+	VMOVUPS     splat3ff0000000000000<>+0(SB), Z9
+	VMINPD      Z8, Z9, Z8
+	VCMPPD      $0x00, Z7, Z5, K2
+	VBLENDMPD   Z7, Z8, K2, Z8
+	VCMPPD      $0x00, Z7, Z8, K2
+	VBLENDMPD   splat0000000000000000<>+0(SB), Z6, K2, Z6
+	VANDPD      splat7fffffffffffffff<>+0(SB), Z6, Z6
+	VPMAXSQ     Z4, Z6, Z4
+	VMOVAPS     Z4, Z4
+	VMOVUPS     splat3ff0000000000000<>+0(SB), Z6
+	VSUBPD      Z0, Z6, Z6
+	VFMADD213PD Z0, Z8, Z6
+	VSUBPD      Z5, Z8, Z7
+	VFMADD213PD Z5, Z3, Z7
+	VMOVUPS     Z6, (DI)(R11*8)
+	VMOVUPS     Z7, (R8)(R11*8)
+	ADDQ        $0x08, R11
+	CMPQ        R11, CX
+	JB          vector857
+
+tail858:
+	CMPQ        R11, AX
+	JAE         done859
+	VMOVUPD.Z   (R8)(R11*8), K1, Z5
+	VMOVUPD.Z   (R10)(R11*8), K1, Z6
+	VCMPPD      $0x1e, Z1, Z6, K2
+	VMOVUPS     splat0000000000000000<>+0(SB), Z7
+	VBLENDMPD   splat3ff0000000000000<>+0(SB), Z7, K2, Z7
+	VANDPD      splat7fffffffffffffff<>+0(SB), Z6, Z8
+	VCMPPD      $0x1e, Z2, Z8, K2
+	VMOVUPS     splat0000000000000000<>+0(SB), Z2
+	VBLENDMPD   Z6, Z2, K2, Z2
+	VMOVUPD.Z   (R9)(R11*8), K1, Z6
+	VADDPD      splat3841039d428a8b8f<>+0(SB), Z6, Z6
+	VDIVPD      Z6, Z2, Z6
+	VADDPD      Z6, Z5, Z6
+	VMOVUPS     splat0000000000000000<>+0(SB), Z8
+	VMAXPD      Z6, Z8, Z6
+	VMOVUPS     splat3ff0000000000000<>+0(SB), Z8
+	VMINPD      Z6, Z8, Z6
+	VCMPPD      $0x00, Z7, Z5, K2
+	VBLENDMPD   Z7, Z6, K2, Z6
+	VCMPPD      $0x00, Z7, Z6, K2
+	VBLENDMPD   splat0000000000000000<>+0(SB), Z2, K2, Z2
+	VANDPD      splat7fffffffffffffff<>+0(SB), Z2, Z2
+	VPMAXSQ     Z4, Z2, Z2
+	VBLENDMPD   Z2, Z4, K1, Z2
+	VMOVAPS     Z2, Z4
+	VMOVUPS     splat3ff0000000000000<>+0(SB), Z2
+	VSUBPD      Z0, Z2, Z2
+	VFMADD213PD Z0, Z6, Z2
+	VSUBPD      Z5, Z6, Z6
+	VFMADD213PD Z5, Z3, Z6
+	VMOVUPD     Z2, K1, (DI)(R11*8)
+	VMOVUPD     Z6, K1, (R8)(R11*8)
+
+done859:
+	VSHUFF32X4 $0x4e, Z4, Z4, Z2
+	VPMAXSQ    Z4, Z2, Z2
+	VSHUFF32X4 $0xb1, Z2, Z2, Z3
+	VPMAXSQ    Z2, Z3, Z2
+	VPERMILPS  $0x4e, Z2, Z3
+	VPMAXSQ    Z2, Z3, Z2
+	MOVQ       gapArg+80(FP), DI
+	VMOVSD     X2, (DI)(SI*8)
+	ADDQ       $0x04, DX
+	CMPQ       DX, BX
+	JBE        row856
+	MOVB       $0x01, ret+88(FP)
+	VZEROUPPER
+	RET
+
+bad855:
+	MOVB $0x00, ret+88(FP)
+	VZEROUPPER
+	RET
+
+DATA splat3841039d428a8b8f<>+0(SB)/8, $0x3841039d428a8b8f
+DATA splat3841039d428a8b8f<>+8(SB)/8, $0x3841039d428a8b8f
+DATA splat3841039d428a8b8f<>+16(SB)/8, $0x3841039d428a8b8f
+DATA splat3841039d428a8b8f<>+24(SB)/8, $0x3841039d428a8b8f
+DATA splat3841039d428a8b8f<>+32(SB)/8, $0x3841039d428a8b8f
+DATA splat3841039d428a8b8f<>+40(SB)/8, $0x3841039d428a8b8f
+DATA splat3841039d428a8b8f<>+48(SB)/8, $0x3841039d428a8b8f
+DATA splat3841039d428a8b8f<>+56(SB)/8, $0x3841039d428a8b8f
+GLOBL splat3841039d428a8b8f<>(SB), RODATA|NOPTR, $64

@@ -2225,3 +2225,357 @@ func finitePeakPortable[T Float](rows Rows, a *Matrix[T], peak []T) {
 		peak[r] = total0
 	}
 }
+
+// Follow sets v = mu + e, own = w·e and delta = −own·slope.
+func Follow[T Float](rows Rows, v, own, delta, mu, e, slope *Matrix[T], w T) {
+	if len(rows) == 0 {
+		return
+	}
+	last, cols := rows.last(), v.Cols
+	if !v.fits(last, cols) || !own.fits(last, cols) || !delta.fits(last, cols) || !mu.fits(last, cols) || !e.fits(last, cols) || !slope.fits(last, cols) {
+		panic(badShape)
+	}
+	ok := true
+	switch {
+	case unsafe.Sizeof(T(0)) == 4 && current == AVX512:
+		ok = followAVX512F32(&rows[0], len(rows), unsafe.Pointer(v), unsafe.Pointer(own), unsafe.Pointer(delta), unsafe.Pointer(mu), unsafe.Pointer(e), unsafe.Pointer(slope), float32(w))
+	case unsafe.Sizeof(T(0)) == 8 && current == AVX512:
+		ok = followAVX512F64(&rows[0], len(rows), unsafe.Pointer(v), unsafe.Pointer(own), unsafe.Pointer(delta), unsafe.Pointer(mu), unsafe.Pointer(e), unsafe.Pointer(slope), float64(w))
+	case unsafe.Sizeof(T(0)) == 4 && current == AVX2:
+		ok = followAVX2F32(&rows[0], len(rows), unsafe.Pointer(v), unsafe.Pointer(own), unsafe.Pointer(delta), unsafe.Pointer(mu), unsafe.Pointer(e), unsafe.Pointer(slope), float32(w))
+	case unsafe.Sizeof(T(0)) == 8 && current == AVX2:
+		ok = followAVX2F64(&rows[0], len(rows), unsafe.Pointer(v), unsafe.Pointer(own), unsafe.Pointer(delta), unsafe.Pointer(mu), unsafe.Pointer(e), unsafe.Pointer(slope), float64(w))
+	default:
+		followPortable(rows, v, own, delta, mu, e, slope, w)
+	}
+	if !ok {
+		panic(badRows)
+	}
+}
+
+func followPortable[T Float](rows Rows, v, own, delta, mu, e, slope *Matrix[T], w T) {
+	for _, r := range rows {
+		v := v.Row(int(r))
+		own := own.Row(int(r))
+		delta := delta.Row(int(r))
+		mu := mu.Row(int(r))
+		e := e.Row(int(r))
+		slope := slope.Row(int(r))
+		for col := range v {
+			x0 := mu[col] + e[col]
+			x1 := w * e[col]
+			x2 := -x1
+			x3 := x2 * slope[col]
+			v[col], own[col], delta[col] = x0, x1, x3
+		}
+	}
+}
+
+// AddProduct adds a·b to dst, element by element.
+func AddProduct[T Float](rows Rows, dst, a, b *Matrix[T]) {
+	if len(rows) == 0 {
+		return
+	}
+	last, cols := rows.last(), dst.Cols
+	if !dst.fits(last, cols) || !a.fits(last, cols) || !b.fits(last, cols) {
+		panic(badShape)
+	}
+	ok := true
+	switch {
+	case unsafe.Sizeof(T(0)) == 4 && current == AVX512:
+		ok = addProductAVX512F32(&rows[0], len(rows), unsafe.Pointer(dst), unsafe.Pointer(a), unsafe.Pointer(b))
+	case unsafe.Sizeof(T(0)) == 8 && current == AVX512:
+		ok = addProductAVX512F64(&rows[0], len(rows), unsafe.Pointer(dst), unsafe.Pointer(a), unsafe.Pointer(b))
+	case unsafe.Sizeof(T(0)) == 4 && current == AVX2:
+		ok = addProductAVX2F32(&rows[0], len(rows), unsafe.Pointer(dst), unsafe.Pointer(a), unsafe.Pointer(b))
+	case unsafe.Sizeof(T(0)) == 8 && current == AVX2:
+		ok = addProductAVX2F64(&rows[0], len(rows), unsafe.Pointer(dst), unsafe.Pointer(a), unsafe.Pointer(b))
+	default:
+		addProductPortable(rows, dst, a, b)
+	}
+	if !ok {
+		panic(badRows)
+	}
+}
+
+func addProductPortable[T Float](rows Rows, dst, a, b *Matrix[T]) {
+	for _, r := range rows {
+		dst := dst.Row(int(r))
+		a := a.Row(int(r))
+		b := b.Row(int(r))
+		for col := range dst {
+			x0 := a[col] * b[col]
+			x1 := dst[col] + x0
+			dst[col] = x1
+		}
+	}
+}
+
+// Stride sets e −= rate[r]·g, and before = g.
+func Stride[T Float](rows Rows, e, before, g *Matrix[T], rate []T) {
+	if len(rows) == 0 {
+		return
+	}
+	last, cols := rows.last(), e.Cols
+	if !e.fits(last, cols) || !before.fits(last, cols) || !g.fits(last, cols) || len(rate) <= last {
+		panic(badShape)
+	}
+	ok := true
+	switch {
+	case unsafe.Sizeof(T(0)) == 4 && current == AVX512:
+		ok = strideAVX512F32(&rows[0], len(rows), unsafe.Pointer(e), unsafe.Pointer(before), unsafe.Pointer(g), unsafe.Pointer(unsafe.SliceData(rate)))
+	case unsafe.Sizeof(T(0)) == 8 && current == AVX512:
+		ok = strideAVX512F64(&rows[0], len(rows), unsafe.Pointer(e), unsafe.Pointer(before), unsafe.Pointer(g), unsafe.Pointer(unsafe.SliceData(rate)))
+	case unsafe.Sizeof(T(0)) == 4 && current == AVX2:
+		ok = strideAVX2F32(&rows[0], len(rows), unsafe.Pointer(e), unsafe.Pointer(before), unsafe.Pointer(g), unsafe.Pointer(unsafe.SliceData(rate)))
+	case unsafe.Sizeof(T(0)) == 8 && current == AVX2:
+		ok = strideAVX2F64(&rows[0], len(rows), unsafe.Pointer(e), unsafe.Pointer(before), unsafe.Pointer(g), unsafe.Pointer(unsafe.SliceData(rate)))
+	default:
+		stridePortable(rows, e, before, g, rate)
+	}
+	if !ok {
+		panic(badRows)
+	}
+}
+
+func stridePortable[T Float](rows Rows, e, before, g *Matrix[T], rate []T) {
+	for _, r := range rows {
+		e := e.Row(int(r))
+		before := before.Row(int(r))
+		g := g.Row(int(r))
+		for col := range e {
+			x0 := rate[r] * g[col]
+			x1 := e[col] - x0
+			e[col], before[col] = x1, g[col]
+		}
+	}
+}
+
+// Secant sums, over each row, before·d, d·d and before·g, where d = before − g.
+func Secant[T Float](rows Rows, before, g *Matrix[T], along, change, left []T) {
+	if len(rows) == 0 {
+		return
+	}
+	last, cols := rows.last(), before.Cols
+	if !before.fits(last, cols) || !g.fits(last, cols) || len(along) <= last || len(change) <= last || len(left) <= last {
+		panic(badShape)
+	}
+	ok := true
+	switch {
+	case unsafe.Sizeof(T(0)) == 4 && current == AVX512:
+		ok = secantAVX512F32(&rows[0], len(rows), unsafe.Pointer(before), unsafe.Pointer(g), unsafe.Pointer(unsafe.SliceData(along)), unsafe.Pointer(unsafe.SliceData(change)), unsafe.Pointer(unsafe.SliceData(left)))
+	case unsafe.Sizeof(T(0)) == 8 && current == AVX512:
+		ok = secantAVX512F64(&rows[0], len(rows), unsafe.Pointer(before), unsafe.Pointer(g), unsafe.Pointer(unsafe.SliceData(along)), unsafe.Pointer(unsafe.SliceData(change)), unsafe.Pointer(unsafe.SliceData(left)))
+	case unsafe.Sizeof(T(0)) == 4 && current == AVX2:
+		ok = secantAVX2F32(&rows[0], len(rows), unsafe.Pointer(before), unsafe.Pointer(g), unsafe.Pointer(unsafe.SliceData(along)), unsafe.Pointer(unsafe.SliceData(change)), unsafe.Pointer(unsafe.SliceData(left)))
+	case unsafe.Sizeof(T(0)) == 8 && current == AVX2:
+		ok = secantAVX2F64(&rows[0], len(rows), unsafe.Pointer(before), unsafe.Pointer(g), unsafe.Pointer(unsafe.SliceData(along)), unsafe.Pointer(unsafe.SliceData(change)), unsafe.Pointer(unsafe.SliceData(left)))
+	default:
+		secantPortable(rows, before, g, along, change, left)
+	}
+	if !ok {
+		panic(badRows)
+	}
+}
+
+func secantPortable[T Float](rows Rows, before, g *Matrix[T], along, change, left []T) {
+	for _, r := range rows {
+		before := before.Row(int(r))
+		g := g.Row(int(r))
+		total0 := T(0)
+		total1 := T(0)
+		total2 := T(0)
+		for col := range before {
+			x3 := before[col] - g[col]
+			x4 := before[col] * x3
+			total0 += x4
+			x5 := x3 * x3
+			total1 += x5
+			x6 := before[col] * g[col]
+			total2 += x6
+		}
+		along[r] = total0
+		change[r] = total1
+		left[r] = total2
+	}
+}
+
+// Ramp is the function that is the identity between low and high, has the slope leak below low, and is flat above high.
+// Of its two corners a unit takes the nearer. z is its distance inside the interval, and push is the force that drives it
+// outward, under which the corner is convex. scale[r] = max|in[r]|.
+func Ramp[T Float](rows Rows, out, z, push, force, in *Matrix[T], low, high, leak T, scale []T) {
+	if len(rows) == 0 {
+		return
+	}
+	last, cols := rows.last(), out.Cols
+	if !out.fits(last, cols) || !z.fits(last, cols) || !push.fits(last, cols) || !force.fits(last, cols) || !in.fits(last, cols) || len(scale) <= last {
+		panic(badShape)
+	}
+	ok := true
+	switch {
+	case unsafe.Sizeof(T(0)) == 4 && current == AVX512:
+		ok = rampAVX512F32(&rows[0], len(rows), unsafe.Pointer(out), unsafe.Pointer(z), unsafe.Pointer(push), unsafe.Pointer(force), unsafe.Pointer(in), float32(low), float32(high), float32(leak), unsafe.Pointer(unsafe.SliceData(scale)))
+	case unsafe.Sizeof(T(0)) == 8 && current == AVX512:
+		ok = rampAVX512F64(&rows[0], len(rows), unsafe.Pointer(out), unsafe.Pointer(z), unsafe.Pointer(push), unsafe.Pointer(force), unsafe.Pointer(in), float64(low), float64(high), float64(leak), unsafe.Pointer(unsafe.SliceData(scale)))
+	case unsafe.Sizeof(T(0)) == 4 && current == AVX2:
+		ok = rampAVX2F32(&rows[0], len(rows), unsafe.Pointer(out), unsafe.Pointer(z), unsafe.Pointer(push), unsafe.Pointer(force), unsafe.Pointer(in), float32(low), float32(high), float32(leak), unsafe.Pointer(unsafe.SliceData(scale)))
+	case unsafe.Sizeof(T(0)) == 8 && current == AVX2:
+		ok = rampAVX2F64(&rows[0], len(rows), unsafe.Pointer(out), unsafe.Pointer(z), unsafe.Pointer(push), unsafe.Pointer(force), unsafe.Pointer(in), float64(low), float64(high), float64(leak), unsafe.Pointer(unsafe.SliceData(scale)))
+	default:
+		rampPortable(rows, out, z, push, force, in, low, high, leak, scale)
+	}
+	if !ok {
+		panic(badRows)
+	}
+}
+
+func rampPortable[T Float](rows Rows, out, z, push, force, in *Matrix[T], low, high, leak T, scale []T) {
+	for _, r := range rows {
+		out := out.Row(int(r))
+		z := z.Row(int(r))
+		push := push.Row(int(r))
+		force := force.Row(int(r))
+		in := in.Row(int(r))
+		total0 := T(0)
+		for col := range out {
+			total0 = max(total0, T(math.Abs(float64(in[col]))))
+			x1 := max(low, in[col])
+			x2 := min(high, x1)
+			x3 := min(T(0), in[col])
+			x4 := leak * x3
+			x5 := x2 + x4
+			x6 := flush(x5)
+			x7 := high - in[col]
+			x8 := in[col] - low
+			x9 := min(x7, x8)
+			x10 := x7 < x8
+			x11 := -force[col]
+			x12 := where(x10, x11, force[col])
+			out[col], z[col], push[col] = x6, x9, x12
+		}
+		scale[r] = total0
+	}
+}
+
+// AdaptGive is the first half of a pass of package kink's multipliers. It adapts give, keeps it between push·least and
+// push·most, and sets before = z. A share that is not pushed becomes that of its side: 1 above edge, and otherwise 0.
+func AdaptGive[T Float](rows Rows, share, give, before, z, push *Matrix[T], edge, least, most T) {
+	if len(rows) == 0 {
+		return
+	}
+	last, cols := rows.last(), share.Cols
+	if !share.fits(last, cols) || !give.fits(last, cols) || !before.fits(last, cols) || !z.fits(last, cols) || !push.fits(last, cols) {
+		panic(badShape)
+	}
+	ok := true
+	switch {
+	case unsafe.Sizeof(T(0)) == 4 && current == AVX512:
+		ok = adaptGiveAVX512F32(&rows[0], len(rows), unsafe.Pointer(share), unsafe.Pointer(give), unsafe.Pointer(before), unsafe.Pointer(z), unsafe.Pointer(push), float32(edge), float32(least), float32(most))
+	case unsafe.Sizeof(T(0)) == 8 && current == AVX512:
+		ok = adaptGiveAVX512F64(&rows[0], len(rows), unsafe.Pointer(share), unsafe.Pointer(give), unsafe.Pointer(before), unsafe.Pointer(z), unsafe.Pointer(push), float64(edge), float64(least), float64(most))
+	case unsafe.Sizeof(T(0)) == 4 && current == AVX2:
+		ok = adaptGiveAVX2F32(&rows[0], len(rows), unsafe.Pointer(share), unsafe.Pointer(give), unsafe.Pointer(before), unsafe.Pointer(z), unsafe.Pointer(push), float32(edge), float32(least), float32(most))
+	case unsafe.Sizeof(T(0)) == 8 && current == AVX2:
+		ok = adaptGiveAVX2F64(&rows[0], len(rows), unsafe.Pointer(share), unsafe.Pointer(give), unsafe.Pointer(before), unsafe.Pointer(z), unsafe.Pointer(push), float64(edge), float64(least), float64(most))
+	default:
+		adaptGivePortable(rows, share, give, before, z, push, edge, least, most)
+	}
+	if !ok {
+		panic(badRows)
+	}
+}
+
+func adaptGivePortable[T Float](rows Rows, share, give, before, z, push *Matrix[T], edge, least, most T) {
+	for _, r := range rows {
+		share := share.Row(int(r))
+		give := give.Row(int(r))
+		before := before.Row(int(r))
+		z := z.Row(int(r))
+		push := push.Row(int(r))
+		for col := range share {
+			x0 := push[col] > T(0)
+			x1 := z[col] > edge
+			x2 := where(x1, T(1), T(0))
+			x3 := where(x0, share[col], x2)
+			x4 := x3 == x2
+			x5 := where(x0, give[col], T(0))
+			x6 := most * push[col]
+			x7 := least * push[col]
+			x8 := give[col] > T(0)
+			x9 := z[col] * before[col]
+			x10 := x9 < T(0)
+			x11 := where(x10, T(1.5), T(0.9))
+			x12 := give[col] * x11
+			x13 := z[col] - before[col]
+			x14 := T(math.Abs(float64(x13)))
+			x15 := where(x8, x12, x14)
+			x16 := max(x7, x15)
+			x17 := min(x6, x16)
+			x18 := where(x4, x5, x17)
+			share[col], give[col], before[col] = x3, x18, z[col]
+		}
+	}
+}
+
+// MoveShare is the second half. It sets slope, between low and 1, by the share moved by z/give, of which share keeps a
+// part. A z within band[r] counts as 0. gap[r] is the largest |z| whose slope is not that of its side.
+func MoveShare[T Float](rows Rows, slope, share, give, z *Matrix[T], edge, low T, kept, band, gap []T) {
+	if len(rows) == 0 {
+		return
+	}
+	last, cols := rows.last(), slope.Cols
+	if !slope.fits(last, cols) || !share.fits(last, cols) || !give.fits(last, cols) || !z.fits(last, cols) || len(kept) <= last || len(band) <= last || len(gap) <= last {
+		panic(badShape)
+	}
+	ok := true
+	switch {
+	case unsafe.Sizeof(T(0)) == 4 && current == AVX512:
+		ok = moveShareAVX512F32(&rows[0], len(rows), unsafe.Pointer(slope), unsafe.Pointer(share), unsafe.Pointer(give), unsafe.Pointer(z), float32(edge), float32(low), unsafe.Pointer(unsafe.SliceData(kept)), unsafe.Pointer(unsafe.SliceData(band)), unsafe.Pointer(unsafe.SliceData(gap)))
+	case unsafe.Sizeof(T(0)) == 8 && current == AVX512:
+		ok = moveShareAVX512F64(&rows[0], len(rows), unsafe.Pointer(slope), unsafe.Pointer(share), unsafe.Pointer(give), unsafe.Pointer(z), float64(edge), float64(low), unsafe.Pointer(unsafe.SliceData(kept)), unsafe.Pointer(unsafe.SliceData(band)), unsafe.Pointer(unsafe.SliceData(gap)))
+	case unsafe.Sizeof(T(0)) == 4 && current == AVX2:
+		ok = moveShareAVX2F32(&rows[0], len(rows), unsafe.Pointer(slope), unsafe.Pointer(share), unsafe.Pointer(give), unsafe.Pointer(z), float32(edge), float32(low), unsafe.Pointer(unsafe.SliceData(kept)), unsafe.Pointer(unsafe.SliceData(band)), unsafe.Pointer(unsafe.SliceData(gap)))
+	case unsafe.Sizeof(T(0)) == 8 && current == AVX2:
+		ok = moveShareAVX2F64(&rows[0], len(rows), unsafe.Pointer(slope), unsafe.Pointer(share), unsafe.Pointer(give), unsafe.Pointer(z), float64(edge), float64(low), unsafe.Pointer(unsafe.SliceData(kept)), unsafe.Pointer(unsafe.SliceData(band)), unsafe.Pointer(unsafe.SliceData(gap)))
+	default:
+		moveSharePortable(rows, slope, share, give, z, edge, low, kept, band, gap)
+	}
+	if !ok {
+		panic(badRows)
+	}
+}
+
+func moveSharePortable[T Float](rows Rows, slope, share, give, z *Matrix[T], edge, low T, kept, band, gap []T) {
+	for _, r := range rows {
+		slope := slope.Row(int(r))
+		share := share.Row(int(r))
+		give := give.Row(int(r))
+		z := z.Row(int(r))
+		total0 := T(0)
+		for col := range slope {
+			x1 := z[col] > edge
+			x2 := where(x1, T(1), T(0))
+			x3 := share[col] == x2
+			x4 := T(math.Abs(float64(z[col])))
+			x5 := x4 > band[r]
+			x6 := where(x5, z[col], T(0))
+			x7 := give[col] + T(1e-37)
+			x8 := x6 / x7
+			x9 := share[col] + x8
+			x10 := max(T(0), x9)
+			x11 := min(T(1), x10)
+			x12 := where(x3, x2, x11)
+			x13 := x12 == x2
+			x14 := where(x13, T(0), x6)
+			total0 = max(total0, T(math.Abs(float64(x14))))
+			x15 := T(1) - low
+			x16 := x15 * x12
+			x17 := low + x16
+			x18 := x12 - share[col]
+			x19 := kept[r] * x18
+			x20 := share[col] + x19
+			slope[col], share[col] = x17, x20
+		}
+		gap[r] = total0
+	}
+}

@@ -89,3 +89,11 @@ func Clone[To, From Float](m *Matrix[From]) Matrix[To] {
 	}
 	return clone
 }
+
+// Roundoff is the relative error that T's arithmetic leaves in a value.
+func Roundoff[T Float]() T {
+	if sizeOf[T]() == 4 {
+		return 0x1p-24
+	}
+	return 0x1p-48
+}

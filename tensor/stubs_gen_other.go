@@ -246,6 +246,34 @@ func finitePeakAVX512F32(rows *int32, count int, aArg unsafe.Pointer, peakArg un
 	panic(noAssembly)
 }
 
+func followAVX512F32(rows *int32, count int, vArg unsafe.Pointer, ownArg unsafe.Pointer, deltaArg unsafe.Pointer, muArg unsafe.Pointer, eArg unsafe.Pointer, slopeArg unsafe.Pointer, wArg float32) bool {
+	panic(noAssembly)
+}
+
+func addProductAVX512F32(rows *int32, count int, dstArg unsafe.Pointer, aArg unsafe.Pointer, bArg unsafe.Pointer) bool {
+	panic(noAssembly)
+}
+
+func strideAVX512F32(rows *int32, count int, eArg unsafe.Pointer, beforeArg unsafe.Pointer, gArg unsafe.Pointer, rateArg unsafe.Pointer) bool {
+	panic(noAssembly)
+}
+
+func secantAVX512F32(rows *int32, count int, beforeArg unsafe.Pointer, gArg unsafe.Pointer, alongArg unsafe.Pointer, changeArg unsafe.Pointer, leftArg unsafe.Pointer) bool {
+	panic(noAssembly)
+}
+
+func rampAVX512F32(rows *int32, count int, outArg unsafe.Pointer, zArg unsafe.Pointer, pushArg unsafe.Pointer, forceArg unsafe.Pointer, inArg unsafe.Pointer, lowArg float32, highArg float32, leakArg float32, scaleArg unsafe.Pointer) bool {
+	panic(noAssembly)
+}
+
+func adaptGiveAVX512F32(rows *int32, count int, shareArg unsafe.Pointer, giveArg unsafe.Pointer, beforeArg unsafe.Pointer, zArg unsafe.Pointer, pushArg unsafe.Pointer, edgeArg float32, leastArg float32, mostArg float32) bool {
+	panic(noAssembly)
+}
+
+func moveShareAVX512F32(rows *int32, count int, slopeArg unsafe.Pointer, shareArg unsafe.Pointer, giveArg unsafe.Pointer, zArg unsafe.Pointer, edgeArg float32, lowArg float32, keptArg unsafe.Pointer, bandArg unsafe.Pointer, gapArg unsafe.Pointer) bool {
+	panic(noAssembly)
+}
+
 func multiplyAVX512F64(p *product) bool {
 	panic(noAssembly)
 }
@@ -423,6 +451,34 @@ func sumRowsAVX512F64(rows *int32, count int, aArg unsafe.Pointer, sumArg unsafe
 }
 
 func finitePeakAVX512F64(rows *int32, count int, aArg unsafe.Pointer, peakArg unsafe.Pointer) bool {
+	panic(noAssembly)
+}
+
+func followAVX512F64(rows *int32, count int, vArg unsafe.Pointer, ownArg unsafe.Pointer, deltaArg unsafe.Pointer, muArg unsafe.Pointer, eArg unsafe.Pointer, slopeArg unsafe.Pointer, wArg float64) bool {
+	panic(noAssembly)
+}
+
+func addProductAVX512F64(rows *int32, count int, dstArg unsafe.Pointer, aArg unsafe.Pointer, bArg unsafe.Pointer) bool {
+	panic(noAssembly)
+}
+
+func strideAVX512F64(rows *int32, count int, eArg unsafe.Pointer, beforeArg unsafe.Pointer, gArg unsafe.Pointer, rateArg unsafe.Pointer) bool {
+	panic(noAssembly)
+}
+
+func secantAVX512F64(rows *int32, count int, beforeArg unsafe.Pointer, gArg unsafe.Pointer, alongArg unsafe.Pointer, changeArg unsafe.Pointer, leftArg unsafe.Pointer) bool {
+	panic(noAssembly)
+}
+
+func rampAVX512F64(rows *int32, count int, outArg unsafe.Pointer, zArg unsafe.Pointer, pushArg unsafe.Pointer, forceArg unsafe.Pointer, inArg unsafe.Pointer, lowArg float64, highArg float64, leakArg float64, scaleArg unsafe.Pointer) bool {
+	panic(noAssembly)
+}
+
+func adaptGiveAVX512F64(rows *int32, count int, shareArg unsafe.Pointer, giveArg unsafe.Pointer, beforeArg unsafe.Pointer, zArg unsafe.Pointer, pushArg unsafe.Pointer, edgeArg float64, leastArg float64, mostArg float64) bool {
+	panic(noAssembly)
+}
+
+func moveShareAVX512F64(rows *int32, count int, slopeArg unsafe.Pointer, shareArg unsafe.Pointer, giveArg unsafe.Pointer, zArg unsafe.Pointer, edgeArg float64, lowArg float64, keptArg unsafe.Pointer, bandArg unsafe.Pointer, gapArg unsafe.Pointer) bool {
 	panic(noAssembly)
 }
 
@@ -662,6 +718,34 @@ func finitePeakAVX2F32(rows *int32, count int, aArg unsafe.Pointer, peakArg unsa
 	panic(noAssembly)
 }
 
+func followAVX2F32(rows *int32, count int, vArg unsafe.Pointer, ownArg unsafe.Pointer, deltaArg unsafe.Pointer, muArg unsafe.Pointer, eArg unsafe.Pointer, slopeArg unsafe.Pointer, wArg float32) bool {
+	panic(noAssembly)
+}
+
+func addProductAVX2F32(rows *int32, count int, dstArg unsafe.Pointer, aArg unsafe.Pointer, bArg unsafe.Pointer) bool {
+	panic(noAssembly)
+}
+
+func strideAVX2F32(rows *int32, count int, eArg unsafe.Pointer, beforeArg unsafe.Pointer, gArg unsafe.Pointer, rateArg unsafe.Pointer) bool {
+	panic(noAssembly)
+}
+
+func secantAVX2F32(rows *int32, count int, beforeArg unsafe.Pointer, gArg unsafe.Pointer, alongArg unsafe.Pointer, changeArg unsafe.Pointer, leftArg unsafe.Pointer) bool {
+	panic(noAssembly)
+}
+
+func rampAVX2F32(rows *int32, count int, outArg unsafe.Pointer, zArg unsafe.Pointer, pushArg unsafe.Pointer, forceArg unsafe.Pointer, inArg unsafe.Pointer, lowArg float32, highArg float32, leakArg float32, scaleArg unsafe.Pointer) bool {
+	panic(noAssembly)
+}
+
+func adaptGiveAVX2F32(rows *int32, count int, shareArg unsafe.Pointer, giveArg unsafe.Pointer, beforeArg unsafe.Pointer, zArg unsafe.Pointer, pushArg unsafe.Pointer, edgeArg float32, leastArg float32, mostArg float32) bool {
+	panic(noAssembly)
+}
+
+func moveShareAVX2F32(rows *int32, count int, slopeArg unsafe.Pointer, shareArg unsafe.Pointer, giveArg unsafe.Pointer, zArg unsafe.Pointer, edgeArg float32, lowArg float32, keptArg unsafe.Pointer, bandArg unsafe.Pointer, gapArg unsafe.Pointer) bool {
+	panic(noAssembly)
+}
+
 func multiplyAVX2F64(p *product) bool {
 	panic(noAssembly)
 }
@@ -839,5 +923,33 @@ func sumRowsAVX2F64(rows *int32, count int, aArg unsafe.Pointer, sumArg unsafe.P
 }
 
 func finitePeakAVX2F64(rows *int32, count int, aArg unsafe.Pointer, peakArg unsafe.Pointer) bool {
+	panic(noAssembly)
+}
+
+func followAVX2F64(rows *int32, count int, vArg unsafe.Pointer, ownArg unsafe.Pointer, deltaArg unsafe.Pointer, muArg unsafe.Pointer, eArg unsafe.Pointer, slopeArg unsafe.Pointer, wArg float64) bool {
+	panic(noAssembly)
+}
+
+func addProductAVX2F64(rows *int32, count int, dstArg unsafe.Pointer, aArg unsafe.Pointer, bArg unsafe.Pointer) bool {
+	panic(noAssembly)
+}
+
+func strideAVX2F64(rows *int32, count int, eArg unsafe.Pointer, beforeArg unsafe.Pointer, gArg unsafe.Pointer, rateArg unsafe.Pointer) bool {
+	panic(noAssembly)
+}
+
+func secantAVX2F64(rows *int32, count int, beforeArg unsafe.Pointer, gArg unsafe.Pointer, alongArg unsafe.Pointer, changeArg unsafe.Pointer, leftArg unsafe.Pointer) bool {
+	panic(noAssembly)
+}
+
+func rampAVX2F64(rows *int32, count int, outArg unsafe.Pointer, zArg unsafe.Pointer, pushArg unsafe.Pointer, forceArg unsafe.Pointer, inArg unsafe.Pointer, lowArg float64, highArg float64, leakArg float64, scaleArg unsafe.Pointer) bool {
+	panic(noAssembly)
+}
+
+func adaptGiveAVX2F64(rows *int32, count int, shareArg unsafe.Pointer, giveArg unsafe.Pointer, beforeArg unsafe.Pointer, zArg unsafe.Pointer, pushArg unsafe.Pointer, edgeArg float64, leastArg float64, mostArg float64) bool {
+	panic(noAssembly)
+}
+
+func moveShareAVX2F64(rows *int32, count int, slopeArg unsafe.Pointer, shareArg unsafe.Pointer, giveArg unsafe.Pointer, zArg unsafe.Pointer, edgeArg float64, lowArg float64, keptArg unsafe.Pointer, bandArg unsafe.Pointer, gapArg unsafe.Pointer) bool {
 	panic(noAssembly)
 }

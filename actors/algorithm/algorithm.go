@@ -3,6 +3,8 @@
 package algorithm
 
 import (
+	"slices"
+
 	"github.com/settle-sim/settle/actors/node"
 	"github.com/settle-sim/settle/internal/setting"
 	"github.com/settle-sim/settle/messages"
@@ -40,6 +42,10 @@ type Traits struct {
 	Samples     bool // it takes inference.temperature
 	NoInference bool // it accepts the inference section, and uses none of it
 
+	Waves        bool // its terms depend on the value and the prediction alone, so it takes inference.schedule: waves
+	AdaptsWeight bool // under it, hidden_loss_weight: auto may rise
+
+	AlwaysWaves  bool // its rounds are waves
 	Acyclic      bool // it sweeps along the edges, which it cannot do round a cycle
 	ForwardStart bool // it works from the forward pass
 	LockStep     bool // it is defined by rounds, so the schedule is sync
@@ -75,6 +81,9 @@ func (k *Key) Of(s *node.Settings) float64 {
 
 // Blueprint returns what the nodes of g are built from. The algorithm must have accepted g and s.
 func Blueprint[T tensor.Float](a *Algorithm, g *netbuild.Graph, s node.Settings) node.Blueprint[T] {
+	s.Waves = s.Waves || a.AlwaysWaves
+	s.AdaptsWeight = a.AdaptsWeight && s.Rate == node.Auto && s.Tolerance != 0 && s.Temperature == 0 && s.Init == node.InitForward &&
+		slices.ContainsFunc(g.Nodes, func(n netbuild.Node) bool { return n.AutoWeight })
 	s.Cyclic = g.Cycle() != ""
 	if s.Temperature > 0 {
 		s.Tolerance = 0
@@ -88,7 +97,7 @@ func rule[T tensor.Float](a *Algorithm) node.Rule[T] {
 	if !ok {
 		inferring = any(a.Parts64).(func(*node.Self[T]) node.Parts[T])
 	}
-	return func(self *node.Self[T], role node.Role) node.Parts[T] {
+	parts := func(self *node.Self[T], role node.Role) node.Parts[T] {
 		switch {
 		case role == node.Given, role == node.Completing:
 			return completionParts(self, role == node.Completing)
@@ -98,5 +107,11 @@ func rule[T tensor.Float](a *Algorithm) node.Rule[T] {
 			return predictionParts(self)
 		}
 		return inferring(self)
+	}
+	return func(self *node.Self[T], role node.Role) node.Parts[T] {
+		if self.Settings.Waves {
+			return inWaves(self, parts(self, role), role == node.Completing)
+		}
+		return parts(self, role)
 	}
 }

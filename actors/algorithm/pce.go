@@ -10,7 +10,7 @@ import (
 
 // pce is the thesis's Algorithm 3: a node with a squared loss holds an error value ε, which chases v − μ and stands in
 // for it. Other outputs behave as under pc.
-var pce = Algorithm{Name: "pc-e", Parts32: pceParts[float32], Parts64: pceParts[float64], Keys: []Key{errorRate}, Check: checkSquared}
+var pce = Algorithm{Name: "pc-e", Parts32: pceParts[float32], Parts64: pceParts[float64], Keys: []Key{errorRate}, Check: checkSquared, Traits: Traits{AdaptsWeight: true}}
 
 var errorRate = Key{Name: "inference.error_rate", Meaning: "The size of an error value's step.", Default: 0.5, Range: "(0, 2)"}
 
@@ -60,10 +60,10 @@ func (e *errorValue[T]) Begin(s *node.State[T]) {
 }
 
 func (e *errorValue[T]) Compare(s *node.State[T], rows tensor.Rows) {
-	w := T(s.Part.Node.LossWeight)
+	w := T(s.Weight)
 	tensor.Scale(rows, &s.Own, e.eps, w)
 	tensor.Scale(rows, &s.Delta, e.eps, -w)
-	s.Prediction.Back(rows, &s.Delta, &s.Delta)
+	s.Prediction.PushBack(rows, &s.Delta, &s.Delta)
 }
 
 // Measure makes the residual cover |v − μ − ε|. An automatic tolerance is in the units of g, so there it is weighted.
@@ -73,7 +73,7 @@ func (e *errorValue[T]) Measure(s *node.State[T], rows tensor.Rows, feedback *te
 	tensor.SumPeak(rows, &e.lag, &e.lag, e.eps, s.Scratch)
 	weight := T(1)
 	if s.Settings.Tolerance == node.Auto {
-		weight = T(max(1, s.Part.Node.LossWeight))
+		weight = T(max(1, s.Weight))
 	}
 	for _, r := range rows {
 		s.Residual[r] = max(s.Residual[r], weight*s.Scratch[r])

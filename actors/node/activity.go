@@ -4,7 +4,6 @@ import (
 	"slices"
 
 	"github.com/settle-sim/settle/messages"
-	"github.com/settle-sim/settle/netbuild"
 	"github.com/settle-sim/settle/netbuild/activation"
 	"github.com/settle-sim/settle/netbuild/loss"
 	"github.com/settle-sim/settle/tensor"
@@ -25,6 +24,7 @@ type activity[T tensor.Float] struct {
 	stages    stageRunner[T]
 	shares    curvatureShares
 	tolerance tolerance[T]
+	kinks     kinks[T]
 	watched   *watchedLoss[T] // nil for a built-in loss
 
 	rule   Rule[T]
@@ -60,7 +60,9 @@ type progress struct {
 	unreported   bool // it has compared since its last Reading
 
 	mostStaleness uint32
+	askedWeight   float32 // the most that an output below asks hidden nodes for
 	firstResidual float64 // the largest before the first step
+	firstError    float64 // an output's Σ δ² after the forward pass
 	signals       int64
 }
 
@@ -74,11 +76,11 @@ func (a *activity[T]) build(self Self[T], rule Rule[T], ports Ports[T], executor
 		return
 	}
 	a.Prediction = activation.NewLayer[T](described.After())
-	a.Loss = netbuild.NewHead[T](a.Part)
+	a.kinks.all = append(a.Prediction.WatchKinks(a.Part.Units), a.Synapses.function.WatchKinks()...)
 	if kind := loss.Find(described.Loss); kind.Custom {
-		a.watched = &watchedLoss[T]{Head: a.Loss, kind: kind, hidden: described.Hidden()}
-		a.Loss = a.watched
+		a.watched = &watchedLoss[T]{kind: kind, hidden: described.Hidden()}
 	}
+	a.setWeight(described.LossWeight)
 	a.behaviourIn(Inferring) // These parts may add to the synapses, which must be whole before anybody asks for them.
 }
 
@@ -137,6 +139,7 @@ func (a *activity[T]) start(m *messages.Start[T]) {
 	}
 	a.Data = m.Data
 	a.watched.begin(predicting)
+	a.beginWeight()
 	if len(a.All) != m.Rows {
 		a.All = tensor.AllRows(a.All, m.Rows)
 	}
@@ -215,8 +218,8 @@ func (a *activity[T]) placeValue(assigned bool) (known bool) {
 }
 
 func (a *activity[T]) beginParts() {
-	a.Shown = &a.Value
-	a.pace.begin()
+	a.Shown, a.Variable = &a.Value, &a.Value
+	a.pace.begin(a)
 	a.beginCurvature()
 	a.term.Begin(&a.State)
 	if a.stepper != nil {
@@ -266,7 +269,9 @@ func (a *activity[T]) finish() {
 func (a *activity[T]) account(r *messages.Report) {
 	a.refresh()
 	unsettled := a.stepper != nil && !a.brief && a.measure()
-	if unsettled || a.pace.relaxes() && a.Settings.Tolerance == 0 {
+	a.await()
+	gap, offKink := a.kinkResidual()
+	if unsettled || offKink || a.pace.relaxes() && a.Settings.Tolerance == 0 {
 		r.Status = messages.StepLimit
 	}
 	if a.Mode == messages.Predict {
@@ -284,7 +289,8 @@ func (a *activity[T]) account(r *messages.Report) {
 	if a.measured {
 		r.Residual, r.FirstResidual = float64(slices.Max(a.Residual)), a.firstResidual
 	}
-	r.Steps, r.Moved, r.MaxStaleness = a.Step, a.hasMoved, int(a.mostStaleness)
+	r.Residual, r.Weight = max(r.Residual, gap), a.Weight
+	r.Steps, r.Moved, r.MaxStaleness = max(a.Step, a.kinks.retries), a.hasMoved, int(a.mostStaleness)
 }
 
 // mean returns the batch mean of what a stage writes to Scratch.
@@ -312,6 +318,7 @@ func (a *activity[T]) scoreRows(rows tensor.Rows) {
 func (a *activity[T]) learn(schedule float64) {
 	if !a.Part.Node.Input() {
 		a.learnerOrUsual().Learn(&a.State, schedule)
+		a.learnWeight()
 	}
 }
 

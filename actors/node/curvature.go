@@ -31,7 +31,7 @@ func (a *activity[T]) beginCurvature() {
 
 // estimateGains finds, once a phase, how much each edge magnifies a curvature.
 func (a *activity[T]) estimateGains() {
-	if !a.shares.wanted {
+	if !a.shares.wanted || a.traits.has(Relays) {
 		return
 	}
 	gains, free := tensor.Filled(a.shares.gains, len(a.FixedParents), 0), 0.0

@@ -19,6 +19,7 @@ func (a *activity[T]) firstPrediction() {
 	a.predicted = true
 	a.Synapses.function.Begin(len(a.All), a.FixedParents)
 	a.estimateGains()
+	a.beginKinks()
 	a.stages.firstDrive()
 	a.stages.start(predictStage, a.All)
 	a.stale.prediction.reset(len(a.All))
@@ -32,6 +33,11 @@ func (a *activity[T]) firstPrediction() {
 		a.publish(a.All)
 	}
 	a.newWeights = false
+	if a.Clamped && a.adaptsWeight() {
+		a.refresh()
+		a.await()
+		a.firstError = float64(a.squaredError())
+	}
 }
 
 func (a *activity[T]) forwardStartRows(rows tensor.Rows) {
@@ -43,18 +49,18 @@ func (a *activity[T]) forwardStartRows(rows tensor.Rows) {
 	a.copyOutgoing(rows)
 }
 
-// refresh starts to bring the prediction μ, and its comparison with the value, up to date.
-func (a *activity[T]) refresh() {
+// refresh starts to bring the prediction μ, and its comparison with the value, up to date. It returns the rows compared.
+func (a *activity[T]) refresh() (rows tensor.Rows) {
 	if a.stale.prediction.some {
 		a.stale.comparison.addSet(&a.stale.prediction)
-		rows := a.stale.prediction.take()
-		a.stages.start(driveStage, rows)
-		a.stages.start(predictStage, rows)
+		outdated := a.stale.prediction.take()
+		a.stages.start(driveStage, outdated)
+		a.stages.start(predictStage, outdated)
 	}
 	if a.stale.comparison.some {
 		a.stale.gradient.addSet(&a.stale.comparison)
 		a.stale.feedback.addSet(&a.stale.comparison)
-		rows := a.stale.comparison.take()
+		rows = a.stale.comparison.take()
 		a.shares.compared, a.unreported = rows, true
 		a.stages.start(compareStage, rows)
 		if a.learner != nil {
@@ -62,6 +68,7 @@ func (a *activity[T]) refresh() {
 			a.learner.Compared(&a.State)
 		}
 	}
+	return rows
 }
 
 // await waits for the stages that have been started.
@@ -150,6 +157,9 @@ func (a *activity[T]) stepInOnePass() {
 // move runs a stage that moves rows, and lists those whose value changed.
 func (a *activity[T]) move(s stage, rows tensor.Rows) {
 	a.stages.start(s, rows)
+	if s == stepStage && a.outgoingReady {
+		a.stages.start(outgoingStage, rows)
+	}
 	a.await()
 	changed := a.changed[:0]
 	for _, r := range rows {
@@ -158,12 +168,6 @@ func (a *activity[T]) move(s stage, rows tensor.Rows) {
 		}
 	}
 	a.changed, a.hasMoved = changed, a.hasMoved || len(changed) > 0
-}
-
-func (a *activity[T]) stepRows(rows tensor.Rows) {
-	a.stepper.Move(&a.State, rows)
-	a.term.Stepped(&a.State, rows)
-	a.copyOutgoing(rows)
 }
 
 // learnInStep tells the learner of a step. If it changes the parameters, every prediction is out of date.

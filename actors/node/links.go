@@ -20,6 +20,8 @@ type neighbours[T tensor.Float] struct {
 	// outgoingReady says that Outgoing has the rows that the last step moved, copied while they were in the cache.
 	outgoingReady bool
 
+	notesDown, notesUp []messages.Note // by row, under waves: what goes with a value, and with feedback
+
 	values, feedbacks history
 	unheard           int // parent links whose first value is still to come
 	waker             int // the port that woke the node, or one of the constants of termination.go
@@ -29,9 +31,10 @@ type neighbours[T tensor.Float] struct {
 type link[T tensor.Float] struct {
 	linkState
 	// The first signal of the pool lies here, with room for one row, since most links of a large graph need no more.
-	own  messages.Signal[T]
-	row  [1]int32
-	pool []*messages.Signal[T]
+	own   messages.Signal[T]
+	row   [1]int32
+	pool  []*messages.Signal[T]
+	notes []messages.Note // by row, under waves: the peer's newest
 }
 
 type linkState struct {
@@ -41,9 +44,10 @@ type linkState struct {
 	// answered is the newest value that has feedback, and round the child's newest Round, at either end of the link.
 	answered, round uint32
 
-	fixed     bool // the parent's value is
-	owesAck   bool // the peer shows that it has missed our last header
-	quiet     bool // nothing was sent since the last Timeout
+	fixed     bool    // the parent's value is
+	owesAck   bool    // the peer shows that it has missed our last header
+	quiet     bool    // nothing was sent since the last Timeout
+	weight    float32 // as in [messages.Header], like curvature
 	curvature float64
 }
 
@@ -70,6 +74,7 @@ func (a *activity[T]) resetLinks() {
 	for c := range a.fromChildren {
 		a.Shape(&a.fromChildren[c])
 	}
+	a.notesDown, a.notesUp = a.notesDown[:0], a.notesUp[:0]
 	a.values.reset(len(a.All))
 	a.feedbacks.reset(len(a.All))
 	a.unheard, a.waker, a.outgoingReady = len(a.parents), coordinator, false
@@ -78,6 +83,11 @@ func (a *activity[T]) resetLinks() {
 // hear takes in a signal of this phase, and drops one of an earlier phase.
 func (a *activity[T]) hear(s *messages.Signal[T]) {
 	if s.Phase == a.Number && a.running && a.accept(&s.Header) {
+		l := &a.links[s.Port]
+		l.weight = s.Weight
+		for i := 0; len(l.notes) == len(a.All) && i < len(s.Notes); i++ {
+			l.notes[s.Rows[i]] = s.Notes[i]
+		}
 		if s.Kind == messages.Value {
 			a.hearValue(s)
 		} else {
@@ -176,6 +186,8 @@ func (a *activity[T]) sendValue(port int) {
 	default:
 		tensor.Copy(s.Rows, &s.Block, a.Shown)
 	}
+	s.Weight = float32(a.Weight)
+	attach(s, a.notesDown)
 	a.send(port, s, a.values.version)
 }
 
@@ -215,7 +227,26 @@ func (a *activity[T]) sendFeedback(port int, seq uint32) {
 		units := feedback.Columns(int(inlet.From), int(inlet.Units))
 		tensor.Copy(s.Rows, &s.Block, &units)
 	}
+	s.Weight = a.askedWeight
+	attach(s, a.notesUp)
 	a.send(port, s, seq)
+}
+
+// attach gives a signal the notes of its rows, if there are any.
+func attach[T tensor.Float](s *messages.Signal[T], byRow []messages.Note) {
+	for i := 0; len(byRow) > 0 && i < len(s.Rows); i++ {
+		s.Notes = append(s.Notes, byRow[s.Rows[i]])
+	}
+}
+
+// parentsHaveSeenAll reports whether every parent has seen our newest feedback.
+func (a *activity[T]) parentsHaveSeenAll() bool {
+	for i := range a.parents {
+		if l := &a.parents[i]; l.acked < l.sent {
+			return false
+		}
+	}
+	return true
 }
 
 // unanswered returns the most values that any child has left without feedback, and whether all have answered one.
@@ -253,7 +284,7 @@ func (a *activity[T]) signal(port int, kind messages.Kind) *messages.Signal[T] {
 	if s.Fixed {
 		s.Block = tensor.Matrix[T]{} // It was not the signal's own.
 	}
-	s.Header, s.Rows = messages.Header{Kind: kind, Phase: a.Number}, s.Rows[:0]
+	s.Header, s.Rows, s.Notes = messages.Header{Kind: kind, Phase: a.Number}, s.Rows[:0], s.Notes[:0]
 	return s
 }
 

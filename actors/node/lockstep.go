@@ -14,7 +14,7 @@ type lockStep[T tensor.Float] struct {
 	changed  tensor.Rows
 }
 
-func (p *lockStep[T]) begin() { *p = lockStep[T]{} }
+func (p *lockStep[T]) begin(*activity[T]) { *p = lockStep[T]{} }
 
 func (p *lockStep[T]) relaxes() bool { return true }
 
@@ -50,10 +50,12 @@ func (p *lockStep[T]) advance(a *activity[T], stepped bool) (next readiness, goe
 		return eager, false
 	}
 	a.Turn, p.changed = int32(p.round), nil // Asking twice in one round is one chance.
+	a.hearWeights()
+	retries := a.retryKinks()
 	p.moved = a.shouldStep()
 	if p.moved {
 		p.changed = a.step()
-	} else if !p.neighbourAhead(a) {
+	} else if !retries && !p.neighbourAhead(a) {
 		return resting, false
 	}
 	p.round, p.compared = p.round+1, false
@@ -99,57 +101,4 @@ func (p *lockStep[T]) neighbourAhead(a *activity[T]) bool {
 		}
 	}
 	return false
-}
-
-// sweeps is lock-step in which a node sends a round's value after its parents have, and its feedback after its children.
-type sweeps[T tensor.Float] struct {
-	lockStep[T]
-	sent bool
-}
-
-func (p *sweeps[T]) begin() { *p = sweeps[T]{} }
-
-func (p *sweeps[T]) act(a *activity[T]) readiness {
-	for stepped := false; ; stepped = stepped || p.moved {
-		if !p.sent && !p.forward(a) {
-			return waiting
-		}
-		last := int(p.round) == a.Steps
-		if last && a.brief {
-			return resting
-		}
-		if behind, _ := a.unanswered(); behind > 0 {
-			return waiting
-		}
-		if !p.compared {
-			p.backward(a)
-		}
-		if next, goesOn := p.advance(a, stepped); !goesOn {
-			return next
-		}
-		p.sent = false
-	}
-}
-
-func (p *sweeps[T]) forward(a *activity[T]) bool {
-	p.sent = p.parentsReady(a)
-	if p.sent {
-		a.refresh()
-		a.await()
-		if p.round > 0 {
-			a.outgoingReady = false // The value has moved with the prediction since.
-			a.publish(a.stale.comparison.list)
-		}
-	}
-	return p.sent
-}
-
-func (p *sweeps[T]) backward(a *activity[T]) {
-	if a.stepper != nil {
-		a.stale.feedback.addSet(&a.stale.gradient)
-		a.measure()
-		a.totalCurvature()
-	}
-	a.feedBack(p.round+1, p.promise())
-	p.compared = true
 }

@@ -17,9 +17,10 @@ const (
 	memoryEstimates  = "estimates" // behind rate: auto
 	memoryValue      = "value"     // rows × units, if the next phase starts from it
 	memoryAssigned   = "assigned"  // 1 if it does so because it was set
+	memoryWeight     = "weight"    // behind hidden_loss_weight: auto
 )
 
-var reservedNames = []string{MemoryParameters, MemoryBest, memoryMeans, memorySquares, memoryCount, memoryEstimates, memoryValue, memoryAssigned}
+var reservedNames = []string{MemoryParameters, MemoryBest, memoryMeans, memorySquares, memoryCount, memoryEstimates, memoryValue, memoryAssigned, memoryWeight}
 
 // keptState is state that a part has asked to keep: rows, or else arrays.
 type keptState[T tensor.Float] struct {
@@ -56,6 +57,9 @@ func (w *Synapses[T]) save() (memory []messages.Parameter) {
 	o := &w.optimizer
 	add(memoryCount, float64(o.count))
 	add(memoryEstimates, w.function.Estimates()...)
+	if c := &w.weight; o.settings.AdaptsWeight {
+		add(memoryWeight, widened([]T{c.asked, c.first, c.last, c.rows})...)
+	}
 	if w.carried.assigned {
 		add(memoryAssigned, 1)
 	}
@@ -78,6 +82,9 @@ func (w *Synapses[T]) restore(memory []messages.Parameter) {
 	}
 	o := &w.optimizer
 	o.count, o.means, o.squares, w.best = int(given[memoryCount][0]), nil, nil, nil
+	if c := given[memoryWeight]; c != nil {
+		w.weight = weightControl[T]{T(c[0]), T(c[1]), T(c[2]), T(c[3])}
+	}
 	w.carried.value, w.carried.assigned = w.restoreRows(given[memoryValue]), given[memoryAssigned] != nil
 	for _, k := range w.kept {
 		if k.rows != nil {

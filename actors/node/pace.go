@@ -14,13 +14,11 @@ const (
 	InTurns
 	// OneSweep sends the value once all parents have sent theirs, and feedback once all children have sent theirs.
 	OneSweep
-	// Sweeps is lock-step in which each round is such a sweep.
-	Sweeps
 )
 
 // pace is a Pace at work.
 type pace[T tensor.Float] interface {
-	begin()
+	begin(a *activity[T])
 	// act runs the cycle as far as the neighbours' signals allow, with at most one step.
 	act(a *activity[T]) readiness
 	// relaxes reports whether the phase goes step by step, and so has a rate and a tolerance.
@@ -31,8 +29,8 @@ func newPace[T tensor.Float](p Pace, s *Settings) pace[T] {
 	switch {
 	case p == OneSweep:
 		return oneSweep[T]{}
-	case p == Sweeps:
-		return &sweeps[T]{}
+	case s.Waves:
+		return &waves[T]{}
 	case s.Sync:
 		return &lockStep[T]{}
 	case p == InTurns:
@@ -49,8 +47,8 @@ type asynchronous[T tensor.Float] struct {
 	takesTurns bool
 }
 
-func (asynchronous[T]) begin()        {}
-func (asynchronous[T]) relaxes() bool { return true }
+func (asynchronous[T]) begin(*activity[T]) {}
+func (asynchronous[T]) relaxes() bool      { return true }
 
 func (p asynchronous[T]) act(a *activity[T]) readiness {
 	a.refresh()
@@ -59,6 +57,7 @@ func (p asynchronous[T]) act(a *activity[T]) readiness {
 	if p.takesTurns && (behind > 0 || a.parentsTurn()) {
 		return waiting
 	}
+	a.hearWeights()
 	stepped := answered && behind <= allowed && a.shouldStep()
 	if stepped {
 		a.mostStaleness = max(a.mostStaleness, behind)
@@ -72,14 +71,16 @@ func (p asynchronous[T]) act(a *activity[T]) readiness {
 		return eager
 	case behind > 0:
 		return waiting
+	case a.kinks.on && a.parentsHaveSeenAll() && a.retryKinks():
+		return eager
 	}
 	return resting
 }
 
 type oneSweep[T tensor.Float] struct{}
 
-func (oneSweep[T]) begin()        {}
-func (oneSweep[T]) relaxes() bool { return false }
+func (oneSweep[T]) begin(*activity[T]) {}
+func (oneSweep[T]) relaxes() bool      { return false }
 
 func (oneSweep[T]) act(a *activity[T]) readiness {
 	if behind, _ := a.unanswered(); behind > 0 {

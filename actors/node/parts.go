@@ -110,8 +110,10 @@ const (
 	Symmetric
 	// ShowsFirstValue is a term whose children keep the node's first value, wherever it moves.
 	ShowsFirstValue
-	// Relays is a term whose feedback includes that of the node's children.
+	// Relays is a term that holds the error, as waves need, so that the node's feedback includes its children's.
 	Relays
+	// ExactError is a term whose own gradient does not depend on how the value is rounded.
+	ExactError
 	// OnePass is a stepper under which no row rests, so that it need not measure before it moves. Its Move does all of
 	// a step in one pass: it also sets Residual and Shown, and copies the latter to Outgoing.
 	OnePass

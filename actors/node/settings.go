@@ -20,7 +20,8 @@ type Settings struct {
 	Seed      uint64
 	Algorithm string
 
-	Sync      bool // lock-step rather than asynchronous
+	Sync      bool // in rounds rather than asynchronous
+	Waves     bool // and each round is a sweep down the graph and back
 	Staleness int  // how many of a node's values a child may leave unanswered when it steps
 	// Rate, Momentum and Tolerance may be Auto. Auto momentum is 0 under a numeric rate.
 	Rate, Momentum, Tolerance float64
@@ -35,6 +36,9 @@ type Settings struct {
 
 	Optimizer                 string
 	LearningRate, WeightDecay float64
+
+	// AdaptsWeight says that outputs ask for hidden weights; see weight.go.
+	AdaptsWeight bool
 
 	// Own holds the values of the algorithm's own keys, by their full names.
 	Own map[string]float64

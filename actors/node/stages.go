@@ -20,6 +20,8 @@ const (
 	measureStage
 	stepStage
 	onePassStage
+	outgoingStage
+	relayStage
 	peakDeltaStage
 	feedbackStage
 	energyStage
@@ -130,9 +132,14 @@ func (f *stageRunner[T]) run(s stage, rows tensor.Rows, spare tensor.Executor) {
 	case measureStage:
 		a.measureRows(rows)
 	case stepStage:
-		a.stepRows(rows)
+		a.stepper.Move(&a.State, rows)
+		a.term.Stepped(&a.State, rows)
 	case onePassStage:
 		a.stepper.Move(&a.State, rows)
+	case outgoingStage:
+		a.copyOutgoing(rows)
+	case relayStage:
+		a.relayRows(rows)
 	case peakDeltaStage:
 		tensor.Peak(rows, &a.Delta, a.Scratch)
 	case feedbackStage:

@@ -25,16 +25,21 @@ type State[T tensor.Float] struct {
 	Parents      []tensor.Matrix[T] // their values, as the node last heard them
 	FixedParents []bool             // which of them do not change in this phase
 	Curvature    Curvature
+	Weight       float64 // w, the factor of its loss
 
 	// A term writes these.
 	loss.Block[T]
 	Shown    *tensor.Matrix[T] // what the children see; the value, unless the term's Begin points it elsewhere
+	Variable *tensor.Matrix[T] // what a step moves; likewise the value
 	Gradient tensor.Matrix[T]  // g, by the value
 	Residual []T               // by row: the largest |g|
 
 	// A stepper writes these, and the value.
 	Moved    []T              // by row: how far the last step took the value
 	Outgoing tensor.Matrix[T] // see [OnePass]
+	// Notes are by row, under waves. A stepper's Measure writes its own Sums, and its Move finds them totalled over the
+	// descendants. Move also finds the parents' Rate, and sets one if there is none.
+	Notes []messages.Note
 
 	fromChildren []tensor.Matrix[T] // by child link: its feedback
 	learner      Learner[T]         // of this phase, or nil

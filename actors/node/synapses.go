@@ -19,6 +19,7 @@ type Synapses[T tensor.Float] struct {
 	optimizer optimizer[T]
 
 	best    [][]T // a copy of the arrays that has been set aside, or nil
+	weight  weightControl[T]
 	kept    []keptState[T]
 	carried struct {
 		value    tensor.Matrix[T] // the inferred value, from which a later phase may start

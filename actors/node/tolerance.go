@@ -3,7 +3,6 @@ package node
 import (
 	"math"
 	"slices"
-	"unsafe"
 
 	"github.com/settle-sim/settle/messages"
 	"github.com/settle-sim/settle/tensor"
@@ -60,7 +59,11 @@ func (a *activity[T]) currentTolerance() T {
 	feedback := slices.Max(t.feedback)
 	t.highest = max(t.highest, feedback)
 	a.totalCurvature()
-	resolution := roundoff[T]() * T(a.Curvature.Total) * slices.Max(t.values)
+	stiffness := a.Curvature.Total
+	if a.traits.has(ExactError) { // Rounding the value does not touch its own term.
+		stiffness -= a.Curvature.Own
+	}
+	resolution := tensor.Roundoff[T]() * T(stiffness) * slices.Max(t.values)
 	wanted := feedbackShare * max(feedback, vanished*t.highest)
 	if a.traits.has(Symmetric) { // What is learned is the small change that the nudge makes.
 		wanted = nudgeShare * T(math.Abs(a.Settings.Beta))
@@ -69,12 +72,4 @@ func (a *activity[T]) currentTolerance() T {
 		return within
 	}
 	return loosestTolerance
-}
-
-// roundoff is the relative error that T's arithmetic leaves in a value.
-func roundoff[T tensor.Float]() T {
-	if unsafe.Sizeof(T(0)) == 4 {
-		return 0x1p-24
-	}
-	return 0x1p-48
 }

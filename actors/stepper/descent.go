@@ -89,7 +89,7 @@ func (m *withMomentum[T]) resumes(s *node.State[T], r int32) bool {
 }
 
 func (m *withMomentum[T]) move(s *node.State[T], rows tensor.Rows) {
-	tensor.Glide(rows, &s.Value, &m.velocity, &m.remainder, &s.Gradient, m.rates, m.momentums, s.Moved)
+	tensor.Glide(rows, s.Variable, &m.velocity, &m.remainder, &s.Gradient, m.rates, m.momentums, s.Moved)
 }
 
 // leastResidual keeps a row from resting under a tolerance of 0.

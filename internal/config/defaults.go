@@ -36,7 +36,10 @@ func (r *Resolved) networkDefaults(d *Experiment) {
 		net.Activation, net.Loss, net.HiddenLossWeight = "hard-sigmoid", loss.Squared, 1
 	}
 	if len(r.given.Network.Nodes) > 0 {
-		net.Activation, net.Form, net.Loss, net.HiddenLoss, net.HiddenLossWeight = "", "", "", "", 1
+		net.Activation, net.Form, net.Loss, net.HiddenLoss = "", "", "", ""
+		if r.given.Data.Train == "" || r.given.Inference.Rate > 0 { // A worked example, or a rate that a weight of 100 would upset
+			net.HiddenLossWeight = 1
+		}
 	}
 	if r.given.Data.Train == "" {
 		d.Data.Normalize = dataset.None
@@ -103,6 +106,11 @@ func (r *Resolved) graphDefaults(d *Experiment) {
 	d.Inference.Init = node.InitForward
 	if r.graph.Cycle() != "" || r.Energy() {
 		d.Inference.Init = node.InitZero
+	}
+	in := &r.Inference
+	asked := in.Rate != Auto || in.Momentum != Auto || in.Staleness != 0 || in.Temperature != 0 || r.Simulated()
+	if a := r.algorithm; a.AlwaysWaves || a.Waves && !asked && cmp.Or(r.given.Inference.Init, d.Inference.Init) == node.InitForward {
+		d.Inference.Schedule = waves
 	}
 	if r.algorithm.Steps != nil {
 		d.Inference.Steps = r.algorithm.Steps(r.graph)

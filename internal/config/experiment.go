@@ -109,9 +109,10 @@ type Topology struct {
 	Loss string `yaml:"loss" choices:"@losses @formulas" only:"chain"`
 	// Of the hidden nodes that do not say their own, with the limits of a node's `loss`.
 	HiddenLoss string `yaml:"hidden_loss" choices:"@losses @formulas" default:"squared"`
-	// Of the hidden nodes that do not say their own. Larger weights bring the updates closer to backpropagation's.
-	// Default: `1` beside `nodes`, and in an energy network.
-	HiddenLossWeight float64 `yaml:"hidden_loss_weight" default:"100" range:"(0, inf)"`
+	// Of the hidden nodes that do not say their own. Larger weights bring the updates closer to backpropagation's. `auto`
+	// starts at 100, and rises as needed; see docs/mathematics.md.
+	// Default: `1` in an energy network, and beside `nodes` with inline data or a numeric `inference.rate`.
+	HiddenLossWeight float64 `yaml:"hidden_loss_weight" choices:"auto" default:"auto" range:"(0, inf)"`
 	// A chain node's own keys by its name, as in `{h1: {loss_weight: 10}}`. Overrides of `network.nodes.NAME` end up
 	// here.
 	Adjust map[string]Node `yaml:"adjust" only:"chain"`
@@ -161,9 +162,9 @@ type Node struct {
 	// outputs only. Go programs can register more.
 	// Default: `squared`; with `columns`, by their kind.
 	Loss string `yaml:"loss" choices:"@losses @formulas"`
-	// The factor of its loss in the energy.
+	// The factor of its loss in the energy. `auto` is for hidden nodes, as in `network.hidden_loss_weight`.
 	// Default: `1`.
-	LossWeight float64 `yaml:"loss_weight" range:"(0, inf)"`
+	LossWeight float64 `yaml:"loss_weight" choices:"auto" range:"(0, inf)"`
 	// By parent, size × parent size: `{x: [[1, 0]]}`.
 	// Default: drawn from `seed`.
 	Weights map[string]Rows `yaml:"weights"`
@@ -211,8 +212,10 @@ type Node struct {
 
 // Inference says how values settle. Under bp it has no effect.
 type Inference struct {
-	// `sync` is lock-step, which repeats bit for bit on one kind of CPU.
-	Schedule string `yaml:"schedule" choices:"async sync" default:"async"`
+	// `waves` is the quickest way to equilibrium, `async` lets nodes run freely, and `sync` is lock-step. `waves` and `sync`
+	// repeat bit for bit on one kind of CPU.
+	// Default: `waves` for a live run of `pc` from a forward start, if no rate, momentum, staleness or temperature is set.
+	Schedule string `yaml:"schedule" choices:"async sync waves" default:"async"`
 	// The size of a value's step.
 	Rate Number `yaml:"rate" choices:"auto" default:"auto" range:"(0, inf)"`
 	// The share of a value's last move that its next step keeps. `auto` is 0 with a numeric rate.

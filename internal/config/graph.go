@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strconv"
 
+	actor "github.com/settle-sim/settle/actors/node"
 	"github.com/settle-sim/settle/internal/dataset"
 	"github.com/settle-sim/settle/internal/suggest"
 	"github.com/settle-sim/settle/netbuild"
@@ -131,7 +132,7 @@ func (r *Resolved) checkInherited(nodes []netbuild.Node) error {
 	for i, n := range nodes {
 		if r.isHidden(&r.Network.Nodes[i]) {
 			hidden = true
-			subtract(&left, &Topology{Activation: n.Activation, Form: n.Form, HiddenLoss: n.Loss, HiddenLossWeight: n.LossWeight})
+			subtract(&left, &Topology{Activation: n.Activation, Form: n.Form, HiddenLoss: n.Loss, HiddenLossWeight: weightOf(&n)})
 		}
 	}
 	if !hidden { // Then nothing is ignored by accepting the defaults.
@@ -143,6 +144,14 @@ func (r *Resolved) checkInherited(nodes []netbuild.Node) error {
 		}
 	}
 	return nil
+}
+
+// weightOf returns a built node's loss weight as users write it.
+func weightOf(n *netbuild.Node) float64 {
+	if n.AutoWeight {
+		return float64(Auto)
+	}
+	return n.LossWeight
 }
 
 // checkClamped refuses data for a node that does not exist.
@@ -176,6 +185,9 @@ func (r *Resolved) describe(node Node) (netbuild.Node, error) {
 		Phi: node.Phi, Psi: node.Psi, Components: node.Components, Feedback: r.Network.Feedback, Energy: r.Energy(),
 		Skips: node.Skip, Shape: node.Shape, Channels: node.Channels, Kernel: node.Kernel, Stride: node.Stride, Padding: node.Padding, Pool: node.Pool,
 		Worker: node.Worker,
+	}
+	if out.LossWeight == float64(Auto) {
+		out.LossWeight, out.AutoWeight = actor.StartingWeight, true
 	}
 	if out.Shape == nil && out.Input() && out.Size == width {
 		out.Shape = data.Shape

@@ -72,7 +72,7 @@ func (r *Resolved) derive(change func(defaults *Experiment)) {
 	r.values = values(e)
 }
 
-const energyKind = "energy"
+const energyKind, waves = "energy", "waves"
 
 // Energy reports whether the network is an energy network.
 func (r *Resolved) Energy() bool { return r.Network.Kind == energyKind }
@@ -98,7 +98,7 @@ func (r *Resolved) Completion() *Resolved {
 	twin := *r
 	twin.given = Experiment(r.values)
 	twin.given.Algorithm, twin.given.Workers, twin.given.Inference = usual().Algorithm, Workers{}, usual().Inference
-	twin.given.Inference.Schedule = r.Inference.Schedule
+	twin.given.Inference.Schedule = r.chosen.Inference.Schedule
 	twin.algorithm = algorithm.Find(twin.given.Algorithm)
 	twin.derive(twin.graphDefaults)
 	return &twin
@@ -113,7 +113,7 @@ func (r *Resolved) ForNodes() node.Settings {
 		own[key.Name] = numberOf(r.slot(key.Name).get())
 	}
 	return node.Settings{
-		Seed: r.Seed, Algorithm: r.Algorithm, Sync: in.Schedule == "sync", Staleness: int(in.Staleness),
+		Seed: r.Seed, Algorithm: r.Algorithm, Sync: in.Schedule != "async", Waves: in.Schedule == waves, Staleness: int(in.Staleness),
 		Rate: float64(in.Rate), Momentum: float64(in.Momentum), Tolerance: float64(in.Tolerance),
 		Steps: in.Steps, Init: in.Init, Temperature: in.Temperature,
 		Beta: *in.Beta, NudgedSteps: *in.NudgedSteps, Centered: in.Nudge == "centered",
@@ -149,7 +149,7 @@ func (net *Topology) showBuilt(g *netbuild.Graph) {
 		if built.Input() {
 			continue
 		}
-		n.Function, n.Activation, n.Form, n.LossWeight = built.Function, built.Activation, built.Form, built.LossWeight
+		n.Function, n.Activation, n.Form, n.LossWeight = built.Function, built.Activation, built.Form, weightOf(built)
 		n.Components, n.Kernel, n.Stride, n.Pool = built.Components, built.Kernel, built.Stride, built.Pool
 		if n.Columns == nil { // Otherwise a loss that is written out could change how they are read.
 			n.Loss = built.Loss

@@ -107,8 +107,8 @@ func TestHiddenNodesOfAGraphInherit(t *testing.T) {
 			t.Errorf("%s has weight %v, %s and %s", n.Name, n.LossWeight, n.Activation, n.Loss)
 		}
 	}
-	if weight := must(build(convnet())).graph.Nodes[1].LossWeight; weight != 1 {
-		t.Errorf("the default weight is %v", weight)
+	if weight := must(build(convnet("inference.rate=0.1"))).graph.Nodes[1].LossWeight; weight != 1 || !must(build(convnet())).graph.Nodes[1].AutoWeight {
+		t.Errorf("the default weight is not auto, or under a numeric rate it is %v", weight)
 	}
 	_, err := build(convnet("network.form=pre"))
 	expectRefusal(t, err, `override "network.form=pre": network.form: has no effect with function`)
@@ -186,7 +186,7 @@ func TestRecordedValuesOutlastTheDefaults(t *testing.T) {
 
 func TestAnEditedValueIsChosen(t *testing.T) {
 	file := runFile(convnet())
-	edited := strings.Replace(strings.Replace(file, "steps: 1000", "steps: 5", 1), "loss_weight: 1", "loss_weight: 4", 1)
+	edited := strings.Replace(strings.Replace(file, "steps: 1000", "steps: 5", 1), "loss_weight: auto", "loss_weight: 4", 1)
 	expectSame(t, parsed(edited), convnet("inference.steps=5", "network.nodes.c1.loss_weight=4"))
 	edited = strings.Replace(runFile(parsed(onDigits, "algorithm=z-il")), "algorithm: z-il", "algorithm: pc", 1)
 	if got := runFile(parsed(edited)); got != runFile(parsed(onDigits, "algorithm=pc")) {
@@ -200,7 +200,7 @@ func TestFilesOfTheFirstRelease(t *testing.T) {
 		_, provenance, _ := LoadRun(file)
 		return must(Resolve(must(must(Load(file)).Vary(overrides...)))), provenance
 	}
-	if r, _ := load("z-il", "algorithm=pc"); r.Inference.Rate != Auto || r.Inference.Steps != 1000 || !r.Detects() || r.Network.HiddenLossWeight != 100 {
+	if r, _ := load("z-il", "algorithm=pc"); r.Inference.Rate != Auto || r.Inference.Steps != 1000 || !r.Detects() || r.Network.HiddenLossWeight != float64(Auto) {
 		t.Errorf("pc kept z-il's settings: %+v", r.Inference)
 	}
 	if r, p := load("chain", "algorithm=ipc"); r.Inference.Steps != 20 || r.Detects() || r.Learning.Rate != 0.01 || p.DataHash != "xxh64:1aceee45b1f327a9" {

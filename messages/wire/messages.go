@@ -25,7 +25,7 @@ func Write[T tensor.Float](w *Writer, e *pb.Envelope, message messages.Message) 
 		e.Body = &pb.Envelope_Poll{Poll: &pb.Poll{}}
 	case *messages.Report:
 		e.Body = &pb.Envelope_Report{Report: &pb.Report{
-			Status: uint32(m.Status), Residual: m.Residual, FirstResidual: m.FirstResidual, Energy: m.Energy, Steps: int64(m.Steps),
+			Status: uint32(m.Status), Residual: m.Residual, FirstResidual: m.FirstResidual, Energy: m.Energy, Weight: m.Weight, Steps: int64(m.Steps),
 			Moved: m.Moved, LeftDomain: m.LeftDomain, Signals: m.Signals, MaxStaleness: int64(m.MaxStaleness),
 		}}
 	case *messages.Learn:
@@ -52,9 +52,11 @@ func Write[T tensor.Float](w *Writer, e *pb.Envelope, message messages.Message) 
 func attachSignal[T tensor.Float](w *Writer, s *messages.Signal[T]) *pb.Signal {
 	d := &pb.Signal{
 		Kind: uint32(s.Kind), Fixed: s.Fixed, Port: s.Port, Phase: s.Phase, Seq: s.Seq, Seen: s.Seen, Released: s.Released,
-		Answers: s.Answers, Round: s.Round, Curvature: s.Curvature, Listed: uint32(len(s.Rows)),
+		Answers: s.Answers, Round: s.Round, Curvature: s.Curvature, Weight: s.Weight, Listed: uint32(len(s.Rows)), Noted: len(s.Notes) > 0,
 	}
-	if w.Attach(raw(s.Rows)); s.Fixed || len(s.Rows) == s.Block.Rows {
+	w.Attach(raw(s.Rows))
+	w.Attach(raw(s.Notes))
+	if s.Fixed || len(s.Rows) == s.Block.Rows {
 		d.Block = AttachMatrix(w, &s.Block)
 	} else if len(s.Rows) > 0 {
 		d.Block = &pb.Matrix{Rows: uint32(s.Block.Rows), Cols: uint32(s.Block.Cols)}
@@ -87,7 +89,7 @@ func Read[T tensor.Float](r *Record) (message messages.Message, err error) {
 			return nil, ErrMalformed
 		}
 		message = &messages.Report{
-			Part: int(r.Part), Status: messages.Status(d.Status), Residual: d.Residual, FirstResidual: d.FirstResidual, Energy: d.Energy,
+			Part: int(r.Part), Status: messages.Status(d.Status), Residual: d.Residual, FirstResidual: d.FirstResidual, Energy: d.Energy, Weight: d.Weight,
 			Steps: int(d.Steps), Moved: d.Moved, LeftDomain: d.LeftDomain, Signals: d.Signals, MaxStaleness: int(d.MaxStaleness),
 		}
 	case *pb.Envelope_Learn:
@@ -125,10 +127,15 @@ func ReadSignal[T tensor.Float](r *Record, s *messages.Signal[T]) error {
 	}
 	s.Header = messages.Header{
 		Kind: messages.Kind(d.Kind), Fixed: d.Fixed, Port: d.Port, Phase: d.Phase, Seq: d.Seq, Seen: d.Seen, Released: d.Released,
-		Answers: d.Answers, Round: d.Round, Curvature: d.Curvature,
+		Answers: d.Answers, Round: d.Round, Curvature: d.Curvature, Weight: d.Weight,
 	}
 	s.Rows = slices.Grow(s.Rows[:0], int(d.Listed))[:d.Listed]
 	read(r, s.Rows)
+	s.Notes = s.Notes[:0]
+	if d.Noted && holds[messages.Note](r, uint64(d.Listed)) {
+		s.Notes = slices.Grow(s.Notes, int(d.Listed))[:d.Listed]
+		read(r, s.Notes)
+	}
 	for i, row := range s.Rows {
 		if row < 0 || uint32(row) >= d.Block.Rows || i > 0 && row <= s.Rows[i-1] {
 			return ErrMalformed

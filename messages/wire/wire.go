@@ -32,8 +32,13 @@ const (
 // ErrMalformed is the error of bytes that are no record, or whose arrays are not as their envelope says.
 var ErrMalformed = errors.New("a message is malformed")
 
-func raw[E int32 | tensor.Float](s []E) []byte {
-	return unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(s))), len(s)*int(unsafe.Sizeof(E(0))))
+// element is what raw arrays hold.
+type element interface {
+	int32 | tensor.Float | messages.Note
+}
+
+func raw[E element](s []E) []byte {
+	return unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(s))), len(s)*int(unsafe.Sizeof(*new(E))))
 }
 
 // Writer builds a frame. Its zero value is ready.
@@ -136,12 +141,12 @@ func (r *Record) Err() error {
 }
 
 // holds reports whether that many elements are left. It comes before each allocation, so none exceeds the record.
-func holds[E int32 | tensor.Float](r *Record, count uint64) bool {
-	r.short = r.short || count > uint64(len(r.Raw))/uint64(unsafe.Sizeof(E(0)))
+func holds[E element](r *Record, count uint64) bool {
+	r.short = r.short || count > uint64(len(r.Raw))/uint64(unsafe.Sizeof(*new(E)))
 	return !r.short
 }
 
-func read[E int32 | tensor.Float](r *Record, into []E) { r.Raw = r.Raw[copy(raw(into), r.Raw):] }
+func read[E element](r *Record, into []E) { r.Raw = r.Raw[copy(raw(into), r.Raw):] }
 
 // ReadMatrix returns the record's next array, which is empty if it is not described.
 func ReadMatrix[T tensor.Float](r *Record, d *pb.Matrix) (m tensor.Matrix[T]) {

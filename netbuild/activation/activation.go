@@ -6,6 +6,7 @@ import (
 	"math"
 
 	"github.com/settle-sim/settle/internal/registry"
+	"github.com/settle-sim/settle/netbuild/kink"
 	"github.com/settle-sim/settle/tensor"
 )
 
@@ -79,6 +80,17 @@ func Register(name string, f Scalar) error {
 	return kinds.Add(&Kind{Name: name, Bend: bend, Gain: 1, scalar: f})
 }
 
+// corner describes an activation that is the identity from low to high, has the slope leak below, and is flat above.
+// At a distance of edge or less inside that interval, it takes the slope from outside.
+type corner struct{ low, high, leak, edge float64 }
+
+var corners = map[tensor.Activation]*corner{
+	tensor.ReLU:        {low: 0, high: math.Inf(1)},
+	tensor.LeakyReLU:   {low: 0, high: math.Inf(1), leak: 0.01},
+	tensor.HardSigmoid: {low: 0, high: 1, edge: -1e-37},
+	tensor.HardTanh:    {low: -1, high: 1, edge: -1e-37},
+}
+
 // Interval returns the range that a hard activation clips to, and for any other the whole line.
 func (k *Kind) Interval() (low, high float64) {
 	switch k.Name {
@@ -95,15 +107,17 @@ type Layer[T tensor.Float] struct {
 	Out tensor.Matrix[T] // σ(in)
 	// Slope is σ′(in). Softmax, whose derivative is not element-wise, has none.
 	Slope tensor.Matrix[T]
+	Kinks *kink.Multipliers[T] // nil unless they are watched
 
 	kernel  tensor.Activation
 	scalar  Scalar
 	softmax bool
+	corner  *corner
 }
 
 // NewLayer returns a layer without rows.
 func NewLayer[T tensor.Float](k *Kind) Layer[T] {
-	return Layer[T]{kernel: k.kernel, scalar: k.scalar, softmax: k.Name == Softmax}
+	return Layer[T]{kernel: k.kernel, scalar: k.scalar, softmax: k.Name == Softmax, corner: corners[k.kernel]}
 }
 
 // Resize sets the block's shape.
@@ -119,6 +133,10 @@ func (l *Layer[T]) Apply(rows tensor.Rows, in *tensor.Matrix[T]) {
 	switch {
 	case l.softmax:
 		tensor.Softmax(rows, &l.Out, in)
+	case l.Kinks.Active():
+		k, c := l.Kinks, l.corner
+		tensor.Ramp(rows, &l.Out, &l.Slope, &k.Push, &k.Force, in, T(c.low), T(c.high), T(c.leak), k.Scale)
+		k.Pass(rows, &l.Slope, &l.Slope, T(c.edge), T(c.leak))
 	case l.scalar != nil:
 		for _, r := range rows {
 			out, slopes := l.Out.Row(int(r)), l.Slope.Row(int(r))
@@ -134,10 +152,14 @@ func (l *Layer[T]) Apply(rows tensor.Rows, in *tensor.Matrix[T]) {
 
 // Back turns a gradient by Out into the gradient by the input. dst may be grad.
 func (l *Layer[T]) Back(rows tensor.Rows, dst, grad *tensor.Matrix[T]) {
-	if !l.softmax {
+	if l.softmax {
+		l.backThroughSoftmax(rows, dst, grad, false)
+	} else {
 		tensor.Hadamard(rows, dst, grad, &l.Slope)
-		return
 	}
+}
+
+func (l *Layer[T]) backThroughSoftmax(rows tensor.Rows, dst, grad *tensor.Matrix[T], add bool) {
 	for _, r := range rows {
 		out, g, d := l.Out.Row(int(r)), grad.Row(int(r)), dst.Row(int(r))
 		var mean T
@@ -145,7 +167,45 @@ func (l *Layer[T]) Back(rows tensor.Rows, dst, grad *tensor.Matrix[T]) {
 			mean += p * g[u]
 		}
 		for u, p := range out {
-			d[u] = p * (g[u] - mean)
+			if add {
+				d[u] += p * (g[u] - mean)
+			} else {
+				d[u] = p * (g[u] - mean)
+			}
 		}
 	}
+}
+
+// PushBack is Back for the gradient that moves the value, which the multipliers at kinks need to know.
+func (l *Layer[T]) PushBack(rows tensor.Rows, dst, grad *tensor.Matrix[T]) {
+	l.Push(rows, grad, 1)
+	l.Back(rows, dst, grad)
+}
+
+// Push tells the multipliers that the gradient by Out is sign·grad.
+func (l *Layer[T]) Push(rows tensor.Rows, grad *tensor.Matrix[T], sign T) {
+	if l.Kinks.Active() {
+		tensor.Scale(rows, &l.Kinks.Force, grad, sign)
+	}
+}
+
+// Relay adds to dst what Back makes of a further gradient by Out.
+func (l *Layer[T]) Relay(rows tensor.Rows, dst, grad *tensor.Matrix[T]) {
+	if l.Kinks.Active() {
+		tensor.AddScaled(rows, &l.Kinks.Force, &l.Kinks.Force, grad, 1)
+	}
+	if l.softmax {
+		l.backThroughSoftmax(rows, dst, grad, true)
+	} else {
+		tensor.AddProduct(rows, dst, grad, &l.Slope)
+	}
+}
+
+// WatchKinks gives a layer of so many units multipliers, if its activation has kinks, and returns them or none.
+func (l *Layer[T]) WatchKinks(units int) []*kink.Multipliers[T] {
+	if l.corner == nil {
+		return nil
+	}
+	l.Kinks = kink.New[T](units)
+	return []*kink.Multipliers[T]{l.Kinks}
 }

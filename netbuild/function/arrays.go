@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/settle-sim/settle/messages"
+	"github.com/settle-sim/settle/netbuild/kink"
 	"github.com/settle-sim/settle/tensor"
 )
 
@@ -93,3 +94,6 @@ func packedLine[T tensor.Float](weights []T, line, lines, outputs int) tensor.Pa
 	size := len(weights) / lines
 	return tensor.Packed[T]{Data: weights[line*size:][:size], K: size / outputs, N: outputs}
 }
+
+// WatchKinks implements [Function], for one that has none.
+func (*store[T]) WatchKinks() []*kink.Multipliers[T] { return nil }

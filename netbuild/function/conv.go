@@ -93,7 +93,7 @@ func (c *Conv[T]) Backward(rows tensor.Rows, p int, feedback, delta *tensor.Matr
 		c.spreadResult(&d.result, delta.Row(int(r)), d.flat)
 		c.back(d, p, feedback.Row(int(r)))
 		if c.before != nil {
-			c.before[p].Back(rows[i:i+1], feedback, feedback)
+			c.before[p].PushBack(rows[i:i+1], feedback, feedback)
 		}
 	}
 }

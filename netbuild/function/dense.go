@@ -6,6 +6,7 @@ import (
 
 	"github.com/settle-sim/settle/messages"
 	"github.com/settle-sim/settle/netbuild/activation"
+	"github.com/settle-sim/settle/netbuild/kink"
 	"github.com/settle-sim/settle/tensor"
 )
 
@@ -52,6 +53,14 @@ func (a *affine[T]) Begin(batch int, _ []bool) {
 	for p := range a.before {
 		a.before[p].Resize(batch, a.arrays[p].inputs)
 	}
+}
+
+// WatchKinks implements [Function].
+func (a *affine[T]) WatchKinks() (all []*kink.Multipliers[T]) {
+	for p := range a.before {
+		all = append(all, a.before[p].WatchKinks(a.arrays[p].inputs)...)
+	}
+	return all
 }
 
 // activate computes f(v_p) for the rows.
@@ -156,7 +165,7 @@ func (d *Dense[T]) Forward(rows tensor.Rows, drive *tensor.Matrix[T], in []tenso
 func (d *Dense[T]) Backward(rows tensor.Rows, p int, feedback, delta *tensor.Matrix[T], _ []tensor.Matrix[T], spare tensor.Executor) {
 	d.product.Mul(spare, rows, feedback, delta, &d.weights[d.weights[p].back].backward, nil)
 	if d.before != nil {
-		d.before[p].Back(rows, feedback, feedback)
+		d.before[p].PushBack(rows, feedback, feedback)
 	}
 }
 

@@ -3,6 +3,7 @@ package function
 
 import (
 	"github.com/settle-sim/settle/messages"
+	"github.com/settle-sim/settle/netbuild/kink"
 	"github.com/settle-sim/settle/tensor"
 )
 
@@ -22,6 +23,8 @@ type Function[T tensor.Float] interface {
 	Estimates() []float64
 	// SetEstimates takes it back, after the parameters.
 	SetEstimates(from []float64)
+	// WatchKinks gives the function multipliers for its kinks, and returns them. Backward tells them of the force.
+	WatchKinks() []*kink.Multipliers[T]
 	// Cost is the number of multiplications that parent p adds to one row of Forward.
 	Cost(p int) int
 

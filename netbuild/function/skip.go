@@ -6,6 +6,7 @@ import (
 	"sync"
 
 	"github.com/settle-sim/settle/netbuild/activation"
+	"github.com/settle-sim/settle/netbuild/kink"
 	"github.com/settle-sim/settle/tensor"
 )
 
@@ -45,6 +46,14 @@ func (s *Skip[T]) Begin(batch int, fixed []bool) {
 	s.all = tensor.AllRows(s.all, batch)
 }
 
+// WatchKinks implements [Function].
+func (s *Skip[T]) WatchKinks() []*kink.Multipliers[T] {
+	if s.after == nil {
+		return s.Function.WatchKinks()
+	}
+	return append(s.Function.WatchKinks(), s.after.WatchKinks(s.units)...)
+}
+
 // Forward implements [Function].
 func (s *Skip[T]) Forward(rows tensor.Rows, drive *tensor.Matrix[T], in []tensor.Matrix[T], fresh bool, spare tensor.Executor) {
 	s.Function.Forward(rows, drive, in[:s.weighed], fresh, spare)
@@ -68,7 +77,7 @@ func (s *Skip[T]) Backward(rows tensor.Rows, p int, feedback, delta *tensor.Matr
 	case s.after == nil:
 		s.Function.Backward(rows, p, feedback, delta, in[:s.weighed], spare)
 	default:
-		s.after.Back(rows, &s.inner, delta)
+		s.after.PushBack(rows, &s.inner, delta)
 		s.Function.Backward(rows, p, feedback, &s.inner, in[:s.weighed], spare)
 	}
 	if slices.Contains(s.skipped, p) {

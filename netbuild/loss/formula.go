@@ -34,7 +34,7 @@ func (h *formulaHead[T]) Compare(rows tensor.Rows, b *Block[T]) {
 	b.spans(rows, math.MaxInt32, func(value []T, at int) {
 		formula.Run(h.loss.formula.Gradient, value, b.Prediction.Out.Data[at:], h.weight, b.Own.Data[at:], b.Delta.Data[at:])
 	})
-	b.Prediction.Back(rows, &b.Delta, &b.Delta)
+	b.Prediction.PushBack(rows, &b.Delta, &b.Delta)
 }
 
 func (h *formulaHead[T]) Energies(rows tensor.Rows, b *Block[T]) {

@@ -78,7 +78,7 @@ func (h *pointwiseHead[T]) Compare(rows tensor.Rows, b *Block[T]) {
 			own[u], delta[u] = T(h.weight*da), T(h.weight*db)
 		}
 	}
-	b.Prediction.Back(rows, &b.Delta, &b.Delta)
+	b.Prediction.PushBack(rows, &b.Delta, &b.Delta)
 }
 
 func (h *pointwiseHead[T]) Energies(rows tensor.Rows, b *Block[T]) {
@@ -127,6 +127,7 @@ type squaredHead[T tensor.Float] struct{ pointwiseHead[T] }
 
 func (h *squaredHead[T]) Compare(rows tensor.Rows, b *Block[T]) {
 	tensor.Compare(rows, &b.Own, &b.Delta, &b.Value, &b.Prediction.Out, &b.Prediction.Slope, T(h.weight))
+	b.Prediction.Push(rows, &b.Own, -1)
 }
 
 func (h *squaredHead[T]) Energies(rows tensor.Rows, b *Block[T]) {

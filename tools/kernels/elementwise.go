@@ -160,8 +160,8 @@ func (l *loops) combiner(n *node) func(a, b operand.Op) reg.VecVirtual {
 // interleaved runs several vectors at a time while they last. A long formula is one chain of dependent instructions,
 // and the CPU cannot look far enough ahead to overlap many of them by itself.
 func (l *loops) interleaved(s sweep, col reg.Register) {
-	const vectors, longFormula = 4, 30
-	if !l.evex || len(l.nodes()) < longFormula {
+	const vectors, longFormula, mostStreams = 4, 30, 4 // More streams would need more registers than there are.
+	if !l.evex || len(l.nodes()) < longFormula || len(l.starts) > mostStreams {
 		return
 	}
 	next, done, end := l.label("vectors"), l.label("done"), l.GP64()

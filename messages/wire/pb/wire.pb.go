@@ -9,11 +9,12 @@
 package pb
 
 import (
-	protoreflect "google.golang.org/protobuf/reflect/protoreflect"
-	protoimpl "google.golang.org/protobuf/runtime/protoimpl"
 	reflect "reflect"
 	sync "sync"
 	unsafe "unsafe"
+
+	protoreflect "google.golang.org/protobuf/reflect/protoreflect"
+	protoimpl "google.golang.org/protobuf/runtime/protoimpl"
 )
 
 const (
@@ -890,7 +891,7 @@ func (x *Parameter) GetLength() uint64 {
 	return 0
 }
 
-// Signal is followed by its row numbers as int32, and then by those rows, or by all if it is fixed.
+// Signal is followed by its row numbers as int32, by their notes if it is noted, and then by those rows, or by all if it is fixed.
 type Signal struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Kind          uint32                 `protobuf:"varint,1,opt,name=kind,proto3" json:"kind,omitempty"`
@@ -905,6 +906,8 @@ type Signal struct {
 	Curvature     float64                `protobuf:"fixed64,10,opt,name=curvature,proto3" json:"curvature,omitempty"`
 	Listed        uint32                 `protobuf:"varint,11,opt,name=listed,proto3" json:"listed,omitempty"`
 	Block         *Matrix                `protobuf:"bytes,12,opt,name=block,proto3" json:"block,omitempty"` // absent if no row is carried
+	Noted         bool                   `protobuf:"varint,13,opt,name=noted,proto3" json:"noted,omitempty"`
+	Weight        float32                `protobuf:"fixed32,14,opt,name=weight,proto3" json:"weight,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1021,6 +1024,20 @@ func (x *Signal) GetBlock() *Matrix {
 		return x.Block
 	}
 	return nil
+}
+
+func (x *Signal) GetNoted() bool {
+	if x != nil {
+		return x.Noted
+	}
+	return false
+}
+
+func (x *Signal) GetWeight() float32 {
+	if x != nil {
+		return x.Weight
+	}
+	return 0
 }
 
 type Start struct {
@@ -1246,6 +1263,7 @@ type Report struct {
 	LeftDomain    bool                   `protobuf:"varint,7,opt,name=left_domain,json=leftDomain,proto3" json:"left_domain,omitempty"`
 	Signals       int64                  `protobuf:"varint,8,opt,name=signals,proto3" json:"signals,omitempty"`
 	MaxStaleness  int64                  `protobuf:"varint,9,opt,name=max_staleness,json=maxStaleness,proto3" json:"max_staleness,omitempty"`
+	Weight        float64                `protobuf:"fixed64,10,opt,name=weight,proto3" json:"weight,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1339,6 +1357,13 @@ func (x *Report) GetSignals() int64 {
 func (x *Report) GetMaxStaleness() int64 {
 	if x != nil {
 		return x.MaxStaleness
+	}
+	return 0
+}
+
+func (x *Report) GetWeight() float64 {
+	if x != nil {
+		return x.Weight
 	}
 	return 0
 }
@@ -1764,7 +1789,7 @@ const file_pb_wire_proto_rawDesc = "" +
 	"\tParameter\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x14\n" +
 	"\x05shape\x18\x02 \x03(\x03R\x05shape\x12\x16\n" +
-	"\x06length\x18\x03 \x01(\x04R\x06length\"\xaf\x02\n" +
+	"\x06length\x18\x03 \x01(\x04R\x06length\"\xdd\x02\n" +
 	"\x06Signal\x12\x12\n" +
 	"\x04kind\x18\x01 \x01(\rR\x04kind\x12\x14\n" +
 	"\x05fixed\x18\x02 \x01(\bR\x05fixed\x12\x12\n" +
@@ -1778,7 +1803,9 @@ const file_pb_wire_proto_rawDesc = "" +
 	"\tcurvature\x18\n" +
 	" \x01(\x01R\tcurvature\x12\x16\n" +
 	"\x06listed\x18\v \x01(\rR\x06listed\x12)\n" +
-	"\x05block\x18\f \x01(\v2\x13.settle.wire.MatrixR\x05block\"\xa8\x02\n" +
+	"\x05block\x18\f \x01(\v2\x13.settle.wire.MatrixR\x05block\x12\x14\n" +
+	"\x05noted\x18\r \x01(\bR\x05noted\x12\x16\n" +
+	"\x06weight\x18\x0e \x01(\x02R\x06weight\"\xa8\x02\n" +
 	"\x05Start\x12\x14\n" +
 	"\x05phase\x18\x01 \x01(\rR\x05phase\x12\x12\n" +
 	"\x04mode\x18\x02 \x01(\rR\x04mode\x12\x14\n" +
@@ -1795,7 +1822,7 @@ const file_pb_wire_proto_rawDesc = "" +
 	"\x04gaps\x18\f \x01(\bR\x04gaps\"\x1c\n" +
 	"\x04Done\x12\x14\n" +
 	"\x05phase\x18\x01 \x01(\rR\x05phase\"\x06\n" +
-	"\x04Poll\"\x87\x02\n" +
+	"\x04Poll\"\x9f\x02\n" +
 	"\x06Report\x12\x16\n" +
 	"\x06status\x18\x01 \x01(\rR\x06status\x12\x1a\n" +
 	"\bresidual\x18\x02 \x01(\x01R\bresidual\x12%\n" +
@@ -1806,7 +1833,9 @@ const file_pb_wire_proto_rawDesc = "" +
 	"\vleft_domain\x18\a \x01(\bR\n" +
 	"leftDomain\x12\x18\n" +
 	"\asignals\x18\b \x01(\x03R\asignals\x12#\n" +
-	"\rmax_staleness\x18\t \x01(\x03R\fmaxStaleness\"7\n" +
+	"\rmax_staleness\x18\t \x01(\x03R\fmaxStaleness\x12\x16\n" +
+	"\x06weight\x18\n" +
+	" \x01(\x01R\x06weight\"7\n" +
 	"\x05Learn\x12\x1a\n" +
 	"\bschedule\x18\x01 \x01(\x01R\bschedule\x12\x12\n" +
 	"\x04rows\x18\x02 \x01(\x03R\x04rows\"]\n" +

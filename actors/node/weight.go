@@ -1,0 +1,98 @@
+package node
+
+import (
+	"math"
+
+	"github.com/settle-sim/settle/messages"
+	"github.com/settle-sim/settle/netbuild"
+	"github.com/settle-sim/settle/tensor"
+)
+
+// Settling lets the hidden values absorb some of an output's error. Learning can lower the energy by raising that share
+// in place of predicting better, and under a fixed hidden weight it does. An output sees the share directly, as the drop
+// from its error after the forward pass to that at equilibrium. Under hidden_loss_weight: auto it asks for a weight that
+// keeps the share small. The request rides on the feedback, and hidden nodes pass it on and adopt it when they learn.
+const (
+	// StartingWeight is where an automatic weight starts. It only ever doubles, so noise does not make it wander.
+	StartingWeight = 100
+	mostAbsorbed   = 0.03
+	rowsToJudge    = 128
+	mostDoublings  = 3 // at once
+	// Under waves a node holds its error itself. Otherwise that is v − μ, whose digits a large weight wears away.
+	heaviestInWaves, heaviest = StartingWeight << 13, StartingWeight << 3
+)
+
+// weightControl is the state behind that, which lasts for the run.
+type weightControl[T tensor.Float] struct {
+	asked T // the weight that this output asks for, or that this hidden node has adopted; 0 until it is raised
+	// At an output: the squared errors at the start and at the end of the phases since it last judged, and their rows.
+	// Negative rows skip a batch, in which the request is still on its way.
+	first, last, rows T
+}
+
+// adaptsWeight reports whether the first error of this phase is that of a forward pass, and the weights may change.
+func (a *activity[T]) adaptsWeight() bool { return a.Settings.AdaptsWeight && a.Mode == messages.Infer }
+
+// beginWeight gives the node the weight of this phase.
+func (a *activity[T]) beginWeight() {
+	described, weight := a.Part.Node, a.Part.Node.LossWeight
+	a.askedWeight = float32(a.Synapses.weight.asked)
+	if described.AutoWeight && a.Mode != messages.Complete {
+		weight = max(weight, float64(a.askedWeight))
+	}
+	if weight != a.Weight && !described.Input() {
+		a.setWeight(weight)
+	}
+}
+
+func (a *activity[T]) setWeight(weight float64) {
+	a.Weight, a.Loss = weight, netbuild.NewHead[T](a.Part, weight)
+	if a.watched != nil {
+		a.watched.Head, a.Loss = a.Loss, a.watched
+	}
+}
+
+// hearWeights takes in the children's requests. Paces call it where all have answered, so that lock-step repeats.
+func (a *activity[T]) hearWeights() {
+	for c := range a.fromChildren {
+		a.askedWeight = max(a.askedWeight, a.children[c].weight)
+	}
+}
+
+// squaredError returns Σ δ² over the batch.
+func (a *activity[T]) squaredError() T {
+	tensor.Dot(a.All, &a.Delta, &a.Delta, a.Scratch)
+	return tensor.VecSum(a.Scratch)
+}
+
+// learnWeight follows learning.
+func (a *activity[T]) learnWeight() {
+	c := &a.Synapses.weight
+	switch {
+	case !a.adaptsWeight():
+	case !a.Clamped:
+		a.hearWeights()
+		c.asked = T(a.askedWeight)
+	case c.rows < 0:
+		c.rows = 0
+	default:
+		c.first, c.last, c.rows = c.first+T(a.firstError), c.last+a.squaredError(), c.rows+T(len(a.All))
+		if c.rows >= rowsToJudge {
+			c.judge(a.Settings)
+		}
+	}
+}
+
+func (c *weightControl[T]) judge(s *Settings) {
+	absorbed := 1 - math.Sqrt(float64(c.last/c.first))
+	*c = weightControl[T]{asked: c.asked}
+	if !(absorbed > mostAbsorbed) {
+		return
+	}
+	limit := float64(heaviest)
+	if s.Waves {
+		limit = heaviestInWaves
+	}
+	doublings := min(math.Ceil(math.Log2(absorbed/mostAbsorbed)), mostDoublings)
+	c.asked, c.rows = T(min(max(float64(c.asked), StartingWeight)*math.Exp2(doublings), limit)), -1
+}

@@ -1,0 +1,104 @@
+package stepper
+
+import (
+	"cmp"
+
+	"github.com/settle-sim/settle/actors/node"
+	"github.com/settle-sim/settle/messages"
+	"github.com/settle-sim/settle/netbuild/loss"
+	"github.com/settle-sim/settle/tensor"
+)
+
+// ForWaves returns the stepper of a node whose term holds its error.
+func ForWaves[T tensor.Float](s *node.Settings) node.Stepper[T] {
+	if s.Rate == node.Auto && s.Momentum <= 0 {
+		return &spectral[T]{}
+	}
+	return Safe[T](s, 1)
+}
+
+// spectral is e ← e − α·g/w, with one α for each row across the whole graph. In these variables the Hessian is w plus a
+// term of about the outputs' rank, so α = 1 is nearly exact under a large w. Otherwise α is what would have reached the
+// minimum along the last step (Barzilai and Borwein). The sums for that come up with the feedback. A node without moving
+// parents decides, and its α goes down with the values.
+type spectral[T tensor.Float] struct {
+	Still[T]
+	before              tensor.Matrix[T] // g at each row's last step
+	rows                []rowStep
+	rates               []T // by row: α/w
+	along, change, left []T
+}
+
+type rowStep struct {
+	alpha, highest float32
+	turn           int32 // of its last step
+}
+
+// Each step that raises a row's energy lowers its highest α by distrust, and each other one restores a little.
+const (
+	distrust, recovery = 0.8, 1.02
+	leastHighest       = 0.02
+	leastAlpha         = 1e-4
+	mostAlpha          = 1e4
+)
+
+func (p *spectral[T]) Begin(s *node.State[T]) {
+	s.Shape(&p.before)
+	p.rows = tensor.Filled(p.rows, len(s.All), rowStep{alpha: 1, highest: mostAlpha, turn: -1})
+	for _, byRow := range [...]*[]T{&p.rates, &p.along, &p.change, &p.left} {
+		*byRow = tensor.Filled(*byRow, len(s.All), 0)
+	}
+}
+
+// stiffness is the node's w. A free input has none, and goes by what its children make of it.
+func stiffness[T tensor.Float](s *node.State[T]) T {
+	return T(cmp.Or(s.Curvature.Own, s.Curvature.Total, 1))
+}
+
+// Measure notes what the last step achieved.
+func (p *spectral[T]) Measure(s *node.State[T], rows tensor.Rows) {
+	if s.Step == 0 {
+		return
+	}
+	tensor.Secant(rows, &p.before, &s.Gradient, p.along, p.change, p.left)
+	w := stiffness(s)
+	for _, r := range rows {
+		var sums messages.Sums
+		if rate := p.rates[r]; p.rows[r].turn == s.Turn {
+			sums = messages.Sums{Along: float32(rate * p.along[r]), Change: float32(p.change[r] / w), Slope: float32(-rate * p.left[r])}
+		}
+		s.Notes[r].Sums = sums
+	}
+}
+
+func (p *spectral[T]) Move(s *node.State[T], rows tensor.Rows) {
+	// A squared loss alone has curvature w, so a longer step overshoots. A flat loss, or none, needs longer ones.
+	longest := float32(mostAlpha)
+	if s.Part.Node.Loss == loss.Squared && s.Curvature.Own > 0 {
+		longest = 1
+	}
+	w := stiffness(s)
+	for _, r := range rows {
+		row, note := &p.rows[r], &s.Notes[r]
+		if note.Rate == 0 {
+			note.Rate = row.choose(note.Sums)
+		}
+		row.alpha, row.turn = min(note.Rate, longest), s.Turn
+		p.rates[r] = T(row.alpha) / w
+	}
+	tensor.Stride(rows, s.Variable, &p.before, &s.Gradient, p.rates)
+}
+
+// choose returns the next α. A step has raised the energy if the slope along it is now steeper uphill than it was downhill.
+func (r *rowStep) choose(last messages.Sums) float32 {
+	best := last.Along / last.Change
+	if !(last.Along > 0 && best < mostAlpha*mostAlpha) { // The energy does not curve upward along it, or there was none.
+		return min(r.alpha, r.highest)
+	}
+	if before := last.Slope - last.Along; last.Slope > -before {
+		r.highest = max(distrust*min(r.highest, max(r.alpha, 1)), leastHighest)
+	} else {
+		r.highest = min(recovery*r.highest, mostAlpha)
+	}
+	return max(leastAlpha, min(best, r.highest))
+}
