@@ -90,7 +90,7 @@ func describeSaved(settings *config.Model, saved *modelfile.File) (*Network, err
 	for name, node := range inline {
 		data.widths[name] = node.Width
 	}
-	n := &Network{experiment: resolved, log: runfolder.NewLog(), source: data, train: set{len: rowsPerEvaluation}}
+	n := &Network{experiment: resolved, log: runfolder.NewLog(), source: data, train: set{len: rowsPerEvaluation}, onlyPredicts: true}
 	if n.graph, err = resolved.BuildGraph(data.describe(n.train.len)); err != nil {
 		return nil, err
 	}

@@ -6,11 +6,10 @@ import (
 	"strings"
 	"text/tabwriter"
 
-	"github.com/pbnjay/memory"
-
 	"github.com/settle-sim/settle/internal/config"
 	"github.com/settle-sim/settle/internal/dataset"
 	"github.com/settle-sim/settle/internal/launch"
+	"github.com/settle-sim/settle/internal/machine"
 	"github.com/settle-sim/settle/internal/modelfile"
 	"github.com/settle-sim/settle/internal/runfolder"
 	"github.com/settle-sim/settle/internal/score"
@@ -40,8 +39,9 @@ type Network struct {
 	shuffles  uint64 // epochs begun, so that a second Train draws new orders
 	restarts  int    // that no result has counted yet
 
-	assigned bool // parameters or values have been set, so a recovery cannot go back to the seed
-	watch    watch
+	onlyPredicts bool // It is a saved model, which needs no optimizer.
+	assigned     bool // parameters or values have been set, so a recovery cannot go back to the seed
+	watch        watch
 
 	predicted, unsettled int // batches, and those of them that hit the step limit
 
@@ -138,20 +138,49 @@ func (n *Network) sizeBatches() error {
 	return n.checkMemory("learning.batch", n.batch)
 }
 
-// bytes estimates the memory that a batch of that many rows takes.
+// Bytes estimates the memory that the actors take at their peak.
+func (n *Network) Bytes() float64 { return n.bytes(max(n.batch, n.testBatch)) }
+
+// bytes is that for batches of so many rows.
 func (n *Network) bytes(rows int) float64 {
-	if n.experiment.Precision == "float64" {
-		return n.graph.Bytes(rows, 8)
+	element := 4
+	if n.isFloat64() {
+		element = 8
 	}
-	return n.graph.Bytes(rows, 4)
+	const counted = 4 // The graph's estimate has the weights, their transpose and two moments.
+	more := float64(n.parameterCopies()-counted) * float64(n.graph.Parameters()) * float64(element)
+	return n.graph.Bytes(rows, element) + more
 }
 
+// parameterCopies counts the arrays that are as large as the parameters.
+func (n *Network) parameterCopies() int {
+	e := n.experiment
+	if n.onlyPredicts {
+		return 2
+	}
+	version := 3 // the parameters and Adam's moments
+	if e.Learning.Optimizer == "sgd" {
+		version = 1
+	}
+	copies := version + 1 // and the transpose
+	if e.Traits().LearnsAsItSteps {
+		copies += version
+	}
+	if e.Learning.Patience > 0 {
+		copies++
+	}
+	return copies
+}
+
+// programBytes is what the process takes without a network or data.
+const programBytes = 40e6
+
 func (n *Network) checkMemory(key string, rows int) error {
-	need, have := n.bytes(rows), float64(memory.TotalMemory())
+	need, have := programBytes+machine.Garbage*n.bytes(rows), float64(machine.Memory())
 	if have == 0 || need <= have { // 0 is unknown
 		return nil
 	}
-	return n.experiment.Refuse(key, "the network needs about %.3g GB at a batch of %d, and this machine has %.3g GB; "+
+	return n.experiment.Refuse(key, "the network needs about %.3g GB at a batch of %d, and this machine or job has %.3g GB; "+
 		"make it smaller", need/1e9, rows, have/1e9)
 }
 

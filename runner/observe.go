@@ -5,10 +5,9 @@ import (
 	"io"
 	"sync/atomic"
 
-	"github.com/pbnjay/memory"
-
 	"github.com/settle-sim/settle/actors"
 	"github.com/settle-sim/settle/actors/event"
+	"github.com/settle-sim/settle/internal/machine"
 	"github.com/settle-sim/settle/internal/report"
 	"github.com/settle-sim/settle/internal/trace"
 )
@@ -105,13 +104,13 @@ func (n *Network) CheckSamples() error {
 		steps += *e.Inference.NudgedSteps
 	}
 	// The garbage collector lets the heap grow to twice what is kept.
-	switch need, have := 2*perRow*float64(n.batch)*float64(steps), float64(memory.TotalMemory()); {
+	switch need, have := 2*perRow*float64(n.batch)*float64(steps), float64(machine.Memory()); {
 	case !e.Infers():
 		return e.Refuse("algorithm", "%s takes no steps, so there are no samples to save; use another algorithm", e.Algorithm)
 	case perRow == 0:
 		return &InputError{Message: "no node moves, so there are no samples to save; add a hidden node"}
 	case have > 0 && need > have:
-		return e.Refuse("inference.steps", "the samples of %d steps at a batch of %d need about %.3g GB, and this machine has %.3g GB; "+
+		return e.Refuse("inference.steps", "the samples of %d steps at a batch of %d need about %.3g GB, and this machine or job has %.3g GB; "+
 			"lower this or learning.batch", steps, n.batch, need/1e9, have/1e9)
 	}
 	return nil

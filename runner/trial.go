@@ -167,7 +167,7 @@ func (c *dataCache) run(ctx context.Context, t trial.Trial, cores int) (outcome 
 
 // runOnce waits for memory, starts the actors, runs or steps them, and closes them.
 func (n *Network) runOnce(ctx context.Context, saved *modelfile.File, step bool) (Outcome, error) {
-	release, err := trial.ReserveMemory(ctx, n.bytes(max(n.batch, n.testBatch)))
+	release, err := trial.ReserveMemory(ctx, n.Bytes())
 	if err != nil {
 		return Outcome{}, err
 	}

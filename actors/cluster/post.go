@@ -5,11 +5,10 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"github.com/pbnjay/memory"
-
 	"github.com/settle-sim/settle/actors/dispatch"
 	"github.com/settle-sim/settle/actors/event"
 	"github.com/settle-sim/settle/actors/mesh"
+	"github.com/settle-sim/settle/internal/machine"
 	"github.com/settle-sim/settle/messages/wire"
 	"github.com/settle-sim/settle/messages/wire/pb"
 )
@@ -39,8 +38,7 @@ type inbox struct {
 func newInbox() *inbox { return &inbox{bell: make(chan struct{}, 1)} }
 
 var (
-	machineMemory = sync.OnceValue(memory.TotalMemory) // 0 is unknown
-	errFlooded    = errors.New("more messages wait to be read than fit in memory")
+	errFlooded = errors.New("more messages wait to be read than fit in memory")
 )
 
 // put returns about how many bytes wait.
@@ -71,7 +69,7 @@ func (b *inbox) take() []arrival {
 
 func (b *inbox) receiver(from int) mesh.Receiver {
 	return func(link *mesh.Link, frame []byte) {
-		if b.put(arrival{from: from, frame: frame}) > machineMemory()/3 && machineMemory() > 0 {
+		if b.put(arrival{from: from, frame: frame}) > machine.Memory()/3 && machine.Memory() > 0 {
 			link.Abort(errFlooded)
 		}
 	}

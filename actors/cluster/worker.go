@@ -15,6 +15,7 @@ import (
 
 	"github.com/settle-sim/settle/actors/dispatch"
 	"github.com/settle-sim/settle/actors/mesh"
+	"github.com/settle-sim/settle/internal/machine"
 	"github.com/settle-sim/settle/internal/setting"
 	"github.com/settle-sim/settle/messages"
 	"github.com/settle-sim/settle/messages/wire"
@@ -56,6 +57,13 @@ func Listen(address string, credentials *mesh.Credentials, log *zap.Logger, othe
 
 // Address returns the HOST:PORT at which w listens.
 func (w *Worker) Address() string { return w.endpoint.Address() }
+
+// Busy reports whether w holds nodes of any run.
+func (w *Worker) Busy() bool {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return len(w.slots) > 0
+}
 
 // Close stops listening, and drops all runs.
 func (w *Worker) Close() { w.endpoint.Close() }
@@ -196,7 +204,7 @@ func (j *job) host(text []byte) (err error) {
 
 // reserve sets how many bytes the run may use, unless the machine lacks them.
 func (j *job) reserve(bytes float64) error {
-	w, have := j.worker, float64(machineMemory())
+	w, have := j.worker, float64(machine.Memory())
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	others := w.reserved - j.reserved
@@ -205,6 +213,7 @@ func (j *job) reserve(bytes float64) error {
 			bytes/1e9, (have-others)/1e9)
 	}
 	w.reserved, j.reserved = others+bytes, bytes
+	machine.Expect(w.reserved)
 	return nil
 }
 

@@ -12,6 +12,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"time"
 
@@ -76,15 +77,14 @@ func LoadCredentials(folder string) (*Credentials, error) {
 		folder = filepath.Join(config, "settle")
 	}
 	path := filepath.Join(folder, CredentialsFile)
-	text, err := os.ReadFile(path)
-	if errors.Is(err, fs.ErrNotExist) {
+	if _, err := os.Lstat(path); errors.Is(err, fs.ErrNotExist) {
 		if err := createCredentials(path); err != nil {
 			return nil, fmt.Errorf("cannot make %s: %w", path, err)
 		}
-		text, err = os.ReadFile(path)
 	}
+	text, err := readPrivate(path)
 	if err != nil {
-		return nil, fmt.Errorf("cannot read the credentials: %w", err)
+		return nil, fmt.Errorf("cannot use the credentials: %w", err)
 	}
 	c, err := ParseCredentials(text)
 	if err != nil {
@@ -102,20 +102,36 @@ func createCredentials(path string) error {
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return err
 	}
-	draft, err := os.CreateTemp(filepath.Dir(path), ".credentials-*") // Mode 0600.
-	if err != nil {
+	// Exclusive creation never replaces the file of a process that came first, and works where there are no hard links.
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+	if errors.Is(err, fs.ErrExist) {
+		return nil
+	} else if err != nil {
 		return err
 	}
-	defer os.Remove(draft.Name())
-	_, err = draft.Write(c.text)
-	if err := errors.Join(err, draft.Sync(), draft.Close()); err != nil {
-		return err
-	}
-	// Unlike a rename, a link never replaces the file of a process that came first.
-	if err := os.Link(draft.Name(), path); !errors.Is(err, fs.ErrExist) {
-		return err
+	_, err = file.Write(c.text)
+	if err := errors.Join(err, file.Sync(), file.Close()); err != nil {
+		return errors.Join(err, os.Remove(path))
 	}
 	return nil
+}
+
+// readPrivate refuses a file that others can reach. It gives a process that has just made the file time to fill it.
+func readPrivate(path string) ([]byte, error) {
+	const patience = 2 * time.Second
+	info, err := os.Stat(path)
+	for deadline := time.Now().Add(patience); err == nil && info.Size() == 0 && time.Now().Before(deadline); {
+		time.Sleep(10 * time.Millisecond)
+		info, err = os.Stat(path)
+	}
+	if err != nil {
+		return nil, err
+	}
+	if mode := info.Mode().Perm(); mode&0o077 != 0 && runtime.GOOS != "windows" { // Windows keeps no such modes.
+		return nil, fmt.Errorf("%s has the mode %04o, so other users can reach its key; run chmod 600 on it, or delete it "+
+			"to get new ones if anybody may have read it", path, mode)
+	}
+	return os.ReadFile(path)
 }
 
 // transport returns TLS that accepts only a peer that proves it has our key, and calls rejected for any other.

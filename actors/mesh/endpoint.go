@@ -10,12 +10,13 @@ import (
 	"sync"
 	"time"
 
-	"github.com/pbnjay/memory"
 	"go.uber.org/zap"
 	"golang.org/x/net/netutil"
 	"golang.org/x/sync/semaphore"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/keepalive"
+
+	"github.com/settle-sim/settle/internal/machine"
 )
 
 const (
@@ -78,7 +79,7 @@ func New(config Config) (*Endpoint, error) {
 		maxMessage:  config.MaxMessage,
 	}
 	if e.maxMessage <= 0 {
-		e.maxMessage = int64(min(memory.TotalMemory()/4, math.MaxInt))
+		e.maxMessage = int64(min(machine.Memory()/4, math.MaxInt))
 	}
 	e.assembling = semaphore.NewWeighted(e.maxMessage)
 	e.ctx, e.stop = context.WithCancelCause(context.Background())

@@ -45,13 +45,10 @@ func openJournal(dir string) (*journal, error) {
 	if err != nil {
 		return nil, refuse("--out", "%v; choose a new or empty folder that can be written, or that of this sweep", err)
 	}
-	j.lock = flock.New(filepath.Join(dir, ".lock"), flock.SetPermissions(0o666))
-	locked, err := j.lock.TryLock()
-	if locked {
-		err = j.read(path)
-	} else if err == nil {
-		err = refuse("--out", "the folder %s is in use by another sweep; wait for that to end, or stop it", dir)
+	if j.lock, err = runfolder.Lock(dir); err != nil {
+		return nil, errors.Join(refuse("--out", "%v", err), j.file.Close())
 	}
+	err = j.read(path)
 	if err != nil {
 		return nil, errors.Join(err, j.close())
 	}

@@ -9,17 +9,15 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"os/signal"
 	"path/filepath"
-	"runtime/debug"
 	"slices"
 	"strings"
-	"syscall"
 
 	"github.com/spf13/cobra"
 
 	"github.com/settle-sim/settle/experiments"
 	"github.com/settle-sim/settle/internal/launch"
+	"github.com/settle-sim/settle/internal/machine"
 	"github.com/settle-sim/settle/runner"
 )
 
@@ -30,13 +28,15 @@ var errInterrupted = errors.New("interrupted")
 // Main runs the command that the process's arguments name, and returns its exit status.
 func Main() int {
 	launch.ServeIfWorker("worker") // Local workers are listed among the processes as "settle worker".
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	defer stop()
-	context.AfterFunc(ctx, stop) // a second Ctrl-C ends the process at once
+	machine.Limit()
+	ctx := watchSignals()
 
 	understood := false
 	root := newRoot(os.Stdout)
-	root.PersistentPreRun = func(*cobra.Command, []string) { understood = true }
+	root.PersistentPreRun = func(command *cobra.Command, _ []string) {
+		understood = true
+		outliveReaders(command)
+	}
 	command, err := root.ExecuteContextC(ctx)
 	if err == nil {
 		return 0
@@ -93,13 +93,11 @@ func (p *printer) print(result any, text func(io.Writer)) error {
 	return err
 }
 
-// start builds a network. A crowd of actors is a large heap that lives to the end, which the collector's default would
-// let garbage double.
+// start builds a network, and tunes the garbage collector to its size.
 func start(ctx context.Context, e *runner.Experiment) (*runner.Network, error) {
-	const crowd, garbagePercent = 20_000, 15
 	network, err := runner.Build(ctx, e)
-	if err == nil && network.Actors() >= crowd && os.Getenv("GOGC") == "" {
-		debug.SetGCPercent(garbagePercent)
+	if err == nil {
+		machine.Expect(network.Bytes())
 	}
 	return network, err
 }

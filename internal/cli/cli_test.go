@@ -8,9 +8,10 @@ import (
 	"github.com/rogpeppe/go-internal/testscript"
 )
 
-func TestMain(m *testing.M) {
-	testscript.Main(m, map[string]func(){"settle": func() { os.Exit(Main()) }})
-}
+// programs are the commands that the test binary can stand for.
+var programs = map[string]func(){"settle": func() { os.Exit(Main()) }}
+
+func TestMain(m *testing.M) { testscript.Main(m, programs) }
 
 func TestScripts(t *testing.T) {
 	testscript.Run(t, testscript.Params{

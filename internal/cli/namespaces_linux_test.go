@@ -10,13 +10,13 @@ import (
 	"time"
 )
 
-// machine is a network namespace with a configuration folder of its own.
-type machine struct {
+// computer is a network namespace with a configuration folder of its own.
+type computer struct {
 	*testing.T
 	namespace, config, host string
 }
 
-func (m machine) ip(args ...string) {
+func (m computer) ip(args ...string) {
 	m.Helper()
 	if text, err := exec.Command("ip", append([]string{"-n", m.namespace}, args...)...).CombinedOutput(); err != nil {
 		m.Fatalf("ip %v: %v: %s", args, err, text)
@@ -24,12 +24,12 @@ func (m machine) ip(args ...string) {
 }
 
 // twoMachines joins two new namespaces by a cable, whose ends are both named eth0.
-func twoMachines(t *testing.T) (near, far machine) {
+func twoMachines(t *testing.T) (near, far computer) {
 	if _, err := exec.LookPath("ip"); err != nil || os.Geteuid() != 0 {
 		t.Skip("needs root and ip")
 	}
-	add := func(host string) machine {
-		m := machine{t, "settle-" + rand.Text(), t.TempDir(), host}
+	add := func(host string) computer {
+		m := computer{t, "settle-" + rand.Text(), t.TempDir(), host}
 		if text, err := exec.Command("ip", "netns", "add", m.namespace).CombinedOutput(); err != nil {
 			t.Skipf("cannot make a namespace, as in an unprivileged container: %s", text)
 		}
@@ -42,7 +42,7 @@ func twoMachines(t *testing.T) (near, far machine) {
 	}
 	near, far = add("10.0.0.1"), add("10.0.0.2")
 	near.ip("link", "add", "eth0", "type", "veth", "peer", "name", "eth0", "netns", far.namespace)
-	for _, m := range []machine{near, far} {
+	for _, m := range []computer{near, far} {
 		m.ip("address", "add", m.host+"/24", "dev", "eth0")
 		m.ip("link", "set", "eth0", "up")
 		m.ip("link", "set", "lo", "up")
@@ -51,7 +51,7 @@ func twoMachines(t *testing.T) (near, far machine) {
 }
 
 // settle starts a command there. All but a run's result goes to the file "output", which can be read meanwhile.
-func (m machine) settle(dir string, args ...string) *trial {
+func (m computer) settle(dir string, args ...string) *trial {
 	r := &trial{T: m.T, dir: dir, ended: make(chan struct{})}
 	r.command = exec.CommandContext(m.Context(), "ip", append([]string{"netns", "exec", m.namespace, "settle"}, args...)...)
 	r.command.Env = append(os.Environ(), "XDG_CONFIG_HOME="+m.config, "GORACE=atexit_sleep_ms=0")
@@ -86,7 +86,7 @@ func (r *trial) says(text string, times int, deadline time.Time) {
 
 func TestCutLinkBetweenNamespaces(t *testing.T) {
 	near, far := twoMachines(t)
-	worker := func(m machine) *trial {
+	worker := func(m computer) *trial {
 		w := m.settle(t.TempDir(), "worker", "--listen", m.host+":7000")
 		w.says("listening on", 1, time.Now().Add(time.Minute))
 		return w

@@ -46,15 +46,19 @@ func begin(t *testing.T, dir string, args ...string) *trial {
 	r.command = exec.CommandContext(t.Context(), "settle", append([]string{"run", "--json"}, args...)...)
 	r.command.Stdout, r.command.Stderr = &r.stdout, &r.stderr
 	r.command.Env = append(os.Environ(), "XDG_CONFIG_HOME="+filepath.Dir(dir), "GORACE=atexit_sleep_ms=0")
+	r.start()
+	return r
+}
+
+func (r *trial) start() {
 	if err := r.command.Start(); err != nil {
-		t.Fatal(err)
+		r.Fatal(err)
 	}
 	go func() {
 		_ = r.command.Wait() // end reads the status
 		close(r.ended)
 	}()
-	t.Cleanup(func() { <-r.ended })
-	return r
+	r.Cleanup(func() { <-r.ended })
 }
 
 func (r *trial) file(name string) string {

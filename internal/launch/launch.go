@@ -3,10 +3,12 @@ package launch
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os/exec"
 	"slices"
 	"strings"
+	"time"
 
 	"go.uber.org/zap"
 
@@ -72,6 +74,12 @@ func (g *Group) String() string {
 	return g.placement
 }
 
+// ErrShutdown, as the cause that ends a worker's context, says that its runs may have been told to stop too.
+var ErrShutdown = errors.New("the system asks the process to end")
+
+// linger is how long a worker then waits for them to save. Slurm kills a job 30 seconds after it has asked.
+const linger = 25 * time.Second
+
 // Serve makes this process a worker until ctx ends. Ready, if set, hears the address once the worker listens.
 func Serve(ctx context.Context, listen string, credentials *mesh.Credentials, log *zap.Logger, ready func(address string), more ...mesh.Service) error {
 	worker, err := cluster.Listen(listen, credentials, log, more...)
@@ -83,5 +91,11 @@ func Serve(ctx context.Context, listen string, credentials *mesh.Credentials, lo
 		ready(worker.Address())
 	}
 	<-ctx.Done()
+	if errors.Is(context.Cause(ctx), ErrShutdown) && worker.Busy() {
+		log.Info("waiting for the runs to save and end", zap.Duration("limit", linger))
+		for deadline := time.Now().Add(linger); worker.Busy() && time.Now().Before(deadline); {
+			time.Sleep(20 * time.Millisecond)
+		}
+	}
 	return nil
 }

@@ -8,8 +8,10 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"os/signal"
 	"strings"
 	"sync/atomic"
+	"syscall"
 	"time"
 
 	"go.uber.org/zap"
@@ -17,6 +19,7 @@ import (
 
 	"github.com/settle-sim/settle/actors/cluster"
 	"github.com/settle-sim/settle/actors/mesh"
+	"github.com/settle-sim/settle/internal/machine"
 )
 
 // A local worker is this program, run again with roleVariable set. It reads its credentials from standard input, and
@@ -50,6 +53,9 @@ func ServeIfWorker(arguments ...string) {
 }
 
 func serveParent() {
+	// Slurm and systemd signal every process of a job, and the run needs its workers in order to save.
+	signal.Ignore(os.Interrupt, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGPIPE)
+	machine.Limit()
 	parent := bufio.NewReader(os.Stdin)
 	text, _ := parent.ReadString(0) // Credentials that were cut short fail to parse.
 	credentials, err := mesh.ParseCredentials([]byte(strings.TrimSuffix(text, "\x00")))

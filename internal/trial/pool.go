@@ -9,10 +9,10 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/pbnjay/memory"
 	"golang.org/x/sync/semaphore"
 
 	"github.com/settle-sim/settle/actors/live"
+	"github.com/settle-sim/settle/internal/machine"
 	"github.com/settle-sim/settle/internal/setting"
 )
 
@@ -115,7 +115,7 @@ func deal[Outcome any](ctx context.Context, trials []Trial, free []slot[Outcome]
 
 // budget is what the networks of all trials in this process may take together. The rest is for data and garbage.
 var budget = sync.OnceValues(func() (*semaphore.Weighted, float64) {
-	bytes := cmp.Or(int64(memory.TotalMemory()/2), math.MaxInt64/2) // 0 is unknown
+	bytes := cmp.Or(int64(machine.Memory()/2), math.MaxInt64/2) // 0 is unknown
 	return semaphore.NewWeighted(bytes), float64(bytes - 1)
 })
 
