@@ -63,6 +63,14 @@ func openData(ctx context.Context, e *config.Resolved) (*source, error) {
 	return s, nil
 }
 
+// checkClasses refuses to train on one class, unless a loaded model knows the others.
+func (s *source) checkClasses(e *config.Resolved) error {
+	if s.file == nil || e.Network.Load != "" {
+		return nil
+	}
+	return e.Locate(s.file.CheckClasses())
+}
+
 // rows counts the training samples.
 func (s *source) rows() (count int) {
 	if s.file != nil {
@@ -78,7 +86,7 @@ func (s *source) rows() (count int) {
 func (s *source) describe(rows int) config.Source {
 	described := config.Source{Rows: rows, Task: s.task, Clamped: map[string]config.Clamp{}}
 	if s.file != nil {
-		described.Normalize = s.file.Normalize
+		described.Normalize, described.Split = s.file.Normalize, s.file.Split
 	}
 	for name, width := range s.widths {
 		clamp := config.Clamp{Width: width, Loss: s.defaultLoss(name)}

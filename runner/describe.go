@@ -9,11 +9,12 @@ import (
 
 // Description says how an experiment's data file is understood.
 type Description struct {
-	Rows     int            `json:"rows"`     // of data.train that have a target, before any split
-	Features int            `json:"features"` // input units: one per number, and one per category of the training rows
+	Rows     int            `json:"rows"`            // of data.train that have a target, before any split
+	Features int            `json:"features"`        // input units: one per number, and one per category of the training rows
+	Shape    []int          `json:"shape,omitempty"` // of one image: channels, height and width
 	Task     string         `json:"task"`
 	Classes  int            `json:"classes"` // 0 unless a target has classes
-	Columns  []ColumnReport `json:"columns"` // empty for images
+	Columns  []ColumnReport `json:"columns"` // of images, at most those of the targets
 	Notes    []string       `json:"notes"`   // each decision that was taken, as a run shows it
 }
 
@@ -44,6 +45,9 @@ func Describe(ctx context.Context, experiment *Experiment) (*Description, error)
 	}
 	d.Rows, d.Task, d.Columns = s.file.Rows, s.task, append(d.Columns, s.file.Columns...)
 	for _, node := range s.file.Preprocessing.Nodes {
+		if node.Image != nil {
+			d.Shape = dataset.PaddedShape(node.Image.Shape)
+		}
 		if !node.Target {
 			d.Features += node.Width()
 		} else if d.Classes == 0 {

@@ -16,7 +16,7 @@ var layers = []string{
 	"internal/trial", "internal/launch", "internal/report", "internal/trace", "internal/predictions", "internal/score", "internal/gradcheck",
 	"internal/config", "internal/runfolder", "internal/modelfile",
 	"actors", "actors/cluster", "actors/mesh", "actors/live", "actors/dispatch", "actors/event", "actors/algorithm", "actors/stepper", "actors/node",
-	"netbuild", "internal/formula", "messages", "internal/dataset", "tensor", "internal/random", "internal/setting", "internal/suggest",
+	"netbuild", "internal/formula", "messages", "internal/dataset", "internal/table", "tensor", "internal/random", "internal/setting", "internal/suggest",
 	"internal/registry", "internal/machine",
 }
 

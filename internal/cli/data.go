@@ -33,7 +33,11 @@ func dataCommand(out *printer) *cobra.Command {
 }
 
 func printDescription(w io.Writer, d *runner.Description) {
-	fmt.Fprintf(w, "%d rows, %d features, %s", d.Rows, d.Features, d.Task)
+	if d.Shape == nil {
+		fmt.Fprintf(w, "%d rows, %d features, %s", d.Rows, d.Features, d.Task)
+	} else {
+		fmt.Fprintf(w, "%d images of %d × %d × %d (channels, height, width), %s", d.Rows, d.Shape[0], d.Shape[1], d.Shape[2], d.Task)
+	}
 	if d.Classes > 0 {
 		fmt.Fprintf(w, " with %d classes", d.Classes)
 	}

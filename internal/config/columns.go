@@ -19,8 +19,8 @@ func (r *Resolved) DataSpec() (dataset.Spec, error) {
 	spec := dataset.Spec{
 		Train: d.Train, Test: d.Test, TestFraction: d.TestFraction, ValidationFraction: d.ValidationFraction,
 		SplitSeed: d.SplitSeed, Target: d.Target, Ignore: d.Ignore, Task: d.Task, Normalize: d.Normalize, Limit: d.Limit,
-		Keep: d.Keep, Categories: d.Categories, Form: dataset.Form{Separator: d.Separator, Decimal: d.Decimal, Header: d.Header},
-		Bindings: bindings,
+		Keep: d.Keep, Categories: d.Categories, Form: dataset.Form{Separator: d.Separator, Decimal: d.Decimal, Header: d.Header, Sheet: d.Sheet},
+		Split: d.Split, Missing: d.Missing, Bindings: bindings, FirstReading: r.firstReading(),
 	}
 	y := r.Network.Adjust[outputName]
 	y.Loss = cmp.Or(y.Loss, r.Network.Loss)

@@ -72,7 +72,7 @@ func (r *Resolved) dataDefaults(d *Experiment) {
 	d.Learning.Batch = defaultBatch
 	if r.Data.Train != "" {
 		d.Learning.Batch = min(defaultBatch, (r.source.Rows+leastBatches-1)/leastBatches)
-		d.Data.Normalize = r.source.Normalize
+		d.Data.Normalize, d.Data.Split = r.source.Normalize, r.source.Split
 		if r.source.Task != dataset.Mixed {
 			d.Data.Task = r.source.Task
 		}

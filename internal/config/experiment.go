@@ -44,7 +44,7 @@ type Experiment struct {
 
 // Data says where the rows come from: Train or Inline.
 type Data struct {
-	// A table, a NumPy file, a folder of IDX or CIFAR-10 files, or a built-in set.
+	// A table, a NumPy file, a folder of images, or a built-in set.
 	Train string `yaml:"train" choices:"@sets @files"`
 	// The test rows, in the same forms.
 	// Default: the set's own; otherwise `test_fraction` of `train`.
@@ -54,10 +54,13 @@ type Data struct {
 	TestFraction *float64 `yaml:"test_fraction" range:"[0, 1)" only:"file"`
 	// The share of the training rows that is held out. Choose settings on these, and leave the test rows for the end.
 	ValidationFraction float64 `yaml:"validation_fraction" default:"0" range:"[0, 1)" zero:"chosen" only:"file"`
+	// Which rows are held out: random ones, or the last in time or else in the file.
+	// Default: `ordered` if a column of dates makes the rows a series; otherwise `random`.
+	Split string `yaml:"split" choices:"random ordered" only:"file"`
 	// Draws the splits. It is apart from `seed`, so that repeated runs share them.
 	SplitSeed uint64 `yaml:"split_seed" default:"0" only:"file"`
 	// The column to predict: a name or a number from 1, or a list of them.
-	// Default: the last column.
+	// Default: a first column called `label` or `target`; otherwise the last.
 	Target []string `yaml:"target" only:"file"`
 	// Columns to leave out.
 	Ignore []string `yaml:"ignore" only:"file"`
@@ -70,10 +73,16 @@ type Data struct {
 	// Use only the first rows of `train`.
 	// Default: all.
 	Limit int `yaml:"limit" range:"[0, inf)" only:"file"`
-	// Columns to use even if they look like an index, identifiers or dates, or in which `NA` is a name.
+	// Columns to use even if they look like an index, identifiers or dates, in which `NA` is a name, or whose far numbers are
+	// no codes.
 	Keep []string `yaml:"keep" only:"file"`
 	// Columns to read as categories even if they hold numbers.
 	Categories []string `yaml:"categories" only:"file"`
+	// Numbers or words that stand for a missing cell, in any column.
+	Missing []string `yaml:"missing" only:"file"`
+	// The sheet of a workbook.
+	// Default: the one that has a table.
+	Sheet string `yaml:"sheet" only:"file"`
 	// What stands between a table's cells.
 	// Default: inferred.
 	Separator string `yaml:"separator" choices:"comma semicolon tab pipe space" only:"file"`

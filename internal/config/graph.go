@@ -15,9 +15,9 @@ import (
 
 // Source is what the settings need to know of the loaded data.
 type Source struct {
-	Rows            int    // for training
-	Task, Normalize string // as they were found, or empty
-	Clamped         map[string]Clamp
+	Rows                   int    // for training
+	Task, Normalize, Split string // as they were found, or empty
+	Clamped                map[string]Clamp
 }
 
 // Clamp describes the data of one node.

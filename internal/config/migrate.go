@@ -21,7 +21,7 @@ func (e *Experiment) migrate(text []byte) error {
 	if hash == nil {
 		return nil
 	}
-	p := &Provenance{DataHash: string(hash[1]), Derived: *NewExperiment()}
+	p := &Provenance{DataHash: string(hash[1]), FirstReading: true, Derived: *NewExperiment()}
 	if note := startNote.FindSubmatch(text); note != nil {
 		p.StartHash = string(note[1])
 	}

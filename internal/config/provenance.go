@@ -22,6 +22,8 @@ type Provenance struct {
 	DataHash  string                `yaml:"data_hash"`
 	StartHash string                `yaml:"start_hash"` // of the parameters from network.load
 	Inline    map[string]InlineNode `yaml:"inline"`     // kept since the rows may be too many to keep
+	// FirstReading marks a run of the first release, which took fewer files for images, series, codes and labels.
+	FirstReading bool `yaml:"first_reading"`
 
 	ChosenHash   string         `yaml:"chosen_hash"` // while the choices have this hash, the derived values hold
 	Derived      Experiment     `yaml:"derived"`
@@ -92,9 +94,18 @@ func (e *Experiment) separate(record *Provenance) {
 	e.record = record
 }
 
+// recordHolds reports whether e goes on with a run, or repeats it with the same choices.
+func (e Experiment) recordHolds() bool {
+	return e.record != nil && (e.record.binding || e.record.ChosenHash == e.hash())
+}
+
+func (r *Resolved) firstReading() bool {
+	return r.chosen.record != nil && r.chosen.record.FirstReading && r.chosen.recordHolds()
+}
+
 // withRecorded adds to e the values that its run derived, if they still hold.
 func (e Experiment) withRecorded() Experiment {
-	if p := e.record; p != nil && (p.binding || p.ChosenHash == e.hash()) {
+	if p := e.record; e.recordHolds() {
 		if e.Learning.Epochs != 0 && e.Learning.Patience == Unset && p.Derived.Learning.Patience > 0 {
 			e.Learning.Patience = e.Learning.Epochs // Epochs that are given on resuming are all taken.
 		}
@@ -151,6 +162,7 @@ func (r *Resolved) RunFile(p Provenance) (text []byte, err error) {
 		}
 	}
 	p.ChosenHash, p.Derived = chosen.hash(), *all
+	p.FirstReading = r.firstReading()
 	p.Derived.Network.Nodes, p.Derived.Network.Adjust = nil, nil
 	subtract(&p.Derived, chosen)
 	p.DerivedNodes = groupDerived(&all.Network, &chosen.Network)

@@ -10,6 +10,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/settle-sim/settle/internal/table"
 )
 
 // A CIFAR-10 batch has no header. Each record is a label byte, and then the red, green and blue planes, row by row.
@@ -32,19 +34,6 @@ func (p part) batches(folder string) (paths []string) {
 		paths = append(paths, filepath.Join(folder, fmt.Sprintf("data_batch_%d.bin", i+1)))
 	}
 	return paths
-}
-
-// findCIFAR returns the folder that has CIFAR-10 batches, or "". A folder's own IDX files come first.
-func findCIFAR(folder string) string {
-	if findIDX(folder, trainPart.images()) != "" {
-		return ""
-	}
-	for _, folder := range []string{folder, filepath.Join(folder, cifarFolder)} {
-		if slices.ContainsFunc(append(trainPart.batches(folder), testPart.batches(folder)...), isFile) {
-			return folder
-		}
-	}
-	return ""
 }
 
 func (p part) readCIFAR(ctx context.Context, key, folder string, limit int) (*samples, error) {
@@ -97,7 +86,7 @@ func eachRecord(ctx context.Context, path string, count int, yield func(int, []b
 		return err
 	}
 	defer file.Close()
-	contents, record := bufio.NewReaderSize(cancellable{ctx, file}, 1<<16), make([]byte, cifarRecord)
+	contents, record := bufio.NewReaderSize(table.Cancellable(ctx, file), 1<<16), make([]byte, cifarRecord)
 	for i := range count {
 		if _, err := io.ReadFull(contents, record); err != nil {
 			return err
@@ -122,7 +111,7 @@ func readClassNames(key, path string) (names []string, _ error) {
 	if err != nil {
 		return nil, refuse(key, "%v", err)
 	}
-	for line := range strings.Lines(strings.TrimPrefix(textOf(text), "\ufeff")) {
+	for line := range strings.Lines(strings.TrimPrefix(table.Text(text), "\ufeff")) {
 		name := strings.TrimSpace(line)
 		if name == "" || slices.Contains(names, name) {
 			return nil, refuse(key, "%s:%d: is blank or repeats a name; give one class name per line", path, len(names)+1)

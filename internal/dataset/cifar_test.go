@@ -50,13 +50,13 @@ func TestCIFAR(t *testing.T) {
 		t.Errorf("the test image differs, or %v", err)
 	}
 
-	files, isFolder, err := FilesOf(t.Context(), outer)
+	files, root, err := FilesOf(t.Context(), outer)
 	copied := t.TempDir()
 	for _, file := range files {
 		contents, _ := os.ReadFile(file)
 		write(t, copied, filepath.Base(file), string(contents))
 	}
-	if err != nil || !isFolder || load(t, Spec{Train: copied}).Hash != d.Hash {
+	if err != nil || root == "" || load(t, Spec{Train: copied}).Hash != d.Hash {
 		t.Errorf("%v are not the whole data set, or %v", files, err)
 	}
 

@@ -116,8 +116,10 @@ func packed(text string) string {
 	return b.String()
 }
 
-func arrayFile(kind, shape, data string) string {
-	header := "{'descr': '" + kind + "', 'fortran_order': True, 'shape': (" + shape + "), }\n"
+func arrayFile(kind, shape, data string) string { return orderedArrayFile("True", kind, shape, data) }
+
+func orderedArrayFile(fortran, kind, shape, data string) string {
+	header := "{'descr': '" + kind + "', 'fortran_order': " + fortran + ", 'shape': (" + shape + "), }\n"
 	return "\x93NUMPY\x01\x00" + string([]byte{byte(len(header)), 0}) + header + data
 }
 

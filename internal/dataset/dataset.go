@@ -1,12 +1,15 @@
-// Package dataset reads the files that an experiment's data section names, splits them, and fills batches with
-// normalised rows.
+// Package dataset turns the files that an experiment's data section names into sets of rows: it decides what each
+// column is for, splits the rows, and fills batches with their normalised values.
 //
-// A reader (idx.go, cifar.go, or read.go over a text or NumPy table) turns a file into samples, which keep their own
-// units. They have a block for each [Binding], that is, for each node that the file clamps. A [Set] is a list of their
-// rows, and [Fill] applies a block's [Encoding] as it copies them into a batch.
+// A table (read.go, over package table) or a folder of images (images.go) becomes samples, which keep their own units.
+// They have a block for each [Binding], that is, for each node that the file clamps. A [Set] is a list of their rows,
+// and [Fill] applies a block's [Encoding] as it copies them into a batch.
 package dataset
 
-import "github.com/settle-sim/settle/internal/setting"
+import (
+	"github.com/settle-sim/settle/internal/setting"
+	"github.com/settle-sim/settle/internal/table"
+)
 
 // The values of Spec.Task.
 const (
@@ -32,6 +35,15 @@ const (
 	Standard  = "standard"  // the training rows have mean 0 and variance 1
 )
 
+// The values of Spec.Split.
+const (
+	Random  = "random"
+	Ordered = "ordered" // the latest rows are held out
+)
+
+// Form says how a table is written.
+type Form = table.Form
+
 // DefaultTestFraction is the share of rows held out where there is no test set.
 const DefaultTestFraction = 0.2
 
@@ -41,12 +53,16 @@ type Spec struct {
 	TestFraction       *float64 // of Train, where there is no test set
 	ValidationFraction float64  // of the rows that the test split leaves
 	SplitSeed          uint64
+	Split              string
+	Missing            []string // codes that stand for a missing cell
 	Target, Ignore     []string // column names, or numbers from 1
 	Keep, Categories   []string // columns that are features whatever they look like, and that are categories
 	Form               Form
 	Task, Normalize    string
 	Limit              int       // use only the first rows of Train, before any split
 	Bindings           []Binding // default: Input's features and, unless the task is density, Output's target
+	// FirstReading reads files as the first release did, so that its runs go on with the rows that they began with.
+	FirstReading bool
 }
 
 // Binding gives some of a table's columns to a node.
@@ -69,10 +85,13 @@ type Binding struct {
 type Data struct {
 	Train, Validation, Test *Set // nil when absent
 	Task, Normalize         string
+	Split                   string // empty under Spec.FirstReading
 	Hash                    string // of the samples in use, whatever their file's name, compression or split
 	Preprocessing           Preprocessing
 	Rows                    int      // of Spec.Train that are in use, before any split
 	Columns                 []Report // of a table
+
+	oneClass error
 }
 
 func refuse(key, format string, args ...any) error { return setting.Refuse(key, format, args...) }

@@ -47,7 +47,7 @@ func (s *samples) checkProbabilities(block int, binding Binding, flags bool) err
 		problem = "classification takes one target column, or several of 0s and 1s; name one, or ask for regression by data.task or the loss"
 	}
 	if column, cell, found := s.blocks[block].firstOther(s.rows, fits); found {
-		return refuse(binding.Key, "%s: the column %q has %v, but %s", s.table.path, column, cell, problem)
+		return refuse(binding.Key, "%s: the column %q has %v, but %s", s.file.Path(), column, cell, problem)
 	}
 	return nil
 }

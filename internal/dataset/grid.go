@@ -1,11 +1,15 @@
 package dataset
 
 import (
+	"cmp"
 	"errors"
 	"io"
 	"math"
 	"slices"
+	"strconv"
 	"strings"
+
+	"github.com/settle-sim/settle/internal/table"
 )
 
 const (
@@ -19,17 +23,27 @@ type grid struct {
 	rows, width, pageRows int
 	pages                 [][]float64
 	fields                []field
-	read                  []int // the columns whose cells were read
+	read                  []int   // the columns whose cells were read
+	lines                 []int32 // of the rows in their file, until some are dropped
 }
 
 // field is what is known of one column.
 type field struct {
-	words   []word
-	index   map[string]int // of a cell's bytes in words; -1 if missing
-	line    int            // of the first number
-	numbers int
-	keepsNA bool     // as a name, such as North America's
-	levels  []string // once set, the cells are places in it
+	manner
+	words    []word
+	index    map[string]int // of a cell's bytes in words; -1 if missing
+	line     int            // of the first number
+	numbers  int
+	amounts  *amounts // if some of the numbers were written as such
+	extremes extremes
+	levels   []string // once set, the cells are places in it
+}
+
+// manner says how a column's text is taken.
+type manner struct {
+	keepsNA  bool // as a name, such as North America's
+	verbatim bool // text is never an amount
+	numeric  bool // it is whenever it can be
 }
 
 type word struct {
@@ -48,56 +62,72 @@ func unboxWord(v float64) (int, bool) {
 
 func (g *grid) row(r int) []float64 { return g.pages[r/g.pageRows][r%g.pageRows*g.width:][:g.width] }
 
-// readGrid reads every row, and of each the columns that are wanted. In the kept ones, NA is a word.
-func (t *table) readGrid(wanted, kept []int) (*grid, error) {
-	width := len(t.names)
+// readGrid reads every row, and of each the wanted columns.
+func (t *tableFile) readGrid(wanted []int, manners []manner) (*grid, error) {
+	width := len(t.Names)
 	g := &grid{width: width, pageRows: max(pageCells/width, 1), fields: make([]field, width), read: wanted}
-	for _, c := range kept {
-		g.fields[c].keepsNA = true
+	for c := range g.fields {
+		g.fields[c].manner = manners[c]
 	}
 	for {
-		cells, err := t.next()
+		cells, err := t.Next()
 		switch {
 		case errors.Is(err, io.EOF) && g.rows == 0:
-			return nil, t.refuse("has a header but no rows; add the data")
+			return nil, t.Refuse("has a header but no rows; add the data")
 		case errors.Is(err, io.EOF):
+			for _, c := range wanted {
+				t.readAmounts(g, c)
+			}
 			t.dropSummary(g)
 			return g, nil
 		case err != nil:
 			return nil, err
-		case (g.rows+1)*width > maxCells:
-			return nil, t.refuse("has more than %d cells; use a part of it", maxCells)
-		case g.rows%g.pageRows == 0:
-			g.pages = append(g.pages, make([]float64, g.pageRows*width))
+		case (g.rows+1)*width > table.MaxCells:
+			return nil, t.Refuse("has more than %d cells; use a part of it", table.MaxCells)
 		}
-		row := g.row(g.rows)
-		g.rows++
-		for _, c := range wanted {
-			f := &g.fields[c]
-			if v, ok := t.notation.parse(cells[c]); !ok {
-				row[c] = f.addWord(cells[c], t.line)
-			} else if row[c], f.numbers = v, f.numbers+1; f.line == 0 {
-				f.line = t.line
+		t.addRow(g, cells)
+	}
+}
+
+func (t *tableFile) addRow(g *grid, cells []table.Cell) {
+	if g.rows%g.pageRows == 0 {
+		g.pages = append(g.pages, make([]float64, g.pageRows*g.width))
+	}
+	row := g.row(g.rows)
+	g.rows++
+	g.lines = append(g.lines, int32(t.Line))
+	for _, c := range g.read {
+		f, v := &g.fields[c], cells[c].Number
+		switch {
+		case math.IsNaN(v):
+			words := len(f.words)
+			row[c] = t.addText(f, cells[c].Text)
+			if len(f.words) > words && len(f.words) == manyAmounts {
+				t.readAmounts(g, c)
 			}
+		case t.missing.hasNumber(v):
+			row[c] = math.NaN()
+		default:
+			row[c] = v
+			f.numbers++
+			f.line = cmp.Or(f.line, t.Line)
 		}
 	}
 }
 
-func (f *field) addWord(cell []byte, line int) float64 {
-	i, ok := f.index[string(cell)]
-	switch {
-	case ok:
-	case len(f.words) == maxWords:
-		i = maxWords - 1 // such a column is left out or refused
-	default:
-		if f.index == nil {
-			f.index = map[string]int{}
+// addText returns the grid's value for a cell that is no plain number.
+func (t *tableFile) addText(f *field, cell []byte) float64 {
+	i, known := f.index[string(cell)]
+	if !known {
+		text := table.Text(cell)
+		if !t.firstReading {
+			text = table.Tidy(text)
 		}
-		i = -1
-		if text := textOf(cell); !isMissing(text) || f.keepsNA && strings.EqualFold(text, "NA") {
-			i, f.words = len(f.words), append(f.words, word{text: text, line: line})
+		if v, ok := f.amounts.read(t, text); ok {
+			f.numbers++
+			return v
 		}
-		f.index[string(cell)] = i
+		i = f.addWord(cell, text, t)
 	}
 	if i < 0 {
 		return math.NaN()
@@ -106,10 +136,26 @@ func (f *field) addWord(cell []byte, line int) float64 {
 	return boxWord(i)
 }
 
+// addWord returns a new cell's place among the words, or -1 if it is missing.
+func (f *field) addWord(cell []byte, text string, t *tableFile) int {
+	if len(f.words) == maxWords {
+		return maxWords - 1 // Such a column is left out or refused.
+	}
+	if f.index == nil {
+		f.index = map[string]int{}
+	}
+	i, isName := -1, f.keepsNA && strings.EqualFold(text, "NA")
+	if isName || !table.IsMissing(text) && !t.missing.hasText(text) {
+		i, f.words = len(f.words), append(f.words, word{text: text, line: t.Line})
+	}
+	f.index[string(cell)] = i
+	return i
+}
+
 // texts returns the words that could not stand for a missing number, and how many cells hold them.
 func (f *field) texts() (words []word, cells int) {
 	for _, w := range f.words {
-		if !isGap(w.text) {
+		if !table.IsGap(w.text) {
 			words, cells = append(words, w), cells+w.count
 		}
 	}
@@ -163,15 +209,22 @@ func (g *grid) categorise(c, most int) bool {
 	return true
 }
 
-// dropIncomplete removes the rows in which one of the columns is missing, and returns how many they were.
-func (g *grid) dropIncomplete(columns []int) (dropped int) {
+// dropIncomplete removes the rows in which one of the columns is missing, and their times, if there are any.
+func (g *grid) dropIncomplete(columns []int, times []float64) (dropped int) {
 	for r := range g.rows {
-		if row := g.row(r); slices.ContainsFunc(columns, func(c int) bool { return math.IsNaN(row[c]) }) {
+		row := g.row(r)
+		if slices.ContainsFunc(columns, func(c int) bool { return math.IsNaN(row[c]) }) {
 			dropped++
 		} else if dropped > 0 {
 			copy(g.row(r-dropped), row)
+			if times != nil {
+				times[r-dropped] = times[r]
+			}
 		}
 	}
 	g.rows -= dropped
 	return dropped
 }
+
+// className gives one spelling to equal numbers, such as 1 and 1.0.
+func className(v float64) string { return strconv.FormatFloat(v+0, 'f', -1, 64) } // −0 + 0 = 0

@@ -48,9 +48,10 @@ func TestHabits(t *testing.T) {
 
 func TestAmbiguousHabits(t *testing.T) {
 	for text, want := range map[string]string{
-		"a;y\n985;p\n1.016;q\n":                   `t.csv:3: "1.016" may have decimals or thousands`,
-		"a,y\n1,5%\n2,10%\n3,15%\n4,20%\n5,25%\n": "percent or currency",
-		"a,y\n1,big cat\n2,big  cat\n":            "spacing",
+		"a;y\n985;p\n1.016;q\n":                  `t.csv:3: "1.016" may have decimals or thousands`,
+		"a,y\n1,5%\n2,10%\n3,15\n4,20%\n5,25%\n": "other cells of the column have none",
+		"a,y\n$1.50,1\n€2.50,2\n$3.50,3\n":       "units or decimal mark are unclear",
+		"a,y\n1,big cat\n2,big  cat\n":           "spacing",
 	} {
 		refused(t, Spec{Train: write(t, t.TempDir(), "t.csv", text)}, keyTrain, want)
 	}

@@ -10,8 +10,13 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
 
 	"github.com/klauspost/compress/gzip"
+
+	"github.com/settle-sim/settle/internal/table"
 )
 
 const (
@@ -34,6 +39,28 @@ func findIDX(folder, name string) string {
 		}
 	}
 	return ""
+}
+
+var idxName = regexp.MustCompile(`^(.*?)(train|t10k|test)-(images[-.]idx3|labels[-.]idx1)-ubyte(\.gz)?$`)
+
+// idxPrefixes lists what comes before "train" or "test" in the names of a folder's IDX files.
+func idxPrefixes(folder string) (prefixes []string) {
+	entries, _ := os.ReadDir(folder) // What cannot be listed holds none.
+	for _, entry := range entries {
+		match := idxName.FindStringSubmatch(entry.Name())
+		if match != nil && !strings.HasPrefix(entry.Name(), ".") && !slices.Contains(prefixes, match[1]) {
+			prefixes = append(prefixes, match[1])
+		}
+	}
+	return prefixes
+}
+
+// findIDX also takes the names of EMNIST, which have a prefix, and "test" for "t10k".
+func (s source) findIDX(name string) string {
+	if s.prefix == "" {
+		return findIDX(s.path, name)
+	}
+	return cmp.Or(findIDX(s.path, s.prefix+name), findIDX(s.path, s.prefix+strings.Replace(name, string(testPart), "test", 1)))
 }
 
 func (p part) readIDX(ctx context.Context, from source, limit int) (*samples, error) {
@@ -85,9 +112,9 @@ func (f *idxFile) damaged(err error) error {
 }
 
 func openIDX(ctx context.Context, from source, name string) (*idxFile, error) {
-	path := findIDX(from.path, name)
+	path := from.findIDX(name)
 	if path == "" {
-		return nil, refuse(from.key, "the folder %s has no %s or %[2]s.gz; add it, or give %s", from.path, name, sourceChoices())
+		return nil, refuse(from.key, "the folder %s has no %s or %[2]s.gz; add it, or give %s", from.path, from.prefix+name, sourceChoices())
 	}
 	file, err := os.Open(path)
 	if err != nil {
@@ -117,7 +144,7 @@ func (f *idxFile) start(ctx context.Context) error {
 		}
 		capacity *= maxDeflateRatio
 	}
-	f.contents = cancellable{ctx, f.contents}
+	f.contents = table.Cancellable(ctx, f.contents)
 
 	var magic [4]byte
 	if _, err := io.ReadFull(f.contents, magic[:]); err != nil {
@@ -162,17 +189,4 @@ func (f *idxFile) read(rows int) ([]byte, error) {
 		return nil, f.damaged(err)
 	}
 	return data, nil
-}
-
-// cancellable is a reader that fails once its context has ended.
-type cancellable struct {
-	ctx    context.Context
-	reader io.Reader
-}
-
-func (c cancellable) Read(p []byte) (int, error) {
-	if err := c.ctx.Err(); err != nil {
-		return 0, err
-	}
-	return c.reader.Read(p)
 }

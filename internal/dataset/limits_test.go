@@ -9,7 +9,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
-	"testing/iotest"
+
+	"github.com/settle-sim/settle/internal/table"
 )
 
 // archive packs names and contents, in turn, as an .npz file.
@@ -40,8 +41,8 @@ func TestLimits(t *testing.T) {
 		spec Spec
 		want string
 	}{
-		"row":         {text: strings.Repeat("1", maxRowBytes+1), want: "longer than 16 MiB"},
-		"columns":     {text: strings.Repeat("1,", maxColumns+1), want: "more than 100000 columns"},
+		"row":         {text: strings.Repeat("1", table.MaxRowBytes+1), want: "longer than 16 MiB"},
+		"columns":     {text: strings.Repeat("1,", table.MaxColumns+1), want: "more than 100000 columns"},
 		"gzip bomb":   {text: packed("a,y\n1,2\n") + strings.Repeat(packed(strings.Repeat(" ", 1<<20)), 1000), want: "unpacks to more"},
 		"zip bomb":    {text: archive("x", arrayFile("<f8", "1048576, 1", strings.Repeat("\x00", 8<<20))), want: "unpacks to more"},
 		"array cells": {text: arrayFile("|u1", "50000001, 10", ""), want: "500000000 values"},
@@ -53,18 +54,6 @@ func TestLimits(t *testing.T) {
 			c.spec.Train = write(t, t.TempDir(), "t", c.text)
 			refused(t, c.spec, keyTrain, c.want)
 		})
-	}
-}
-
-func TestLinesEndAcrossReads(t *testing.T) {
-	scanner := bufio.NewScanner(iotest.OneByteReader(strings.NewReader("ab\r\ncd\r\ref\ng\r")))
-	scanner.Split(new(lineEnds).scan)
-	var got []string
-	for scanner.Scan() {
-		got = append(got, scanner.Text())
-	}
-	if !slices.Equal(got, []string{"ab", "cd", "", "ef", "g"}) {
-		t.Errorf("got %q", got)
 	}
 }
 

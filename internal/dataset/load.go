@@ -5,6 +5,8 @@ import (
 	"context"
 	"fmt"
 	"slices"
+
+	"github.com/settle-sim/settle/internal/table"
 )
 
 const (
@@ -16,7 +18,7 @@ const (
 	keyIgnore             = "data.ignore"
 	keyKeep               = "data.keep"
 	keyCategories         = "data.categories"
-	keyHeader             = "data.header"
+	keySplit              = "data.split"
 	keyTask               = "data.task"
 )
 
@@ -39,10 +41,13 @@ func Load(ctx context.Context, spec Spec, notify func(string)) (*Data, error) {
 		return nil, err
 	}
 	d, err := assemble(spec, train, test)
-	if err == nil && train.blocks[0].shape == nil && !Builtin(spec.Train) {
-		for _, s := range []*samples{train, test} {
-			for i := 0; s != nil && i < len(s.table.notes); i++ {
-				notify(s.table.path + ": " + s.table.notes[i])
+	if err == nil && train.file != nil && !Builtin(spec.Train) {
+		for _, note := range train.file.Notes {
+			notify(train.file.Path() + ": " + note)
+		}
+		for i := 0; test != nil && i < len(test.file.Notes); i++ {
+			if note := test.file.Notes[i]; spec.Test != "" || !slices.Contains(train.file.Notes, note) { // One archive may hold both.
+				notify(test.file.Path() + ": " + note)
 			}
 		}
 		noteAssumptions(spec, d, notify)
@@ -54,19 +59,18 @@ func Load(ctx context.Context, spec Spec, notify func(string)) (*Data, error) {
 func noteAssumptions(spec Spec, d *Data, notify func(string)) {
 	for i, b := range d.Train.samples.blocks {
 		if b.target && len(spec.Bindings[i].Columns) == 0 {
-			notify(fmt.Sprintf("%s: the target is the last column, %q, for %s; data.target chooses another",
-				spec.Train, b.names[0], b.task()))
+			which := "the last column"
+			if d.Train.samples.file.leadingTarget {
+				which = "the leading column"
+			}
+			notify(fmt.Sprintf("%s: the target is %s, %q, for %s; data.target chooses another", spec.Train, which, b.names[0], b.task()))
 		}
-		if b.target && spec.Bindings[i].Task == "" && len(b.columns) == 1 && b.grid.fields[b.columns[0]].numbers > 0 &&
+		if b.target && spec.Bindings[i].Task == "" && len(b.columns) == 1 && !d.Train.samples.file.Nominal[b.columns[0]] && b.grid.fields[b.columns[0]].numbers > 0 &&
 			(b.classes != nil || len(b.grid.distinct(b.columns[0], fewClasses)) <= fewClasses) {
 			notify(fmt.Sprintf("%s: the few numbers of %q are taken for %s; data.task chooses", spec.Train, b.names[0], b.task()))
 		}
-		counts := make([]int, len(b.classes))
-		for _, class := range b.labels {
-			counts[class]++
-		}
 		var lone []string
-		for class, count := range counts {
+		for class, count := range b.classCounts(upTo(d.Rows)) {
 			if count == 1 {
 				lone = append(lone, b.classes[class])
 			}
@@ -122,27 +126,30 @@ func read(ctx context.Context, spec Spec, notify func(string)) (train, test *sam
 		if testFrom, err = locate(ctx, keyTest, spec.Test, notify); err != nil {
 			return nil, nil, err
 		}
-		if testFrom.folder != trainFrom.folder {
+		if testFrom.isFolder() != trainFrom.isFolder() {
 			return nil, nil, refuse(keyTest, "%s is not the same kind of data as %s; give two tables or two folders of images",
 				spec.Test, spec.Train)
 		}
-	} else if trainFrom.folder && testPart.in(trainFrom.path) {
+	} else if trainFrom.isFolder() && testPart.in(trainFrom) {
 		testFrom = trainFrom
 	}
 	if testFrom.path != "" && spec.testFraction() != DefaultTestFraction {
 		return nil, nil, refuse(keyTestFraction, "has no effect, because %s provides the test set; remove it", cmp.Or(spec.Test, spec.Train))
 	}
-	if trainFrom.folder {
+	if trainFrom.isFolder() {
 		return readFolders(ctx, spec, trainFrom, testFrom)
 	}
 	if train, err = readTable(ctx, trainFrom, spec); err != nil {
 		return nil, nil, err
 	}
-	if testFrom.path == "" && train.table.hasTest && spec.testFraction() == DefaultTestFraction {
+	if spec.Form.Sheet != "" && train.file.Sheet == "" {
+		return nil, nil, refuse("data.sheet", "has no effect, as %s is not an .xlsx workbook; remove it", spec.Train)
+	}
+	if testFrom.path == "" && train.file.HasTest && spec.testFraction() == DefaultTestFraction {
 		testFrom = source{key: keyTest, path: trainFrom.path}
 	}
 	if testFrom.path != "" {
-		test, err = readTestTable(ctx, testFrom, spec.Form, train)
+		test, err = readTestTable(ctx, testFrom, spec, train)
 	}
 	return train, test, err
 }
@@ -153,8 +160,9 @@ func assemble(spec Spec, train, test *samples) (*Data, error) {
 		return nil, err
 	}
 	d := &Data{Task: Density, Normalize: cmp.Or(spec.Normalize, Standard), Hash: hash(train, test), Rows: train.rows, Columns: train.reports}
-	if train.table != nil {
-		d.Preprocessing.Order, d.Preprocessing.Decimal = train.table.order(), train.table.decimal(spec.Form)
+	if train.file != nil {
+		form := train.file.laterForm()
+		d.Preprocessing = Preprocessing{Order: train.file.order(), Decimal: form.Decimal, Sheet: form.Sheet, Missing: train.file.missing.texts}
 	}
 	for _, b := range train.blocks {
 		switch {
@@ -167,14 +175,7 @@ func assemble(spec Spec, train, test *samples) (*Data, error) {
 		}
 	}
 
-	d.Train = &Set{train, upTo(train.rows), &d.Preprocessing}
-	var err error
-	if test != nil {
-		d.Test = &Set{test, upTo(test.rows), &d.Preprocessing}
-	} else if d.Test, err = d.Train.holdOut(keyTestFraction, spec.testFraction(), spec.SplitSeed); err != nil {
-		return nil, err
-	}
-	if d.Validation, err = d.Train.holdOut(keyValidationFraction, spec.ValidationFraction, spec.SplitSeed); err != nil {
+	if err := d.split(spec, train, test); err != nil {
 		return nil, err
 	}
 	for i, b := range train.blocks {
@@ -182,14 +183,17 @@ func assemble(spec Spec, train, test *samples) (*Data, error) {
 			if c := slices.IndexFunc(b.columns, func(c int) bool { return b.grid.fields[c].levels != nil }); c >= 0 {
 				return nil, refuse(keyTrain, "%s: the column %q holds categories, which have no density; leave it out with data.ignore", spec.Train, b.names[c])
 			}
-			if c := slices.IndexFunc(b.moments(d.Train.rows), func(m moments) bool { return m.low == m.high }); c >= 0 {
+			if c := slices.IndexFunc(b.moments(d.Train.rows, 1), func(m moments) bool { return m.low == m.high }); c >= 0 {
 				return nil, refuse(keyTrain, "%s: the column %q is the same in every training row, so it has no density; leave it out with data.ignore",
 					spec.Train, b.names[c])
 			}
 		}
 		e := b.fit(d.Train.rows, d.Normalize)
-		if len(e.Columns) > maxColumns {
-			return nil, refuse(keyTrain, "%s: its columns and categories make %d features, more than %d; leave some out with data.ignore", spec.Train, len(e.Columns), maxColumns)
+		if !spec.FirstReading {
+			b.refitTiny(&e, d.Train.rows, d.Normalize)
+		}
+		if len(e.Columns) > table.MaxColumns {
+			return nil, refuse(keyTrain, "%s: its columns and categories make %d features, more than %d; leave some out with data.ignore", spec.Train, len(e.Columns), table.MaxColumns)
 		}
 		d.Preprocessing.Nodes = append(d.Preprocessing.Nodes, e)
 		if train.blocks[i].bind(&e); test != nil {

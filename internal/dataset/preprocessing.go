@@ -12,6 +12,8 @@ type Preprocessing struct {
 	// Order names all the columns of a training file without a header, by which others are matched by position.
 	Order   []string `json:"order,omitempty"`
 	Decimal string   `json:"decimal,omitempty"` // the training file's mark, for a file whose numbers do not tell
+	Sheet   string   `json:"sheet,omitempty"`   // that was read, of a workbook with several
+	Missing []string `json:"missing,omitempty"` // codes, given or found
 }
 
 // Of returns a node's encoding, or nil if the file does not clamp it.
@@ -60,6 +62,7 @@ type Column struct {
 	Name     string  `json:"name"`
 	Category string  `json:"category,omitempty"` // the unit is 1 for this text, and 0 for any other
 	Fill     float64 `json:"fill,omitempty"`     // stands in for a missing cell, before scaling
+	Percent  bool    `json:"percent,omitempty"`  // the training file wrote its numbers with a percent sign
 	Scaling
 }
 
@@ -156,11 +159,11 @@ func (b *block) fit(rows []int, normalize string) Encoding {
 		if b.unscaled {
 			normalize = None
 		}
-		for c, seen := range b.moments(rows) {
+		for c, seen := range b.moments(rows, 1) {
 			if b.grid.fields[b.columns[c]].levels != nil {
 				e.Columns = append(e.Columns, b.fitCategories(c, rows)...)
 			} else {
-				e.Columns = append(e.Columns, Column{Name: b.names[c], Fill: seen.mean, Scaling: seen.scaling(normalize)})
+				e.Columns = append(e.Columns, Column{Name: b.names[c], Fill: seen.mean, Percent: b.grid.fields[b.columns[c]].amounts.arePercentages(), Scaling: seen.scaling(normalize)})
 			}
 		}
 	}
@@ -191,14 +194,35 @@ func (b *block) fitCategories(c int, rows []int) (units []Column) {
 	return units
 }
 
-// moments summarises the cells that are present.
-func (b *block) moments(rows []int) []moments {
+// refitTiny standardises anew the columns whose deviations are so small that their squares have lost digits, or are 0.
+func (b *block) refitTiny(e *Encoding, rows []int, normalize string) {
+	const tiny, magnify = 0x1p-400, 0x1p600 // A power of 2 rounds nothing.
+	if b.classes != nil || b.unscaled || !b.target && normalize != Standard {
+		return
+	}
+	var magnified []moments
+	for i, s := range e.spans() {
+		unit := &e.Columns[s.start]
+		if s.known != nil || math.Abs(unit.Shift) > tiny || unit.Scale > tiny && unit.Scale != 1 {
+			continue
+		}
+		if magnified == nil {
+			magnified = b.moments(rows, magnify)
+		}
+		if m := magnified[i]; m.low < m.high && m.high-m.low < tiny*magnify {
+			unit.Scale = max(m.scaling(Standard).Scale/magnify, math.SmallestNonzeroFloat64)
+		}
+	}
+}
+
+// moments summarises the cells that are present, times a factor.
+func (b *block) moments(rows []int, factor float64) []moments {
 	seen := make([]moments, len(b.columns))
 	for _, r := range rows {
 		row := b.grid.row(r)
 		for i, c := range b.columns {
 			if !math.IsNaN(row[c]) {
-				seen[i].add(row[c], 1)
+				seen[i].add(row[c]*factor, 1)
 			}
 		}
 	}
@@ -209,6 +233,15 @@ func (b *block) fitPixels(rows []int, normalize string) Scaling {
 	if normalize == None {
 		return identity
 	}
+	var seen moments
+	if b.images != nil {
+		for _, r := range rows {
+			for pixel := range b.width {
+				seen.add(b.images.At(r, pixel), 1)
+			}
+		}
+		return seen.scaling(normalize)
+	}
 	var counts [256]int
 	for _, r := range rows {
 		for _, v := range b.image(r) {
@@ -218,7 +251,6 @@ func (b *block) fitPixels(rows []int, normalize string) Scaling {
 			break // no other row can widen the range
 		}
 	}
-	var seen moments
 	for v, count := range counts {
 		if count > 0 {
 			seen.add(float64(v), float64(count))

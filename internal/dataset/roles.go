@@ -1,12 +1,11 @@
 package dataset
 
 import (
-	"cmp"
-	"fmt"
-	"maps"
 	"math"
 	"regexp"
 	"slices"
+
+	"github.com/settle-sim/settle/internal/table"
 )
 
 // leastIndexRows is the fewest rows that count as an index by their values alone.
@@ -15,12 +14,7 @@ const leastIndexRows = 20
 var (
 	indexName      = regexp.MustCompile(`(?i)^(|#|unnamed: ?0(\.\d+)?|id|index|idx|row|rownames?|row[._ ]?(names?|id|number))$`)
 	identifierName = regexp.MustCompile(`(?i:[_ .-](id|no|nr)\.?$|^id[_ .-]|^(no|nr)\.?$)|[a-z]I[dD]$`)
-	dateName       = regexp.MustCompile(`(?i)(^|[_ .-])(date|datetime|timestamp)$`)
-	runningName    = regexp.MustCompile(`(?i)(^|[_ .-])to[_ .-]date$`)
-	dayName        = regexp.MustCompile(`(?i)(^|[_ .-])(date|datum|fecha|day|week|month|time|when|start|end|created|updated)($|[_ .-])`)
-	dateText       = regexp.MustCompile(`(?i)^((\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.](\d{4}|\d\d))([T ,].*)?|\d{8}T\d+Z?|\d{4}-\d\d|\d\d?:\d\d(:\d\d(\.\d+)?)?( ?[ap]m)?|` +
-		`(\w+,? )?(\d\d?\.?[- ])?(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?[- ](\d\d?,? )?\d{2,4}( .*)?)$`)
-	measureText = regexp.MustCompile(`^[-+(]?(\p{Sc}|USD |EUR |GBP |CHF )? ?-?\d[\d.,' ]*(\)| ?[\pL\p{Sc}%°][\pL/²³]{0,7})?$`)
+	measureText    = regexp.MustCompile(`^[-+(]?(\p{Sc}|USD |EUR |GBP |CHF )? ?-?\d[\d.,' ]*(\)| ?[\pL\p{Sc}%°][\pL/²³]{0,7})?$`)
 )
 
 // matchingShare is the share of cells that match, among those of the first words.
@@ -36,8 +30,8 @@ func matchingShare(words []word, is func(string) bool) float64 {
 }
 
 // whyUseless says why a column is no feature, or returns "".
-func (t *table) whyUseless(g *grid, c int) string {
-	f, name := &g.fields[c], t.names[c]
+func (t *tableFile) whyUseless(g *grid, c int) string {
+	f, name := &g.fields[c], t.Names[c]
 	words, cells := f.texts()
 	present := f.numbers + cells
 	switch {
@@ -45,9 +39,8 @@ func (t *table) whyUseless(g *grid, c int) string {
 		return "empty"
 	case indexName.MatchString(name) && (name == "" && c == 0 || name != "" && !g.hasFractions(c)), c == 0 && g.isRowNumber(c):
 		return "an index"
-	case cells > f.numbers && matchingShare(words, dateText.MatchString) > 0.9, dateName.MatchString(name) && !runningName.MatchString(name),
-		dayName.MatchString(name) && cells == 0 && g.holdsSerialDates(c):
-		return "dates or times"
+	case t.holdsDates(g, c):
+		return reasonDates
 	case identifierName.MatchString(name) && !g.hasFractions(c) && 2*(len(words)+len(g.distinct(c, maxWords))) > min(present, maxWords):
 		return "identifiers"
 	case 10*cells < present || matchingShare(words, measureText.MatchString) > 0.5:
@@ -69,16 +62,6 @@ func (g *grid) isRowNumber(c int) bool {
 	return g.rows >= leastIndexRows && (start == 0 || start == 1)
 }
 
-// holdsSerialDates reports whether a column's numbers could all be a spreadsheet's days, from 1954 to 2064.
-func (g *grid) holdsSerialDates(c int) bool {
-	for r := range g.rows {
-		if v := g.row(r)[c]; v < 20_000 || v > 60_000 {
-			return false
-		}
-	}
-	return g.fields[c].numbers > 0
-}
-
 // hasFractions tells measurements named "index" or "NO" from counts, by their first values.
 func (g *grid) hasFractions(c int) bool {
 	return slices.ContainsFunc(g.distinct(c, fewClasses), fractional)
@@ -87,7 +70,7 @@ func (g *grid) hasFractions(c int) bool {
 func fractional(v float64) bool { return v != math.Trunc(v) }
 
 // readFeature decides between numbers and categories, and refuses a column that is neither clearly.
-func (t *table) readFeature(g *grid, c int, categorical bool) error {
+func (t *tableFile) readFeature(g *grid, c int, categorical bool) error {
 	f := &g.fields[c]
 	words, cells := f.texts()
 	if !categorical && cells == 0 && (f.numbers > 0 || len(f.words) == 0) {
@@ -99,20 +82,20 @@ func (t *table) readFeature(g *grid, c int, categorical bool) error {
 		codes := len(values)+len(words) <= fewClasses && !slices.ContainsFunc(values, fractional) && 20*cells >= f.numbers &&
 			!slices.ContainsFunc(words, func(w word) bool { return w.count < 2 })
 		measures := matchingShare(words, measureText.MatchString) > 0.5 && (len(words) > fewClasses || matchingShare(words, hasDecimals.MatchString) > 0.5)
-		if matchingShare(words, func(text string) bool { return isNumeral([]byte(text)) }) > 0.5 || measures || !codes && (f.numbers >= cells || len(values) > fewClasses) {
-			return t.refuseCell(words[0].line, c, "%s, or else list the column in data.categories or data.ignore", whyNoNumber(words[0].text))
+		if matchingShare(words, func(text string) bool { return table.IsNumeral([]byte(text)) }) > 0.5 || measures || !codes && (f.numbers >= cells || len(values) > fewClasses) {
+			return t.RefuseCell(words[0].line, c, "%s, or else list the column in data.categories or data.ignore", table.WhyNoNumber(words[0].text))
 		}
 	}
 	if !g.categorise(c, maxCategories) {
-		return t.refuse("column %d (%.60q) has more than %d categories; leave it out with data.ignore=[%[1]d]", c+1, t.names[c], maxCategories)
+		return t.Refuse("column %d (%.60q) has more than %d categories; leave it out with data.ignore=[%[1]d]", c+1, t.Names[c], maxCategories)
 	}
 	spelling := map[string]string{}
 	for _, level := range f.levels {
-		if other, ok := spelling[foldName(level)]; ok {
-			t.note("%q has the categories %.60q and %.60q, which are kept apart", t.names[c], other, level)
+		if other, ok := spelling[table.Fold(level)]; ok {
+			t.Note("%q has the categories %.60q and %.60q, which are kept apart", t.Names[c], other, level)
 			break
 		}
-		spelling[foldName(level)] = level
+		spelling[table.Fold(level)] = level
 	}
 	return nil
 }
@@ -120,98 +103,9 @@ func (t *table) readFeature(g *grid, c int, categorical bool) error {
 var hasDecimals = regexp.MustCompile(`\d[.,]\d`)
 
 // requireNumbers refuses a column with a word that is no mark of a missing number.
-func (t *table) requireNumbers(g *grid, c int, advice string) error {
+func (t *tableFile) requireNumbers(g *grid, c int, advice string) error {
 	if words, _ := g.fields[c].texts(); len(words) > 0 {
-		return t.refuseCell(words[0].line, c, "%s%s", whyNoNumber(words[0].text), advice)
+		return t.RefuseCell(words[0].line, c, "%s%s", table.WhyNoNumber(words[0].text), advice)
 	}
 	return nil
-}
-
-// The values of Report.Role.
-const (
-	RoleNumber   = "number"
-	RoleCategory = "category"
-	RoleTarget   = "target"
-	RoleIgnored  = "ignored"
-)
-
-// Report says how one column was understood, over the rows that have a target.
-type Report struct {
-	Name       string   `json:"name"`
-	Role       string   `json:"role"` // number, category, target or ignored
-	Missing    int      `json:"missing"`
-	Mean       *float64 `json:"mean"`                 // of the numbers present; nil for text
-	Categories int      `json:"categories,omitempty"` // or classes
-	Reason     string   `json:"reason,omitempty"`     // for leaving it out
-}
-
-// report describes every column, and notes what was done to them.
-func (t *table) report(g *grid, s *samples, reasons map[int]string) []Report {
-	reports, sums, values := make([]Report, g.width), make([]float64, g.width), make([][]float64, g.width)
-	for c, f := range g.fields {
-		reports[c] = Report{Name: t.names[c], Role: RoleIgnored, Reason: reasons[c], Categories: len(f.levels)}
-		for _, level := range f.levels {
-			v, _ := number(level)
-			values[c] = append(values[c], v)
-		}
-	}
-	for _, b := range s.blocks {
-		for _, c := range b.columns {
-			switch r := &reports[c]; {
-			case b.target:
-				r.Role = RoleTarget
-			case r.Role == RoleTarget:
-			case r.Categories > 0:
-				r.Role = RoleCategory
-			default:
-				r.Role = RoleNumber
-			}
-		}
-	}
-	for r := range g.rows {
-		for c, v := range g.row(r) {
-			if math.IsNaN(v) {
-				if _, isWord := unboxWord(v); !isWord || reports[c].Role != RoleIgnored {
-					reports[c].Missing++
-				}
-			} else if values[c] != nil {
-				sums[c] += values[c][int(v)]
-			} else {
-				sums[c] += v
-			}
-		}
-	}
-	var categories, gaps, doubtful []string
-	left := map[string][]string{}
-	for c := range reports {
-		r, f := &reports[c], &g.fields[c]
-		if (len(f.words) == 0 || r.Role != RoleIgnored && f.levels == nil) && r.Missing < g.rows {
-			r.Mean = new(sums[c] / float64(g.rows-r.Missing))
-		}
-		if r.Role == RoleCategory {
-			categories = append(categories, r.Name)
-		}
-		if r.Role != RoleIgnored && r.Missing > 0 {
-			gaps = append(gaps, r.Name)
-		}
-		if f.index["NA"] < 0 && f.levels != nil && f.numbers == 0 {
-			doubtful = append(doubtful, r.Name)
-		}
-		if r.Reason != "" && r.Reason != keyIgnore {
-			left[r.Reason] = append(left[r.Reason], cmp.Or(r.Name, fmt.Sprint("column ", c+1)))
-		}
-	}
-	for _, reason := range slices.Sorted(maps.Keys(left)) {
-		t.note("left out as %s: %s; data.keep keeps a column", reason, list(left[reason]))
-	}
-	if categories != nil {
-		t.note("read as categories: %s", list(categories))
-	}
-	if gaps != nil {
-		t.note("missing cells get the training rows' mean or commonest category in: %s", list(gaps))
-	}
-	if doubtful != nil {
-		t.note("NA counts as missing in: %s; if it is a name, list the column in data.keep", list(doubtful))
-	}
-	return reports
 }

@@ -6,13 +6,17 @@ import (
 	"math"
 
 	"github.com/cespare/xxhash/v2"
+
+	"github.com/settle-sim/settle/internal/table"
 )
 
 // samples holds a file's rows in their own units.
 type samples struct {
 	rows    int
-	blocks  []block // by binding
-	table   *table  // nil for images
+	blocks  []block    // by binding
+	file    *tableFile // nil for a folder of images
+	ordered bool       // the latest rows are held out, and not random ones
+	times   []float64  // of the rows, if a column of dates puts them in order
 	reports []Report
 }
 
@@ -25,6 +29,7 @@ type block struct {
 	shape  []int // of one image
 	width  int   // pixels per row
 	pixels []byte
+	images *table.Images // if they are not unsigned bytes; pixels then holds them packed
 
 	classes []string
 	labels  []int32 // indices into classes

@@ -30,8 +30,19 @@ func Embedded(name string) bool { return slices.Contains(embeddedNames, name) }
 
 // source is where the value of data.train or data.test leads.
 type source struct {
-	key, path        string
-	embedded, folder bool
+	key, path string
+	embedded  bool
+	format    folderFormat // 0 for a table
+	prefix    string       // of the names of IDX files, such as emnist-letters-
+}
+
+func (s source) isFolder() bool { return s.format != 0 }
+
+func (s source) open() (fs.File, error) {
+	if s.embedded {
+		return embedded.Open("builtin/" + s.path + ".csv")
+	}
+	return os.Open(s.path)
 }
 
 func (s source) refuse(format string, args ...any) error {
@@ -39,7 +50,7 @@ func (s source) refuse(format string, args ...any) error {
 }
 
 func sourceChoices() string {
-	return "a CSV or NumPy file, a folder of IDX or CIFAR-10 binary files, or one of " + strings.Join(Names(), ", ")
+	return "a table (CSV, .xlsx, Parquet, JSON Lines, ARFF, LIBSVM or NumPy), a folder of images (PNG or JPEG by class, IDX or CIFAR-10), or one of " + strings.Join(Names(), ", ")
 }
 
 func locate(ctx context.Context, key, name string, notify func(string)) (source, error) {
@@ -52,7 +63,7 @@ func locate(ctx context.Context, key, name string, notify func(string)) (source,
 			return source{}, refuse(key, "cannot download %s: %v; put its four IDX files (%s and the others) in a folder, and pass %s=FOLDER",
 				name, err, trainPart.images()+".gz", key)
 		}
-		return source{key: key, path: folder, folder: true}, nil
+		return source{key: key, path: folder, format: idxFormat}, nil
 	}
 	info, err := os.Stat(name)
 	if errors.Is(err, fs.ErrNotExist) {
@@ -61,25 +72,27 @@ func locate(ctx context.Context, key, name string, notify func(string)) (source,
 	if err != nil {
 		return source{}, refuse(key, "%v", err)
 	}
-	return source{key: key, path: name, folder: info.IsDir()}, nil
+	if info.IsDir() {
+		return findImages(key, name)
+	}
+	if match := idxName.FindStringSubmatch(filepath.Base(name)); match != nil { // One file stands for its set.
+		return source{key: key, path: filepath.Dir(name), format: idxFormat, prefix: match[1]}, nil
+	}
+	return source{key: key, path: name}, nil
 }
 
-// FilesOf lists the files that loading name reads, and says whether they are a folder's. An embedded set has none.
-func FilesOf(ctx context.Context, name string) (files []string, folder bool, err error) {
-	if Embedded(name) {
-		return nil, false, nil
+// FilesOf lists the files that loading name reads, and the folder that they make up, if any. An embedded set has none.
+func FilesOf(ctx context.Context, name string) (files []string, folder string, err error) {
+	from, err := locate(ctx, keyData, name, func(string) {})
+	switch {
+	case err != nil || from.embedded:
+		return nil, "", err
+	case !from.isFolder():
+		return []string{name}, "", nil
 	}
-	if remote, ok := remotes[name]; ok {
-		if name, err = remote.fetch(ctx, name, func(string) {}); err != nil {
-			return nil, false, err
-		}
+	files = append(trainPart.filesIn(from), testPart.filesIn(from)...)
+	if names := filepath.Join(from.path, cifarNames); from.format == cifarFormat && isFile(names) {
+		files = append(files, names)
 	}
-	if info, err := os.Stat(name); err != nil || !info.IsDir() {
-		return []string{name}, false, err
-	}
-	files = append(trainPart.filesIn(name), testPart.filesIn(name)...)
-	if cifar := findCIFAR(name); cifar != "" && isFile(filepath.Join(cifar, cifarNames)) {
-		files = append(files, filepath.Join(cifar, cifarNames))
-	}
-	return files, true, nil
+	return files, from.path, nil
 }

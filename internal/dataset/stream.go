@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/settle-sim/settle/internal/table"
 	"github.com/settle-sim/settle/tensor"
 )
 
@@ -34,35 +35,30 @@ func (p *Preprocessing) Stream(ctx context.Context, path string, options StreamO
 		return err
 	}
 	options.Rows = cmp.Or(options.Rows, 256)
-	if from.folder {
+	if from.isFolder() || p.Nodes[0].Image != nil && isPicture(path) {
 		return p.streamImages(ctx, from, options, yield)
 	}
 	names, _ := p.columnNames()
-	t, err := openTable(ctx, from, Form{Decimal: p.Decimal}, names)
+	t, err := openTable(ctx, from, table.Options{
+		Form: Form{Decimal: p.Decimal, Sheet: p.Sheet}, Expected: names, Later: true, NoLIBSVM: p.tookPairsForText(),
+	}, p.Missing)
 	if err != nil {
 		return err
 	}
-	defer func() { _ = t.close() }()
+	defer t.Close()
 	return p.streamTable(t, options, yield)
+}
+
+// tookPairsForText reports whether the training file had no header, and categories such as 2:0.4.
+func (p *Preprocessing) tookPairsForText() bool {
+	return p.Order != nil && slices.ContainsFunc(p.Nodes[0].Columns, func(c Column) bool { return strings.Contains(c.Category, ":") })
 }
 
 // Encode is [Preprocessing.Stream] for cells in memory, under the given column names.
 func (p *Preprocessing) Encode(names []string, rows [][]string, options StreamOptions) (*Chunk, error) {
 	options.Rows = len(rows)
 	all := p.newChunk(options)
-	t := &table{source: source{key: keyData, path: "rows"}, names: names}
-	t.next = func() (cells [][]byte, _ error) {
-		if t.line == len(rows) {
-			return nil, io.EOF
-		}
-		for _, text := range rows[t.line] {
-			cells = append(cells, []byte(strings.TrimSpace(text)))
-		}
-		if t.line++; len(cells) != len(names) {
-			return nil, t.refuseLine(t.line, "%d cells, but %d names; give one cell per column", len(cells), len(names))
-		}
-		return cells, nil
-	}
+	t := &tableFile{Table: table.FromText(table.Options{Key: keyData, Path: "rows"}, names, rows), missing: newCodes(p.Missing)}
 	err := p.streamTable(t, options, func(c *Chunk) error { all = c; return nil })
 	return all, err
 }
@@ -103,22 +99,30 @@ func (c *Chunk) cut(rows int) *Chunk {
 }
 
 func (p *Preprocessing) streamImages(ctx context.Context, from source, options StreamOptions, yield func(*Chunk) error) error {
+	image := p.Nodes[0].Image
+	if image == nil {
+		return refuse(from.key, "%s is a folder, but the training data were a table; give a file", from.path)
+	}
 	which := trainPart
-	if testPart.in(from.path) {
+	if testPart.in(from) {
 		which = testPart
 	}
-	s, err := which.read(ctx, from, 0)
+	s, err := which.read(ctx, from, 0, image.Shape)
 	if err != nil {
 		return err
 	}
-	if image := p.Nodes[0].Image; image == nil || !slices.Equal(image.Shape, s.blocks[0].shape) {
-		return refuse(from.key, "%s has images of shape %v, unlike the training data; give data of the same kind", from.path, s.blocks[0].shape)
+	if !sameShape(image.Shape, s.blocks[0].shape) {
+		return refuse(from.key, "%s has images of shape %v, unlike the training data's %v; give data of the same kind", from.path, s.blocks[0].shape, image.Shape)
+	}
+	labels := s.blocks[1].labels
+	if from.format == pictureFormat && options.Targets {
+		labels = s.blocks[1].labelsAmong(p.Nodes[1].Classes)
 	}
 	set, chunk := &Set{s, upTo(s.rows), p}, p.newChunk(options)
 	for rows := range slices.Chunk(set.rows, options.Rows) {
 		Fill(set, 0, rows, &chunk.Nodes[0])
 		for i := 0; options.Targets && i < len(rows); i++ {
-			oneHot(chunk.Nodes[1].Row(i), int(s.blocks[1].labels[rows[i]]))
+			oneHot(chunk.Nodes[1].Row(i), int(labels[rows[i]]))
 		}
 		if err := yield(chunk.cut(len(rows))); err != nil {
 			return err
@@ -155,12 +159,15 @@ func (p *Preprocessing) columnNames() (names []string, targets map[string]bool) 
 type columnEncoder struct {
 	node, column int // the column is -1 if absent
 	span
+	percent bool // as in Column
 }
 
-func (p *Preprocessing) columnEncoders(t *table, options StreamOptions) (encoders []columnEncoder, _ error) {
+func (p *Preprocessing) columnEncoders(t *tableFile, options StreamOptions) (encoders []columnEncoder, _ error) {
 	names, targets := p.columnNames()
-	if p.Nodes[0].Image != nil {
-		return nil, t.refuse("is a table, but the training data were images; give a folder of IDX or CIFAR-10 files")
+	if image := p.Nodes[0].Image; image != nil {
+		if err := t.takeImagesOf(image.Shape); err != nil {
+			return nil, err
+		}
 	}
 	where, err := t.match(names, targets, p.Order)
 	if err != nil {
@@ -169,7 +176,7 @@ func (p *Preprocessing) columnEncoders(t *table, options StreamOptions) (encoder
 	for node, e := range p.Nodes {
 		for _, s := range e.spans() {
 			if !e.Target || options.Targets {
-				encoders = append(encoders, columnEncoder{node, where[0], s})
+				encoders = append(encoders, columnEncoder{node, where[0], s, e.Columns[s.start].Percent})
 			}
 			where = where[1:]
 		}
@@ -178,36 +185,56 @@ func (p *Preprocessing) columnEncoders(t *table, options StreamOptions) (encoder
 }
 
 // value returns the column's cell as [encode] takes it.
-func (f *columnEncoder) value(t *table, cells [][]byte) (float64, error) {
+func (f *columnEncoder) value(t *tableFile, cells []table.Cell) (float64, error) {
 	if f.column < 0 {
 		return math.NaN(), nil
 	}
 	cell := cells[f.column]
-	if f.known != nil {
-		level := t.notation.level(cell)
-		if place := f.known.find(level); place >= 0 || !isMissing(level) {
-			return float64(place), nil
-		}
-	} else if v, ok := t.notation.parse(cell); ok {
-		return v, nil
-	} else if text := textOf(cell); !isGap(text) {
-		return 0, t.refuseCell(t.line, f.column, "%s", whyNoNumber(text))
+	isNumber := !math.IsNaN(cell.Number)
+	switch {
+	case isNumber && t.missing.hasNumber(cell.Number):
+		return math.NaN(), nil
+	case isNumber && f.known != nil:
+		return float64(f.known.find(className(cell.Number))), nil
+	case isNumber:
+		return cell.Number, nil
 	}
-	return math.NaN(), nil
+	text := table.Text(cell.Text)
+	if f.known != nil && f.known.find(text) >= 0 {
+		return float64(f.known.find(text)), nil
+	}
+	text = table.Tidy(text)
+	switch {
+	case table.IsMissing(text), t.missing.hasText(text), f.known == nil && table.IsGap(text):
+		return math.NaN(), nil
+	case f.known != nil:
+		return -1, nil
+	}
+	amount, ok := t.Amount(text)
+	switch {
+	case !ok:
+		return 0, t.RefuseCell(t.Line, f.column, "%s", table.WhyNoNumber(text))
+	case amount.Unit == percent && !f.percent:
+		return 0, t.RefuseCell(t.Line, f.column, "%s", unlikePercentages)
+	}
+	return amount.Value, nil
 }
 
-func (p *Preprocessing) streamTable(t *table, options StreamOptions, yield func(*Chunk) error) error {
+func (p *Preprocessing) streamTable(t *tableFile, options StreamOptions, yield func(*Chunk) error) error {
 	encoders, err := p.columnEncoders(t, options)
 	if err != nil {
 		return err
 	}
 	chunk, r := p.newChunk(options), 0
 	for {
-		cells, err := t.next()
+		cells, err := t.Next()
 		if errors.Is(err, io.EOF) {
 			break
 		} else if err != nil {
 			return err
+		}
+		if t.images != nil {
+			fillImage(chunk.Nodes[0].Row(r), t.images, t.Line-1, p.Nodes[0].Image.Scaling)
 		}
 		for i := range encoders {
 			f := &encoders[i]

@@ -4,6 +4,8 @@ import (
 	"math"
 	"regexp"
 	"slices"
+
+	"github.com/settle-sim/settle/internal/table"
 )
 
 // leastSummed is the fewest rows whose sum is no coincidence.
@@ -16,7 +18,7 @@ var (
 )
 
 // dropSummary removes the totals and other statistics that end a spreadsheet.
-func (t *table) dropSummary(g *grid) {
+func (t *tableFile) dropSummary(g *grid) {
 	end, certain := g.rows, false
 	for ; end > 1; end-- {
 		total := g.isLabelled(end-1, totalLabel)
@@ -29,7 +31,7 @@ func (t *table) dropSummary(g *grid) {
 			return
 		}
 	}
-	t.note("the last rows hold totals or other statistics, and are skipped: %d", g.rows-end)
+	t.Note("the last rows hold totals or other statistics, and are skipped: %d", g.rows-end)
 	for g.rows > end {
 		g.dropLast()
 	}
@@ -39,7 +41,7 @@ func (t *table) dropSummary(g *grid) {
 func (g *grid) isLabelled(r int, label *regexp.Regexp) (found bool) {
 	for _, c := range g.read {
 		v := g.row(r)[c]
-		if i, ok := unboxWord(v); ok && !isGap(g.fields[c].words[i].text) {
+		if i, ok := unboxWord(v); ok && !table.IsGap(g.fields[c].words[i].text) {
 			if w := g.fields[c].words[i]; found || w.count > 1 || !label.MatchString(w.text) {
 				return false
 			}

@@ -7,23 +7,29 @@ import (
 	"strings"
 
 	"golang.org/x/text/unicode/norm"
+
+	"github.com/settle-sim/settle/internal/table"
 )
 
 const (
-	maxClasses  = 10_000
-	fewClasses  = 20  // the most distinct integers that are taken for classes unasked
-	smallClass  = 100 // the largest magnitude of such an integer
-	leastGrades = 5   // this many integers, all above 1, are grades on a scale: codes start at 0 or 1
+	maxClasses    = 10_000
+	maxCategories = 10_000
+	fewClasses    = 20  // the most distinct integers that are taken for classes unasked
+	smallClass    = 100 // the largest magnitude of such an integer
+	leastGrades   = 5   // this many integers, all above 1, are grades on a scale: codes start at 0 or 1
 )
 
 // classes returns the target's classes in order, or nil if it is numbers or several flags.
-func (t *table) classes(g *grid, b Binding, columns []int) ([]string, error) {
+func (t *tableFile) classes(g *grid, b Binding, columns []int) ([]string, error) {
 	task, c := b.Task, columns[0]
 	f := &g.fields[c]
+	if task == "" && len(columns) == 1 && (t.Nominal[c] || t.images != nil && g.numbersClasses(c)) {
+		task = Classification
+	}
 	if task == Regression || len(columns) > 1 || task != Classification && g.isQuantity(c, task == Quantities) {
 		for _, c := range columns {
 			if g.fields[c].levels != nil {
-				return nil, refuse(b.Key, "%q is another output's classes, so it cannot also be quantities; give both one loss", t.names[c])
+				return nil, refuse(b.Key, "%q is another output's classes, so it cannot also be quantities; give both one loss", t.Names[c])
 			}
 			if err := t.requireNumbers(g, c, ", as regression and several targets need numbers, or choose another data.target"); err != nil {
 				return nil, err
@@ -40,7 +46,7 @@ func (t *table) classes(g *grid, b Binding, columns []int) ([]string, error) {
 		}
 	}
 	if !g.categorise(c, maxClasses) {
-		return nil, t.refuse("column %d (%.60q) has more than %d classes; choose another data.target, or set data.task=regression", c+1, t.names[c], maxClasses)
+		return nil, t.Refuse("column %d (%.60q) has more than %d classes; choose another data.target, or set data.task=regression", c+1, t.Names[c], maxClasses)
 	}
 	if task != Classification {
 		if err := t.checkInferredClasses(f, c, g.rows); err != nil {
@@ -48,7 +54,7 @@ func (t *table) classes(g *grid, b Binding, columns []int) ([]string, error) {
 		}
 	}
 	if len(f.levels) == 1 {
-		return nil, refuse(b.Key, "%s: every row of the column %q is %.60q; choose a column with two classes or more", t.path, t.names[c], f.levels[0])
+		return nil, refuse(b.Key, "%s: every row of the column %q is %.60q; choose a column with two classes or more", t.Path(), t.Names[c], f.levels[0])
 	}
 	return f.levels, nil
 }
@@ -56,7 +62,7 @@ func (t *table) classes(g *grid, b Binding, columns []int) ([]string, error) {
 // compareClasses puts numbers in their order, ahead of text.
 func compareClasses(a, b string) int {
 	rank := func(text string) float64 {
-		if v, ok := number(text); ok {
+		if v, ok := table.Number(text); ok {
 			return v
 		}
 		return math.Inf(1)
@@ -72,36 +78,36 @@ func (g *grid) isQuantity(c int, evenFew bool) bool {
 		return false
 	}
 	values := g.distinct(c, fewClasses)
-	return evenFew || len(values) > min(fewClasses, f.numbers/2) || len(values) >= leastGrades && slices.Min(values) > 1 ||
+	return evenFew || f.amounts != nil || len(values) > min(fewClasses, f.numbers/2) || len(values) >= leastGrades && slices.Min(values) > 1 ||
 		slices.ContainsFunc(values, func(v float64) bool { return fractional(v) || math.Abs(v) > smallClass })
 }
 
 // checkInferredClasses refuses inferred classes that are more likely mistakes. Setting data.task accepts them.
-func (t *table) checkInferredClasses(f *field, column, rows int) error {
+func (t *tableFile) checkInferredClasses(f *field, column, rows int) error {
 	const override = "or set data.task=classification if these are the classes"
 	spelling := map[string]string{}
 	for _, w := range f.words {
-		key := cmp.Or(strings.TrimSuffix(foldName(norm.NFKC.String(w.text)), "."), w.text)
+		key := cmp.Or(strings.TrimSuffix(table.Fold(norm.NFKC.String(w.text)), "."), w.text)
 		switch other := spelling[key]; {
-		case isNumeral([]byte(w.text)), isAmount(w.text) && len(f.words) >= leastGrades,
+		case table.IsNumeral([]byte(w.text)), measureText.MatchString(w.text) && table.HasSign(w.text) && len(f.words) >= leastGrades,
 			len(f.words) > fewClasses && measureText.MatchString(w.text) && hasDecimals.MatchString(w.text):
-			return t.refuseCell(w.line, column, "%s, %s", whyNoNumber(w.text), override)
+			return t.RefuseCell(w.line, column, "%s, %s", table.WhyNoNumber(w.text), override)
 		case f.numbers > 0:
-			return t.refuseCell(w.line, column, "%.60q and the number on line %d mix numbers and text; correct one, %s", w.text, f.line, override)
+			return t.RefuseCell(w.line, column, "%.60q and the number on line %d mix numbers and text; correct one, %s", w.text, f.line, override)
 		case other != "" && other != w.text:
-			return t.refuseCell(w.line, column, "%.60q and %.60q differ only in case, spacing, width or a final period; spell them alike, %s", w.text, other, override)
+			return t.RefuseCell(w.line, column, "%.60q and %.60q differ only in case, spacing, width or a final period; spell them alike, %s", w.text, other, override)
 		}
 		spelling[key] = w.text
 	}
 	if len(f.levels) > max(fewClasses, rows/2) {
 		return refuse(keyTarget, "%s: the column %q has %d different texts in %d rows, such as %.60q; choose another column, write quantities as plain numbers, %s",
-			t.path, t.names[column], len(f.levels), rows, f.levels[0], override)
+			t.Path(), t.Names[column], len(f.levels), rows, f.levels[0], override)
 	}
 	return nil
 }
 
 // label gives each row of the blocks with classes its index among them.
-func (t *table) label(s *samples) error {
+func (t *tableFile) label(s *samples) error {
 	for i := range s.blocks {
 		b := &s.blocks[i]
 		if b.classes == nil {
@@ -117,9 +123,9 @@ func (t *table) label(s *samples) error {
 			}
 			const message = "the training file has no class %.60q; remove its rows, or use one of %s"
 			if w := slices.IndexFunc(f.words, func(w word) bool { return w.text == level }); w >= 0 {
-				return t.refuseCell(f.words[w].line, c, message, level, list(b.classes))
+				return t.RefuseCell(f.words[w].line, c, message, level, list(b.classes))
 			}
-			return t.refuse(message, level, list(b.classes))
+			return t.Refuse(message, level, list(b.classes))
 		}
 	}
 	return nil

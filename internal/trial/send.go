@@ -206,12 +206,16 @@ func (w *worker) ship(ctx context.Context, path string) (sentFile, error) {
 	w.bundles++
 	p := sentFile{Bundle: w.bundles}
 	for _, file := range files {
-		p.Name = filepath.Base(file)
+		name, err := filepath.Rel(cmp.Or(folder, filepath.Dir(file)), file)
+		if err != nil {
+			return sentFile{}, err
+		}
+		p.Name = filepath.ToSlash(name)
 		if err := w.sendFile(file, p); err != nil {
 			return sentFile{}, err
 		}
 	}
-	if folder {
+	if folder != "" {
 		p.Name = ""
 	}
 	w.sent[path] = p

@@ -121,7 +121,7 @@ func (in *inbox) place(p sentFile) (_ string, err error) {
 	if p.Bundle == 0 && (p.Name == "" || dataset.Embedded(p.Name)) {
 		return p.Name, nil
 	}
-	if p.Bundle == 0 || p.Name != "" && (!filepath.IsLocal(p.Name) || p.Name != filepath.Base(p.Name)) {
+	if p.Bundle == 0 || p.Name != "" && !filepath.IsLocal(p.Name) {
 		return "", fmt.Errorf("%.80q is not data that was sent", p.Name)
 	}
 	if in.dir == "" {

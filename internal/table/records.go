@@ -1,4 +1,4 @@
-package dataset
+package table
 
 import (
 	"bufio"
@@ -8,18 +8,11 @@ import (
 	"fmt"
 	"io"
 	"slices"
-
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 )
-
-// The start of a file, from which its form is told.
-const sampleLines, sampleBytes, leastLines = 1000, 1 << 18, 60
 
 var (
 	errOpenQuote  = errors.New("a quote is never closed; close it, and double any quote inside a quoted cell")
 	errAfterQuote = errors.New("text follows a closing quote; double any quote inside a quoted cell")
-	errWide       = fmt.Errorf("more than %d columns; check the line ends, or use fewer", maxColumns)
 )
 
 // records splits lines into cells. Unlike encoding/csv, it takes any line end and runs of blanks, leaves the quotes of
@@ -77,7 +70,7 @@ func (r *records) readLine() (line []byte, err error) {
 	case r.rest.Scan() && r.rest.Err() == nil: // after an error, the line is a fragment
 		return r.rest.Bytes(), nil
 	case errors.Is(r.rest.Err(), bufio.ErrTooLong):
-		return nil, fmt.Errorf("the line is longer than %d MiB; check that this is a table", maxRowBytes>>20)
+		return nil, fmt.Errorf("the line is longer than %d MiB; check that this is a table", MaxRowBytes>>20)
 	case errors.Is(r.rest.Err(), io.ErrUnexpectedEOF):
 		return nil, errors.New("the file is truncated; copy it again")
 	case r.rest.Err() != nil:
@@ -121,7 +114,7 @@ func (r *records) split(line []byte) (err error) {
 		padding = " "
 	}
 	quotes := bytes.IndexByte(line, '"') >= 0
-	for len(r.cells) < maxColumns {
+	for len(r.cells) < MaxColumns {
 		if blanks || quotes {
 			if line = bytes.TrimLeft(line, padding); blanks && len(line) == 0 {
 				return nil
@@ -159,7 +152,7 @@ func (r *records) split(line []byte) (err error) {
 
 // unquote adds a quoted cell to r.joined, and returns what follows it.
 func (r *records) unquote(line []byte) (_ []byte, err error) {
-	for len(r.joined) <= maxRowBytes {
+	for len(r.joined) <= MaxRowBytes {
 		text, rest, closed := bytes.Cut(line, []byte(`"`))
 		switch r.joined = append(r.joined, text...); {
 		case !closed:
@@ -176,51 +169,4 @@ func (r *records) unquote(line []byte) (_ []byte, err error) {
 		}
 	}
 	return nil, errOpenQuote
-}
-
-// startText works out the form of a text table from its first lines.
-func (t *table) startText(contents io.Reader, form Form, expected []string) error {
-	r := &records{rest: bufio.NewScanner(transform.NewReader(contents, unicode.BOMOverride(transform.Nop)))}
-	r.rest.Buffer(make([]byte, 1<<16), maxRowBytes)
-	r.rest.Split(new(lineEnds).scan)
-	var head [][]byte
-	for size := 0; len(head) < sampleLines+form.headerLine() && size < maxRowBytes && (size < sampleBytes || len(head) < leastLines+form.headerLine()); {
-		line, err := r.readLine()
-		if errors.Is(err, io.EOF) {
-			break
-		} else if err != nil {
-			return t.refuseLine(r.line, "%v", err)
-		}
-		if len(head) == 0 && bytes.IndexByte(line, 0) >= 0 {
-			return t.refuse("is not text, or is UTF-16 without a byte-order mark; save it as CSV, and for IDX files give their folder")
-		}
-		head, size = append(head, bytes.Clone(line)), size+len(line)
-	}
-	found, err := t.findLayout(head, form, expected)
-	if err != nil {
-		return err
-	}
-	r.head, r.line, r.separator = head[found.skip:], found.skip, found.separator
-	width := len(t.names)
-	t.next = func() (cells [][]byte, err error) {
-		for {
-			if cells, t.line, err = r.read(); errors.Is(err, io.EOF) {
-				if r.comments > 0 {
-					t.note("comments among the rows are skipped: %d, from line %d; quote a first cell that starts with #", r.comments, r.firstComment)
-				}
-				return nil, err
-			} else if err != nil {
-				return nil, t.refuseLine(t.line, "%v", err)
-			}
-			if len(cells) >= width && !slices.ContainsFunc(cells[width:], filled) {
-				return cells[:width], nil
-			}
-			if !bytes.HasPrefix(cells[0], []byte("#")) || isGap(string(cells[0])) {
-				return nil, t.refuseLine(t.line, "%d cells, starting with %.40q, but the table has %d columns separated by %s; give each row one cell per column, quote cells that hold the separator, and start any other line with \"# \"",
-					len(cells), textOf(cells[0]), width, separatorName(r.separator))
-			}
-			r.skipComment(t.line)
-		}
-	}
-	return nil
 }

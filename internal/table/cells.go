@@ -1,4 +1,4 @@
-package dataset
+package table
 
 import (
 	"bytes"
@@ -15,8 +15,29 @@ import (
 	"golang.org/x/text/unicode/norm"
 )
 
-// maxNumber leaves room to square and sum a column.
-const maxNumber = 1e100
+// MaxNumber leaves room to square and sum a column.
+const MaxNumber = 1e100
+
+// Cell is a number, or else text. A missing cell has neither, or a mark such as NA.
+type Cell struct {
+	Number float64 // NaN unless the cell is a number within ±MaxNumber
+	Text   []byte  // trimmed, in the file's encoding
+}
+
+var missingCell = Cell{Number: math.NaN()}
+
+func textCell(text []byte) Cell { return Cell{math.NaN(), text} }
+
+// numberCell passes on a number that the file holds as one. Only one that is out of range becomes text, to be named.
+func numberCell(v float64) Cell {
+	if math.Abs(v) > MaxNumber {
+		return textCell(strconv.AppendFloat(nil, v, 'g', -1, 64))
+	}
+	if math.IsNaN(v) {
+		return missingCell
+	}
+	return Cell{Number: v}
+}
 
 // missingMarks, in lower case, stand for an absent value in any column.
 var missingMarks = []string{"", "na", "n/a", "n.a.", "<na>", "#n/a", "#na", "nan", "-nan", "null", "?", `\n`}
@@ -28,22 +49,36 @@ func isMark(marks []string, text string) bool {
 	return slices.ContainsFunc(marks, func(mark string) bool { return strings.EqualFold(mark, text) })
 }
 
-func isMissing(text string) bool { return isMark(missingMarks, text) }
+// IsMissing reports whether the text stands for an absent value in any column.
+func IsMissing(text string) bool { return isMark(missingMarks, text) }
 
-// isGap reports whether the text is missing, where a number is due.
-func isGap(text string) bool { return isMissing(text) || isMark(gapMarks, text) }
+// IsGap reports whether the text is missing, where a number is due.
+func IsGap(text string) bool { return IsMissing(text) || isMark(gapMarks, text) }
 
-// textOf returns a cell as composed UTF-8. What is not UTF-8 is Windows-1252.
-func textOf(cell []byte) string {
+// Text returns a cell as composed UTF-8. What is not UTF-8 is Windows-1252.
+func Text(cell []byte) string {
 	if !utf8.Valid(cell) {
 		cell, _ = charmap.Windows1252.NewDecoder().Bytes(cell) // every byte has a character
 	}
 	return strings.TrimSpace(norm.NFC.String(string(cell)))
 }
 
-// foldName gives one spelling to names that differ in letter case, or in what parts their words.
-func foldName(name string) string {
-	return strings.Join(strings.FieldsFunc(strings.ToLower(name), func(r rune) bool { return r == '_' || unicode.IsSpace(r) }), " ")
+// Tidy removes the characters that cannot be seen, and makes every kind of space a plain one.
+func Tidy(text string) string {
+	return strings.TrimSpace(strings.Map(func(r rune) rune {
+		switch {
+		case r == 0, r == '\u00ad', r == '\u200b', r == '\u200e', r == '\u200f', r == '\u2060', r == '\ufeff':
+			return -1
+		case r > unicode.MaxASCII && unicode.Is(unicode.Zs, r):
+			return ' '
+		}
+		return r
+	}, text))
+}
+
+// Fold gives one spelling to names that differ in letter case, or in what parts their words.
+func Fold(name string) string {
+	return strings.Join(strings.FieldsFunc(strings.ToLower(Tidy(name)), func(r rune) bool { return r == '_' || unicode.IsSpace(r) }), " ")
 }
 
 // notation is how a file writes numbers.
@@ -75,7 +110,7 @@ func (n notation) parse(cell []byte) (float64, bool) {
 		}
 	}
 	if v, err := strconv.ParseFloat(string(plain), 64); err == nil {
-		return v, math.Abs(v) <= maxNumber && bytes.IndexByte(cell, '_') < 0
+		return v, math.Abs(v) <= MaxNumber && bytes.IndexByte(cell, '_') < 0
 	}
 	if rest, ok := bytes.CutPrefix(cell, []byte("−")); ok && len(rest) > 0 && rest[0] <= '9' {
 		v, ok := n.parse(rest)
@@ -83,14 +118,23 @@ func (n notation) parse(cell []byte) (float64, bool) {
 	}
 	switch {
 	case n.grouped && n.comma && commaGroups.Match(cell):
-		return number(groupMarks.Replace(swapMarks.Replace(string(cell))))
+		return Number(groupMarks.Replace(swapMarks.Replace(string(cell))))
 	case n.grouped && !n.comma && pointGroups.Match(cell):
-		return number(groupMarks.Replace(string(cell)))
+		return Number(groupMarks.Replace(string(cell)))
 	}
 	return 0, false
 }
 
-func number(text string) (float64, bool) { return notation{}.parse([]byte(text)) }
+// cell reads text as a number, if it is one.
+func (n notation) cell(text []byte) Cell {
+	if v, ok := n.parse(text); ok {
+		return Cell{Number: v}
+	}
+	return textCell(text)
+}
+
+// Number reads a plain number with a decimal point.
+func Number(text string) (float64, bool) { return notation{}.parse([]byte(text)) }
 
 // parsesAsNumber says under which decimal marks a cell is a number.
 func parsesAsNumber(cell []byte) (point, comma bool) {
@@ -99,38 +143,24 @@ func parsesAsNumber(cell []byte) (point, comma bool) {
 	return point, comma
 }
 
-func isNumeral(cell []byte) bool {
+// IsNumeral reports whether a cell is a number under either decimal mark.
+func IsNumeral(cell []byte) bool {
 	point, comma := parsesAsNumber(cell)
 	return point || comma
 }
 
-func isAmount(text string) bool {
-	return measureText.MatchString(text) && strings.ContainsFunc(text, func(r rune) bool { return r == '%' || unicode.Is(unicode.Sc, r) })
-}
-
-// whyNoNumber says what is wrong with a cell that should be a number, and how to mend it.
-func whyNoNumber(text string) string {
+// WhyNoNumber says what is wrong with a cell that should be a number, and how to mend it.
+func WhyNoNumber(text string) string {
 	point, comma := parsesAsNumber([]byte(text))
 	switch v, _ := strconv.ParseFloat(text, 64); {
 	case point && comma:
 		return fmt.Sprintf("%.60q may have decimals or thousands; name the decimal mark with data.decimal=point or data.decimal=comma", text)
 	case point || comma:
 		return fmt.Sprintf("%.60q has another decimal mark than the file's first rows; write all numbers alike, or set data.decimal to point or comma", text)
-	case isAmount(text):
-		return fmt.Sprintf("%.60q has a percent or currency sign; save the column as plain numbers", text)
+	case amountText.MatchString(text) && HasSign(text):
+		return fmt.Sprintf("%.60q has a percent or currency sign, but the column's units or decimal mark are unclear; write its cells alike, or set data.decimal", text)
 	case v != 0:
 		return fmt.Sprintf("%.60q is not a finite number within ±1e100; correct or empty the cell", text)
 	}
 	return fmt.Sprintf("%.60q is not a plain number like 1234.5; correct or empty the cell", text)
-}
-
-// className gives one spelling to equal numbers, such as 1 and 1.0.
-func className(v float64) string { return strconv.FormatFloat(v+0, 'f', -1, 64) } // −0 + 0 = 0
-
-// level returns a cell as the name of a class or category.
-func (n notation) level(cell []byte) string {
-	if v, ok := n.parse(cell); ok {
-		return className(v)
-	}
-	return textOf(cell)
 }
