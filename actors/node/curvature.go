@@ -88,4 +88,7 @@ func (a *activity[T]) totalCurvature() {
 		}
 	}
 	a.Curvature.Total = total
+	// A node that steps d times before it hears the effect of the first meets its children's shares d + 1 times over.
+	// Its own term is never out of date.
+	a.Curvature.Delayed = total + float64(a.mostStaleness)*(total-a.Curvature.Own)
 }

@@ -58,6 +58,8 @@ type Phase struct {
 type Curvature struct {
 	Own   float64 // of the node's own term
 	Total float64 // with its children's shares
+	// Delayed is what a safe step must go by: Total, and more where the node steps before its children have answered.
+	Delayed float64
 }
 
 // Shape gives m a row for each sample and a column for each unit. Its elements are then unspecified.

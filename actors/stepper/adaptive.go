@@ -18,6 +18,7 @@ import (
 type rowRate[T tensor.Float] struct {
 	gain     T // its rate, in units of the safe one
 	momentum T
+	headroom T // multiplies its highest gain: 1, or flatGain
 	trust    T // the share of the highest gain that it may still take
 	run      T // steps since its momentum was dropped
 }
@@ -36,7 +37,7 @@ func guard[T tensor.Float](r *rowRate[T], rho, momentum T) {
 	if rho < -1 {
 		r.gain, r.momentum = max(r.gain/2, leastGain), 0
 	} else {
-		r.gain, r.momentum = min(r.gain*1.1, 1), momentum
+		r.gain, r.momentum = min(r.gain*1.1, r.headroom), momentum
 	}
 }
 
@@ -68,7 +69,7 @@ func secant[T tensor.Float](r *rowRate[T], rho, highest T) {
 	if rho < -1 {
 		r.trust *= distrust
 	}
-	floor, ceiling := max(min(1, r.gain/2), leastGain), max(1, highest*r.trust)
+	floor, ceiling := max(min(1, r.gain/2), leastGain), max(1, r.headroom*highest*r.trust)
 	r.gain = max(floor, min(r.gain*factor, ceiling))
 }
 
@@ -76,20 +77,30 @@ func secant[T tensor.Float](r *rowRate[T], rho, highest T) {
 type adaptive[T tensor.Float] struct {
 	withMomentum[T]
 	tune          tuner[T]
-	share         T // of the safe rate
+	share         T    // of the safe rate
+	bold          bool // its feedback is fresh and its momentum its own, so it can trust ρ to find a flat loss's rate
+	damper        damper[T]
 	rows          []rowRate[T]
 	before, after []T // by row: g·u before and after its last step
 }
 
 func (a *adaptive[T]) Begin(s *node.State[T]) {
 	a.withMomentum.Begin(s)
-	a.rows = tensor.Filled(a.rows, len(s.All), rowRate[T]{gain: 1, trust: 1})
+	first := rowRate[T]{gain: 1, headroom: 1, trust: 1}
+	if a.bold {
+		a.damper.loss = unevenLoss(s)
+	}
+	if a.damper.loss != nil {
+		first.headroom = flatGain
+		s.Shape(&a.damper.gradient)
+	}
+	a.rows = tensor.Filled(a.rows, len(s.All), first)
 	a.before, a.after = tensor.Filled(a.before, len(s.All), 0), tensor.Filled(a.after, len(s.All), 0)
 }
 
 func (a *adaptive[T]) Move(s *node.State[T], rows tensor.Rows) {
 	tensor.Dot(rows, &s.Gradient, &a.velocity, a.after)
-	bound := s.Curvature.Total
+	bound := s.Curvature.Delayed
 	safe, highest := a.share/T(bound), T(bound/cmp.Or(s.Curvature.Own, bound/inputGain))
 	for _, r := range rows {
 		row := &a.rows[r]
@@ -100,6 +111,10 @@ func (a *adaptive[T]) Move(s *node.State[T], rows tensor.Rows) {
 		}
 		a.rates[r], a.momentums[r] = safe*row.gain, row.momentum
 	}
-	a.move(s, rows)
+	gradient := &s.Gradient
+	if a.damper.loss != nil {
+		gradient = a.damper.damp(s, rows, a.rates, safe)
+	}
+	a.move(s, rows, gradient)
 	tensor.Dot(rows, &s.Gradient, &a.velocity, a.before)
 }

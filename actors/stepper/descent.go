@@ -20,11 +20,11 @@ func Descent[T tensor.Float](s *node.Settings) node.Stepper[T] {
 	automatic := s.Rate == node.Auto && s.Momentum == node.Auto
 	switch {
 	case s.TakesTurns():
-		return &adaptive[T]{share: 1, tune: secant[T]}
+		return &adaptive[T]{share: 1, tune: secant[T], bold: true}
 	case automatic && s.Sync:
-		return &adaptive[T]{share: 1, tune: restart[T]}
+		return &adaptive[T]{share: 1, tune: restart[T], bold: true}
 	case automatic && s.Staleness == 0:
-		return &adaptive[T]{share: 1, tune: restartGently[T]}
+		return &adaptive[T]{share: 1, tune: restartGently[T], bold: true}
 	}
 	return Safe[T](s, 1)
 }
@@ -88,8 +88,8 @@ func (m *withMomentum[T]) resumes(s *node.State[T], r int32) bool {
 	return rested
 }
 
-func (m *withMomentum[T]) move(s *node.State[T], rows tensor.Rows) {
-	tensor.Glide(rows, s.Variable, &m.velocity, &m.remainder, &s.Gradient, m.rates, m.momentums, s.Moved)
+func (m *withMomentum[T]) move(s *node.State[T], rows tensor.Rows, gradient *tensor.Matrix[T]) {
+	tensor.Glide(rows, s.Variable, &m.velocity, &m.remainder, gradient, m.rates, m.momentums, s.Moved)
 }
 
 // leastResidual keeps a row from resting under a tolerance of 0.
@@ -127,5 +127,5 @@ func (h *heavyBall[T]) Move(s *node.State[T], rows tensor.Rows) {
 			h.momentums[r] = 0
 		}
 	}
-	h.move(s, rows)
+	h.move(s, rows, &s.Gradient)
 }

@@ -27,7 +27,7 @@ func (l *langevin[T]) Measure(s *node.State[T], rows tensor.Rows) { KeepMoving(s
 func (l *langevin[T]) Move(s *node.State[T], rows tensor.Rows) {
 	rate := s.Settings.Rate
 	if rate == node.Auto {
-		rate = langevinShare / s.Curvature.Total
+		rate = langevinShare / s.Curvature.Delayed
 	}
 	tensor.AddScaled(rows, &s.Value, &s.Value, &s.Gradient, T(-rate))
 	spread, step := math.Sqrt(2*rate*s.Settings.Temperature), l.key.At(uint64(s.Step))

@@ -92,13 +92,15 @@ func (h *pointwiseHead[T]) Energies(rows tensor.Rows, b *Block[T]) {
 	}
 }
 
+// nudge is the width of the differences that measure a curvature.
+const nudge = 1e-6
+
 // Curvature never falls below a squared loss's: a loss that is flat here may be steep one step away.
 func (h *pointwiseHead[T]) Curvature(rows tensor.Rows, b *Block[T]) (byValue, byDrive float64) {
 	byValue, byDrive = 1, h.bend
 	if h.loss.Mild {
 		return h.weight * byValue, h.weight * byDrive
 	}
-	const nudge = 1e-6
 	for _, r := range rows {
 		mu := b.Prediction.Out.Row(int(r))
 		for u, v := range b.Value.Row(int(r)) {
