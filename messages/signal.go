@@ -45,6 +45,8 @@ type Header struct {
 	Round uint32
 	// Curvature is the share of the parent's curvature that is due to Feedback's sender, for rate: auto.
 	Curvature float64
+	// Rounding is how far Feedback may be off, in units of the precision's roundoff, for tolerance: auto.
+	Rounding float32
 	// Weight is, with a Value, the sender's loss weight. With Feedback it is the one that an output asks hidden nodes for, or 0.
 	Weight float32
 }

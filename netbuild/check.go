@@ -136,7 +136,7 @@ func (n *Node) checkWeights(parent *Node) error {
 	if !given {
 		return nil
 	}
-	rows, cols, layout := n.weightRows(), n.weightColumns(parent.Size), "size × parent size"
+	rows, cols, layout := n.WeightRows(), n.weightColumns(parent.Size), "size × parent size"
 	if n.Function == Conv {
 		layout = "channels × (parent's channels · kernel²)"
 	}

@@ -26,8 +26,8 @@ var denseKind = &functionKind{
 	parameters: countWeights, single: newDense[float32], double: newDense[float64],
 }
 
-// weightRows is the number of rows in n's weights, and of its biases: one for each unit, or each channel of a convolution.
-func (n *Node) weightRows() int { return cmp.Or(n.Channels, n.Size) }
+// WeightRows is the number of rows in n's weights, and of its biases: one for each unit, or each channel of a convolution.
+func (n *Node) WeightRows() int { return cmp.Or(n.Channels, n.Size) }
 
 // weightColumns is the number of a parent's units that one row of weights sees.
 func (n *Node) weightColumns(parentSize int) int {
@@ -48,7 +48,7 @@ func countWeights(n *Node, parents []function.Parent) (count float64) {
 			count += float64(parent.Size)
 		}
 	}
-	return count * float64(n.weightRows())
+	return count * float64(n.WeightRows())
 }
 
 func (n *Node) uncoupled(parent function.Parent) bool {
@@ -69,9 +69,9 @@ func newDense[T tensor.Float](p *Part, seed uint64) function.Function[T] {
 	return start(f, p.startingParameters(seed)...)
 }
 
-// recurrentScale shrinks the drawn weights that close a cycle. With a gain near 1 round it, the energy would have long
-// flat valleys, and settle slowly.
-const recurrentScale = 0.1
+// recurrentNorm is about the Frobenius norm of drawn weights that close a cycle. With a gain near 1 round it, the energy
+// would have long flat valleys, and settle slowly.
+const recurrentNorm = 0.1
 
 // feedbackScale shrinks the drawn weights B of separate feedback. Inference then descends no energy, and has a stable
 // equilibrium only while B Wᵀ has no eigenvalue far below 0.
@@ -92,7 +92,7 @@ func energyScale(parent function.Parent) float64 {
 // its window. The weights of any other node that is scaled are normal.
 func (p *Part) startingParameters(seed uint64) (parameters []starting) {
 	n, distribution := p.Node, symmetric
-	rows, fan := cmp.Or(n.Channels, p.Units), n.weightRows()*max(n.Kernel*n.Kernel, 1)
+	rows, fan := cmp.Or(n.Channels, p.Units), n.WeightRows()*max(n.Kernel*n.Kernel, 1)
 	for _, parent := range p.Parents {
 		fan += n.weightColumns(parent.Size)
 	}
@@ -100,14 +100,15 @@ func (p *Part) startingParameters(seed uint64) (parameters []starting) {
 	if n.Scale != 0 && n.Function != Conv {
 		distribution, bound = random.Key.Normal, 1 // the standard deviation
 	}
+	full := bound
 	draw := func(name string, parent function.Parent, bound float64) starting {
+		columns := n.weightColumns(parent.Size)
 		if parent.Recurrent {
-			bound *= recurrentScale
+			bound *= recurrentNorm / max(1, full*math.Sqrt(float64(n.WeightRows()*columns)/3))
 		}
 		if n.Energy {
 			bound *= energyScale(parent)
 		}
-		columns := n.weightColumns(parent.Size)
 		return n.draw(seed, name, p.From*columns, func(k random.Key) float64 { return bound * distribution(k) })
 	}
 	for _, parent := range p.Parents {

@@ -19,6 +19,9 @@ type curvatureShares struct {
 	byDrive  float64     // the curvature of the node's own term
 	gains    []float64   // by parent
 	compared tensor.Rows // since the last update
+
+	comparisons uint32  // in this phase
+	magnitude   float64 // of the numbers that make up its error
 }
 
 // fading is how much of a measured curvature is remembered from one comparison to the next.
@@ -26,7 +29,7 @@ const fading = 0.9
 
 func (a *activity[T]) beginCurvature() {
 	a.shares.wanted = a.pace.relaxes() && !a.traits.has(Idle) && (a.Settings.Rate == Auto || a.Settings.Tolerance == Auto)
-	a.Curvature.Own, a.shares.byDrive = 0, 0
+	a.Curvature.Own, a.shares.byDrive, a.shares.comparisons = 0, 0, 0
 }
 
 // estimateGains finds, once a phase, how much each edge magnifies a curvature.
@@ -57,6 +60,7 @@ func (a *activity[T]) updateCurvature() {
 		byValue, byDrive := a.term.Curvature(&a.State, c.compared)
 		c.compared = nil
 		a.Curvature.Own, c.byDrive = max(byValue, fading*a.Curvature.Own), max(byDrive, fading*c.byDrive)
+		a.updateMagnitude()
 	}
 }
 

@@ -48,6 +48,7 @@ type linkState struct {
 	owesAck   bool    // the peer shows that it has missed our last header
 	quiet     bool    // nothing was sent since the last Timeout
 	weight    float32 // as in [messages.Header], like curvature
+	rounding  float32
 	curvature float64
 }
 
@@ -142,6 +143,7 @@ func (a *activity[T]) hearFeedback(s *messages.Signal[T]) {
 	c := int(s.Port) - len(a.parents)
 	l := &a.children[c]
 	l.seen, l.answered, l.round, l.curvature = s.Seq, s.Answers, s.Round, s.Curvature
+	l.rounding = s.Rounding
 	if len(s.Rows) > 0 {
 		a.unload(s, &a.fromChildren[c])
 		a.stale.gradient.add(s.Rows)
@@ -219,6 +221,7 @@ func (a *activity[T]) sendFeedback(port int, seq uint32) {
 	l, inlet := &a.parents[port], a.Part.Inlets[port]
 	s := a.signal(port, messages.Feedback)
 	s.Answers, s.Round, s.Curvature = l.answered, l.round, a.shareOf(int(inlet.Parent))
+	s.Rounding = a.roundingFor(int(inlet.Parent))
 	switch feedback := &a.toParents[inlet.Parent]; {
 	case !a.choose(s, port, &a.feedbacks, int(inlet.Units)):
 	case int(inlet.Units) == feedback.Cols && !a.Settings.Lossy: // Nobody will need these rows again.

@@ -22,8 +22,9 @@ type optimizer[T tensor.Float] struct {
 	scratch  [][]T // by worker
 	size     int   // parameters in all
 
-	means, squares [][]T // Adam's moments
-	count          int   // of its steps
+	means, squares [][]T         // Adam's moments
+	count          int           // of its steps
+	loops          *loopLimit[T] // nil unless weights that close a cycle are limited
 
 	// The step at hand:
 	state *State[T]
@@ -46,6 +47,10 @@ func (o *optimizer[T]) learn(s *State[T], schedule float64) {
 	o.prepare(s, schedule)
 	o.makeMoments()
 	o.count++
+	if o.loops != nil {
+		o.loops.note(o.synapses)
+		defer o.loops.after(o.synapses)
+	}
 	tiles := len(o.synapses.tiles)
 	if tiles == 0 {
 		return
@@ -83,6 +88,9 @@ func (o *optimizer[T]) preview(s *State[T], schedule float64) [][]T {
 		if o.settings.Optimizer != adam {
 			tensor.SGD(span(updates, t), span(w.arrays, t), tensor.Step{Rate: o.step.Rate * o.step.Decay, Scale: 1})
 		}
+	}
+	if o.loops != nil {
+		o.loops.preview(w, updates)
 	}
 	return updates
 }

@@ -36,6 +36,7 @@ type Settings struct {
 
 	Optimizer                 string
 	LearningRate, WeightDecay float64
+	LoopNorm                  float64 // the most to which learning grows the weights that close a cycle; 0 for no limit
 
 	// AdaptsWeight says that outputs ask for hidden weights; see weight.go.
 	AdaptsWeight bool

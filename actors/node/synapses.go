@@ -40,6 +40,7 @@ func (w *Synapses[T]) build(part *netbuild.Part, s *Settings, executor tensor.Ex
 	}
 	w.arrays, w.tiles = w.function.Arrays(), w.function.Tiles()
 	w.optimizer.build(w, s, executor)
+	w.optimizer.loops = newLoopLimit(w, part, s.LoopNorm)
 }
 
 // AddParameter gives the node a learned number for each unit, which models save as NODE.name. gradient writes what the

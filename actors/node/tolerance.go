@@ -9,7 +9,8 @@ import (
 )
 
 // A fixed tolerance corrupts gradients that are not much larger than itself. So tolerance: auto is a share of the
-// largest feedback that the node has in the batch, between what the precision can resolve and loosestTolerance.
+// largest feedback that the node has in the batch, between what the precision can resolve and loosestTolerance. Only
+// a [roundingFloor] takes it higher.
 const (
 	loosestTolerance = 1e-3
 	feedbackShare    = 5e-4
@@ -25,14 +26,13 @@ type tolerance[T tensor.Float] struct {
 	feedback []T // by row: the largest that it has now
 	values   []T // by row: the largest |v|
 	highest  T   // the largest feedback in this phase
+	floor    roundingFloor[T]
 }
 
 func (a *activity[T]) beginTolerance() {
 	t := &a.tolerance
 	t.fixed, t.auto, t.highest = T(a.Settings.Tolerance), a.Settings.Tolerance == Auto, 0
-	if t.auto && a.Mode == messages.Predict { // There are no gradients to corrupt.
-		t.fixed, t.auto = loosestTolerance, false
-	}
+	t.floor = roundingFloor[T]{}
 	if t.auto {
 		t.feedback, t.values = tensor.Filled(t.feedback, len(a.All), 0), tensor.Filled(t.values, len(a.All), 0)
 	}
@@ -68,8 +68,13 @@ func (a *activity[T]) currentTolerance() T {
 	if a.traits.has(Symmetric) { // What is learned is the small change that the nudge makes.
 		wanted = nudgeShare * T(math.Abs(a.Settings.Beta))
 	}
-	if within := max(wanted, resolution); within < loosestTolerance {
-		return within
+	within := max(wanted, resolution)
+	if !(within < loosestTolerance) || a.Mode == messages.Predict { // A prediction has no gradients to corrupt.
+		within = loosestTolerance
 	}
-	return loosestTolerance
+	within = max(within, t.floor.level)
+	if residual := slices.Max(a.Residual); residual > within && a.Step > t.floor.step {
+		t.floor.observe(a.Step, residual, within, roundings*(resolution+tensor.Roundoff[T]()*a.childrenRounding()))
+	}
+	return max(within, t.floor.level)
 }

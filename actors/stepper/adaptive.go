@@ -88,11 +88,10 @@ func (a *adaptive[T]) Begin(s *node.State[T]) {
 	a.withMomentum.Begin(s)
 	first := rowRate[T]{gain: 1, headroom: 1, trust: 1}
 	if a.bold {
-		a.damper.loss = unevenLoss(s)
+		a.damper.begin(s)
 	}
 	if a.damper.loss != nil {
 		first.headroom = flatGain
-		s.Shape(&a.damper.gradient)
 	}
 	a.rows = tensor.Filled(a.rows, len(s.All), first)
 	a.before, a.after = tensor.Filled(a.before, len(s.All), 0), tensor.Filled(a.after, len(s.All), 0)

@@ -13,20 +13,20 @@ import (
 // flatGain is how many times higher such a row's gain may go.
 const flatGain = 1e4
 
-// unevenLoss returns a hidden node's loss if its curvature varies without limit, and otherwise nil.
-func unevenLoss[T tensor.Float](s *node.State[T]) *loss.Kind {
-	if described := s.Part.Node; described.Hidden() && !described.Energy {
-		if kind := loss.Find(described.Loss); !kind.Mild {
-			return kind
-		}
-	}
-	return nil
-}
-
 // damper holds each unit back by its own curvature.
 type damper[T tensor.Float] struct {
-	loss     *loss.Kind
+	loss     *loss.Kind       // nil where there is nothing to damp
 	gradient tensor.Matrix[T] // g/(1 + rate·h)
+}
+
+// begin takes up a hidden node's loss, if its curvature varies without limit.
+func (d *damper[T]) begin(s *node.State[T]) {
+	if described := s.Part.Node; described.Hidden() && !described.Energy {
+		if kind := loss.Find(described.Loss); !kind.Mild {
+			d.loss = kind
+			s.Shape(&d.gradient)
+		}
+	}
 }
 
 // damp returns the gradient that the rows are to descend. It also lowers their rates, though not below safe, so that no
@@ -34,7 +34,7 @@ type damper[T tensor.Float] struct {
 func (d *damper[T]) damp(s *node.State[T], rows tensor.Rows, rates []T, safe T) *tensor.Matrix[T] {
 	tensor.AddScaled(rows, &d.gradient, &s.Value, &s.Prediction.Out, -1)
 	tensor.Peak(rows, &d.gradient, s.Scratch)
-	loss.Stiffness(d.loss, s.Part.Node.LossWeight, rows, &s.Block, &d.gradient)
+	loss.Stiffness(d.loss, s.Weight, rows, &s.Block, &d.gradient)
 	for _, r := range rows {
 		if reach := s.Scratch[r] / 2; rates[r]*s.Residual[r] > reach {
 			rates[r] = min(rates[r], max(safe, reach/s.Residual[r]))

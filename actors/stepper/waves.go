@@ -27,6 +27,7 @@ type spectral[T tensor.Float] struct {
 	rows                []rowStep
 	rates               []T // by row: α/w
 	along, change, left []T
+	damper              damper[T]
 }
 
 type rowStep struct {
@@ -44,6 +45,7 @@ const (
 
 func (p *spectral[T]) Begin(s *node.State[T]) {
 	s.Shape(&p.before)
+	p.damper.begin(s)
 	p.rows = tensor.Filled(p.rows, len(s.All), rowStep{alpha: 1, highest: mostAlpha, turn: -1})
 	for _, byRow := range [...]*[]T{&p.rates, &p.along, &p.change, &p.left} {
 		*byRow = tensor.Filled(*byRow, len(s.All), 0)
@@ -60,7 +62,11 @@ func (p *spectral[T]) Measure(s *node.State[T], rows tensor.Rows) {
 	if s.Step == 0 {
 		return
 	}
-	tensor.Secant(rows, &p.before, &s.Gradient, p.along, p.change, p.left)
+	if p.damper.loss == nil {
+		tensor.Secant(rows, &p.before, &s.Gradient, p.along, p.change, p.left)
+	} else {
+		p.dampedSecant(s, rows)
+	}
 	w := stiffness(s)
 	for _, r := range rows {
 		var sums messages.Sums
@@ -68,6 +74,24 @@ func (p *spectral[T]) Measure(s *node.State[T], rows tensor.Rows) {
 			sums = messages.Sums{Along: float32(rate * p.along[r]), Change: float32(p.change[r] / w), Slope: float32(-rate * p.left[r])}
 		}
 		s.Notes[r].Sums = sums
+	}
+}
+
+// dampedSecant is [tensor.Secant] with each unit weighed by the share of its step that the damper left.
+func (p *spectral[T]) dampedSecant(s *node.State[T], rows tensor.Rows) {
+	for _, r := range rows {
+		var along, change, left T
+		damped, now := p.damper.gradient.Row(int(r)), s.Gradient.Row(int(r))
+		for u, before := range p.before.Row(int(r)) {
+			share, drop := T(1), before-now[u]
+			if before != 0 {
+				share = damped[u] / before
+			}
+			along += damped[u] * drop
+			change += share * drop * drop
+			left += damped[u] * now[u]
+		}
+		p.along[r], p.change[r], p.left[r] = along, change, left
 	}
 }
 
@@ -86,7 +110,12 @@ func (p *spectral[T]) Move(s *node.State[T], rows tensor.Rows) {
 		row.alpha, row.turn = min(note.Rate, longest), s.Turn
 		p.rates[r] = T(row.alpha) / w
 	}
-	tensor.Stride(rows, s.Variable, &p.before, &s.Gradient, p.rates)
+	if p.damper.loss == nil {
+		tensor.Stride(rows, s.Variable, &p.before, &s.Gradient, p.rates)
+		return
+	}
+	tensor.Stride(rows, s.Variable, &p.before, p.damper.damp(s, rows, p.rates, 1/w), p.rates)
+	tensor.Copy(rows, &p.before, &s.Gradient)
 }
 
 // choose returns the next α. A step has raised the energy if the slope along it is now steeper uphill than it was downhill.

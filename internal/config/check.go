@@ -127,6 +127,8 @@ func (r *Resolved) unused(f *field) string {
 		return "on data.inline, which is used as given"
 	case f.only == "inline" && r.Data.Train != "":
 		return "without data.inline"
+	case f.only == "listed" && !r.listed():
+		return "in a chain, which has no cycles"
 	case f.only == "chain" && r.listed():
 		return "beside network.nodes, where each node has its own settings"
 	}

@@ -101,6 +101,9 @@ func (s *Source) components() int {
 	return min(max(s.Rows/(rowsPerParameter*(2*s.Clamped[inputName].Width+1)), 1), densityComponents)
 }
 
+// loopNorm keeps the gain round a cycle below 1 while the rest of it amplifies less than about sevenfold.
+const loopNorm = 0.15
+
 // graphDefaults are those that depend on the built graph.
 func (r *Resolved) graphDefaults(d *Experiment) {
 	d.Inference.Init = node.InitForward
@@ -111,6 +114,9 @@ func (r *Resolved) graphDefaults(d *Experiment) {
 	asked := in.Rate != Auto || in.Momentum != Auto || in.Staleness != 0 || in.Temperature != 0 || r.Simulated()
 	if a := r.algorithm; a.AlwaysWaves || a.Waves && !asked && cmp.Or(r.given.Inference.Init, d.Inference.Init) == node.InitForward {
 		d.Inference.Schedule = waves
+	}
+	if r.graph.Cycle() != "" && r.Data.Train != "" {
+		d.Learning.LoopNorm = loopNorm
 	}
 	if r.algorithm.Steps != nil {
 		d.Inference.Steps = r.algorithm.Steps(r.graph)

@@ -274,6 +274,9 @@ type Learning struct {
 	// Added to the gradient under `sgd` and `adam`; decoupled under `adamw`.
 	// Default: with a `patience`, by the rows; see docs/training.md#defaults.
 	WeightDecay float64 `yaml:"weight_decay" default:"0" range:"[0, inf)" zero:"chosen"`
+	// The Frobenius norm past which learning may not grow weights that close a cycle; see docs/mathematics.md#cycles. 0 is no limit.
+	// Default: `0.15` for a graph with cycles and a data file.
+	LoopNorm float64 `yaml:"loop_norm" default:"0" range:"[0, inf)" zero:"chosen" only:"listed"`
 	// Rows per update; an epoch's last batch may be shorter.
 	// Default: 128; for a file of under 1,024 training rows, an eighth of them.
 	Batch int `yaml:"batch" range:"[1, inf)"`

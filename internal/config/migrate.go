@@ -41,6 +41,9 @@ func (e *Experiment) migrate(text []byte) error {
 	if e.Network.HiddenLossWeight == weight {
 		p.Derived.Network.HiddenLossWeight = weight
 	}
+	if len(e.Network.Nodes) > 0 {
+		p.Derived.Learning.LoopNorm = 0 // Those runs had no limit.
+	}
 	e.separate(p)
 	p.ChosenHash = e.hash()
 	return nil

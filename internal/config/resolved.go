@@ -117,7 +117,7 @@ func (r *Resolved) ForNodes() node.Settings {
 		Rate: float64(in.Rate), Momentum: float64(in.Momentum), Tolerance: float64(in.Tolerance),
 		Steps: in.Steps, Init: in.Init, Temperature: in.Temperature,
 		Beta: *in.Beta, NudgedSteps: *in.NudgedSteps, Centered: in.Nudge == "centered",
-		Optimizer: learn.Optimizer, LearningRate: learn.Rate, WeightDecay: learn.WeightDecay, Own: own,
+		Optimizer: learn.Optimizer, LearningRate: learn.Rate, WeightDecay: learn.WeightDecay, LoopNorm: learn.LoopNorm, Own: own,
 	}
 }
 

@@ -52,7 +52,8 @@ func Write[T tensor.Float](w *Writer, e *pb.Envelope, message messages.Message) 
 func attachSignal[T tensor.Float](w *Writer, s *messages.Signal[T]) *pb.Signal {
 	d := &pb.Signal{
 		Kind: uint32(s.Kind), Fixed: s.Fixed, Port: s.Port, Phase: s.Phase, Seq: s.Seq, Seen: s.Seen, Released: s.Released,
-		Answers: s.Answers, Round: s.Round, Curvature: s.Curvature, Weight: s.Weight, Listed: uint32(len(s.Rows)), Noted: len(s.Notes) > 0,
+		Answers: s.Answers, Round: s.Round, Curvature: s.Curvature, Rounding: s.Rounding, Weight: s.Weight,
+		Listed: uint32(len(s.Rows)), Noted: len(s.Notes) > 0,
 	}
 	w.Attach(raw(s.Rows))
 	w.Attach(raw(s.Notes))
@@ -127,7 +128,7 @@ func ReadSignal[T tensor.Float](r *Record, s *messages.Signal[T]) error {
 	}
 	s.Header = messages.Header{
 		Kind: messages.Kind(d.Kind), Fixed: d.Fixed, Port: d.Port, Phase: d.Phase, Seq: d.Seq, Seen: d.Seen, Released: d.Released,
-		Answers: d.Answers, Round: d.Round, Curvature: d.Curvature, Weight: d.Weight,
+		Answers: d.Answers, Round: d.Round, Curvature: d.Curvature, Rounding: d.Rounding, Weight: d.Weight,
 	}
 	s.Rows = slices.Grow(s.Rows[:0], int(d.Listed))[:d.Listed]
 	read(r, s.Rows)

@@ -9,12 +9,11 @@
 package pb
 
 import (
+	protoreflect "google.golang.org/protobuf/reflect/protoreflect"
+	protoimpl "google.golang.org/protobuf/runtime/protoimpl"
 	reflect "reflect"
 	sync "sync"
 	unsafe "unsafe"
-
-	protoreflect "google.golang.org/protobuf/reflect/protoreflect"
-	protoimpl "google.golang.org/protobuf/runtime/protoimpl"
 )
 
 const (
@@ -908,6 +907,7 @@ type Signal struct {
 	Block         *Matrix                `protobuf:"bytes,12,opt,name=block,proto3" json:"block,omitempty"` // absent if no row is carried
 	Noted         bool                   `protobuf:"varint,13,opt,name=noted,proto3" json:"noted,omitempty"`
 	Weight        float32                `protobuf:"fixed32,14,opt,name=weight,proto3" json:"weight,omitempty"`
+	Rounding      float32                `protobuf:"fixed32,15,opt,name=rounding,proto3" json:"rounding,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1036,6 +1036,13 @@ func (x *Signal) GetNoted() bool {
 func (x *Signal) GetWeight() float32 {
 	if x != nil {
 		return x.Weight
+	}
+	return 0
+}
+
+func (x *Signal) GetRounding() float32 {
+	if x != nil {
+		return x.Rounding
 	}
 	return 0
 }
@@ -1789,7 +1796,7 @@ const file_pb_wire_proto_rawDesc = "" +
 	"\tParameter\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x14\n" +
 	"\x05shape\x18\x02 \x03(\x03R\x05shape\x12\x16\n" +
-	"\x06length\x18\x03 \x01(\x04R\x06length\"\xdd\x02\n" +
+	"\x06length\x18\x03 \x01(\x04R\x06length\"\xf9\x02\n" +
 	"\x06Signal\x12\x12\n" +
 	"\x04kind\x18\x01 \x01(\rR\x04kind\x12\x14\n" +
 	"\x05fixed\x18\x02 \x01(\bR\x05fixed\x12\x12\n" +
@@ -1805,7 +1812,8 @@ const file_pb_wire_proto_rawDesc = "" +
 	"\x06listed\x18\v \x01(\rR\x06listed\x12)\n" +
 	"\x05block\x18\f \x01(\v2\x13.settle.wire.MatrixR\x05block\x12\x14\n" +
 	"\x05noted\x18\r \x01(\bR\x05noted\x12\x16\n" +
-	"\x06weight\x18\x0e \x01(\x02R\x06weight\"\xa8\x02\n" +
+	"\x06weight\x18\x0e \x01(\x02R\x06weight\x12\x1a\n" +
+	"\brounding\x18\x0f \x01(\x02R\brounding\"\xa8\x02\n" +
 	"\x05Start\x12\x14\n" +
 	"\x05phase\x18\x01 \x01(\rR\x05phase\x12\x12\n" +
 	"\x04mode\x18\x02 \x01(\rR\x04mode\x12\x14\n" +
