@@ -88,6 +88,7 @@ var meanings = map[string]string{
 	"Learning.Schedule":         "`cosine` takes the rate down to 0 at the end of the run.",
 	"Learning.Warmup":           "The fraction of the run over which the rate first rises from 0.",
 	"Learning.WeightDecay":      "Added to the gradient under `sgd` and `adam`; decoupled under `adamw`. Default: with a `patience`, by the rows; see docs/training.md#defaults.",
+	"Learning.LoopNorm":         "The Frobenius norm past which learning may not grow weights that close a cycle; see docs/mathematics.md#cycles. 0 is no limit. Default: `0.15` for a graph with cycles and a data file.",
 	"Learning.Batch":            "Rows per update; an epoch's last batch may be shorter. Default: 128; for a file of under 1,024 training rows, an eighth of them.",
 	"Learning.Epochs":           "Passes over the training rows: exactly so many, or with a `patience` at most. Default: with a `patience`, `1000`.",
 	"Learning.Patience":         "Epochs without improvement before the run stops, with the model of its best; see docs/training.md. With 0 it takes all its `epochs`, and keeps the last. Default: for a file without `epochs`, `warmup` or a cosine, 400 updates' worth, from 5 to 50.",
