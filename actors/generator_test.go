@@ -82,7 +82,7 @@ func randomGraph(t *testing.T, rng *rand.Rand, f family) *netbuild.Graph {
 func drawTerm(rng *rand.Rand, n *netbuild.Node, f family) {
 	activations := slices.DeleteFunc(activation.Names(), func(name string) bool {
 		// gelu-erf is smooth, but settles as gelu does, which would then count twice.
-		return f.smooth && slices.Contains([]string{"relu", "leaky-relu", "hard-sigmoid", "hard-sigmoid-wide", "hard-tanh", "gelu-erf"}, name)
+		return f.smooth && corners[name].at != nil
 	})
 	losses := slices.DeleteFunc(loss.Names(), func(name string) bool {
 		return n.Hidden() && (loss.Find(name).Needs != nil || f.algorithm == "pc-e" && name != loss.Squared)

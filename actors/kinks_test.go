@@ -14,11 +14,14 @@ import (
 	"github.com/settle-sim/settle/netbuild"
 )
 
-// corners gives each kinked activation's corners, and its lower slope.
+// corners gives each kinked activation's corners, and the slopes on their two sides.
 var corners = map[string]struct {
-	at  []float64
-	low float64
-}{"relu": {[]float64{0}, 0}, "leaky-relu": {[]float64{0}, 0.01}, "hard-sigmoid": {[]float64{0, 1}, 0}, "hard-tanh": {[]float64{-1, 1}, 0}}
+	at        []float64
+	low, high float64
+}{
+	"relu": {[]float64{0}, 0, 1}, "leaky-relu": {[]float64{0}, 0.01, 1},
+	"hard-sigmoid": {[]float64{0, 1}, 0, 1}, "hard-tanh": {[]float64{-1, 1}, 0, 1}, "hard-sigmoid-wide": {[]float64{-3, 3}, 0, 1.0 / 6},
+}
 
 func kinked(g *netbuild.Graph) bool {
 	return slices.ContainsFunc(g.Nodes, func(n netbuild.Node) bool { return corners[n.Activation].at != nil })
@@ -30,7 +33,7 @@ type site struct{ row, node, parent, unit int }
 // freeSlope is that of a unit on a kink.
 type freeSlope struct {
 	site
-	slope, low float64
+	slope, low, high float64
 }
 
 // activateAt is activate, but a unit on a kink takes its free slope, once fitSlopes has given it one.
@@ -44,7 +47,7 @@ func (r *reference) activateAt(j, parent int, name string, x []float64) ([]float
 		here := site{r.row, j, parent, u}
 		i := slices.IndexFunc(r.free, func(f freeSlope) bool { return f.site == here })
 		if i < 0 {
-			i, r.free = len(r.free), append(r.free, freeSlope{here, slopes[u], corners[name].low})
+			i, r.free = len(r.free), append(r.free, freeSlope{here, slopes[u], corners[name].low, corners[name].high})
 		}
 		slopes[u] = r.free[i].slope
 	}
@@ -74,7 +77,7 @@ func (r *reference) fitSlopes(within float64) bool {
 	for range 2000 {
 		for i, column := range columns {
 			if f, size := &r.free[i], floats.Dot(column, column); size > 1e-24 {
-				best := max(f.low, min(f.slope-floats.Dot(gradients[f.row], column)/size, 1))
+				best := max(f.low, min(f.slope-floats.Dot(gradients[f.row], column)/size, f.high))
 				floats.AddScaled(gradients[f.row], best-f.slope, column)
 				f.slope = best
 			}

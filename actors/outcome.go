@@ -12,7 +12,8 @@ import (
 type Outcome struct {
 	Status           messages.Status
 	Residual, Energy float64
-	Steps            int // of the busiest actor
+	Steps            int     // of the busiest actor
+	ForwardLoss      float64 // the outputs' loss before settling, where they report it
 	NodeSteps        int64
 	Messages         int64 // between nodes
 	MaxStaleness     int
@@ -48,6 +49,7 @@ func (n *Network[T]) addReports() {
 		for part := n.layout.First[i]; part < n.layout.First[i+1]; part++ {
 			r := &n.coordinator.Reports[part]
 			node = NodeOutcome{node.Energy + r.Energy, max(node.Residual, r.Residual), r.Weight, max(node.Steps, r.Steps), node.Moved || r.Moved}
+			o.ForwardLoss += r.ForwardLoss
 			o.NodeSteps, o.Messages, o.MaxStaleness = o.NodeSteps+int64(r.Steps), o.Messages+r.Signals, max(o.MaxStaleness, r.MaxStaleness)
 		}
 		o.Energy, o.Residual, steps = o.Energy+node.Energy, max(o.Residual, node.Residual), max(steps, node.Steps)

@@ -58,6 +58,7 @@ type Report struct {
 	Residual, FirstResidual float64
 	Energy                  float64 // the node's w ℓ, as the batch mean
 	Weight                  float64 // its w in this phase
+	ForwardLoss             float64 // an output's w ℓ before settling, from a forward start under fixed weights
 	Steps                   int
 	Moved                   bool
 	LeftDomain              bool  // its own loss has

@@ -54,10 +54,19 @@ type Header struct {
 // Note goes with a row of a signal under waves.
 type Note struct {
 	Wave uint32  // to which it belongs, counted from 1
-	Busy uint32  // 1 if the row has not settled
+	Busy Cause   // why the row has not settled, or 0
 	Rate float32 // with a Value: the size of the row's step, or 0 if the sender took none
 	Sums Sums    // with Feedback: the receiver's share of them, over the sender and its descendants
 }
+
+// Cause is a set of reasons.
+type Cause uint32
+
+// The reasons why a row is busy.
+const (
+	Gradient   Cause = 1 << iota // its residual exceeds the tolerance
+	Multiplier                   // a unit has a slope from a kink that it does not lie on
+)
 
 // Sums say what a row's last step s achieved, where it changed the gradient g by y.
 type Sums struct {

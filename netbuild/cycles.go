@@ -69,3 +69,10 @@ func (g *Graph) cycleFrom(at int) (walk []string) {
 		at = g.parents[at][slices.IndexFunc(g.parents[at], func(p int) bool { return g.component[p] == g.component[at] })]
 	}
 }
+
+// Depth returns the most hidden nodes on any path of an acyclic graph.
+func (g *Graph) Depth() int {
+	nodes := slices.Clone(g.Nodes)
+	g.setLevels(nodes)
+	return (&Graph{Nodes: nodes}).Levels()
+}

@@ -23,13 +23,14 @@ type position struct {
 	Epochs  int    `yaml:"epochs"`  // that have been evaluated
 	Shuffle uint64 `yaml:"shuffle"` // the number of the first epoch's order
 	// Epoch.Samples is the place in the present epoch's order.
-	Total      work      `yaml:"total"`
-	Epoch      work      `yaml:"epoch"`
-	Unmoved    []int     `yaml:"unmoved,flow"` // the hidden nodes that have taken no step yet
-	Worst      shortfall `yaml:"worst,omitempty"`
-	Test       *Score    `yaml:"test"`
-	Validation *Score    `yaml:"validation"`
-	Trained    *Score    `yaml:"trained"` // of the training rows, where there are no others to watch or to judge by
+	Total      work       `yaml:"total"`
+	Epoch      work       `yaml:"epoch"`
+	Unmoved    []int      `yaml:"unmoved,flow"` // the hidden nodes that have taken no step yet
+	Worst      shortfall  `yaml:"worst,omitempty"`
+	Absorption absorption `yaml:"absorption,omitempty"`
+	Test       *Score     `yaml:"test"`
+	Validation *Score     `yaml:"validation"`
+	Trained    *Score     `yaml:"trained"` // of the training rows, where there are no others to watch or to judge by
 
 	FirstEnergy float64 `yaml:"first_energy"` // of the first batch
 	// Under patience, the scores above are those of the best epoch.

@@ -252,8 +252,12 @@ func (n *Network) String() string {
 		case node.Input():
 			fmt.Fprintf(table, "  %s\t%d\tinput\t-\t-\t-\t-\t-\n", node.Name, node.Size)
 		default:
-			fmt.Fprintf(table, "  %s\t%d\t%s\t%.60s\t%s\t%s\t%s\t%g\n", node.Name, node.Size, role,
-				strings.Join(node.Parents, ","), node.Activation, node.Form, node.Loss, node.LossWeight)
+			weight := fmt.Sprint(node.LossWeight)
+			if node.AutoWeight {
+				weight = "auto"
+			}
+			fmt.Fprintf(table, "  %s\t%d\t%s\t%.60s\t%s\t%s\t%s\t%s\n", node.Name, node.Size, role,
+				strings.Join(node.Parents, ","), node.Activation, node.Form, node.Loss, weight)
 		}
 	}
 	table.Flush()

@@ -20,9 +20,10 @@ type Result struct {
 	Samples          int64    `json:"samples"` // learned from
 	TrainSeconds     float64  `json:"train_seconds"`
 	SamplesPerSecond float64  `json:"samples_per_second"`
-	EquilibriumShare float64  `json:"equilibrium_share"`    // of batches
-	MeanSteps        float64  `json:"mean_steps"`           // of each batch's busiest node
-	WorstNode        string   `json:"worst_node,omitempty"` // with the worst residual in the batches that hit the step limit
+	EquilibriumShare float64  `json:"equilibrium_share"`            // of batches
+	MeanSteps        float64  `json:"mean_steps"`                   // of each batch's busiest node
+	WorstNode        string   `json:"worst_node,omitempty"`         // with the worst residual in the batches that hit the step limit
+	HiddenLossWeight float64  `json:"hidden_loss_weight,omitempty"` // that auto has reached
 	NodeSteps        int64    `json:"node_steps"`
 	Messages         int64    `json:"messages"`
 	Ticks            *float64 `json:"ticks,omitempty"` // of training; nil unless simulated
@@ -81,15 +82,16 @@ type Progress struct {
 
 // work adds up the phases of training.
 type work struct {
-	Samples   int64   `yaml:"samples"`
-	Batches   int64   `yaml:"batches"`
-	Settled   int64   `yaml:"settled"`
-	Steps     int64   `yaml:"steps"`
-	NodeSteps int64   `yaml:"node_steps"`
-	Messages  int64   `yaml:"messages"`
-	Energy    float64 `yaml:"energy"`
-	Seconds   float64 `yaml:"seconds"`
-	Ticks     float64 `yaml:"ticks"`
+	Samples     int64   `yaml:"samples"`
+	Batches     int64   `yaml:"batches"`
+	Settled     int64   `yaml:"settled"`
+	Steps       int64   `yaml:"steps"`
+	NodeSteps   int64   `yaml:"node_steps"`
+	Messages    int64   `yaml:"messages"`
+	Energy      float64 `yaml:"energy"`
+	ForwardLoss float64 `yaml:"forward_loss,omitempty"`
+	Seconds     float64 `yaml:"seconds"`
+	Ticks       float64 `yaml:"ticks"`
 }
 
 func (w *work) add(outcome *actors.Outcome, rows int) {
@@ -102,6 +104,7 @@ func (w *work) add(outcome *actors.Outcome, rows int) {
 	w.NodeSteps += outcome.NodeSteps
 	w.Messages += outcome.Messages
 	w.Ticks += outcome.Ticks
+	w.ForwardLoss += outcome.ForwardLoss * float64(rows)
 	w.Energy += outcome.Energy * float64(rows)
 }
 
@@ -134,14 +137,14 @@ func (t *training) sumUp(r *Result) {
 	r.Epochs, r.BestEpoch, r.Test, r.Validation = t.Epochs, t.BestEpoch, t.Test, t.Validation
 	r.Samples, r.TrainSeconds, r.NodeSteps, r.Messages = w.Samples, w.Seconds, w.NodeSteps, w.Messages
 	r.EquilibriumShare, r.MeanSteps, r.Ticks = w.perBatch(w.Settled), w.perBatch(w.Steps), t.experiment.Ticks(w.Ticks)
-	r.WorstNode = t.Worst.Node
+	r.WorstNode, r.HiddenLossWeight = t.Worst.Node, t.Absorption.Weight
 	if w.Seconds > 0 {
 		r.SamplesPerSecond = float64(w.Samples) / w.Seconds
 	}
 }
 
 func (t *training) warnings() (warnings []string) {
-	warnings = t.unsettledWarnings()
+	warnings = append(t.unsettledWarnings(), t.Absorption.warnings()...)
 	if change := t.experiment.DataChange(t.source.hash); change != "" {
 		warnings = append(warnings, change)
 	}

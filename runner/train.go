@@ -224,6 +224,7 @@ func (t *training) count(outcome *actors.Outcome, rows int) {
 	t.Epoch.add(outcome, rows)
 	t.Total.add(outcome, rows)
 	t.noteUnsettled(outcome)
+	t.noteWeight(outcome)
 	if moved := func(i int) bool { return outcome.Nodes[i].Moved }; slices.ContainsFunc(t.Unmoved, moved) {
 		t.Unmoved = slices.DeleteFunc(slices.Clone(t.Unmoved), moved) // a checkpoint shares the list
 	}
@@ -239,6 +240,7 @@ func (t *training) endEpoch(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	t.Absorption.endEpoch(w)
 	t.Epochs, t.Epoch = epoch.Number, work{}
 	if err := t.recordEpoch(epoch); err != nil {
 		return err

@@ -8459,9 +8459,9 @@ bad367:
 	VZEROUPPER
 	RET
 
-// func rampAVX2F32(rows *int32, count int, outArg uintptr, zArg uintptr, pushArg uintptr, forceArg uintptr, inArg uintptr, lowArg float32, highArg float32, leakArg float32, scaleArg uintptr) bool
+// func rampAVX2F32(rows *int32, count int, outArg uintptr, zArg uintptr, pushArg uintptr, forceArg uintptr, inArg uintptr, lowArg float32, highArg float32, leakArg float32, gainArg float32, shiftArg float32, scaleArg uintptr) bool
 // Requires: AVX
-TEXT ·rampAVX2F32(SB), NOSPLIT, $0-81
+TEXT ·rampAVX2F32(SB), NOSPLIT, $0-89
 	MOVQ         outArg+16(FP), AX
 	MOVQ         32(AX), AX
 	MOVQ         AX, CX
@@ -8471,9 +8471,11 @@ TEXT ·rampAVX2F32(SB), NOSPLIT, $0-81
 	LEAQ         window<>+0(SB), BX
 	NEGQ         DX
 	VMOVUPS      32(BX)(DX*4), Y0
-	VBROADCASTSS highArg+60(FP), Y1
-	VBROADCASTSS lowArg+56(FP), Y2
-	VBROADCASTSS leakArg+64(FP), Y3
+	VBROADCASTSS gainArg+68(FP), Y1
+	VBROADCASTSS highArg+60(FP), Y2
+	VBROADCASTSS lowArg+56(FP), Y3
+	VBROADCASTSS leakArg+64(FP), Y4
+	VBROADCASTSS shiftArg+72(FP), Y5
 	MOVQ         rows+0(FP), DX
 	MOVQ         count+8(FP), BX
 	LEAQ         -4(DX)(BX*4), BX
@@ -8507,34 +8509,35 @@ row373:
 	IMULQ  SI, R12
 	MOVQ   (R11), R11
 	LEAQ   (R11)(R12*4), R11
-	VXORPS Y4, Y4, Y4
+	VXORPS Y6, Y6, Y6
 	MOVQ   $0x00000000, R12
 	CMPQ   R12, CX
 	JAE    tail375
 
 vector374:
-	VMOVUPS     (R11)(R12*4), Y5
-	VANDPS      splat7fffffff7fffffff<>+0(SB), Y5, Y6
-	VPMAXSD     Y4, Y6, Y4
-	VMOVAPS     Y4, Y4
-	VMAXPS      Y5, Y2, Y6
-	VMINPS      Y6, Y1, Y6
-	VMOVUPS     splat0000000000000000<>+0(SB), Y7
-	VMINPS      Y5, Y7, Y7
-	VFMADD213PS Y6, Y3, Y7
-	VANDPS      splat7fffffff7fffffff<>+0(SB), Y7, Y6
-	VCMPPS      $0x11, splat0080000000800000<>+0(SB), Y6, Y6
-	VANDNPS     Y7, Y6, Y6
-	VSUBPS      Y5, Y1, Y7
-	VSUBPS      Y2, Y5, Y5
-	VMINPS      Y5, Y7, Y8
-	VMOVUPS     (R10)(R12*4), Y9
-	VXORPS      splat8000000080000000<>+0(SB), Y9, Y10
-	VCMPPS      $0x11, Y5, Y7, Y5
-	VBLENDVPS   Y5, Y10, Y9, Y5
-	VMOVUPS     Y6, (DI)(R12*4)
-	VMOVUPS     Y8, (R8)(R12*4)
-	VMOVUPS     Y5, (R9)(R12*4)
+	VMOVUPS     (R11)(R12*4), Y7
+	VANDPS      splat7fffffff7fffffff<>+0(SB), Y7, Y8
+	VPMAXSD     Y6, Y8, Y6
+	VMOVAPS     Y6, Y6
+	VMAXPS      Y7, Y3, Y8
+	VMINPS      Y8, Y2, Y8
+	VMOVUPS     splat0000000000000000<>+0(SB), Y9
+	VMINPS      Y7, Y9, Y9
+	VFMADD213PS Y8, Y4, Y9
+	VFMADD213PS Y5, Y1, Y9
+	VANDPS      splat7fffffff7fffffff<>+0(SB), Y9, Y8
+	VCMPPS      $0x11, splat0080000000800000<>+0(SB), Y8, Y8
+	VANDNPS     Y9, Y8, Y8
+	VSUBPS      Y7, Y2, Y9
+	VSUBPS      Y3, Y7, Y7
+	VMINPS      Y7, Y9, Y10
+	VMOVUPS     (R10)(R12*4), Y11
+	VXORPS      splat8000000080000000<>+0(SB), Y11, Y12
+	VCMPPS      $0x11, Y7, Y9, Y7
+	VBLENDVPS   Y7, Y12, Y11, Y7
+	VMOVUPS     Y8, (DI)(R12*4)
+	VMOVUPS     Y10, (R8)(R12*4)
+	VMOVUPS     Y7, (R9)(R12*4)
 	ADDQ        $0x08, R12
 	CMPQ        R12, CX
 	JB          vector374
@@ -8542,48 +8545,49 @@ vector374:
 tail375:
 	CMPQ        R12, AX
 	JAE         done376
-	VMASKMOVPS  (R11)(R12*4), Y0, Y5
-	VANDPS      splat7fffffff7fffffff<>+0(SB), Y5, Y6
-	VPMAXSD     Y4, Y6, Y6
-	VBLENDVPS   Y0, Y6, Y4, Y4
-	VMOVAPS     Y4, Y4
-	VMAXPS      Y5, Y2, Y6
-	VMINPS      Y6, Y1, Y6
-	VMOVUPS     splat0000000000000000<>+0(SB), Y7
-	VMINPS      Y5, Y7, Y7
-	VFMADD213PS Y6, Y3, Y7
-	VANDPS      splat7fffffff7fffffff<>+0(SB), Y7, Y6
-	VCMPPS      $0x11, splat0080000000800000<>+0(SB), Y6, Y6
-	VANDNPS     Y7, Y6, Y6
-	VSUBPS      Y5, Y1, Y7
-	VSUBPS      Y2, Y5, Y5
-	VMINPS      Y5, Y7, Y8
-	VMASKMOVPS  (R10)(R12*4), Y0, Y9
-	VXORPS      splat8000000080000000<>+0(SB), Y9, Y10
-	VCMPPS      $0x11, Y5, Y7, Y5
-	VBLENDVPS   Y5, Y10, Y9, Y5
-	VMASKMOVPS  Y6, Y0, (DI)(R12*4)
-	VMASKMOVPS  Y8, Y0, (R8)(R12*4)
-	VMASKMOVPS  Y5, Y0, (R9)(R12*4)
+	VMASKMOVPS  (R11)(R12*4), Y0, Y7
+	VANDPS      splat7fffffff7fffffff<>+0(SB), Y7, Y8
+	VPMAXSD     Y6, Y8, Y8
+	VBLENDVPS   Y0, Y8, Y6, Y6
+	VMOVAPS     Y6, Y6
+	VMAXPS      Y7, Y3, Y8
+	VMINPS      Y8, Y2, Y8
+	VMOVUPS     splat0000000000000000<>+0(SB), Y9
+	VMINPS      Y7, Y9, Y9
+	VFMADD213PS Y8, Y4, Y9
+	VFMADD213PS Y5, Y1, Y9
+	VANDPS      splat7fffffff7fffffff<>+0(SB), Y9, Y8
+	VCMPPS      $0x11, splat0080000000800000<>+0(SB), Y8, Y8
+	VANDNPS     Y9, Y8, Y8
+	VSUBPS      Y7, Y2, Y9
+	VSUBPS      Y3, Y7, Y7
+	VMINPS      Y7, Y9, Y10
+	VMASKMOVPS  (R10)(R12*4), Y0, Y11
+	VXORPS      splat8000000080000000<>+0(SB), Y11, Y12
+	VCMPPS      $0x11, Y7, Y9, Y7
+	VBLENDVPS   Y7, Y12, Y11, Y7
+	VMASKMOVPS  Y8, Y0, (DI)(R12*4)
+	VMASKMOVPS  Y10, Y0, (R8)(R12*4)
+	VMASKMOVPS  Y7, Y0, (R9)(R12*4)
 
 done376:
-	VPERM2F128 $0x01, Y4, Y4, Y5
-	VPMAXSD    Y4, Y5, Y4
-	VPERMILPS  $0x4e, Y4, Y5
-	VPMAXSD    Y4, Y5, Y4
-	VPERMILPS  $0xb1, Y4, Y5
-	VPMAXSD    Y4, Y5, Y4
-	MOVQ       scaleArg+72(FP), DI
-	VMOVSS     X4, (DI)(SI*4)
+	VPERM2F128 $0x01, Y6, Y6, Y7
+	VPMAXSD    Y6, Y7, Y6
+	VPERMILPS  $0x4e, Y6, Y7
+	VPMAXSD    Y6, Y7, Y6
+	VPERMILPS  $0xb1, Y6, Y7
+	VPMAXSD    Y6, Y7, Y6
+	MOVQ       scaleArg+80(FP), DI
+	VMOVSS     X6, (DI)(SI*4)
 	ADDQ       $0x04, DX
 	CMPQ       DX, BX
 	JBE        row373
-	MOVB       $0x01, ret+80(FP)
+	MOVB       $0x01, ret+88(FP)
 	VZEROUPPER
 	RET
 
 bad372:
-	MOVB $0x00, ret+80(FP)
+	MOVB $0x00, ret+88(FP)
 	VZEROUPPER
 	RET
 
@@ -14946,9 +14950,9 @@ bad684:
 	VZEROUPPER
 	RET
 
-// func rampAVX2F64(rows *int32, count int, outArg uintptr, zArg uintptr, pushArg uintptr, forceArg uintptr, inArg uintptr, lowArg float64, highArg float64, leakArg float64, scaleArg uintptr) bool
+// func rampAVX2F64(rows *int32, count int, outArg uintptr, zArg uintptr, pushArg uintptr, forceArg uintptr, inArg uintptr, lowArg float64, highArg float64, leakArg float64, gainArg float64, shiftArg float64, scaleArg uintptr) bool
 // Requires: AVX
-TEXT ·rampAVX2F64(SB), NOSPLIT, $0-89
+TEXT ·rampAVX2F64(SB), NOSPLIT, $0-105
 	MOVQ         outArg+16(FP), AX
 	MOVQ         32(AX), AX
 	MOVQ         AX, CX
@@ -14958,9 +14962,11 @@ TEXT ·rampAVX2F64(SB), NOSPLIT, $0-89
 	LEAQ         window<>+0(SB), BX
 	NEGQ         DX
 	VMOVUPS      32(BX)(DX*8), Y0
-	VBROADCASTSD highArg+64(FP), Y1
-	VBROADCASTSD lowArg+56(FP), Y2
-	VBROADCASTSD leakArg+72(FP), Y3
+	VBROADCASTSD gainArg+80(FP), Y1
+	VBROADCASTSD highArg+64(FP), Y2
+	VBROADCASTSD lowArg+56(FP), Y3
+	VBROADCASTSD leakArg+72(FP), Y4
+	VBROADCASTSD shiftArg+88(FP), Y5
 	MOVQ         rows+0(FP), DX
 	MOVQ         count+8(FP), BX
 	LEAQ         -4(DX)(BX*4), BX
@@ -14994,35 +15000,36 @@ row690:
 	IMULQ  SI, R12
 	MOVQ   (R11), R11
 	LEAQ   (R11)(R12*8), R11
-	VXORPS Y4, Y4, Y4
+	VXORPS Y6, Y6, Y6
 	MOVQ   $0x00000000, R12
 	CMPQ   R12, CX
 	JAE    tail692
 
 vector691:
-	VMOVUPS     (R11)(R12*8), Y5
-	VANDPD      splat7fffffffffffffff<>+0(SB), Y5, Y6
-	VPCMPGTQ    Y6, Y4, Y7
-	VBLENDVPD   Y7, Y4, Y6, Y4
-	VMOVAPS     Y4, Y4
-	VMAXPD      Y5, Y2, Y6
-	VMINPD      Y6, Y1, Y6
-	VMOVUPS     splat0000000000000000<>+0(SB), Y7
-	VMINPD      Y5, Y7, Y7
-	VFMADD213PD Y6, Y3, Y7
-	VANDPD      splat7fffffffffffffff<>+0(SB), Y7, Y6
-	VCMPPD      $0x11, splat0010000000000000<>+0(SB), Y6, Y6
-	VANDNPD     Y7, Y6, Y6
-	VSUBPD      Y5, Y1, Y7
-	VSUBPD      Y2, Y5, Y5
-	VMINPD      Y5, Y7, Y8
-	VMOVUPS     (R10)(R12*8), Y9
-	VXORPD      splat8000000000000000<>+0(SB), Y9, Y10
-	VCMPPD      $0x11, Y5, Y7, Y5
-	VBLENDVPD   Y5, Y10, Y9, Y5
-	VMOVUPS     Y6, (DI)(R12*8)
-	VMOVUPS     Y8, (R8)(R12*8)
-	VMOVUPS     Y5, (R9)(R12*8)
+	VMOVUPS     (R11)(R12*8), Y7
+	VANDPD      splat7fffffffffffffff<>+0(SB), Y7, Y8
+	VPCMPGTQ    Y8, Y6, Y9
+	VBLENDVPD   Y9, Y6, Y8, Y6
+	VMOVAPS     Y6, Y6
+	VMAXPD      Y7, Y3, Y8
+	VMINPD      Y8, Y2, Y8
+	VMOVUPS     splat0000000000000000<>+0(SB), Y9
+	VMINPD      Y7, Y9, Y9
+	VFMADD213PD Y8, Y4, Y9
+	VFMADD213PD Y5, Y1, Y9
+	VANDPD      splat7fffffffffffffff<>+0(SB), Y9, Y8
+	VCMPPD      $0x11, splat0010000000000000<>+0(SB), Y8, Y8
+	VANDNPD     Y9, Y8, Y8
+	VSUBPD      Y7, Y2, Y9
+	VSUBPD      Y3, Y7, Y7
+	VMINPD      Y7, Y9, Y10
+	VMOVUPS     (R10)(R12*8), Y11
+	VXORPD      splat8000000000000000<>+0(SB), Y11, Y12
+	VCMPPD      $0x11, Y7, Y9, Y7
+	VBLENDVPD   Y7, Y12, Y11, Y7
+	VMOVUPS     Y8, (DI)(R12*8)
+	VMOVUPS     Y10, (R8)(R12*8)
+	VMOVUPS     Y7, (R9)(R12*8)
 	ADDQ        $0x04, R12
 	CMPQ        R12, CX
 	JB          vector691
@@ -15030,49 +15037,50 @@ vector691:
 tail692:
 	CMPQ        R12, AX
 	JAE         done693
-	VMASKMOVPD  (R11)(R12*8), Y0, Y5
-	VANDPD      splat7fffffffffffffff<>+0(SB), Y5, Y6
-	VPCMPGTQ    Y6, Y4, Y7
-	VBLENDVPD   Y7, Y4, Y6, Y6
-	VBLENDVPD   Y0, Y6, Y4, Y4
-	VMOVAPS     Y4, Y4
-	VMAXPD      Y5, Y2, Y6
-	VMINPD      Y6, Y1, Y6
-	VMOVUPS     splat0000000000000000<>+0(SB), Y7
-	VMINPD      Y5, Y7, Y7
-	VFMADD213PD Y6, Y3, Y7
-	VANDPD      splat7fffffffffffffff<>+0(SB), Y7, Y6
-	VCMPPD      $0x11, splat0010000000000000<>+0(SB), Y6, Y6
-	VANDNPD     Y7, Y6, Y6
-	VSUBPD      Y5, Y1, Y7
-	VSUBPD      Y2, Y5, Y5
-	VMINPD      Y5, Y7, Y8
-	VMASKMOVPD  (R10)(R12*8), Y0, Y9
-	VXORPD      splat8000000000000000<>+0(SB), Y9, Y10
-	VCMPPD      $0x11, Y5, Y7, Y5
-	VBLENDVPD   Y5, Y10, Y9, Y5
-	VMASKMOVPD  Y6, Y0, (DI)(R12*8)
-	VMASKMOVPD  Y8, Y0, (R8)(R12*8)
-	VMASKMOVPD  Y5, Y0, (R9)(R12*8)
+	VMASKMOVPD  (R11)(R12*8), Y0, Y7
+	VANDPD      splat7fffffffffffffff<>+0(SB), Y7, Y8
+	VPCMPGTQ    Y8, Y6, Y9
+	VBLENDVPD   Y9, Y6, Y8, Y8
+	VBLENDVPD   Y0, Y8, Y6, Y6
+	VMOVAPS     Y6, Y6
+	VMAXPD      Y7, Y3, Y8
+	VMINPD      Y8, Y2, Y8
+	VMOVUPS     splat0000000000000000<>+0(SB), Y9
+	VMINPD      Y7, Y9, Y9
+	VFMADD213PD Y8, Y4, Y9
+	VFMADD213PD Y5, Y1, Y9
+	VANDPD      splat7fffffffffffffff<>+0(SB), Y9, Y8
+	VCMPPD      $0x11, splat0010000000000000<>+0(SB), Y8, Y8
+	VANDNPD     Y9, Y8, Y8
+	VSUBPD      Y7, Y2, Y9
+	VSUBPD      Y3, Y7, Y7
+	VMINPD      Y7, Y9, Y10
+	VMASKMOVPD  (R10)(R12*8), Y0, Y11
+	VXORPD      splat8000000000000000<>+0(SB), Y11, Y12
+	VCMPPD      $0x11, Y7, Y9, Y7
+	VBLENDVPD   Y7, Y12, Y11, Y7
+	VMASKMOVPD  Y8, Y0, (DI)(R12*8)
+	VMASKMOVPD  Y10, Y0, (R8)(R12*8)
+	VMASKMOVPD  Y7, Y0, (R9)(R12*8)
 
 done693:
-	VPERM2F128 $0x01, Y4, Y4, Y5
-	VPCMPGTQ   Y5, Y4, Y6
-	VBLENDVPD  Y6, Y4, Y5, Y4
-	VPERMILPS  $0x4e, Y4, Y5
-	VPCMPGTQ   Y5, Y4, Y6
-	VBLENDVPD  Y6, Y4, Y5, Y4
-	MOVQ       scaleArg+80(FP), DI
-	VMOVSD     X4, (DI)(SI*8)
+	VPERM2F128 $0x01, Y6, Y6, Y7
+	VPCMPGTQ   Y7, Y6, Y8
+	VBLENDVPD  Y8, Y6, Y7, Y6
+	VPERMILPS  $0x4e, Y6, Y7
+	VPCMPGTQ   Y7, Y6, Y8
+	VBLENDVPD  Y8, Y6, Y7, Y6
+	MOVQ       scaleArg+96(FP), DI
+	VMOVSD     X6, (DI)(SI*8)
 	ADDQ       $0x04, DX
 	CMPQ       DX, BX
 	JBE        row690
-	MOVB       $0x01, ret+88(FP)
+	MOVB       $0x01, ret+104(FP)
 	VZEROUPPER
 	RET
 
 bad689:
-	MOVB $0x00, ret+88(FP)
+	MOVB $0x00, ret+104(FP)
 	VZEROUPPER
 	RET
 

@@ -13944,9 +13944,9 @@ bad460:
 	VZEROUPPER
 	RET
 
-// func rampAVX512F32(rows *int32, count int, outArg uintptr, zArg uintptr, pushArg uintptr, forceArg uintptr, inArg uintptr, lowArg float32, highArg float32, leakArg float32, scaleArg uintptr) bool
+// func rampAVX512F32(rows *int32, count int, outArg uintptr, zArg uintptr, pushArg uintptr, forceArg uintptr, inArg uintptr, lowArg float32, highArg float32, leakArg float32, gainArg float32, shiftArg float32, scaleArg uintptr) bool
 // Requires: AVX, AVX512F, BMI2
-TEXT ·rampAVX512F32(SB), NOSPLIT, $0-81
+TEXT ·rampAVX512F32(SB), NOSPLIT, $0-89
 	MOVQ         outArg+16(FP), AX
 	MOVQ         32(AX), AX
 	MOVQ         AX, CX
@@ -13956,9 +13956,11 @@ TEXT ·rampAVX512F32(SB), NOSPLIT, $0-81
 	MOVQ         $-1, BX
 	BZHIQ        DX, BX, BX
 	KMOVW        BX, K1
-	VBROADCASTSS highArg+60(FP), Z0
-	VBROADCASTSS lowArg+56(FP), Z1
-	VBROADCASTSS leakArg+64(FP), Z2
+	VBROADCASTSS gainArg+68(FP), Z0
+	VBROADCASTSS highArg+60(FP), Z1
+	VBROADCASTSS lowArg+56(FP), Z2
+	VBROADCASTSS leakArg+64(FP), Z3
+	VBROADCASTSS shiftArg+72(FP), Z4
 	MOVQ         rows+0(FP), DX
 	MOVQ         count+8(FP), BX
 	LEAQ         -4(DX)(BX*4), BX
@@ -13992,33 +13994,34 @@ row466:
 	IMULQ  SI, R12
 	MOVQ   (R11), R11
 	LEAQ   (R11)(R12*4), R11
-	VXORPS Z3, Z3, Z3
+	VXORPS Z5, Z5, Z5
 	MOVQ   $0x00000000, R12
 	CMPQ   R12, CX
 	JAE    tail468
 
 vector467:
-	VMOVUPS     (R11)(R12*4), Z4
-	VANDPS      splat7fffffff7fffffff<>+0(SB), Z4, Z5
-	VPMAXSD     Z3, Z5, Z3
-	VMOVAPS     Z3, Z3
-	VMAXPS      Z4, Z1, Z5
-	VMINPS      Z5, Z0, Z5
-	VMOVUPS     splat0000000000000000<>+0(SB), Z6
-	VMINPS      Z4, Z6, Z6
-	VFMADD213PS Z5, Z2, Z6
-	VPTESTMD    splat7f8000007f800000<>+0(SB), Z6, K2
-	VMOVAPS.Z   Z6, K2, Z5
-	VSUBPS      Z4, Z0, Z6
-	VSUBPS      Z1, Z4, Z4
-	VMINPS      Z4, Z6, Z7
-	VMOVUPS     (R10)(R12*4), Z8
-	VXORPS      splat8000000080000000<>+0(SB), Z8, Z9
-	VCMPPS      $0x11, Z4, Z6, K2
-	VBLENDMPS   Z9, Z8, K2, Z4
-	VMOVUPS     Z5, (DI)(R12*4)
-	VMOVUPS     Z7, (R8)(R12*4)
-	VMOVUPS     Z4, (R9)(R12*4)
+	VMOVUPS     (R11)(R12*4), Z6
+	VANDPS      splat7fffffff7fffffff<>+0(SB), Z6, Z7
+	VPMAXSD     Z5, Z7, Z5
+	VMOVAPS     Z5, Z5
+	VMAXPS      Z6, Z2, Z7
+	VMINPS      Z7, Z1, Z7
+	VMOVUPS     splat0000000000000000<>+0(SB), Z8
+	VMINPS      Z6, Z8, Z8
+	VFMADD213PS Z7, Z3, Z8
+	VFMADD213PS Z4, Z0, Z8
+	VPTESTMD    splat7f8000007f800000<>+0(SB), Z8, K2
+	VMOVAPS.Z   Z8, K2, Z7
+	VSUBPS      Z6, Z1, Z8
+	VSUBPS      Z2, Z6, Z6
+	VMINPS      Z6, Z8, Z9
+	VMOVUPS     (R10)(R12*4), Z10
+	VXORPS      splat8000000080000000<>+0(SB), Z10, Z11
+	VCMPPS      $0x11, Z6, Z8, K2
+	VBLENDMPS   Z11, Z10, K2, Z6
+	VMOVUPS     Z7, (DI)(R12*4)
+	VMOVUPS     Z9, (R8)(R12*4)
+	VMOVUPS     Z6, (R9)(R12*4)
 	ADDQ        $0x10, R12
 	CMPQ        R12, CX
 	JB          vector467
@@ -14026,49 +14029,50 @@ vector467:
 tail468:
 	CMPQ        R12, AX
 	JAE         done469
-	VMOVUPS.Z   (R11)(R12*4), K1, Z4
-	VANDPS      splat7fffffff7fffffff<>+0(SB), Z4, Z5
-	VPMAXSD     Z3, Z5, Z5
-	VBLENDMPS   Z5, Z3, K1, Z3
-	VMOVAPS     Z3, Z3
-	VMAXPS      Z4, Z1, Z5
-	VMINPS      Z5, Z0, Z5
-	VMOVUPS     splat0000000000000000<>+0(SB), Z6
-	VMINPS      Z4, Z6, Z6
-	VFMADD213PS Z5, Z2, Z6
-	VPTESTMD    splat7f8000007f800000<>+0(SB), Z6, K2
-	VMOVAPS.Z   Z6, K2, Z5
-	VSUBPS      Z4, Z0, Z6
-	VSUBPS      Z1, Z4, Z4
-	VMINPS      Z4, Z6, Z7
-	VMOVUPS.Z   (R10)(R12*4), K1, Z8
-	VXORPS      splat8000000080000000<>+0(SB), Z8, Z9
-	VCMPPS      $0x11, Z4, Z6, K2
-	VBLENDMPS   Z9, Z8, K2, Z4
-	VMOVUPS     Z5, K1, (DI)(R12*4)
-	VMOVUPS     Z7, K1, (R8)(R12*4)
-	VMOVUPS     Z4, K1, (R9)(R12*4)
+	VMOVUPS.Z   (R11)(R12*4), K1, Z6
+	VANDPS      splat7fffffff7fffffff<>+0(SB), Z6, Z7
+	VPMAXSD     Z5, Z7, Z7
+	VBLENDMPS   Z7, Z5, K1, Z5
+	VMOVAPS     Z5, Z5
+	VMAXPS      Z6, Z2, Z7
+	VMINPS      Z7, Z1, Z7
+	VMOVUPS     splat0000000000000000<>+0(SB), Z8
+	VMINPS      Z6, Z8, Z8
+	VFMADD213PS Z7, Z3, Z8
+	VFMADD213PS Z4, Z0, Z8
+	VPTESTMD    splat7f8000007f800000<>+0(SB), Z8, K2
+	VMOVAPS.Z   Z8, K2, Z7
+	VSUBPS      Z6, Z1, Z8
+	VSUBPS      Z2, Z6, Z6
+	VMINPS      Z6, Z8, Z9
+	VMOVUPS.Z   (R10)(R12*4), K1, Z10
+	VXORPS      splat8000000080000000<>+0(SB), Z10, Z11
+	VCMPPS      $0x11, Z6, Z8, K2
+	VBLENDMPS   Z11, Z10, K2, Z6
+	VMOVUPS     Z7, K1, (DI)(R12*4)
+	VMOVUPS     Z9, K1, (R8)(R12*4)
+	VMOVUPS     Z6, K1, (R9)(R12*4)
 
 done469:
-	VSHUFF32X4 $0x4e, Z3, Z3, Z4
-	VPMAXSD    Z3, Z4, Z3
-	VSHUFF32X4 $0xb1, Z3, Z3, Z4
-	VPMAXSD    Z3, Z4, Z3
-	VPERMILPS  $0x4e, Z3, Z4
-	VPMAXSD    Z3, Z4, Z3
-	VPERMILPS  $0xb1, Z3, Z4
-	VPMAXSD    Z3, Z4, Z3
-	MOVQ       scaleArg+72(FP), DI
-	VMOVSS     X3, (DI)(SI*4)
+	VSHUFF32X4 $0x4e, Z5, Z5, Z6
+	VPMAXSD    Z5, Z6, Z5
+	VSHUFF32X4 $0xb1, Z5, Z5, Z6
+	VPMAXSD    Z5, Z6, Z5
+	VPERMILPS  $0x4e, Z5, Z6
+	VPMAXSD    Z5, Z6, Z5
+	VPERMILPS  $0xb1, Z5, Z6
+	VPMAXSD    Z5, Z6, Z5
+	MOVQ       scaleArg+80(FP), DI
+	VMOVSS     X5, (DI)(SI*4)
 	ADDQ       $0x04, DX
 	CMPQ       DX, BX
 	JBE        row466
-	MOVB       $0x01, ret+80(FP)
+	MOVB       $0x01, ret+88(FP)
 	VZEROUPPER
 	RET
 
 bad465:
-	MOVB $0x00, ret+80(FP)
+	MOVB $0x00, ret+88(FP)
 	VZEROUPPER
 	RET
 
@@ -23139,9 +23143,9 @@ bad840:
 	VZEROUPPER
 	RET
 
-// func rampAVX512F64(rows *int32, count int, outArg uintptr, zArg uintptr, pushArg uintptr, forceArg uintptr, inArg uintptr, lowArg float64, highArg float64, leakArg float64, scaleArg uintptr) bool
+// func rampAVX512F64(rows *int32, count int, outArg uintptr, zArg uintptr, pushArg uintptr, forceArg uintptr, inArg uintptr, lowArg float64, highArg float64, leakArg float64, gainArg float64, shiftArg float64, scaleArg uintptr) bool
 // Requires: AVX, AVX512F, BMI2
-TEXT ·rampAVX512F64(SB), NOSPLIT, $0-89
+TEXT ·rampAVX512F64(SB), NOSPLIT, $0-105
 	MOVQ         outArg+16(FP), AX
 	MOVQ         32(AX), AX
 	MOVQ         AX, CX
@@ -23151,9 +23155,11 @@ TEXT ·rampAVX512F64(SB), NOSPLIT, $0-89
 	MOVQ         $-1, BX
 	BZHIQ        DX, BX, BX
 	KMOVW        BX, K1
-	VBROADCASTSD highArg+64(FP), Z0
-	VBROADCASTSD lowArg+56(FP), Z1
-	VBROADCASTSD leakArg+72(FP), Z2
+	VBROADCASTSD gainArg+80(FP), Z0
+	VBROADCASTSD highArg+64(FP), Z1
+	VBROADCASTSD lowArg+56(FP), Z2
+	VBROADCASTSD leakArg+72(FP), Z3
+	VBROADCASTSD shiftArg+88(FP), Z4
 	MOVQ         rows+0(FP), DX
 	MOVQ         count+8(FP), BX
 	LEAQ         -4(DX)(BX*4), BX
@@ -23187,33 +23193,34 @@ row846:
 	IMULQ  SI, R12
 	MOVQ   (R11), R11
 	LEAQ   (R11)(R12*8), R11
-	VXORPS Z3, Z3, Z3
+	VXORPS Z5, Z5, Z5
 	MOVQ   $0x00000000, R12
 	CMPQ   R12, CX
 	JAE    tail848
 
 vector847:
-	VMOVUPS     (R11)(R12*8), Z4
-	VANDPD      splat7fffffffffffffff<>+0(SB), Z4, Z5
-	VPMAXSQ     Z3, Z5, Z3
-	VMOVAPS     Z3, Z3
-	VMAXPD      Z4, Z1, Z5
-	VMINPD      Z5, Z0, Z5
-	VMOVUPS     splat0000000000000000<>+0(SB), Z6
-	VMINPD      Z4, Z6, Z6
-	VFMADD213PD Z5, Z2, Z6
-	VPTESTMQ    splat7ff0000000000000<>+0(SB), Z6, K2
-	VMOVAPD.Z   Z6, K2, Z5
-	VSUBPD      Z4, Z0, Z6
-	VSUBPD      Z1, Z4, Z4
-	VMINPD      Z4, Z6, Z7
-	VMOVUPS     (R10)(R12*8), Z8
-	VXORPD      splat8000000000000000<>+0(SB), Z8, Z9
-	VCMPPD      $0x11, Z4, Z6, K2
-	VBLENDMPD   Z9, Z8, K2, Z4
-	VMOVUPS     Z5, (DI)(R12*8)
-	VMOVUPS     Z7, (R8)(R12*8)
-	VMOVUPS     Z4, (R9)(R12*8)
+	VMOVUPS     (R11)(R12*8), Z6
+	VANDPD      splat7fffffffffffffff<>+0(SB), Z6, Z7
+	VPMAXSQ     Z5, Z7, Z5
+	VMOVAPS     Z5, Z5
+	VMAXPD      Z6, Z2, Z7
+	VMINPD      Z7, Z1, Z7
+	VMOVUPS     splat0000000000000000<>+0(SB), Z8
+	VMINPD      Z6, Z8, Z8
+	VFMADD213PD Z7, Z3, Z8
+	VFMADD213PD Z4, Z0, Z8
+	VPTESTMQ    splat7ff0000000000000<>+0(SB), Z8, K2
+	VMOVAPD.Z   Z8, K2, Z7
+	VSUBPD      Z6, Z1, Z8
+	VSUBPD      Z2, Z6, Z6
+	VMINPD      Z6, Z8, Z9
+	VMOVUPS     (R10)(R12*8), Z10
+	VXORPD      splat8000000000000000<>+0(SB), Z10, Z11
+	VCMPPD      $0x11, Z6, Z8, K2
+	VBLENDMPD   Z11, Z10, K2, Z6
+	VMOVUPS     Z7, (DI)(R12*8)
+	VMOVUPS     Z9, (R8)(R12*8)
+	VMOVUPS     Z6, (R9)(R12*8)
 	ADDQ        $0x08, R12
 	CMPQ        R12, CX
 	JB          vector847
@@ -23221,47 +23228,48 @@ vector847:
 tail848:
 	CMPQ        R12, AX
 	JAE         done849
-	VMOVUPD.Z   (R11)(R12*8), K1, Z4
-	VANDPD      splat7fffffffffffffff<>+0(SB), Z4, Z5
-	VPMAXSQ     Z3, Z5, Z5
-	VBLENDMPD   Z5, Z3, K1, Z3
-	VMOVAPS     Z3, Z3
-	VMAXPD      Z4, Z1, Z5
-	VMINPD      Z5, Z0, Z5
-	VMOVUPS     splat0000000000000000<>+0(SB), Z6
-	VMINPD      Z4, Z6, Z6
-	VFMADD213PD Z5, Z2, Z6
-	VPTESTMQ    splat7ff0000000000000<>+0(SB), Z6, K2
-	VMOVAPD.Z   Z6, K2, Z5
-	VSUBPD      Z4, Z0, Z6
-	VSUBPD      Z1, Z4, Z4
-	VMINPD      Z4, Z6, Z7
-	VMOVUPD.Z   (R10)(R12*8), K1, Z8
-	VXORPD      splat8000000000000000<>+0(SB), Z8, Z9
-	VCMPPD      $0x11, Z4, Z6, K2
-	VBLENDMPD   Z9, Z8, K2, Z4
-	VMOVUPD     Z5, K1, (DI)(R12*8)
-	VMOVUPD     Z7, K1, (R8)(R12*8)
-	VMOVUPD     Z4, K1, (R9)(R12*8)
+	VMOVUPD.Z   (R11)(R12*8), K1, Z6
+	VANDPD      splat7fffffffffffffff<>+0(SB), Z6, Z7
+	VPMAXSQ     Z5, Z7, Z7
+	VBLENDMPD   Z7, Z5, K1, Z5
+	VMOVAPS     Z5, Z5
+	VMAXPD      Z6, Z2, Z7
+	VMINPD      Z7, Z1, Z7
+	VMOVUPS     splat0000000000000000<>+0(SB), Z8
+	VMINPD      Z6, Z8, Z8
+	VFMADD213PD Z7, Z3, Z8
+	VFMADD213PD Z4, Z0, Z8
+	VPTESTMQ    splat7ff0000000000000<>+0(SB), Z8, K2
+	VMOVAPD.Z   Z8, K2, Z7
+	VSUBPD      Z6, Z1, Z8
+	VSUBPD      Z2, Z6, Z6
+	VMINPD      Z6, Z8, Z9
+	VMOVUPD.Z   (R10)(R12*8), K1, Z10
+	VXORPD      splat8000000000000000<>+0(SB), Z10, Z11
+	VCMPPD      $0x11, Z6, Z8, K2
+	VBLENDMPD   Z11, Z10, K2, Z6
+	VMOVUPD     Z7, K1, (DI)(R12*8)
+	VMOVUPD     Z9, K1, (R8)(R12*8)
+	VMOVUPD     Z6, K1, (R9)(R12*8)
 
 done849:
-	VSHUFF32X4 $0x4e, Z3, Z3, Z4
-	VPMAXSQ    Z3, Z4, Z3
-	VSHUFF32X4 $0xb1, Z3, Z3, Z4
-	VPMAXSQ    Z3, Z4, Z3
-	VPERMILPS  $0x4e, Z3, Z4
-	VPMAXSQ    Z3, Z4, Z3
-	MOVQ       scaleArg+80(FP), DI
-	VMOVSD     X3, (DI)(SI*8)
+	VSHUFF32X4 $0x4e, Z5, Z5, Z6
+	VPMAXSQ    Z5, Z6, Z5
+	VSHUFF32X4 $0xb1, Z5, Z5, Z6
+	VPMAXSQ    Z5, Z6, Z5
+	VPERMILPS  $0x4e, Z5, Z6
+	VPMAXSQ    Z5, Z6, Z5
+	MOVQ       scaleArg+96(FP), DI
+	VMOVSD     X5, (DI)(SI*8)
 	ADDQ       $0x04, DX
 	CMPQ       DX, BX
 	JBE        row846
-	MOVB       $0x01, ret+88(FP)
+	MOVB       $0x01, ret+104(FP)
 	VZEROUPPER
 	RET
 
 bad845:
-	MOVB $0x00, ret+88(FP)
+	MOVB $0x00, ret+104(FP)
 	VZEROUPPER
 	RET
 

@@ -2402,8 +2402,9 @@ func secantPortable[T Float](rows Rows, before, g *Matrix[T], along, change, lef
 
 // Ramp is the function that is the identity between low and high, has the slope leak below low, and is flat above high.
 // Of its two corners a unit takes the nearer. z is its distance inside the interval, and push is the force that drives it
-// outward, under which the corner is convex. scale[r] = max|in[r]|.
-func Ramp[T Float](rows Rows, out, z, push, force, in *Matrix[T], low, high, leak T, scale []T) {
+// outward, under which the corner is convex. out is gain times that
+// function, plus shift, and scale[r] = max|in[r]|.
+func Ramp[T Float](rows Rows, out, z, push, force, in *Matrix[T], low, high, leak, gain, shift T, scale []T) {
 	if len(rows) == 0 {
 		return
 	}
@@ -2414,22 +2415,22 @@ func Ramp[T Float](rows Rows, out, z, push, force, in *Matrix[T], low, high, lea
 	ok := true
 	switch {
 	case unsafe.Sizeof(T(0)) == 4 && current == AVX512:
-		ok = rampAVX512F32(&rows[0], len(rows), unsafe.Pointer(out), unsafe.Pointer(z), unsafe.Pointer(push), unsafe.Pointer(force), unsafe.Pointer(in), float32(low), float32(high), float32(leak), unsafe.Pointer(unsafe.SliceData(scale)))
+		ok = rampAVX512F32(&rows[0], len(rows), unsafe.Pointer(out), unsafe.Pointer(z), unsafe.Pointer(push), unsafe.Pointer(force), unsafe.Pointer(in), float32(low), float32(high), float32(leak), float32(gain), float32(shift), unsafe.Pointer(unsafe.SliceData(scale)))
 	case unsafe.Sizeof(T(0)) == 8 && current == AVX512:
-		ok = rampAVX512F64(&rows[0], len(rows), unsafe.Pointer(out), unsafe.Pointer(z), unsafe.Pointer(push), unsafe.Pointer(force), unsafe.Pointer(in), float64(low), float64(high), float64(leak), unsafe.Pointer(unsafe.SliceData(scale)))
+		ok = rampAVX512F64(&rows[0], len(rows), unsafe.Pointer(out), unsafe.Pointer(z), unsafe.Pointer(push), unsafe.Pointer(force), unsafe.Pointer(in), float64(low), float64(high), float64(leak), float64(gain), float64(shift), unsafe.Pointer(unsafe.SliceData(scale)))
 	case unsafe.Sizeof(T(0)) == 4 && current == AVX2:
-		ok = rampAVX2F32(&rows[0], len(rows), unsafe.Pointer(out), unsafe.Pointer(z), unsafe.Pointer(push), unsafe.Pointer(force), unsafe.Pointer(in), float32(low), float32(high), float32(leak), unsafe.Pointer(unsafe.SliceData(scale)))
+		ok = rampAVX2F32(&rows[0], len(rows), unsafe.Pointer(out), unsafe.Pointer(z), unsafe.Pointer(push), unsafe.Pointer(force), unsafe.Pointer(in), float32(low), float32(high), float32(leak), float32(gain), float32(shift), unsafe.Pointer(unsafe.SliceData(scale)))
 	case unsafe.Sizeof(T(0)) == 8 && current == AVX2:
-		ok = rampAVX2F64(&rows[0], len(rows), unsafe.Pointer(out), unsafe.Pointer(z), unsafe.Pointer(push), unsafe.Pointer(force), unsafe.Pointer(in), float64(low), float64(high), float64(leak), unsafe.Pointer(unsafe.SliceData(scale)))
+		ok = rampAVX2F64(&rows[0], len(rows), unsafe.Pointer(out), unsafe.Pointer(z), unsafe.Pointer(push), unsafe.Pointer(force), unsafe.Pointer(in), float64(low), float64(high), float64(leak), float64(gain), float64(shift), unsafe.Pointer(unsafe.SliceData(scale)))
 	default:
-		rampPortable(rows, out, z, push, force, in, low, high, leak, scale)
+		rampPortable(rows, out, z, push, force, in, low, high, leak, gain, shift, scale)
 	}
 	if !ok {
 		panic(badRows)
 	}
 }
 
-func rampPortable[T Float](rows Rows, out, z, push, force, in *Matrix[T], low, high, leak T, scale []T) {
+func rampPortable[T Float](rows Rows, out, z, push, force, in *Matrix[T], low, high, leak, gain, shift T, scale []T) {
 	for _, r := range rows {
 		out := out.Row(int(r))
 		z := z.Row(int(r))
@@ -2444,14 +2445,16 @@ func rampPortable[T Float](rows Rows, out, z, push, force, in *Matrix[T], low, h
 			x3 := min(T(0), in[col])
 			x4 := leak * x3
 			x5 := x2 + x4
-			x6 := flush(x5)
-			x7 := high - in[col]
-			x8 := in[col] - low
-			x9 := min(x7, x8)
-			x10 := x7 < x8
-			x11 := -force[col]
-			x12 := where(x10, x11, force[col])
-			out[col], z[col], push[col] = x6, x9, x12
+			x6 := gain * x5
+			x7 := x6 + shift
+			x8 := flush(x7)
+			x9 := high - in[col]
+			x10 := in[col] - low
+			x11 := min(x9, x10)
+			x12 := x9 < x10
+			x13 := -force[col]
+			x14 := where(x12, x13, force[col])
+			out[col], z[col], push[col] = x8, x11, x14
 		}
 		scale[r] = total0
 	}

@@ -216,7 +216,7 @@ func strideAVX512F32(rows *int32, count int, eArg unsafe.Pointer, beforeArg unsa
 func secantAVX512F32(rows *int32, count int, beforeArg unsafe.Pointer, gArg unsafe.Pointer, alongArg unsafe.Pointer, changeArg unsafe.Pointer, leftArg unsafe.Pointer) bool
 
 //go:noescape
-func rampAVX512F32(rows *int32, count int, outArg unsafe.Pointer, zArg unsafe.Pointer, pushArg unsafe.Pointer, forceArg unsafe.Pointer, inArg unsafe.Pointer, lowArg float32, highArg float32, leakArg float32, scaleArg unsafe.Pointer) bool
+func rampAVX512F32(rows *int32, count int, outArg unsafe.Pointer, zArg unsafe.Pointer, pushArg unsafe.Pointer, forceArg unsafe.Pointer, inArg unsafe.Pointer, lowArg float32, highArg float32, leakArg float32, gainArg float32, shiftArg float32, scaleArg unsafe.Pointer) bool
 
 //go:noescape
 func adaptGiveAVX512F32(rows *int32, count int, shareArg unsafe.Pointer, giveArg unsafe.Pointer, beforeArg unsafe.Pointer, zArg unsafe.Pointer, pushArg unsafe.Pointer, edgeArg float32, leastArg float32, mostArg float32) bool
@@ -372,7 +372,7 @@ func strideAVX512F64(rows *int32, count int, eArg unsafe.Pointer, beforeArg unsa
 func secantAVX512F64(rows *int32, count int, beforeArg unsafe.Pointer, gArg unsafe.Pointer, alongArg unsafe.Pointer, changeArg unsafe.Pointer, leftArg unsafe.Pointer) bool
 
 //go:noescape
-func rampAVX512F64(rows *int32, count int, outArg unsafe.Pointer, zArg unsafe.Pointer, pushArg unsafe.Pointer, forceArg unsafe.Pointer, inArg unsafe.Pointer, lowArg float64, highArg float64, leakArg float64, scaleArg unsafe.Pointer) bool
+func rampAVX512F64(rows *int32, count int, outArg unsafe.Pointer, zArg unsafe.Pointer, pushArg unsafe.Pointer, forceArg unsafe.Pointer, inArg unsafe.Pointer, lowArg float64, highArg float64, leakArg float64, gainArg float64, shiftArg float64, scaleArg unsafe.Pointer) bool
 
 //go:noescape
 func adaptGiveAVX512F64(rows *int32, count int, shareArg unsafe.Pointer, giveArg unsafe.Pointer, beforeArg unsafe.Pointer, zArg unsafe.Pointer, pushArg unsafe.Pointer, edgeArg float64, leastArg float64, mostArg float64) bool
@@ -570,7 +570,7 @@ func strideAVX2F32(rows *int32, count int, eArg unsafe.Pointer, beforeArg unsafe
 func secantAVX2F32(rows *int32, count int, beforeArg unsafe.Pointer, gArg unsafe.Pointer, alongArg unsafe.Pointer, changeArg unsafe.Pointer, leftArg unsafe.Pointer) bool
 
 //go:noescape
-func rampAVX2F32(rows *int32, count int, outArg unsafe.Pointer, zArg unsafe.Pointer, pushArg unsafe.Pointer, forceArg unsafe.Pointer, inArg unsafe.Pointer, lowArg float32, highArg float32, leakArg float32, scaleArg unsafe.Pointer) bool
+func rampAVX2F32(rows *int32, count int, outArg unsafe.Pointer, zArg unsafe.Pointer, pushArg unsafe.Pointer, forceArg unsafe.Pointer, inArg unsafe.Pointer, lowArg float32, highArg float32, leakArg float32, gainArg float32, shiftArg float32, scaleArg unsafe.Pointer) bool
 
 //go:noescape
 func adaptGiveAVX2F32(rows *int32, count int, shareArg unsafe.Pointer, giveArg unsafe.Pointer, beforeArg unsafe.Pointer, zArg unsafe.Pointer, pushArg unsafe.Pointer, edgeArg float32, leastArg float32, mostArg float32) bool
@@ -726,7 +726,7 @@ func strideAVX2F64(rows *int32, count int, eArg unsafe.Pointer, beforeArg unsafe
 func secantAVX2F64(rows *int32, count int, beforeArg unsafe.Pointer, gArg unsafe.Pointer, alongArg unsafe.Pointer, changeArg unsafe.Pointer, leftArg unsafe.Pointer) bool
 
 //go:noescape
-func rampAVX2F64(rows *int32, count int, outArg unsafe.Pointer, zArg unsafe.Pointer, pushArg unsafe.Pointer, forceArg unsafe.Pointer, inArg unsafe.Pointer, lowArg float64, highArg float64, leakArg float64, scaleArg unsafe.Pointer) bool
+func rampAVX2F64(rows *int32, count int, outArg unsafe.Pointer, zArg unsafe.Pointer, pushArg unsafe.Pointer, forceArg unsafe.Pointer, inArg unsafe.Pointer, lowArg float64, highArg float64, leakArg float64, gainArg float64, shiftArg float64, scaleArg unsafe.Pointer) bool
 
 //go:noescape
 func adaptGiveAVX2F64(rows *int32, count int, shareArg unsafe.Pointer, giveArg unsafe.Pointer, beforeArg unsafe.Pointer, zArg unsafe.Pointer, pushArg unsafe.Pointer, edgeArg float64, leastArg float64, mostArg float64) bool

@@ -262,7 +262,7 @@ func secantAVX512F32(rows *int32, count int, beforeArg unsafe.Pointer, gArg unsa
 	panic(noAssembly)
 }
 
-func rampAVX512F32(rows *int32, count int, outArg unsafe.Pointer, zArg unsafe.Pointer, pushArg unsafe.Pointer, forceArg unsafe.Pointer, inArg unsafe.Pointer, lowArg float32, highArg float32, leakArg float32, scaleArg unsafe.Pointer) bool {
+func rampAVX512F32(rows *int32, count int, outArg unsafe.Pointer, zArg unsafe.Pointer, pushArg unsafe.Pointer, forceArg unsafe.Pointer, inArg unsafe.Pointer, lowArg float32, highArg float32, leakArg float32, gainArg float32, shiftArg float32, scaleArg unsafe.Pointer) bool {
 	panic(noAssembly)
 }
 
@@ -470,7 +470,7 @@ func secantAVX512F64(rows *int32, count int, beforeArg unsafe.Pointer, gArg unsa
 	panic(noAssembly)
 }
 
-func rampAVX512F64(rows *int32, count int, outArg unsafe.Pointer, zArg unsafe.Pointer, pushArg unsafe.Pointer, forceArg unsafe.Pointer, inArg unsafe.Pointer, lowArg float64, highArg float64, leakArg float64, scaleArg unsafe.Pointer) bool {
+func rampAVX512F64(rows *int32, count int, outArg unsafe.Pointer, zArg unsafe.Pointer, pushArg unsafe.Pointer, forceArg unsafe.Pointer, inArg unsafe.Pointer, lowArg float64, highArg float64, leakArg float64, gainArg float64, shiftArg float64, scaleArg unsafe.Pointer) bool {
 	panic(noAssembly)
 }
 
@@ -734,7 +734,7 @@ func secantAVX2F32(rows *int32, count int, beforeArg unsafe.Pointer, gArg unsafe
 	panic(noAssembly)
 }
 
-func rampAVX2F32(rows *int32, count int, outArg unsafe.Pointer, zArg unsafe.Pointer, pushArg unsafe.Pointer, forceArg unsafe.Pointer, inArg unsafe.Pointer, lowArg float32, highArg float32, leakArg float32, scaleArg unsafe.Pointer) bool {
+func rampAVX2F32(rows *int32, count int, outArg unsafe.Pointer, zArg unsafe.Pointer, pushArg unsafe.Pointer, forceArg unsafe.Pointer, inArg unsafe.Pointer, lowArg float32, highArg float32, leakArg float32, gainArg float32, shiftArg float32, scaleArg unsafe.Pointer) bool {
 	panic(noAssembly)
 }
 
@@ -942,7 +942,7 @@ func secantAVX2F64(rows *int32, count int, beforeArg unsafe.Pointer, gArg unsafe
 	panic(noAssembly)
 }
 
-func rampAVX2F64(rows *int32, count int, outArg unsafe.Pointer, zArg unsafe.Pointer, pushArg unsafe.Pointer, forceArg unsafe.Pointer, inArg unsafe.Pointer, lowArg float64, highArg float64, leakArg float64, scaleArg unsafe.Pointer) bool {
+func rampAVX2F64(rows *int32, count int, outArg unsafe.Pointer, zArg unsafe.Pointer, pushArg unsafe.Pointer, forceArg unsafe.Pointer, inArg unsafe.Pointer, lowArg float64, highArg float64, leakArg float64, gainArg float64, shiftArg float64, scaleArg unsafe.Pointer) bool {
 	panic(noAssembly)
 }
 

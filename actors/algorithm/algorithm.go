@@ -82,8 +82,10 @@ func (k *Key) Of(s *node.Settings) float64 {
 // Blueprint returns what the nodes of g are built from. The algorithm must have accepted g and s.
 func Blueprint[T tensor.Float](a *Algorithm, g *netbuild.Graph, s node.Settings) node.Blueprint[T] {
 	s.Waves = s.Waves || a.AlwaysWaves
-	s.AdaptsWeight = a.AdaptsWeight && s.Rate == node.Auto && s.Tolerance != 0 && s.Temperature == 0 && s.Init == node.InitForward &&
-		slices.ContainsFunc(g.Nodes, func(n netbuild.Node) bool { return n.AutoWeight })
+	if a.AdaptsWeight && s.Rate == node.Auto && s.Tolerance != 0 && s.Temperature == 0 && s.Init == node.InitForward &&
+		slices.ContainsFunc(g.Nodes, func(n netbuild.Node) bool { return n.AutoWeight }) {
+		s.FirstWeight = s.WeightForDepth(g.Depth())
+	}
 	s.Cyclic = g.Cycle() != ""
 	if s.Temperature > 0 {
 		s.Tolerance = 0

@@ -63,6 +63,7 @@ type progress struct {
 	askedWeight   float32 // the most that an output below asks hidden nodes for
 	firstResidual float64 // the largest before the first step
 	firstError    float64 // an output's Σ δ² after the forward pass
+	forwardLoss   float64 // or its w ℓ
 	signals       int64
 }
 
@@ -289,7 +290,7 @@ func (a *activity[T]) account(r *messages.Report) {
 	if a.measured {
 		r.Residual, r.FirstResidual = float64(slices.Max(a.Residual)), a.firstResidual
 	}
-	r.Residual, r.Weight = max(r.Residual, gap), a.Weight
+	r.Residual, r.Weight, r.ForwardLoss = max(r.Residual, gap), a.Weight, a.forwardLoss
 	r.Steps, r.Moved, r.MaxStaleness = max(a.Step, a.kinks.retries), a.hasMoved, int(a.mostStaleness)
 }
 

@@ -33,11 +33,7 @@ func (a *activity[T]) firstPrediction() {
 		a.publish(a.All)
 	}
 	a.newWeights = false
-	if a.Clamped && a.adaptsWeight() {
-		a.refresh()
-		a.await()
-		a.firstError = float64(a.squaredError())
-	}
+	a.noteForwardPass()
 }
 
 func (a *activity[T]) forwardStartRows(rows tensor.Rows) {

@@ -57,7 +57,7 @@ func (w *Synapses[T]) save() (memory []messages.Parameter) {
 	o := &w.optimizer
 	add(memoryCount, float64(o.count))
 	add(memoryEstimates, w.function.Estimates()...)
-	if c := &w.weight; o.settings.AdaptsWeight {
+	if c := &w.weight; o.settings.FirstWeight != 0 {
 		add(memoryWeight, widened([]T{c.asked, c.first, c.last, c.rows})...)
 	}
 	if w.carried.assigned {

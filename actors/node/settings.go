@@ -38,8 +38,8 @@ type Settings struct {
 	LearningRate, WeightDecay float64
 	LoopNorm                  float64 // the most to which learning grows the weights that close a cycle; 0 for no limit
 
-	// AdaptsWeight says that outputs ask for hidden weights; see weight.go.
-	AdaptsWeight bool
+	// FirstWeight, if not 0, is where automatic hidden weights start, and says that they may rise; see weight.go.
+	FirstWeight float64
 
 	// Own holds the values of the algorithm's own keys, by their full names.
 	Own map[string]float64

@@ -96,7 +96,7 @@ func (p *waves[T]) noteDown(a *activity[T], rows tensor.Rows) {
 	for _, r := range rows {
 		note := messages.Note{Wave: p.round + 1, Busy: p.fromParents(a, r).Busy}
 		if a.kinks.unsettled(r) {
-			note.Busy = 1
+			note.Busy |= messages.Multiplier
 		}
 		a.notesDown[r] = note
 	}
@@ -157,7 +157,7 @@ func (p *waves[T]) noteUp(a *activity[T]) {
 			note.Sums, note.Busy = a.Notes[r].Sums, down.Busy
 		}
 		if len(moving) > 0 && moving[0] == r {
-			note.Busy, moving = 1, moving[1:]
+			note.Busy, moving = note.Busy|messages.Gradient, moving[1:]
 		}
 		for c := range a.fromChildren {
 			if child := &a.children[c].notes[r]; child.Wave == wave {

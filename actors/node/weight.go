@@ -13,14 +13,26 @@ import (
 // from its error after the forward pass to that at equilibrium. Under hidden_loss_weight: auto it asks for a weight that
 // keeps the share small. The request rides on the feedback, and hidden nodes pass it on and adopt it when they learn.
 const (
-	// StartingWeight is where an automatic weight starts. It only ever doubles, so noise does not make it wander.
+	// StartingWeight is the least automatic weight. One only ever doubles, so noise does not make it wander.
 	StartingWeight = 100
-	mostAbsorbed   = 0.03
+	mostAbsorbed   = 0.02
 	rowsToJudge    = 128
 	mostDoublings  = 3 // at once
 	// Under waves a node holds its error itself. Otherwise that is v − μ, whose digits a large weight wears away.
 	heaviestInWaves, heaviest = StartingWeight << 13, StartingWeight << 3
 )
+
+// WeightForDepth returns the first weight of a graph with so many hidden nodes in a row. Each absorbs about as much.
+func (s *Settings) WeightForDepth(depth int) float64 {
+	return s.doubled(StartingWeight, math.Ceil(math.Log2(max(1, float64(depth)/2))))
+}
+
+func (s *Settings) doubled(weight, times float64) float64 {
+	if s.Waves {
+		return min(weight*math.Exp2(times), heaviestInWaves)
+	}
+	return min(weight*math.Exp2(times), heaviest)
+}
 
 // weightControl is the state behind that, which lasts for the run.
 type weightControl[T tensor.Float] struct {
@@ -31,12 +43,14 @@ type weightControl[T tensor.Float] struct {
 }
 
 // adaptsWeight reports whether the first error of this phase is that of a forward pass, and the weights may change.
-func (a *activity[T]) adaptsWeight() bool { return a.Settings.AdaptsWeight && a.Mode == messages.Infer }
+func (a *activity[T]) adaptsWeight() bool {
+	return a.Settings.FirstWeight != 0 && a.Mode == messages.Infer
+}
 
 // beginWeight gives the node the weight of this phase.
 func (a *activity[T]) beginWeight() {
 	described, weight := a.Part.Node, a.Part.Node.LossWeight
-	a.askedWeight = float32(a.Synapses.weight.asked)
+	a.askedWeight = max(float32(a.Synapses.weight.asked), float32(a.Settings.FirstWeight))
 	if described.AutoWeight && a.Mode != messages.Complete {
 		weight = max(weight, float64(a.askedWeight))
 	}
@@ -56,6 +70,21 @@ func (a *activity[T]) setWeight(weight float64) {
 func (a *activity[T]) hearWeights() {
 	for c := range a.fromChildren {
 		a.askedWeight = max(a.askedWeight, a.children[c].weight)
+	}
+}
+
+// noteForwardPass follows the first prediction. An output keeps its error, or under fixed weights its loss, for its user.
+func (a *activity[T]) noteForwardPass() {
+	s := a.Settings
+	if !a.Clamped || a.Mode != messages.Infer || s.Init != InitForward || s.Tolerance == 0 || !a.pace.relaxes() {
+		return
+	}
+	a.refresh()
+	if a.adaptsWeight() {
+		a.await()
+		a.firstError = float64(a.squaredError())
+	} else {
+		a.forwardLoss = a.mean(energyStage)
 	}
 }
 
@@ -89,10 +118,6 @@ func (c *weightControl[T]) judge(s *Settings) {
 	if !(absorbed > mostAbsorbed) {
 		return
 	}
-	limit := float64(heaviest)
-	if s.Waves {
-		limit = heaviestInWaves
-	}
 	doublings := min(math.Ceil(math.Log2(absorbed/mostAbsorbed)), mostDoublings)
-	c.asked, c.rows = T(min(max(float64(c.asked), StartingWeight)*math.Exp2(doublings), limit)), -1
+	c.asked, c.rows = T(s.doubled(max(float64(c.asked), s.FirstWeight), doublings)), -1
 }

@@ -33,6 +33,7 @@ type spectral[T tensor.Float] struct {
 type rowStep struct {
 	alpha, highest float32
 	turn           int32 // of its last step
+	kinked         bool  // a multiplier has been at work in it
 }
 
 // Each step that raises a row's energy lowers its highest α by distrust, and each other one restores a little.
@@ -41,6 +42,8 @@ const (
 	leastHighest       = 0.02
 	leastAlpha         = 1e-4
 	mostAlpha          = 1e4
+	// A moving multiplier changes the gradient too, which looks like curvature. So α then falls by at most this factor.
+	kinkedDrop = 0.6
 )
 
 func (p *spectral[T]) Begin(s *node.State[T]) {
@@ -105,7 +108,7 @@ func (p *spectral[T]) Move(s *node.State[T], rows tensor.Rows) {
 	for _, r := range rows {
 		row, note := &p.rows[r], &s.Notes[r]
 		if note.Rate == 0 {
-			note.Rate = row.choose(note.Sums)
+			note.Rate = row.choose(note)
 		}
 		row.alpha, row.turn = min(note.Rate, longest), s.Turn
 		p.rates[r] = T(row.alpha) / w
@@ -119,7 +122,9 @@ func (p *spectral[T]) Move(s *node.State[T], rows tensor.Rows) {
 }
 
 // choose returns the next α. A step has raised the energy if the slope along it is now steeper uphill than it was downhill.
-func (r *rowStep) choose(last messages.Sums) float32 {
+func (r *rowStep) choose(note *messages.Note) float32 {
+	last := note.Sums
+	r.kinked = r.kinked || note.Busy&messages.Multiplier != 0
 	best := last.Along / last.Change
 	if !(last.Along > 0 && best < mostAlpha*mostAlpha) { // The energy does not curve upward along it, or there was none.
 		return min(r.alpha, r.highest)
@@ -128,6 +133,9 @@ func (r *rowStep) choose(last messages.Sums) float32 {
 		r.highest = max(distrust*min(r.highest, max(r.alpha, 1)), leastHighest)
 	} else {
 		r.highest = min(recovery*r.highest, mostAlpha)
+	}
+	if r.kinked {
+		best = max(best, kinkedDrop*r.alpha)
 	}
 	return max(leastAlpha, min(best, r.highest))
 }

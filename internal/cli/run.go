@@ -92,6 +92,9 @@ func printResult(out *printer, r *runner.Result) error {
 			fmt.Fprintf(w, "kept: the model of epoch %d, which was the best\n", r.BestEpoch)
 		}
 		fmt.Fprintf(w, "inference: %.2f%% of batches at equilibrium, %.1f steps each\n", 100*r.EquilibriumShare, r.MeanSteps)
+		if r.HiddenLossWeight > 0 {
+			fmt.Fprintf(w, "hidden loss weight: %g, chosen automatically\n", r.HiddenLossWeight)
+		}
 		if r.Ticks != nil {
 			fmt.Fprintf(w, "simulation: %.0f ticks, %d messages\n", *r.Ticks, r.Messages)
 		}

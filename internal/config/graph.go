@@ -187,6 +187,9 @@ func (r *Resolved) describe(node Node) (netbuild.Node, error) {
 		Worker: node.Worker,
 	}
 	if out.LossWeight == float64(Auto) {
+		if out.Clamped || out.Energy {
+			return out, r.Refuse(r.NodeKey(node.Name, "loss_weight"), "auto is for the hidden nodes of a predictive network; give a number")
+		}
 		out.LossWeight, out.AutoWeight = actor.StartingWeight, true
 	}
 	if out.Shape == nil && out.Input() && out.Size == width {

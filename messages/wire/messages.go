@@ -25,7 +25,8 @@ func Write[T tensor.Float](w *Writer, e *pb.Envelope, message messages.Message) 
 		e.Body = &pb.Envelope_Poll{Poll: &pb.Poll{}}
 	case *messages.Report:
 		e.Body = &pb.Envelope_Report{Report: &pb.Report{
-			Status: uint32(m.Status), Residual: m.Residual, FirstResidual: m.FirstResidual, Energy: m.Energy, Weight: m.Weight, Steps: int64(m.Steps),
+			Status: uint32(m.Status), Residual: m.Residual, FirstResidual: m.FirstResidual, Energy: m.Energy, Weight: m.Weight, ForwardLoss: m.ForwardLoss,
+			Steps: int64(m.Steps),
 			Moved: m.Moved, LeftDomain: m.LeftDomain, Signals: m.Signals, MaxStaleness: int64(m.MaxStaleness),
 		}}
 	case *messages.Learn:
@@ -90,7 +91,7 @@ func Read[T tensor.Float](r *Record) (message messages.Message, err error) {
 			return nil, ErrMalformed
 		}
 		message = &messages.Report{
-			Part: int(r.Part), Status: messages.Status(d.Status), Residual: d.Residual, FirstResidual: d.FirstResidual, Energy: d.Energy, Weight: d.Weight,
+			Part: int(r.Part), Status: messages.Status(d.Status), Residual: d.Residual, FirstResidual: d.FirstResidual, Energy: d.Energy, Weight: d.Weight, ForwardLoss: d.ForwardLoss,
 			Steps: int(d.Steps), Moved: d.Moved, LeftDomain: d.LeftDomain, Signals: d.Signals, MaxStaleness: int(d.MaxStaleness),
 		}
 	case *pb.Envelope_Learn:

@@ -81,14 +81,15 @@ func Register(name string, f Scalar) error {
 }
 
 // corner describes an activation that is the identity from low to high, has the slope leak below, and is flat above.
-// At a distance of edge or less inside that interval, it takes the slope from outside.
-type corner struct{ low, high, leak, edge float64 }
+// At a distance of edge or less inside that interval, it takes the slope from outside. The whole is then scaled and shifted.
+type corner struct{ low, high, leak, edge, gain, shift float64 }
 
 var corners = map[tensor.Activation]*corner{
-	tensor.ReLU:        {low: 0, high: math.Inf(1)},
-	tensor.LeakyReLU:   {low: 0, high: math.Inf(1), leak: 0.01},
-	tensor.HardSigmoid: {low: 0, high: 1, edge: -1e-37},
-	tensor.HardTanh:    {low: -1, high: 1, edge: -1e-37},
+	tensor.ReLU:            {gain: 1, low: 0, high: math.Inf(1)},
+	tensor.LeakyReLU:       {gain: 1, low: 0, high: math.Inf(1), leak: 0.01},
+	tensor.HardSigmoid:     {gain: 1, low: 0, high: 1, edge: -1e-37},
+	tensor.HardTanh:        {gain: 1, low: -1, high: 1, edge: -1e-37},
+	tensor.HardSigmoidWide: {gain: 1.0 / 6, shift: 0.5, low: -3, high: 3},
 }
 
 // Interval returns the range that a hard activation clips to, and for any other the whole line.
@@ -135,8 +136,11 @@ func (l *Layer[T]) Apply(rows tensor.Rows, in *tensor.Matrix[T]) {
 		tensor.Softmax(rows, &l.Out, in)
 	case l.Kinks.Active():
 		k, c := l.Kinks, l.corner
-		tensor.Ramp(rows, &l.Out, &l.Slope, &k.Push, &k.Force, in, T(c.low), T(c.high), T(c.leak), k.Scale)
+		tensor.Ramp(rows, &l.Out, &l.Slope, &k.Push, &k.Force, in, T(c.low), T(c.high), T(c.leak), T(c.gain), T(c.shift), k.Scale)
 		k.Pass(rows, &l.Slope, &l.Slope, T(c.edge), T(c.leak))
+		if c.gain != 1 {
+			tensor.Scale(rows, &l.Slope, &l.Slope, T(c.gain))
+		}
 	case l.scalar != nil:
 		for _, r := range rows {
 			out, slopes := l.Out.Row(int(r)), l.Slope.Row(int(r))

@@ -16,7 +16,7 @@ const (
 	// After eagerPasses, a multiplier keeps less and less of each change, down to leastKept. That is slower, but lets
 	// the values catch up where they depend on it strongly.
 	eagerPasses = 20
-	leastKept   = 0.2
+	leastKept   = 0.02
 	// roundings is how many of them a drive may be from a corner and still lie on it.
 	roundings = 8
 )

@@ -1271,6 +1271,7 @@ type Report struct {
 	Signals       int64                  `protobuf:"varint,8,opt,name=signals,proto3" json:"signals,omitempty"`
 	MaxStaleness  int64                  `protobuf:"varint,9,opt,name=max_staleness,json=maxStaleness,proto3" json:"max_staleness,omitempty"`
 	Weight        float64                `protobuf:"fixed64,10,opt,name=weight,proto3" json:"weight,omitempty"`
+	ForwardLoss   float64                `protobuf:"fixed64,20,opt,name=forward_loss,json=forwardLoss,proto3" json:"forward_loss,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1371,6 +1372,13 @@ func (x *Report) GetMaxStaleness() int64 {
 func (x *Report) GetWeight() float64 {
 	if x != nil {
 		return x.Weight
+	}
+	return 0
+}
+
+func (x *Report) GetForwardLoss() float64 {
+	if x != nil {
+		return x.ForwardLoss
 	}
 	return 0
 }
@@ -1830,7 +1838,7 @@ const file_pb_wire_proto_rawDesc = "" +
 	"\x04gaps\x18\f \x01(\bR\x04gaps\"\x1c\n" +
 	"\x04Done\x12\x14\n" +
 	"\x05phase\x18\x01 \x01(\rR\x05phase\"\x06\n" +
-	"\x04Poll\"\x9f\x02\n" +
+	"\x04Poll\"\xc2\x02\n" +
 	"\x06Report\x12\x16\n" +
 	"\x06status\x18\x01 \x01(\rR\x06status\x12\x1a\n" +
 	"\bresidual\x18\x02 \x01(\x01R\bresidual\x12%\n" +
@@ -1843,7 +1851,8 @@ const file_pb_wire_proto_rawDesc = "" +
 	"\asignals\x18\b \x01(\x03R\asignals\x12#\n" +
 	"\rmax_staleness\x18\t \x01(\x03R\fmaxStaleness\x12\x16\n" +
 	"\x06weight\x18\n" +
-	" \x01(\x01R\x06weight\"7\n" +
+	" \x01(\x01R\x06weight\x12!\n" +
+	"\fforward_loss\x18\x14 \x01(\x01R\vforwardLoss\"7\n" +
 	"\x05Learn\x12\x1a\n" +
 	"\bschedule\x18\x01 \x01(\x01R\bschedule\x12\x12\n" +
 	"\x04rows\x18\x02 \x01(\x03R\x04rows\"]\n" +
