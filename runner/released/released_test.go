@@ -39,6 +39,7 @@ var folders = []folder{
 	{"epc", "iris-rows.csv", 2, true},
 	{"feedback", "iris-rows.csv", 3, true},
 	{"fixed-prediction", "iris-rows.csv", 2, true},
+	{"format2", "iris-rows.csv", 2, true},
 	{"inline", "inline-rows.csv", 5, true},
 	{"loaded", "iris-rows.csv", 2, true},
 	{"mupc-ipc", "iris-rows.csv", 3, false},
