@@ -33,7 +33,7 @@ func (a *Algorithm) Accepts(g *netbuild.Graph, s *node.Settings) error {
 		return Refuse("inference.schedule", "%s has dynamics of its own, which waves would replace; use async or sync", a.Name)
 	case s.Waves && cycle != "":
 		return Refuse("inference.schedule", "waves need a graph without cycles, and this one has %.300s; use async or sync", cycle)
-	case s.Waves && s.Temperature > 0 && !a.NoInference:
+	case s.Waves && s.Temperature > 0 && a.Samples:
 		return Refuse("inference.schedule", "waves only descend, so they cannot sample at a temperature; use async or sync")
 	case a.FixedSteps && s.Tolerance != 0:
 		return Refuse("inference.tolerance", "%s takes a fixed number of steps, in which no row rests; remove this key, and set inference.steps", a.Name)
