@@ -39,7 +39,7 @@ func TestCompletion(t *testing.T) {
 		"study stal":                          "staleness :4",
 		"loss hu":                             "huber :4",
 		"step iris learning.w":                "learning.warmup= learning.weight_decay= :6",
-		"run iris inference.schedule=":        "inference.schedule=async inference.schedule=sync :4",
+		"run iris inference.schedule=":        "inference.schedule=async inference.schedule=sync inference.schedule=waves :4",
 		"run iris inference.rate=":            "inference.rate=auto :4",
 		"run iris algorithm=pc,b":             "algorithm=pc,bp :4",
 		"run iris network.nodes.h1.loss_":     "network.nodes.h1.loss_weight= :6",
