@@ -26,6 +26,9 @@ func (t Trial) WithSeed(seed uint64) Trial {
 	return t
 }
 
+// Settings returns every value that has an effect, defaults included. Do not change them.
+func (t Trial) Settings() *Experiment { return t.spec.Experiment }
+
 // ID is equal for trials with the same settings, seed and data, wherever their files lie.
 func (t Trial) ID() string { return fmt.Sprintf("%s-%d", t.spec.Digest, t.spec.Seed) }
 

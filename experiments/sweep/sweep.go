@@ -98,12 +98,17 @@ func (s *sweeper) plan(ctx context.Context, e *runner.Experiment, grid []Axis) e
 	}
 	s.Credentials = cmp.Or(s.Credentials, experiments[0].Credentials)
 	trials, errs := runner.PrepareTrials(ctx, experiments, s.Step)
+	if r.Notes = shareDefaults(experiments, trials, errs); len(r.Notes) > 0 {
+		trials, errs = runner.PrepareTrials(ctx, experiments, s.Step)
+	}
 	if err := cmp.Or(ctx.Err(), invalidValueError(grid, cells, errs)); err != nil {
 		return err
 	}
 	if held {
 		r.Notes = append(r.Notes, fmt.Sprintf("%g%% of the training rows are held out to rank on; data.validation_fraction changes that", 100*ValidationFraction))
-		s.Notify(r.Notes[0])
+	}
+	for _, note := range r.Notes {
+		s.Notify(note)
 	}
 	s.places = map[string][]int{}
 	for i, overrides := range cells {

@@ -108,6 +108,40 @@ func TestValuesThatClashFailAlone(t *testing.T) {
 	}
 }
 
+func TestCellsDifferOnlyInWhatIsSwept(t *testing.T) {
+	chain := []string{"data.train=iris", "network.hidden=[4]"}
+	listed := []string{"data.train=iris", "network.nodes=[{name: x}, {name: h, size: 4, parents: [x]}, {name: y, parents: [h]}]"}
+	for _, c := range []struct {
+		base []string
+		axis string
+		// want is what the first cell must be given, beyond its defaults.
+		want []string
+	}{
+		{chain, "inference.rate=auto,0.001", []string{"inference.schedule=async"}},
+		{chain, "inference.staleness=0,2", []string{"inference.schedule=async"}},
+		{chain, "runtime=live,simulated", []string{"inference.schedule=async"}},
+		{listed, "inference.rate=auto,0.1", []string{"inference.schedule=async", "network.hidden_loss_weight=1"}},
+		{append(listed, "network.hidden_loss_weight=auto", "inference.schedule=waves"), "inference.rate=auto,0.1", nil},
+		{listed, "learning.rate=0.01,0.1", nil},
+		{chain, "inference.schedule=waves,async", nil},
+		{chain, "algorithm=pc,pc-e,epc", nil},
+	} {
+		base, grid := must(runner.NewExperiment().Vary(c.base...)), must(ParseGrid(c.axis))
+		planned := func(e *runner.Experiment, grid []Axis) *sweeper {
+			s := &sweeper{Options: Options{Notify: func(string) {}, Step: true}, result: &Result{}}
+			if err := s.plan(t.Context(), e, grid); err != nil {
+				t.Fatal(err)
+			}
+			return s
+		}
+		swept := planned(base, grid)
+		alone := planned(must(base.Vary(c.want...)), []Axis{{grid[0].Key, grid[0].Values[:1]}})
+		if swept.pending[0].ID() != alone.pending[0].ID() || len(swept.result.Notes) != len(c.want) {
+			t.Errorf("%v with %s: want the first cell under %q, and a note on each; got the notes %q", c.base, c.axis, c.want, swept.result.Notes)
+		}
+	}
+}
+
 func TestASecondSittingSkipsWhatIsFinished(t *testing.T) {
 	dir := t.TempDir()
 	table, o := filepath.Join(dir, "my.csv"), Options{Out: filepath.Join(dir, "out"), Jobs: 1}
