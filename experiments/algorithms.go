@@ -18,7 +18,7 @@ func init() {
 		compareAlgorithms)
 }
 
-// variant is an algorithm at its defaults, but for the overrides.
+// variant is an algorithm in lock-step at a fixed hidden weight, and otherwise at its defaults but for the overrides.
 type variant struct {
 	name      string
 	overrides []string
@@ -35,7 +35,7 @@ var variants = []variant{
 	{name: "z-il", overrides: []string{"algorithm=z-il"}, onlyWeightOne: true},
 	{name: "fixed-prediction", overrides: []string{"algorithm=fixed-prediction"}},
 	{name: "pc-alm", overrides: []string{"algorithm=pc-alm"}},
-	{name: "epc", overrides: []string{"algorithm=epc"}},
+	{name: "epc", overrides: []string{"algorithm=epc", "inference.schedule=waves"}},
 	{name: "eqprop", overrides: []string{"network.kind=energy", "algorithm=eqprop"}, onlyWeightOne: true},
 	{name: "stdp", overrides: []string{"network.kind=energy", "algorithm=stdp"}, onlyWeightOne: true},
 }

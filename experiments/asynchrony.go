@@ -96,7 +96,7 @@ func costOfFaults(ctx context.Context, r *study.Report) {
 		for i, level := range sweep.levels {
 			for seed := range uint64(networks) {
 				e := randomNetwork(seed, "tanh", 1, 0)
-				e.Simulation = sweep.faults(level)
+				e.Inference.Schedule, e.Simulation = "async", sweep.faults(level)
 				phase := must(runner.Step(ctx, e))
 				settled, phases = settled+oneIf(phase.Status == runner.Equilibrium), phases+1
 				c.ticks[i] += *phase.Ticks / networks
@@ -146,7 +146,7 @@ func trainingUnderFaults(ctx context.Context, r *study.Report) {
 		var x, accuracy, ticks []float64
 		for i, c := range conditions {
 			e := must(Load("digits"))
-			e.Seed, e.Network.Hidden, e.Learning.Epochs = seed, []int{32, 32}, 5
+			e.Seed, e.Network.Hidden, e.Network.HiddenLossWeight, e.Learning.Epochs = seed, []int{32, 32}, 100, 5
 			e.Runtime, e.Inference.Schedule, e.Simulation = "simulated", c.schedule, c.faults
 			result := trained(ctx, fmt.Sprintf("%s, seed %d", c.name, seed), e)
 			x, accuracy, ticks = append(x, float64(i)+0.15*(float64(seed)-1)), append(accuracy, 100*result.Test.Accuracy), append(ticks, *result.Ticks)

@@ -58,7 +58,7 @@ func denoiser(noisy, clean runner.Rows, activation string, hidden ...int) *runne
 	e.Seed, e.Runtime, e.Inference.Schedule = 1, "simulated", "sync"
 	e.Data.Inline = map[string]runner.Rows{"x": noisy, "y": clean}
 	e.Data.InlineTest = map[string]runner.Rows{"x": noisy[:1], "y": clean[:1]} // No score is read.
-	e.Network.Hidden, e.Network.Activation, e.Network.Loss = hidden, activation, "squared"
+	e.Network.Hidden, e.Network.Activation, e.Network.Loss, e.Network.HiddenLossWeight = hidden, activation, "squared", 100
 	return e
 }
 

@@ -1,4 +1,4 @@
-# Classify 8×8 handwritten digits, settling every batch asynchronously before it learns
+# Classify 8×8 handwritten digits, settling every batch before it learns
 data:
   train: digits
   normalize: unit

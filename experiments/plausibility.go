@@ -173,7 +173,7 @@ func feedbackAlignment(ctx context.Context, r *study.Report) {
 		below    float64
 	}{{"random", 80}, {"learned", 5}} {
 		e := must(Load("digits"))
-		e.Network.Feedback, e.Network.Hidden, e.Inference.Schedule = c.feedback, []int{64}, "sync"
+		e.Network.Feedback, e.Network.Hidden, e.Network.HiddenLossWeight, e.Inference.Schedule = c.feedback, []int{64}, 100, "sync"
 		e.Learning = runner.Learning{Optimizer: "adamw", Rate: 0.01, Schedule: "constant", WeightDecay: 0.5, Batch: 32, Epochs: 1}
 		run := trainAlignment(ctx, c.feedback+" feedback", e, 12, func(_, y runner.Parameters) (a, b runner.Rows) { return y.Weights["h1"], y.Other["feedback.h1"] })
 		angles := valuesOf(func(cosine float64) float64 { return math.Acos(cosine) * 180 / math.Pi }, run.cosines)

@@ -15,7 +15,7 @@ import (
 
 func init() {
 	register("scale",
-		"Time, memory and messages from 100 to 100,000 scalar actors",
+		"Time, memory and messages from 100 to 100,000 scalar actors that run freely",
 		scale)
 }
 
@@ -55,7 +55,8 @@ func scale(ctx context.Context, r *study.Report) {
 func scalarLayers(actors int) *runner.Experiment {
 	const layers, parents = 4, 4
 	e, width, random := runner.NewExperiment(), actors/layers, rand.New(rand.NewPCG(1, 1))
-	e.Inference.Tolerance, e.Data.Inline, e.Network.Nodes = 1e-3, map[string]runner.Rows{}, make([]runner.Node, actors)
+	e.Inference.Schedule, e.Inference.Tolerance = "async", 1e-3
+	e.Data.Inline, e.Network.Nodes = map[string]runner.Rows{}, make([]runner.Node, actors)
 	for i := range e.Network.Nodes {
 		node, layer := &e.Network.Nodes[i], i/width
 		node.Name, node.Size = "n"+strconv.Itoa(i), 1

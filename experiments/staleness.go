@@ -37,7 +37,7 @@ func delayBound(d int) float64 { return 2 * math.Sin(math.Pi/float64(4*d+2)) }
 func (n delayedNode) settle(ctx context.Context) *runner.Phase {
 	e := must(Load("thesis"))
 	e.Runtime, e.Simulation.Delay, e.Network.Nodes[1].LossWeight = "simulated", n.delay, n.own
-	e.Inference.Staleness, e.Inference.Steps = n.allowed, n.steps
+	e.Inference.Schedule, e.Inference.Staleness, e.Inference.Steps = "async", n.allowed, n.steps
 	e.Inference.Rate, e.Inference.Momentum, e.Inference.Tolerance = runner.Number(n.rate), 0, runner.Number(n.tolerance)
 	return must(runner.Step(ctx, e))
 }

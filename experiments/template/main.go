@@ -52,7 +52,6 @@ func experiment(algorithm string, size int) *runner.Experiment {
 	e := runner.NewExperiment()
 	e.Data.Train, e.Data.ValidationFraction = "digits", 0.2 // or the path of your file
 	e.Algorithm, e.Network.Hidden = algorithm, []int{size}
-	e.Inference.Schedule = "sync" // so that the numbers repeat
 	e.Learning.Rate = 0.01
 	return e
 }
