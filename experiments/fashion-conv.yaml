@@ -6,10 +6,8 @@ data:
 network:
   nodes:
     - {name: x}
-    - {name: c1, parents: [x], function: conv, channels: 32, kernel: 4, stride: 2, padding: 1, activation: gelu, loss_weight: 50}
-    - {name: c2, parents: [c1], function: conv, channels: 64, stride: 2, padding: 1, activation: gelu, loss_weight: 4}
+    - {name: c1, parents: [x], function: conv, channels: 32, kernel: 4, stride: 2, padding: 1, activation: gelu}
+    - {name: c2, parents: [c1], function: conv, channels: 64, stride: 2, padding: 1, activation: gelu}
     - {name: h, parents: [c2], size: 128, activation: gelu}
     - {name: y, parents: [h], loss: cross-entropy}
-# Three steps take the error down to c1.
-inference: {schedule: sync, rate: 0.01, tolerance: 0, steps: 3}
 learning: {optimizer: adamw, rate: 3e-3, weight_decay: 0.2, schedule: cosine, warmup: 0.05, batch: 64, epochs: 8}

@@ -3,9 +3,6 @@ data:
   train: fashion-mnist
 network:
   hidden: [128, 128, 128]
-  hidden_loss_weight: 1000 # at 100, settling takes hundreds of steps from the ninth epoch or so
-inference:
-  tolerance: 1e-3
 learning:
   optimizer: adamw
   rate: 3e-3
