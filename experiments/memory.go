@@ -48,7 +48,7 @@ func picturesOf(s *dataset.Set) pictures {
 func trainGenerator(ctx context.Context, causes, images runner.Rows, overrides ...string) *runner.Network {
 	e := runner.NewExperiment()
 	e.Data.Inline, e.Data.Task = map[string]runner.Rows{"x": causes, "y": images}, dataset.Regression
-	e.Network.Activation, e.Inference.Schedule, e.Learning.Schedule = "tanh", "sync", "cosine"
+	e.Network.Activation, e.Learning.Schedule = "tanh", "cosine"
 	check(e.Override(overrides...))
 	n := must(runner.Build(ctx, e))
 	if _, err := finished(n.Train(ctx, runner.Options{})); err != nil {
