@@ -4,6 +4,7 @@ data:
   train: iris
   test_fraction: 0.2
   validation_fraction: 0
+  split: random
   split_seed: 0
   task: classification
   normalize: standard
@@ -48,6 +49,7 @@ provenance:
     data:
       test_fraction: 0.2
       validation_fraction: 0
+      split: random
       task: classification
       normalize: standard
     network:
