@@ -52,6 +52,7 @@ func TestAmbiguousHabits(t *testing.T) {
 		"a,y\n1,5%\n2,10%\n3,15\n4,20%\n5,25%\n": "other cells of the column have none",
 		"a,y\n$1.50,1\n€2.50,2\n$3.50,3\n":       "units or decimal mark are unclear",
 		"a,y\n1,big cat\n2,big  cat\n":           "spacing",
+		"c,a,y\nRed,1,p\nred,2,q\n":              "data.categories to keep them apart",
 	} {
 		refused(t, Spec{Train: write(t, t.TempDir(), "t.csv", text)}, keyTrain, want)
 	}

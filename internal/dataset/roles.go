@@ -89,11 +89,14 @@ func (t *tableFile) readFeature(g *grid, c int, categorical bool) error {
 	if !g.categorise(c, maxCategories) {
 		return t.Refuse("column %d (%.60q) has more than %d categories; leave it out with data.ignore=[%[1]d]", c+1, t.Names[c], maxCategories)
 	}
+	if categorical || t.firstReading {
+		return nil
+	}
 	spelling := map[string]string{}
 	for _, level := range f.levels {
 		if other, ok := spelling[table.Fold(level)]; ok {
-			t.Note("%q has the categories %.60q and %.60q, which are kept apart", t.Names[c], other, level)
-			break
+			return t.Refuse("column %d (%.60q) has %.60q and %.60q, which differ only in case or spacing; spell them alike, or list the column in data.categories to keep them apart",
+				c+1, t.Names[c], other, level)
 		}
 		spelling[table.Fold(level)] = level
 	}

@@ -10,7 +10,7 @@ import (
 )
 
 func isARFF(head [][]byte) bool {
-	first := firstContent(head, '%')
+	first := firstContent(head, "%")
 	keyword, _ := cutWord(first)
 	return strings.EqualFold(string(keyword), "@relation")
 }
@@ -35,7 +35,7 @@ type arff struct {
 func (t *Table) startARFF(r *records) error {
 	a := &arff{Table: t}
 	for {
-		line, err := t.readContent(r, '%')
+		line, err := t.readContent(r, "%")
 		if errors.Is(err, io.EOF) {
 			return t.Refuse("is ARFF, but has no line @data; add it above the rows")
 		} else if err != nil {
@@ -109,7 +109,7 @@ func cutValue(text []byte, ends string) (value, rest []byte, _ error) {
 }
 
 func (a *arff) readRow(r *records) ([]Cell, error) {
-	line, err := a.readContent(r, '%')
+	line, err := a.readContent(r, "%")
 	if err != nil {
 		return nil, err
 	}

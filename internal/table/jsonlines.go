@@ -14,7 +14,11 @@ import (
 	"github.com/tidwall/gjson"
 )
 
-const maxNesting = 32
+const (
+	maxNesting = 32
+	// JSON has no comments, but people add them, and paste Markdown's fences.
+	jsonComments = "#/`"
+)
 
 var (
 	jsonStart = regexp.MustCompile(`^(\{\s*("|\}|$)|\[\s*([{\[]|$)|\[\s*["\d-].*\]$)`)
@@ -24,7 +28,7 @@ var (
 	errNotRecord  = errors.New("is not one whole JSON object; save a row on each line, as pandas does with to_json(orient=\"records\", lines=True)")
 )
 
-func isJSON(head [][]byte) bool { return jsonStart.Match(firstContent(head, '#')) }
+func isJSON(head [][]byte) bool { return jsonStart.Match(firstContent(head, jsonComments)) }
 
 // jsonLines reads an object from each line. The keys of inner objects and the places in lists become a.b and a.1.
 type jsonLines struct {
@@ -75,7 +79,7 @@ func (j *jsonLines) moveLast(c int) {
 }
 
 func (j *jsonLines) readRow(r *records) ([]Cell, error) {
-	line, err := j.readContent(r, '#')
+	line, err := j.readContent(r, jsonComments)
 	if err != nil {
 		return nil, err
 	}

@@ -48,7 +48,7 @@ func (t *Table) startLIBSVM(r *records) error {
 	}
 	var rows []sparseRow
 	for {
-		line, err := t.readContent(r, '#')
+		line, err := t.readContent(r, "#")
 		if errors.Is(err, io.EOF) {
 			break
 		} else if err != nil {

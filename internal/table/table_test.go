@@ -85,6 +85,7 @@ var arffCases, libsvmCases, jsonCases = map[string]string{
 	`{"a": NaN, "y": true}` + "\n" + `{"a": 1, "b": 2, "y": null}`:                   "a,b,y|?,?,'true'|1,2,?",
 	`{"x": [1, 2], "at": {"t": 3}, "y": 0}`:                                          "x.1,x.2,at.t,y|1,2,3,0",
 	`{"a": 1e999, "b": -Infinity}`:                                                   "a,b|'+Inf','-Inf'",
+	"```json\n// note\n{\"a\": 1}\n```":                                              "a|1",
 	`{"a": 1, "a": 2}`:                                                               "twice",
 	`{"a": 1}` + "\n" + `{"a": 1`:                                                    "t:2: is not one whole JSON object",
 	"[\n {\"a\": 1}\n]":                                                              "lines=True",

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"io"
 	"slices"
+	"strings"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -62,20 +63,20 @@ func (t *Table) readLine(r *records) ([]byte, error) {
 	return line, err
 }
 
-// readContent returns the next line, trimmed, that is neither blank nor starts with the mark of a comment.
-func (t *Table) readContent(r *records, comment byte) ([]byte, error) {
+// readContent returns the next line, trimmed, that is neither blank nor starts with one of the marks of comments.
+func (t *Table) readContent(r *records, comments string) ([]byte, error) {
 	for {
 		line, err := t.readLine(r)
 		line = bytes.TrimSpace(line)
-		if err != nil || len(line) > 0 && line[0] != comment {
+		if err != nil || len(line) > 0 && strings.IndexByte(comments, line[0]) < 0 {
 			return line, err
 		}
 	}
 }
 
 // firstContent is [Table.readContent] for the first of some lines. It returns nil if there is none.
-func firstContent(head [][]byte, comment byte) []byte {
-	line, _ := new(Table).readContent(&records{head: head}, comment)
+func firstContent(head [][]byte, comments string) []byte {
+	line, _ := new(Table).readContent(&records{head: head}, comments)
 	return line
 }
 
