@@ -4816,10 +4816,10 @@ DATA splat40c0000040c00000<>+16(SB)/8, $0x40c0000040c00000
 DATA splat40c0000040c00000<>+24(SB)/8, $0x40c0000040c00000
 GLOBL splat40c0000040c00000<>(SB), RODATA|NOPTR, $32
 
-// func copyAVX2F32(rows *int32, count int, dstArg uintptr, srcArg uintptr) bool
+// func leanAVX2F32(rows *int32, count int, slopeArg uintptr, anchorArg uintptr, zArg uintptr, pushArg uintptr, keptArg uintptr, bandArg uintptr, gapArg uintptr) bool
 // Requires: AVX
-TEXT ·copyAVX2F32(SB), NOSPLIT, $0-33
-	MOVQ    dstArg+16(FP), AX
+TEXT ·leanAVX2F32(SB), NOSPLIT, $0-73
+	MOVQ    slopeArg+16(FP), AX
 	MOVQ    32(AX), AX
 	MOVQ    AX, CX
 	MOVQ    AX, DX
@@ -4833,52 +4833,134 @@ TEXT ·copyAVX2F32(SB), NOSPLIT, $0-33
 	LEAQ    -4(DX)(BX*4), BX
 
 row161:
-	MOVL  (DX), SI
-	CMPL  SI, (BX)
-	JA    bad160
-	MOVQ  dstArg+16(FP), DI
-	MOVQ  40(DI), R8
-	IMULQ SI, R8
-	MOVQ  (DI), DI
-	LEAQ  (DI)(R8*4), DI
-	MOVQ  srcArg+24(FP), R8
-	MOVQ  40(R8), R9
-	IMULQ SI, R9
-	MOVQ  (R8), R8
-	LEAQ  (R8)(R9*4), R8
-	MOVQ  $0x00000000, SI
-	CMPQ  SI, CX
-	JAE   tail163
+	MOVL         (DX), SI
+	CMPL         SI, (BX)
+	JA           bad160
+	MOVQ         slopeArg+16(FP), DI
+	MOVQ         40(DI), R8
+	IMULQ        SI, R8
+	MOVQ         (DI), DI
+	LEAQ         (DI)(R8*4), DI
+	MOVQ         anchorArg+24(FP), R8
+	MOVQ         40(R8), R9
+	IMULQ        SI, R9
+	MOVQ         (R8), R8
+	LEAQ         (R8)(R9*4), R8
+	MOVQ         zArg+32(FP), R9
+	MOVQ         40(R9), R10
+	IMULQ        SI, R10
+	MOVQ         (R9), R9
+	LEAQ         (R9)(R10*4), R9
+	MOVQ         pushArg+40(FP), R10
+	MOVQ         40(R10), R11
+	IMULQ        SI, R11
+	MOVQ         (R10), R10
+	LEAQ         (R10)(R11*4), R10
+	MOVQ         keptArg+48(FP), R11
+	VBROADCASTSS (R11)(SI*4), Y1
+	MOVQ         bandArg+56(FP), R11
+	VBROADCASTSS (R11)(SI*4), Y2
+	VXORPS       Y3, Y3, Y3
+	MOVQ         $0x00000000, R11
+	CMPQ         R11, CX
+	JAE          tail163
 
 vector162:
-	VMOVUPS (R8)(SI*4), Y1
-	VMOVUPS Y1, (DI)(SI*4)
-	ADDQ    $0x08, SI
-	CMPQ    SI, CX
-	JB      vector162
+	VMOVUPS     (R10)(R11*4), Y4
+	VMOVUPS     (R8)(R11*4), Y5
+	VMOVUPS     (R9)(R11*4), Y6
+	VDIVPS      Y4, Y6, Y7
+	VADDPS      Y7, Y5, Y7
+	VMOVUPS     splatbf800000bf800000<>+0(SB), Y8
+	VMAXPS      Y7, Y8, Y7
+	VMOVUPS     splat3f8000003f800000<>+0(SB), Y8
+	VMINPS      Y7, Y8, Y7
+	VCMPPS      $0x11, splat0000000000000000<>+0(SB), Y6, Y8
+	VMOVUPS     splat0000000000000000<>+0(SB), Y9
+	VBLENDVPS   Y8, splatbf800000bf800000<>+0(SB), Y9, Y8
+	VCMPPS      $0x1e, splat0000000000000000<>+0(SB), Y6, Y9
+	VBLENDVPS   Y9, splat3f8000003f800000<>+0(SB), Y8, Y8
+	VCMPPS      $0x1e, splat0000000000000000<>+0(SB), Y4, Y9
+	VBLENDVPS   Y9, Y7, Y8, Y7
+	VANDPS      splat7fffffff7fffffff<>+0(SB), Y6, Y9
+	VCMPPS      $0x1e, Y2, Y9, Y9
+	VMOVUPS     splat0000000000000000<>+0(SB), Y10
+	VBLENDVPS   Y9, Y6, Y10, Y6
+	VCMPPS      $0x00, Y8, Y7, Y9
+	VBLENDVPS   Y9, splat0000000000000000<>+0(SB), Y6, Y6
+	VANDPS      splat7fffffff7fffffff<>+0(SB), Y6, Y6
+	VPMAXSD     Y3, Y6, Y3
+	VMOVAPS     Y3, Y3
+	VSUBPS      Y5, Y7, Y6
+	VFMADD213PS Y5, Y1, Y6
+	VCMPPS      $0x1e, splat0000000000000000<>+0(SB), Y4, Y4
+	VBLENDVPS   Y4, Y6, Y8, Y4
+	VMOVUPS     Y7, (DI)(R11*4)
+	VMOVUPS     Y4, (R8)(R11*4)
+	ADDQ        $0x08, R11
+	CMPQ        R11, CX
+	JB          vector162
 
 tail163:
-	CMPQ       SI, AX
-	JAE        done164
-	VMASKMOVPS (R8)(SI*4), Y0, Y1
-	VMASKMOVPS Y1, Y0, (DI)(SI*4)
+	CMPQ        R11, AX
+	JAE         done164
+	VMASKMOVPS  (R10)(R11*4), Y0, Y4
+	VMASKMOVPS  (R8)(R11*4), Y0, Y5
+	VMASKMOVPS  (R9)(R11*4), Y0, Y6
+	VDIVPS      Y4, Y6, Y7
+	VADDPS      Y7, Y5, Y7
+	VMOVUPS     splatbf800000bf800000<>+0(SB), Y8
+	VMAXPS      Y7, Y8, Y7
+	VMOVUPS     splat3f8000003f800000<>+0(SB), Y8
+	VMINPS      Y7, Y8, Y7
+	VCMPPS      $0x11, splat0000000000000000<>+0(SB), Y6, Y8
+	VMOVUPS     splat0000000000000000<>+0(SB), Y9
+	VBLENDVPS   Y8, splatbf800000bf800000<>+0(SB), Y9, Y8
+	VCMPPS      $0x1e, splat0000000000000000<>+0(SB), Y6, Y9
+	VBLENDVPS   Y9, splat3f8000003f800000<>+0(SB), Y8, Y8
+	VCMPPS      $0x1e, splat0000000000000000<>+0(SB), Y4, Y9
+	VBLENDVPS   Y9, Y7, Y8, Y7
+	VANDPS      splat7fffffff7fffffff<>+0(SB), Y6, Y9
+	VCMPPS      $0x1e, Y2, Y9, Y2
+	VMOVUPS     splat0000000000000000<>+0(SB), Y9
+	VBLENDVPS   Y2, Y6, Y9, Y2
+	VCMPPS      $0x00, Y8, Y7, Y6
+	VBLENDVPS   Y6, splat0000000000000000<>+0(SB), Y2, Y2
+	VANDPS      splat7fffffff7fffffff<>+0(SB), Y2, Y2
+	VPMAXSD     Y3, Y2, Y2
+	VBLENDVPS   Y0, Y2, Y3, Y2
+	VMOVAPS     Y2, Y3
+	VSUBPS      Y5, Y7, Y2
+	VFMADD213PS Y5, Y1, Y2
+	VCMPPS      $0x1e, splat0000000000000000<>+0(SB), Y4, Y1
+	VBLENDVPS   Y1, Y2, Y8, Y1
+	VMASKMOVPS  Y7, Y0, (DI)(R11*4)
+	VMASKMOVPS  Y1, Y0, (R8)(R11*4)
 
 done164:
-	ADDQ $0x04, DX
-	CMPQ DX, BX
-	JBE  row161
-	MOVB $0x01, ret+32(FP)
+	VPERM2F128 $0x01, Y3, Y3, Y1
+	VPMAXSD    Y3, Y1, Y1
+	VPERMILPS  $0x4e, Y1, Y2
+	VPMAXSD    Y1, Y2, Y1
+	VPERMILPS  $0xb1, Y1, Y2
+	VPMAXSD    Y1, Y2, Y1
+	MOVQ       gapArg+64(FP), DI
+	VMOVSS     X1, (DI)(SI*4)
+	ADDQ       $0x04, DX
+	CMPQ       DX, BX
+	JBE        row161
+	MOVB       $0x01, ret+72(FP)
 	VZEROUPPER
 	RET
 
 bad160:
-	MOVB $0x00, ret+32(FP)
+	MOVB $0x00, ret+72(FP)
 	VZEROUPPER
 	RET
 
-// func zeroAVX2F32(rows *int32, count int, dstArg uintptr) bool
+// func copyAVX2F32(rows *int32, count int, dstArg uintptr, srcArg uintptr) bool
 // Requires: AVX
-TEXT ·zeroAVX2F32(SB), NOSPLIT, $0-25
+TEXT ·copyAVX2F32(SB), NOSPLIT, $0-33
 	MOVQ    dstArg+16(FP), AX
 	MOVQ    32(AX), AX
 	MOVQ    AX, CX
@@ -4901,12 +4983,17 @@ row166:
 	IMULQ SI, R8
 	MOVQ  (DI), DI
 	LEAQ  (DI)(R8*4), DI
+	MOVQ  srcArg+24(FP), R8
+	MOVQ  40(R8), R9
+	IMULQ SI, R9
+	MOVQ  (R8), R8
+	LEAQ  (R8)(R9*4), R8
 	MOVQ  $0x00000000, SI
 	CMPQ  SI, CX
 	JAE   tail168
 
 vector167:
-	VMOVUPS splat0000000000000000<>+0(SB), Y1
+	VMOVUPS (R8)(SI*4), Y1
 	VMOVUPS Y1, (DI)(SI*4)
 	ADDQ    $0x08, SI
 	CMPQ    SI, CX
@@ -4915,18 +5002,73 @@ vector167:
 tail168:
 	CMPQ       SI, AX
 	JAE        done169
-	VMOVUPS    splat0000000000000000<>+0(SB), Y1
+	VMASKMOVPS (R8)(SI*4), Y0, Y1
 	VMASKMOVPS Y1, Y0, (DI)(SI*4)
 
 done169:
 	ADDQ $0x04, DX
 	CMPQ DX, BX
 	JBE  row166
-	MOVB $0x01, ret+24(FP)
+	MOVB $0x01, ret+32(FP)
 	VZEROUPPER
 	RET
 
 bad165:
+	MOVB $0x00, ret+32(FP)
+	VZEROUPPER
+	RET
+
+// func zeroAVX2F32(rows *int32, count int, dstArg uintptr) bool
+// Requires: AVX
+TEXT ·zeroAVX2F32(SB), NOSPLIT, $0-25
+	MOVQ    dstArg+16(FP), AX
+	MOVQ    32(AX), AX
+	MOVQ    AX, CX
+	MOVQ    AX, DX
+	ANDQ    $-8, CX
+	SUBQ    CX, DX
+	LEAQ    window<>+0(SB), BX
+	NEGQ    DX
+	VMOVUPS 32(BX)(DX*4), Y0
+	MOVQ    rows+0(FP), DX
+	MOVQ    count+8(FP), BX
+	LEAQ    -4(DX)(BX*4), BX
+
+row171:
+	MOVL  (DX), SI
+	CMPL  SI, (BX)
+	JA    bad170
+	MOVQ  dstArg+16(FP), DI
+	MOVQ  40(DI), R8
+	IMULQ SI, R8
+	MOVQ  (DI), DI
+	LEAQ  (DI)(R8*4), DI
+	MOVQ  $0x00000000, SI
+	CMPQ  SI, CX
+	JAE   tail173
+
+vector172:
+	VMOVUPS splat0000000000000000<>+0(SB), Y1
+	VMOVUPS Y1, (DI)(SI*4)
+	ADDQ    $0x08, SI
+	CMPQ    SI, CX
+	JB      vector172
+
+tail173:
+	CMPQ       SI, AX
+	JAE        done174
+	VMOVUPS    splat0000000000000000<>+0(SB), Y1
+	VMASKMOVPS Y1, Y0, (DI)(SI*4)
+
+done174:
+	ADDQ $0x04, DX
+	CMPQ DX, BX
+	JBE  row171
+	MOVB $0x01, ret+24(FP)
+	VZEROUPPER
+	RET
+
+bad170:
 	MOVB $0x00, ret+24(FP)
 	VZEROUPPER
 	RET
@@ -4948,10 +5090,10 @@ TEXT ·scaleAVX2F32(SB), NOSPLIT, $0-41
 	MOVQ         count+8(FP), BX
 	LEAQ         -4(DX)(BX*4), BX
 
-row171:
+row176:
 	MOVL  (DX), SI
 	CMPL  SI, (BX)
-	JA    bad170
+	JA    bad175
 	MOVQ  dstArg+16(FP), DI
 	MOVQ  40(DI), R8
 	IMULQ SI, R8
@@ -4964,32 +5106,32 @@ row171:
 	LEAQ  (R8)(R9*4), R8
 	MOVQ  $0x00000000, SI
 	CMPQ  SI, CX
-	JAE   tail173
+	JAE   tail178
 
-vector172:
+vector177:
 	VMOVUPS (R8)(SI*4), Y2
 	VMULPS  Y2, Y1, Y2
 	VMOVUPS Y2, (DI)(SI*4)
 	ADDQ    $0x08, SI
 	CMPQ    SI, CX
-	JB      vector172
+	JB      vector177
 
-tail173:
+tail178:
 	CMPQ       SI, AX
-	JAE        done174
+	JAE        done179
 	VMASKMOVPS (R8)(SI*4), Y0, Y2
 	VMULPS     Y2, Y1, Y2
 	VMASKMOVPS Y2, Y0, (DI)(SI*4)
 
-done174:
+done179:
 	ADDQ $0x04, DX
 	CMPQ DX, BX
-	JBE  row171
+	JBE  row176
 	MOVB $0x01, ret+40(FP)
 	VZEROUPPER
 	RET
 
-bad170:
+bad175:
 	MOVB $0x00, ret+40(FP)
 	VZEROUPPER
 	RET
@@ -5010,75 +5152,6 @@ TEXT ·addScaledAVX2F32(SB), NOSPLIT, $0-49
 	MOVQ         rows+0(FP), DX
 	MOVQ         count+8(FP), BX
 	LEAQ         -4(DX)(BX*4), BX
-
-row176:
-	MOVL  (DX), SI
-	CMPL  SI, (BX)
-	JA    bad175
-	MOVQ  dstArg+16(FP), DI
-	MOVQ  40(DI), R8
-	IMULQ SI, R8
-	MOVQ  (DI), DI
-	LEAQ  (DI)(R8*4), DI
-	MOVQ  aArg+24(FP), R8
-	MOVQ  40(R8), R9
-	IMULQ SI, R9
-	MOVQ  (R8), R8
-	LEAQ  (R8)(R9*4), R8
-	MOVQ  bArg+32(FP), R9
-	MOVQ  40(R9), R10
-	IMULQ SI, R10
-	MOVQ  (R9), R9
-	LEAQ  (R9)(R10*4), R9
-	MOVQ  $0x00000000, SI
-	CMPQ  SI, CX
-	JAE   tail178
-
-vector177:
-	VMOVUPS     (R8)(SI*4), Y2
-	VMOVUPS     (R9)(SI*4), Y3
-	VFMADD213PS Y2, Y1, Y3
-	VMOVUPS     Y3, (DI)(SI*4)
-	ADDQ        $0x08, SI
-	CMPQ        SI, CX
-	JB          vector177
-
-tail178:
-	CMPQ        SI, AX
-	JAE         done179
-	VMASKMOVPS  (R8)(SI*4), Y0, Y2
-	VMASKMOVPS  (R9)(SI*4), Y0, Y3
-	VFMADD213PS Y2, Y1, Y3
-	VMASKMOVPS  Y3, Y0, (DI)(SI*4)
-
-done179:
-	ADDQ $0x04, DX
-	CMPQ DX, BX
-	JBE  row176
-	MOVB $0x01, ret+48(FP)
-	VZEROUPPER
-	RET
-
-bad175:
-	MOVB $0x00, ret+48(FP)
-	VZEROUPPER
-	RET
-
-// func hadamardAVX2F32(rows *int32, count int, dstArg uintptr, aArg uintptr, bArg uintptr) bool
-// Requires: AVX
-TEXT ·hadamardAVX2F32(SB), NOSPLIT, $0-41
-	MOVQ    dstArg+16(FP), AX
-	MOVQ    32(AX), AX
-	MOVQ    AX, CX
-	MOVQ    AX, DX
-	ANDQ    $-8, CX
-	SUBQ    CX, DX
-	LEAQ    window<>+0(SB), BX
-	NEGQ    DX
-	VMOVUPS 32(BX)(DX*4), Y0
-	MOVQ    rows+0(FP), DX
-	MOVQ    count+8(FP), BX
-	LEAQ    -4(DX)(BX*4), BX
 
 row181:
 	MOVL  (DX), SI
@@ -5104,31 +5177,100 @@ row181:
 	JAE   tail183
 
 vector182:
+	VMOVUPS     (R8)(SI*4), Y2
+	VMOVUPS     (R9)(SI*4), Y3
+	VFMADD213PS Y2, Y1, Y3
+	VMOVUPS     Y3, (DI)(SI*4)
+	ADDQ        $0x08, SI
+	CMPQ        SI, CX
+	JB          vector182
+
+tail183:
+	CMPQ        SI, AX
+	JAE         done184
+	VMASKMOVPS  (R8)(SI*4), Y0, Y2
+	VMASKMOVPS  (R9)(SI*4), Y0, Y3
+	VFMADD213PS Y2, Y1, Y3
+	VMASKMOVPS  Y3, Y0, (DI)(SI*4)
+
+done184:
+	ADDQ $0x04, DX
+	CMPQ DX, BX
+	JBE  row181
+	MOVB $0x01, ret+48(FP)
+	VZEROUPPER
+	RET
+
+bad180:
+	MOVB $0x00, ret+48(FP)
+	VZEROUPPER
+	RET
+
+// func hadamardAVX2F32(rows *int32, count int, dstArg uintptr, aArg uintptr, bArg uintptr) bool
+// Requires: AVX
+TEXT ·hadamardAVX2F32(SB), NOSPLIT, $0-41
+	MOVQ    dstArg+16(FP), AX
+	MOVQ    32(AX), AX
+	MOVQ    AX, CX
+	MOVQ    AX, DX
+	ANDQ    $-8, CX
+	SUBQ    CX, DX
+	LEAQ    window<>+0(SB), BX
+	NEGQ    DX
+	VMOVUPS 32(BX)(DX*4), Y0
+	MOVQ    rows+0(FP), DX
+	MOVQ    count+8(FP), BX
+	LEAQ    -4(DX)(BX*4), BX
+
+row186:
+	MOVL  (DX), SI
+	CMPL  SI, (BX)
+	JA    bad185
+	MOVQ  dstArg+16(FP), DI
+	MOVQ  40(DI), R8
+	IMULQ SI, R8
+	MOVQ  (DI), DI
+	LEAQ  (DI)(R8*4), DI
+	MOVQ  aArg+24(FP), R8
+	MOVQ  40(R8), R9
+	IMULQ SI, R9
+	MOVQ  (R8), R8
+	LEAQ  (R8)(R9*4), R8
+	MOVQ  bArg+32(FP), R9
+	MOVQ  40(R9), R10
+	IMULQ SI, R10
+	MOVQ  (R9), R9
+	LEAQ  (R9)(R10*4), R9
+	MOVQ  $0x00000000, SI
+	CMPQ  SI, CX
+	JAE   tail188
+
+vector187:
 	VMOVUPS (R8)(SI*4), Y1
 	VMOVUPS (R9)(SI*4), Y2
 	VMULPS  Y2, Y1, Y1
 	VMOVUPS Y1, (DI)(SI*4)
 	ADDQ    $0x08, SI
 	CMPQ    SI, CX
-	JB      vector182
+	JB      vector187
 
-tail183:
+tail188:
 	CMPQ       SI, AX
-	JAE        done184
+	JAE        done189
 	VMASKMOVPS (R8)(SI*4), Y0, Y1
 	VMASKMOVPS (R9)(SI*4), Y0, Y2
 	VMULPS     Y2, Y1, Y1
 	VMASKMOVPS Y1, Y0, (DI)(SI*4)
 
-done184:
+done189:
 	ADDQ $0x04, DX
 	CMPQ DX, BX
-	JBE  row181
+	JBE  row186
 	MOVB $0x01, ret+40(FP)
 	VZEROUPPER
 	RET
 
-bad180:
+bad185:
 	MOVB $0x00, ret+40(FP)
 	VZEROUPPER
 	RET
@@ -5150,10 +5292,10 @@ TEXT ·compareAVX2F32(SB), NOSPLIT, $0-65
 	MOVQ         count+8(FP), BX
 	LEAQ         -4(DX)(BX*4), BX
 
-row186:
+row191:
 	MOVL  (DX), SI
 	CMPL  SI, (BX)
-	JA    bad185
+	JA    bad190
 	MOVQ  ownArg+16(FP), DI
 	MOVQ  40(DI), R8
 	IMULQ SI, R8
@@ -5181,9 +5323,9 @@ row186:
 	LEAQ  (R11)(R12*4), R11
 	MOVQ  $0x00000000, SI
 	CMPQ  SI, CX
-	JAE   tail188
+	JAE   tail193
 
-vector187:
+vector192:
 	VMOVUPS (R9)(SI*4), Y2
 	VMOVUPS (R10)(SI*4), Y3
 	VSUBPS  Y3, Y2, Y2
@@ -5195,11 +5337,11 @@ vector187:
 	VMOVUPS Y3, (R8)(SI*4)
 	ADDQ    $0x08, SI
 	CMPQ    SI, CX
-	JB      vector187
+	JB      vector192
 
-tail188:
+tail193:
 	CMPQ       SI, AX
-	JAE        done189
+	JAE        done194
 	VMASKMOVPS (R9)(SI*4), Y0, Y2
 	VMASKMOVPS (R10)(SI*4), Y0, Y3
 	VSUBPS     Y3, Y2, Y2
@@ -5210,15 +5352,15 @@ tail188:
 	VMASKMOVPS Y2, Y0, (DI)(SI*4)
 	VMASKMOVPS Y3, Y0, (R8)(SI*4)
 
-done189:
+done194:
 	ADDQ $0x04, DX
 	CMPQ DX, BX
-	JBE  row186
+	JBE  row191
 	MOVB $0x01, ret+64(FP)
 	VZEROUPPER
 	RET
 
-bad185:
+bad190:
 	MOVB $0x00, ret+64(FP)
 	VZEROUPPER
 	RET
@@ -5239,10 +5381,10 @@ TEXT ·sumPeakAVX2F32(SB), NOSPLIT, $0-49
 	MOVQ    count+8(FP), BX
 	LEAQ    -4(DX)(BX*4), BX
 
-row191:
+row196:
 	MOVL   (DX), SI
 	CMPL   SI, (BX)
-	JA     bad190
+	JA     bad195
 	MOVQ   dstArg+16(FP), DI
 	MOVQ   40(DI), R8
 	IMULQ  SI, R8
@@ -5261,9 +5403,9 @@ row191:
 	VXORPS Y1, Y1, Y1
 	MOVQ   $0x00000000, R10
 	CMPQ   R10, CX
-	JAE    tail193
+	JAE    tail198
 
-vector192:
+vector197:
 	VMOVUPS (R8)(R10*4), Y2
 	VMOVUPS (R9)(R10*4), Y3
 	VADDPS  Y3, Y2, Y2
@@ -5273,11 +5415,11 @@ vector192:
 	VMOVUPS Y2, (DI)(R10*4)
 	ADDQ    $0x08, R10
 	CMPQ    R10, CX
-	JB      vector192
+	JB      vector197
 
-tail193:
+tail198:
 	CMPQ       R10, AX
-	JAE        done194
+	JAE        done199
 	VMASKMOVPS (R8)(R10*4), Y0, Y2
 	VMASKMOVPS (R9)(R10*4), Y0, Y3
 	VADDPS     Y3, Y2, Y2
@@ -5287,7 +5429,7 @@ tail193:
 	VMOVAPS    Y1, Y1
 	VMASKMOVPS Y2, Y0, (DI)(R10*4)
 
-done194:
+done199:
 	VPERM2F128 $0x01, Y1, Y1, Y2
 	VPMAXSD    Y1, Y2, Y1
 	VPERMILPS  $0x4e, Y1, Y2
@@ -5298,12 +5440,12 @@ done194:
 	VMOVSS     X1, (DI)(SI*4)
 	ADDQ       $0x04, DX
 	CMPQ       DX, BX
-	JBE        row191
+	JBE        row196
 	MOVB       $0x01, ret+48(FP)
 	VZEROUPPER
 	RET
 
-bad190:
+bad195:
 	MOVB $0x00, ret+48(FP)
 	VZEROUPPER
 	RET
@@ -5311,75 +5453,6 @@ bad190:
 // func peakAVX2F32(rows *int32, count int, aArg uintptr, peakArg uintptr) bool
 // Requires: AVX
 TEXT ·peakAVX2F32(SB), NOSPLIT, $0-33
-	MOVQ    aArg+16(FP), AX
-	MOVQ    32(AX), AX
-	MOVQ    AX, CX
-	MOVQ    AX, DX
-	ANDQ    $-8, CX
-	SUBQ    CX, DX
-	LEAQ    window<>+0(SB), BX
-	NEGQ    DX
-	VMOVUPS 32(BX)(DX*4), Y0
-	MOVQ    rows+0(FP), DX
-	MOVQ    count+8(FP), BX
-	LEAQ    -4(DX)(BX*4), BX
-
-row196:
-	MOVL   (DX), SI
-	CMPL   SI, (BX)
-	JA     bad195
-	MOVQ   aArg+16(FP), DI
-	MOVQ   40(DI), R8
-	IMULQ  SI, R8
-	MOVQ   (DI), DI
-	LEAQ   (DI)(R8*4), DI
-	VXORPS Y1, Y1, Y1
-	MOVQ   $0x00000000, R8
-	CMPQ   R8, CX
-	JAE    tail198
-
-vector197:
-	VMOVUPS (DI)(R8*4), Y2
-	VANDPS  splat7fffffff7fffffff<>+0(SB), Y2, Y2
-	VPMAXSD Y1, Y2, Y1
-	VMOVAPS Y1, Y1
-	ADDQ    $0x08, R8
-	CMPQ    R8, CX
-	JB      vector197
-
-tail198:
-	CMPQ       R8, AX
-	JAE        done199
-	VMASKMOVPS (DI)(R8*4), Y0, Y2
-	VANDPS     splat7fffffff7fffffff<>+0(SB), Y2, Y2
-	VPMAXSD    Y1, Y2, Y2
-	VBLENDVPS  Y0, Y2, Y1, Y1
-	VMOVAPS    Y1, Y1
-
-done199:
-	VPERM2F128 $0x01, Y1, Y1, Y2
-	VPMAXSD    Y1, Y2, Y1
-	VPERMILPS  $0x4e, Y1, Y2
-	VPMAXSD    Y1, Y2, Y1
-	VPERMILPS  $0xb1, Y1, Y2
-	VPMAXSD    Y1, Y2, Y1
-	MOVQ       peakArg+24(FP), DI
-	VMOVSS     X1, (DI)(SI*4)
-	ADDQ       $0x04, DX
-	CMPQ       DX, BX
-	JBE        row196
-	MOVB       $0x01, ret+32(FP)
-	VZEROUPPER
-	RET
-
-bad195:
-	MOVB $0x00, ret+32(FP)
-	VZEROUPPER
-	RET
-
-// func dotAVX2F32(rows *int32, count int, aArg uintptr, bArg uintptr, dotArg uintptr) bool
-// Requires: AVX
-TEXT ·dotAVX2F32(SB), NOSPLIT, $0-41
 	MOVQ    aArg+16(FP), AX
 	MOVQ    32(AX), AX
 	MOVQ    AX, CX
@@ -5402,6 +5475,75 @@ row201:
 	IMULQ  SI, R8
 	MOVQ   (DI), DI
 	LEAQ   (DI)(R8*4), DI
+	VXORPS Y1, Y1, Y1
+	MOVQ   $0x00000000, R8
+	CMPQ   R8, CX
+	JAE    tail203
+
+vector202:
+	VMOVUPS (DI)(R8*4), Y2
+	VANDPS  splat7fffffff7fffffff<>+0(SB), Y2, Y2
+	VPMAXSD Y1, Y2, Y1
+	VMOVAPS Y1, Y1
+	ADDQ    $0x08, R8
+	CMPQ    R8, CX
+	JB      vector202
+
+tail203:
+	CMPQ       R8, AX
+	JAE        done204
+	VMASKMOVPS (DI)(R8*4), Y0, Y2
+	VANDPS     splat7fffffff7fffffff<>+0(SB), Y2, Y2
+	VPMAXSD    Y1, Y2, Y2
+	VBLENDVPS  Y0, Y2, Y1, Y1
+	VMOVAPS    Y1, Y1
+
+done204:
+	VPERM2F128 $0x01, Y1, Y1, Y2
+	VPMAXSD    Y1, Y2, Y1
+	VPERMILPS  $0x4e, Y1, Y2
+	VPMAXSD    Y1, Y2, Y1
+	VPERMILPS  $0xb1, Y1, Y2
+	VPMAXSD    Y1, Y2, Y1
+	MOVQ       peakArg+24(FP), DI
+	VMOVSS     X1, (DI)(SI*4)
+	ADDQ       $0x04, DX
+	CMPQ       DX, BX
+	JBE        row201
+	MOVB       $0x01, ret+32(FP)
+	VZEROUPPER
+	RET
+
+bad200:
+	MOVB $0x00, ret+32(FP)
+	VZEROUPPER
+	RET
+
+// func dotAVX2F32(rows *int32, count int, aArg uintptr, bArg uintptr, dotArg uintptr) bool
+// Requires: AVX
+TEXT ·dotAVX2F32(SB), NOSPLIT, $0-41
+	MOVQ    aArg+16(FP), AX
+	MOVQ    32(AX), AX
+	MOVQ    AX, CX
+	MOVQ    AX, DX
+	ANDQ    $-8, CX
+	SUBQ    CX, DX
+	LEAQ    window<>+0(SB), BX
+	NEGQ    DX
+	VMOVUPS 32(BX)(DX*4), Y0
+	MOVQ    rows+0(FP), DX
+	MOVQ    count+8(FP), BX
+	LEAQ    -4(DX)(BX*4), BX
+
+row206:
+	MOVL   (DX), SI
+	CMPL   SI, (BX)
+	JA     bad205
+	MOVQ   aArg+16(FP), DI
+	MOVQ   40(DI), R8
+	IMULQ  SI, R8
+	MOVQ   (DI), DI
+	LEAQ   (DI)(R8*4), DI
 	MOVQ   bArg+24(FP), R8
 	MOVQ   40(R8), R9
 	IMULQ  SI, R9
@@ -5410,9 +5552,9 @@ row201:
 	VXORPS Y1, Y1, Y1
 	MOVQ   $0x00000000, R9
 	CMPQ   R9, CX
-	JAE    tail203
+	JAE    tail208
 
-vector202:
+vector207:
 	VMOVUPS (DI)(R9*4), Y2
 	VMOVUPS (R8)(R9*4), Y3
 	VMULPS  Y3, Y2, Y2
@@ -5420,11 +5562,11 @@ vector202:
 	VMOVAPS Y1, Y1
 	ADDQ    $0x08, R9
 	CMPQ    R9, CX
-	JB      vector202
+	JB      vector207
 
-tail203:
+tail208:
 	CMPQ       R9, AX
-	JAE        done204
+	JAE        done209
 	VMASKMOVPS (DI)(R9*4), Y0, Y2
 	VMASKMOVPS (R8)(R9*4), Y0, Y3
 	VMULPS     Y3, Y2, Y2
@@ -5432,7 +5574,7 @@ tail203:
 	VBLENDVPS  Y0, Y2, Y1, Y1
 	VMOVAPS    Y1, Y1
 
-done204:
+done209:
 	VPERM2F128 $0x01, Y1, Y1, Y2
 	VADDPS     Y1, Y2, Y1
 	VPERMILPS  $0x4e, Y1, Y2
@@ -5443,12 +5585,12 @@ done204:
 	VMOVSS     X1, (DI)(SI*4)
 	ADDQ       $0x04, DX
 	CMPQ       DX, BX
-	JBE        row201
+	JBE        row206
 	MOVB       $0x01, ret+40(FP)
 	VZEROUPPER
 	RET
 
-bad200:
+bad205:
 	MOVB $0x00, ret+40(FP)
 	VZEROUPPER
 	RET
@@ -5470,10 +5612,10 @@ TEXT ·descendAVX2F32(SB), NOSPLIT, $0-73
 	MOVQ         count+8(FP), BX
 	LEAQ         -4(DX)(BX*4), BX
 
-row206:
+row211:
 	MOVL   (DX), SI
 	CMPL   SI, (BX)
-	JA     bad205
+	JA     bad210
 	MOVQ   vArg+16(FP), DI
 	MOVQ   40(DI), R8
 	IMULQ  SI, R8
@@ -5498,9 +5640,9 @@ row206:
 	VXORPS Y3, Y3, Y3
 	MOVQ   $0x00000000, R11
 	CMPQ   R11, CX
-	JAE    tail208
+	JAE    tail213
 
-vector207:
+vector212:
 	VMOVUPS      (R9)(R11*4), Y4
 	VMOVUPS      (R10)(R11*4), Y5
 	VADDPS       Y5, Y4, Y4
@@ -5518,11 +5660,11 @@ vector207:
 	VMOVUPS      Y6, (R8)(R11*4)
 	ADDQ         $0x08, R11
 	CMPQ         R11, CX
-	JB           vector207
+	JB           vector212
 
-tail208:
+tail213:
 	CMPQ         R11, AX
-	JAE          done209
+	JAE          done214
 	VMASKMOVPS   (R9)(R11*4), Y0, Y4
 	VMASKMOVPS   (R10)(R11*4), Y0, Y5
 	VADDPS       Y5, Y4, Y4
@@ -5541,7 +5683,7 @@ tail208:
 	VMASKMOVPS   Y6, Y0, (DI)(R11*4)
 	VMASKMOVPS   Y6, Y0, (R8)(R11*4)
 
-done209:
+done214:
 	VPERM2F128 $0x01, Y2, Y2, Y4
 	VPMAXSD    Y2, Y4, Y2
 	VPERMILPS  $0x4e, Y2, Y4
@@ -5560,12 +5702,12 @@ done209:
 	VMOVSS     X3, (DI)(SI*4)
 	ADDQ       $0x04, DX
 	CMPQ       DX, BX
-	JBE        row206
+	JBE        row211
 	MOVB       $0x01, ret+72(FP)
 	VZEROUPPER
 	RET
 
-bad205:
+bad210:
 	MOVB $0x00, ret+72(FP)
 	VZEROUPPER
 	RET
@@ -5586,10 +5728,10 @@ TEXT ·glideAVX2F32(SB), NOSPLIT, $0-73
 	MOVQ    count+8(FP), BX
 	LEAQ    -4(DX)(BX*4), BX
 
-row211:
+row216:
 	MOVL         (DX), SI
 	CMPL         SI, (BX)
-	JA           bad210
+	JA           bad215
 	MOVQ         vArg+16(FP), DI
 	MOVQ         40(DI), R8
 	IMULQ        SI, R8
@@ -5617,9 +5759,9 @@ row211:
 	VXORPS       Y3, Y3, Y3
 	MOVQ         $0x00000000, R11
 	CMPQ         R11, CX
-	JAE          tail213
+	JAE          tail218
 
-vector212:
+vector217:
 	VMOVUPS      (DI)(R11*4), Y4
 	VMOVUPS      (R9)(R11*4), Y5
 	VMOVUPS      (R8)(R11*4), Y6
@@ -5637,11 +5779,11 @@ vector212:
 	VMOVUPS      Y4, (R9)(R11*4)
 	ADDQ         $0x08, R11
 	CMPQ         R11, CX
-	JB           vector212
+	JB           vector217
 
-tail213:
+tail218:
 	CMPQ         R11, AX
-	JAE          done214
+	JAE          done219
 	VMASKMOVPS   (DI)(R11*4), Y0, Y4
 	VMASKMOVPS   (R9)(R11*4), Y0, Y5
 	VMASKMOVPS   (R8)(R11*4), Y0, Y6
@@ -5659,7 +5801,7 @@ tail213:
 	VMASKMOVPS   Y6, Y0, (R8)(R11*4)
 	VMASKMOVPS   Y2, Y0, (R9)(R11*4)
 
-done214:
+done219:
 	VPERM2F128 $0x01, Y3, Y3, Y1
 	VPMAXSD    Y3, Y1, Y1
 	VPERMILPS  $0x4e, Y1, Y2
@@ -5670,12 +5812,12 @@ done214:
 	VMOVSS     X1, (DI)(SI*4)
 	ADDQ       $0x04, DX
 	CMPQ       DX, BX
-	JBE        row211
+	JBE        row216
 	MOVB       $0x01, ret+72(FP)
 	VZEROUPPER
 	RET
 
-bad210:
+bad215:
 	MOVB $0x00, ret+72(FP)
 	VZEROUPPER
 	RET
@@ -5697,35 +5839,35 @@ TEXT ·decodeAVX2F32(SB), NOSPLIT, $0-33
 	MOVQ         srcArg+16(FP), BX
 	MOVQ         $0x00000000, SI
 	CMPQ         SI, CX
-	JAE          tail217
+	JAE          tail222
 
-vector216:
+vector221:
 	VPMOVZXBD   (BX)(SI*1), Y3
 	VCVTDQ2PS   Y3, Y3
 	VFMADD213PS Y2, Y1, Y3
 	VMOVUPS     Y3, (DX)(SI*4)
 	ADDQ        $0x08, SI
 	CMPQ        SI, CX
-	JB          vector216
+	JB          vector221
 
-tail217:
+tail222:
 	CMPQ SI, AX
-	JAE  done218
+	JAE  done223
 	MOVQ $0x00000000, CX
 
-byte219:
+byte224:
 	DECQ        AX
 	SHLQ        $0x08, CX
 	ORB         (BX)(AX*1), CL
 	CMPQ        AX, SI
-	JA          byte219
+	JA          byte224
 	VMOVQ       CX, X3
 	VPMOVZXBD   X3, Y3
 	VCVTDQ2PS   Y3, Y3
 	VFMADD213PS Y2, Y1, Y3
 	VMASKMOVPS  Y3, Y0, (DX)(SI*4)
 
-done218:
+done223:
 	MOVB $0x01, ret+32(FP)
 	VZEROUPPER
 	RET
@@ -5750,9 +5892,9 @@ TEXT ·sgdAVX2F32(SB), NOSPLIT, $0-33
 	MOVQ         gArg+16(FP), BX
 	MOVQ         $0x00000000, SI
 	CMPQ         SI, CX
-	JAE          tail222
+	JAE          tail227
 
-vector221:
+vector226:
 	VMOVUPS     (DX)(SI*4), Y3
 	VMOVUPS     (BX)(SI*4), Y4
 	VMULPS      Y4, Y1, Y4
@@ -5761,11 +5903,11 @@ vector221:
 	VMOVUPS     Y3, (DX)(SI*4)
 	ADDQ        $0x08, SI
 	CMPQ        SI, CX
-	JB          vector221
+	JB          vector226
 
-tail222:
+tail227:
 	CMPQ        SI, AX
-	JAE         done223
+	JAE         done228
 	VMASKMOVPS  (DX)(SI*4), Y0, Y3
 	VMASKMOVPS  (BX)(SI*4), Y0, Y4
 	VMULPS      Y4, Y1, Y1
@@ -5773,7 +5915,7 @@ tail222:
 	VSUBPS      Y1, Y3, Y1
 	VMASKMOVPS  Y1, Y0, (DX)(SI*4)
 
-done223:
+done228:
 	MOVB $0x01, ret+32(FP)
 	VZEROUPPER
 	RET
@@ -5805,9 +5947,9 @@ TEXT ·adamAVX2F32(SB), NOSPLIT, $0-73
 	MOVQ         gArg+32(FP), DI
 	MOVQ         $0x00000000, R8
 	CMPQ         R8, CX
-	JAE          tail226
+	JAE          tail231
 
-vector225:
+vector230:
 	VMOVUPS     (DX)(R8*4), Y8
 	VMOVUPS     (BX)(R8*4), Y9
 	VMOVUPS     (DI)(R8*4), Y10
@@ -5834,11 +5976,11 @@ vector225:
 	VMOVUPS     Y10, (SI)(R8*4)
 	ADDQ        $0x08, R8
 	CMPQ        R8, CX
-	JB          vector225
+	JB          vector230
 
-tail226:
+tail231:
 	CMPQ        R8, AX
-	JAE         done227
+	JAE         done232
 	VMASKMOVPS  (DX)(R8*4), Y0, Y8
 	VMASKMOVPS  (BX)(R8*4), Y0, Y9
 	VMASKMOVPS  (DI)(R8*4), Y0, Y10
@@ -5864,7 +6006,7 @@ tail226:
 	VMASKMOVPS  Y2, Y0, (BX)(R8*4)
 	VMASKMOVPS  Y3, Y0, (SI)(R8*4)
 
-done227:
+done232:
 	MOVB $0x01, ret+72(FP)
 	VZEROUPPER
 	RET
@@ -5890,10 +6032,10 @@ TEXT ·clipAVX2F32(SB), NOSPLIT, $0-33
 	MOVQ         count+8(FP), BX
 	LEAQ         -4(DX)(BX*4), BX
 
-row229:
+row234:
 	MOVL  (DX), SI
 	CMPL  SI, (BX)
-	JA    bad228
+	JA    bad233
 	MOVQ  vArg+16(FP), DI
 	MOVQ  40(DI), R8
 	IMULQ SI, R8
@@ -5901,34 +6043,34 @@ row229:
 	LEAQ  (DI)(R8*4), DI
 	MOVQ  $0x00000000, SI
 	CMPQ  SI, CX
-	JAE   tail231
+	JAE   tail236
 
-vector230:
+vector235:
 	VMOVUPS (DI)(SI*4), Y3
 	VMAXPS  Y3, Y2, Y3
 	VMINPS  Y3, Y1, Y3
 	VMOVUPS Y3, (DI)(SI*4)
 	ADDQ    $0x08, SI
 	CMPQ    SI, CX
-	JB      vector230
+	JB      vector235
 
-tail231:
+tail236:
 	CMPQ       SI, AX
-	JAE        done232
+	JAE        done237
 	VMASKMOVPS (DI)(SI*4), Y0, Y3
 	VMAXPS     Y3, Y2, Y3
 	VMINPS     Y3, Y1, Y3
 	VMASKMOVPS Y3, Y0, (DI)(SI*4)
 
-done232:
+done237:
 	ADDQ $0x04, DX
 	CMPQ DX, BX
-	JBE  row229
+	JBE  row234
 	MOVB $0x01, ret+32(FP)
 	VZEROUPPER
 	RET
 
-bad228:
+bad233:
 	MOVB $0x00, ret+32(FP)
 	VZEROUPPER
 	RET
@@ -5951,10 +6093,10 @@ TEXT ·leakAVX2F32(SB), NOSPLIT, $0-81
 	MOVQ         count+8(FP), BX
 	LEAQ         -4(DX)(BX*4), BX
 
-row234:
+row239:
 	MOVL   (DX), SI
 	CMPL   SI, (BX)
-	JA     bad233
+	JA     bad238
 	MOVQ   gArg+16(FP), DI
 	MOVQ   40(DI), R8
 	IMULQ  SI, R8
@@ -5988,9 +6130,9 @@ row234:
 	VXORPS Y3, Y3, Y3
 	MOVQ   $0x00000000, R13
 	CMPQ   R13, CX
-	JAE    tail236
+	JAE    tail241
 
-vector235:
+vector240:
 	VMOVUPS     (R12)(R13*4), Y4
 	VMOVUPS     (R8)(R13*4), Y5
 	VMOVUPS     (R9)(R13*4), Y6
@@ -6012,11 +6154,11 @@ vector235:
 	VMOVUPS     Y4, (DI)(R13*4)
 	ADDQ        $0x08, R13
 	CMPQ        R13, CX
-	JB          vector235
+	JB          vector240
 
-tail236:
+tail241:
 	CMPQ        R13, AX
-	JAE         done237
+	JAE         done242
 	VMASKMOVPS  (R12)(R13*4), Y0, Y4
 	VMASKMOVPS  (R8)(R13*4), Y0, Y5
 	VMASKMOVPS  (R9)(R13*4), Y0, Y6
@@ -6038,7 +6180,7 @@ tail236:
 	VMOVAPS     Y3, Y3
 	VMASKMOVPS  Y4, Y0, (DI)(R13*4)
 
-done237:
+done242:
 	VPERM2F128 $0x01, Y3, Y3, Y4
 	VPMAXSD    Y3, Y4, Y3
 	VPERMILPS  $0x4e, Y3, Y4
@@ -6049,12 +6191,12 @@ done237:
 	VMOVSS     X3, (DI)(SI*4)
 	ADDQ       $0x04, DX
 	CMPQ       DX, BX
-	JBE        row234
+	JBE        row239
 	MOVB       $0x01, ret+80(FP)
 	VZEROUPPER
 	RET
 
-bad233:
+bad238:
 	MOVB $0x00, ret+80(FP)
 	VZEROUPPER
 	RET
@@ -6078,10 +6220,10 @@ TEXT ·relaxAVX2F32(SB), NOSPLIT, $0-105
 	MOVQ         count+8(FP), BX
 	LEAQ         -4(DX)(BX*4), BX
 
-row239:
+row244:
 	MOVL   (DX), SI
 	CMPL   SI, (BX)
-	JA     bad238
+	JA     bad243
 	MOVQ   sArg+16(FP), DI
 	MOVQ   40(DI), R8
 	IMULQ  SI, R8
@@ -6121,9 +6263,9 @@ row239:
 	VXORPS Y5, Y5, Y5
 	MOVQ   $0x00000000, R14
 	CMPQ   R14, CX
-	JAE    tail241
+	JAE    tail246
 
-vector240:
+vector245:
 	VMOVUPS      (DI)(R14*4), Y6
 	VMOVUPS      (R11)(R14*4), Y7
 	VMOVUPS      (R12)(R14*4), Y8
@@ -6159,11 +6301,11 @@ vector240:
 	VMOVUPS      Y6, (R10)(R14*4)
 	ADDQ         $0x08, R14
 	CMPQ         R14, CX
-	JB           vector240
+	JB           vector245
 
-tail241:
+tail246:
 	CMPQ         R14, AX
-	JAE          done242
+	JAE          done247
 	VMASKMOVPS   (DI)(R14*4), Y0, Y6
 	VMASKMOVPS   (R11)(R14*4), Y0, Y7
 	VMASKMOVPS   (R12)(R14*4), Y0, Y8
@@ -6200,7 +6342,7 @@ tail241:
 	VMASKMOVPS   Y7, Y0, (R9)(R14*4)
 	VMASKMOVPS   Y6, Y0, (R10)(R14*4)
 
-done242:
+done247:
 	VPERM2F128 $0x01, Y4, Y4, Y6
 	VPMAXSD    Y4, Y6, Y4
 	VPERMILPS  $0x4e, Y4, Y6
@@ -6219,12 +6361,12 @@ done242:
 	VMOVSS     X5, (DI)(SI*4)
 	ADDQ       $0x04, DX
 	CMPQ       DX, BX
-	JBE        row239
+	JBE        row244
 	MOVB       $0x01, ret+104(FP)
 	VZEROUPPER
 	RET
 
-bad238:
+bad243:
 	MOVB $0x00, ret+104(FP)
 	VZEROUPPER
 	RET
@@ -6245,10 +6387,10 @@ TEXT ·ascendAVX2F32(SB), NOSPLIT, $0-49
 	MOVQ    count+8(FP), BX
 	LEAQ    -4(DX)(BX*4), BX
 
-row244:
+row249:
 	MOVL         (DX), SI
 	CMPL         SI, (BX)
-	JA           bad243
+	JA           bad248
 	MOVQ         lambdaArg+16(FP), DI
 	MOVQ         40(DI), R8
 	IMULQ        SI, R8
@@ -6268,9 +6410,9 @@ row244:
 	VBROADCASTSS (R10)(SI*4), Y1
 	MOVQ         $0x00000000, SI
 	CMPQ         SI, CX
-	JAE          tail246
+	JAE          tail251
 
-vector245:
+vector250:
 	VMOVUPS     (DI)(SI*4), Y2
 	VMOVUPS     (R8)(SI*4), Y3
 	VMOVUPS     (R9)(SI*4), Y4
@@ -6279,11 +6421,11 @@ vector245:
 	VMOVUPS     Y3, (DI)(SI*4)
 	ADDQ        $0x08, SI
 	CMPQ        SI, CX
-	JB          vector245
+	JB          vector250
 
-tail246:
+tail251:
 	CMPQ        SI, AX
-	JAE         done247
+	JAE         done252
 	VMASKMOVPS  (DI)(SI*4), Y0, Y2
 	VMASKMOVPS  (R8)(SI*4), Y0, Y3
 	VMASKMOVPS  (R9)(SI*4), Y0, Y4
@@ -6291,15 +6433,15 @@ tail246:
 	VFMADD213PS Y2, Y1, Y3
 	VMASKMOVPS  Y3, Y0, (DI)(SI*4)
 
-done247:
+done252:
 	ADDQ $0x04, DX
 	CMPQ DX, BX
-	JBE  row244
+	JBE  row249
 	MOVB $0x01, ret+48(FP)
 	VZEROUPPER
 	RET
 
-bad243:
+bad248:
 	MOVB $0x00, ret+48(FP)
 	VZEROUPPER
 	RET
@@ -6321,10 +6463,10 @@ TEXT ·competeAVX2F32(SB), NOSPLIT, $0-49
 	MOVQ         count+8(FP), BX
 	LEAQ         -4(DX)(BX*4), BX
 
-row249:
+row254:
 	MOVL  (DX), SI
 	CMPL  SI, (BX)
-	JA    bad248
+	JA    bad253
 	MOVQ  bestArg+16(FP), DI
 	MOVQ  40(DI), R8
 	IMULQ SI, R8
@@ -6342,9 +6484,9 @@ row249:
 	LEAQ  (R9)(R10*4), R9
 	MOVQ  $0x00000000, SI
 	CMPQ  SI, CX
-	JAE   tail251
+	JAE   tail256
 
-vector250:
+vector255:
 	VMOVUPS   (DI)(SI*4), Y2
 	VMOVUPS   (R9)(SI*4), Y3
 	VMAXPS    Y3, Y2, Y4
@@ -6357,11 +6499,11 @@ vector250:
 	VMOVUPS   Y2, (R8)(SI*4)
 	ADDQ      $0x08, SI
 	CMPQ      SI, CX
-	JB        vector250
+	JB        vector255
 
-tail251:
+tail256:
 	CMPQ       SI, AX
-	JAE        done252
+	JAE        done257
 	VMASKMOVPS (DI)(SI*4), Y0, Y2
 	VMASKMOVPS (R9)(SI*4), Y0, Y3
 	VMAXPS     Y3, Y2, Y4
@@ -6373,15 +6515,15 @@ tail251:
 	VMASKMOVPS Y4, Y0, (DI)(SI*4)
 	VMASKMOVPS Y2, Y0, (R8)(SI*4)
 
-done252:
+done257:
 	ADDQ $0x04, DX
 	CMPQ DX, BX
-	JBE  row249
+	JBE  row254
 	MOVB $0x01, ret+48(FP)
 	VZEROUPPER
 	RET
 
-bad248:
+bad253:
 	MOVB $0x00, ret+48(FP)
 	VZEROUPPER
 	RET
@@ -6403,10 +6545,10 @@ TEXT ·awardAVX2F32(SB), NOSPLIT, $0-49
 	MOVQ         count+8(FP), BX
 	LEAQ         -4(DX)(BX*4), BX
 
-row254:
+row259:
 	MOVL  (DX), SI
 	CMPL  SI, (BX)
-	JA    bad253
+	JA    bad258
 	MOVQ  dstArg+16(FP), DI
 	MOVQ  40(DI), R8
 	IMULQ SI, R8
@@ -6424,9 +6566,9 @@ row254:
 	LEAQ  (R9)(R10*4), R9
 	MOVQ  $0x00000000, SI
 	CMPQ  SI, CX
-	JAE   tail256
+	JAE   tail261
 
-vector255:
+vector260:
 	VMOVUPS   (DI)(SI*4), Y2
 	VMOVUPS   (R8)(SI*4), Y3
 	VMOVUPS   (R9)(SI*4), Y4
@@ -6437,11 +6579,11 @@ vector255:
 	VMOVUPS   Y2, (DI)(SI*4)
 	ADDQ      $0x08, SI
 	CMPQ      SI, CX
-	JB        vector255
+	JB        vector260
 
-tail256:
+tail261:
 	CMPQ       SI, AX
-	JAE        done257
+	JAE        done262
 	VMASKMOVPS (DI)(SI*4), Y0, Y2
 	VMASKMOVPS (R8)(SI*4), Y0, Y3
 	VMASKMOVPS (R9)(SI*4), Y0, Y4
@@ -6451,15 +6593,15 @@ tail256:
 	VADDPS     Y3, Y2, Y2
 	VMASKMOVPS Y2, Y0, (DI)(SI*4)
 
-done257:
+done262:
 	ADDQ $0x04, DX
 	CMPQ DX, BX
-	JBE  row254
+	JBE  row259
 	MOVB $0x01, ret+48(FP)
 	VZEROUPPER
 	RET
 
-bad253:
+bad258:
 	MOVB $0x00, ret+48(FP)
 	VZEROUPPER
 	RET
@@ -6479,20 +6621,20 @@ TEXT ·vecFillAVX2F32(SB), NOSPLIT, $0-25
 	MOVQ         dstArg+8(FP), DX
 	MOVQ         $0x00000000, BX
 	CMPQ         BX, CX
-	JAE          tail260
+	JAE          tail265
 
-vector259:
+vector264:
 	VMOVUPS Y1, (DX)(BX*4)
 	ADDQ    $0x08, BX
 	CMPQ    BX, CX
-	JB      vector259
+	JB      vector264
 
-tail260:
+tail265:
 	CMPQ       BX, AX
-	JAE        done261
+	JAE        done266
 	VMASKMOVPS Y1, Y0, (DX)(BX*4)
 
-done261:
+done266:
 	MOVB $0x01, ret+24(FP)
 	VZEROUPPER
 	RET
@@ -6516,24 +6658,24 @@ TEXT ·vecScaleAVX2F32(SB), NOSPLIT, $0-33
 	MOVQ         xArg+16(FP), BX
 	MOVQ         $0x00000000, SI
 	CMPQ         SI, CX
-	JAE          tail264
+	JAE          tail269
 
-vector263:
+vector268:
 	VMOVUPS (BX)(SI*4), Y2
 	VMULPS  Y2, Y1, Y2
 	VMOVUPS Y2, (DX)(SI*4)
 	ADDQ    $0x08, SI
 	CMPQ    SI, CX
-	JB      vector263
+	JB      vector268
 
-tail264:
+tail269:
 	CMPQ       SI, AX
-	JAE        done265
+	JAE        done270
 	VMASKMOVPS (BX)(SI*4), Y0, Y2
 	VMULPS     Y2, Y1, Y1
 	VMASKMOVPS Y1, Y0, (DX)(SI*4)
 
-done265:
+done270:
 	MOVB $0x01, ret+32(FP)
 	VZEROUPPER
 	RET
@@ -6557,24 +6699,24 @@ TEXT ·vecShiftAVX2F32(SB), NOSPLIT, $0-33
 	MOVQ         xArg+16(FP), BX
 	MOVQ         $0x00000000, SI
 	CMPQ         SI, CX
-	JAE          tail268
+	JAE          tail273
 
-vector267:
+vector272:
 	VMOVUPS (BX)(SI*4), Y2
 	VADDPS  Y1, Y2, Y2
 	VMOVUPS Y2, (DX)(SI*4)
 	ADDQ    $0x08, SI
 	CMPQ    SI, CX
-	JB      vector267
+	JB      vector272
 
-tail268:
+tail273:
 	CMPQ       SI, AX
-	JAE        done269
+	JAE        done274
 	VMASKMOVPS (BX)(SI*4), Y0, Y2
 	VADDPS     Y1, Y2, Y1
 	VMASKMOVPS Y1, Y0, (DX)(SI*4)
 
-done269:
+done274:
 	MOVB $0x01, ret+32(FP)
 	VZEROUPPER
 	RET
@@ -6599,26 +6741,26 @@ TEXT ·vecAddAVX2F32(SB), NOSPLIT, $0-41
 	MOVQ         yArg+24(FP), SI
 	MOVQ         $0x00000000, DI
 	CMPQ         DI, CX
-	JAE          tail272
+	JAE          tail277
 
-vector271:
+vector276:
 	VMOVUPS     (BX)(DI*4), Y2
 	VMOVUPS     (SI)(DI*4), Y3
 	VFMADD213PS Y2, Y1, Y3
 	VMOVUPS     Y3, (DX)(DI*4)
 	ADDQ        $0x08, DI
 	CMPQ        DI, CX
-	JB          vector271
+	JB          vector276
 
-tail272:
+tail277:
 	CMPQ        DI, AX
-	JAE         done273
+	JAE         done278
 	VMASKMOVPS  (BX)(DI*4), Y0, Y2
 	VMASKMOVPS  (SI)(DI*4), Y0, Y3
 	VFMADD213PS Y2, Y1, Y3
 	VMASKMOVPS  Y3, Y0, (DX)(DI*4)
 
-done273:
+done278:
 	MOVB $0x01, ret+40(FP)
 	VZEROUPPER
 	RET
@@ -6642,9 +6784,9 @@ TEXT ·vecMulAVX2F32(SB), NOSPLIT, $0-33
 	MOVQ    yArg+24(FP), SI
 	MOVQ    $0x00000000, DI
 	CMPQ    DI, CX
-	JAE     tail276
+	JAE     tail281
 
-vector275:
+vector280:
 	VMOVUPS   (BX)(DI*4), Y1
 	VMOVUPS   (SI)(DI*4), Y2
 	VMULPS    Y2, Y1, Y3
@@ -6660,11 +6802,11 @@ vector275:
 	VMOVUPS   Y1, (DX)(DI*4)
 	ADDQ      $0x08, DI
 	CMPQ      DI, CX
-	JB        vector275
+	JB        vector280
 
-tail276:
+tail281:
 	CMPQ       DI, AX
-	JAE        done277
+	JAE        done282
 	VMASKMOVPS (BX)(DI*4), Y0, Y1
 	VMASKMOVPS (SI)(DI*4), Y0, Y2
 	VMULPS     Y2, Y1, Y3
@@ -6679,7 +6821,7 @@ tail276:
 	VBLENDVPS  Y4, Y3, Y1, Y1
 	VMASKMOVPS Y1, Y0, (DX)(DI*4)
 
-done277:
+done282:
 	MOVB $0x01, ret+32(FP)
 	VZEROUPPER
 	RET
@@ -6703,26 +6845,26 @@ TEXT ·vecDivAVX2F32(SB), NOSPLIT, $0-33
 	MOVQ    yArg+24(FP), SI
 	MOVQ    $0x00000000, DI
 	CMPQ    DI, CX
-	JAE     tail280
+	JAE     tail285
 
-vector279:
+vector284:
 	VMOVUPS (BX)(DI*4), Y1
 	VMOVUPS (SI)(DI*4), Y2
 	VDIVPS  Y2, Y1, Y1
 	VMOVUPS Y1, (DX)(DI*4)
 	ADDQ    $0x08, DI
 	CMPQ    DI, CX
-	JB      vector279
+	JB      vector284
 
-tail280:
+tail285:
 	CMPQ       DI, AX
-	JAE        done281
+	JAE        done286
 	VMASKMOVPS (BX)(DI*4), Y0, Y1
 	VMASKMOVPS (SI)(DI*4), Y0, Y2
 	VDIVPS     Y2, Y1, Y1
 	VMASKMOVPS Y1, Y0, (DX)(DI*4)
 
-done281:
+done286:
 	MOVB $0x01, ret+32(FP)
 	VZEROUPPER
 	RET
@@ -6746,9 +6888,9 @@ TEXT ·vecMinAVX2F32(SB), NOSPLIT, $0-33
 	MOVQ    yArg+24(FP), SI
 	MOVQ    $0x00000000, DI
 	CMPQ    DI, CX
-	JAE     tail284
+	JAE     tail289
 
-vector283:
+vector288:
 	VMOVUPS   (BX)(DI*4), Y1
 	VMOVUPS   (SI)(DI*4), Y2
 	VMINPS    Y2, Y1, Y2
@@ -6757,11 +6899,11 @@ vector283:
 	VMOVUPS   Y1, (DX)(DI*4)
 	ADDQ      $0x08, DI
 	CMPQ      DI, CX
-	JB        vector283
+	JB        vector288
 
-tail284:
+tail289:
 	CMPQ       DI, AX
-	JAE        done285
+	JAE        done290
 	VMASKMOVPS (BX)(DI*4), Y0, Y1
 	VMASKMOVPS (SI)(DI*4), Y0, Y2
 	VMINPS     Y2, Y1, Y2
@@ -6769,7 +6911,7 @@ tail284:
 	VBLENDVPS  Y3, Y2, Y1, Y1
 	VMASKMOVPS Y1, Y0, (DX)(DI*4)
 
-done285:
+done290:
 	MOVB $0x01, ret+32(FP)
 	VZEROUPPER
 	RET
@@ -6793,9 +6935,9 @@ TEXT ·vecMaxAVX2F32(SB), NOSPLIT, $0-33
 	MOVQ    yArg+24(FP), SI
 	MOVQ    $0x00000000, DI
 	CMPQ    DI, CX
-	JAE     tail288
+	JAE     tail293
 
-vector287:
+vector292:
 	VMOVUPS   (BX)(DI*4), Y1
 	VMOVUPS   (SI)(DI*4), Y2
 	VMAXPS    Y2, Y1, Y2
@@ -6804,11 +6946,11 @@ vector287:
 	VMOVUPS   Y1, (DX)(DI*4)
 	ADDQ      $0x08, DI
 	CMPQ      DI, CX
-	JB        vector287
+	JB        vector292
 
-tail288:
+tail293:
 	CMPQ       DI, AX
-	JAE        done289
+	JAE        done294
 	VMASKMOVPS (BX)(DI*4), Y0, Y1
 	VMASKMOVPS (SI)(DI*4), Y0, Y2
 	VMAXPS     Y2, Y1, Y2
@@ -6816,7 +6958,7 @@ tail288:
 	VBLENDVPS  Y3, Y2, Y1, Y1
 	VMASKMOVPS Y1, Y0, (DX)(DI*4)
 
-done289:
+done294:
 	MOVB $0x01, ret+32(FP)
 	VZEROUPPER
 	RET
@@ -6839,24 +6981,24 @@ TEXT ·vecAbsAVX2F32(SB), NOSPLIT, $0-25
 	MOVQ    xArg+16(FP), BX
 	MOVQ    $0x00000000, SI
 	CMPQ    SI, CX
-	JAE     tail292
+	JAE     tail297
 
-vector291:
+vector296:
 	VMOVUPS (BX)(SI*4), Y1
 	VANDPS  splat7fffffff7fffffff<>+0(SB), Y1, Y1
 	VMOVUPS Y1, (DX)(SI*4)
 	ADDQ    $0x08, SI
 	CMPQ    SI, CX
-	JB      vector291
+	JB      vector296
 
-tail292:
+tail297:
 	CMPQ       SI, AX
-	JAE        done293
+	JAE        done298
 	VMASKMOVPS (BX)(SI*4), Y0, Y1
 	VANDPS     splat7fffffff7fffffff<>+0(SB), Y1, Y1
 	VMASKMOVPS Y1, Y0, (DX)(SI*4)
 
-done293:
+done298:
 	MOVB $0x01, ret+24(FP)
 	VZEROUPPER
 	RET
@@ -6879,9 +7021,9 @@ TEXT ·vecSignAVX2F32(SB), NOSPLIT, $0-25
 	MOVQ    xArg+16(FP), BX
 	MOVQ    $0x00000000, SI
 	CMPQ    SI, CX
-	JAE     tail296
+	JAE     tail301
 
-vector295:
+vector300:
 	VMOVUPS   (BX)(SI*4), Y1
 	VCMPPS    $0x11, splat0000000000000000<>+0(SB), Y1, Y2
 	VBLENDVPS Y2, splatbf800000bf800000<>+0(SB), Y1, Y2
@@ -6890,11 +7032,11 @@ vector295:
 	VMOVUPS   Y1, (DX)(SI*4)
 	ADDQ      $0x08, SI
 	CMPQ      SI, CX
-	JB        vector295
+	JB        vector300
 
-tail296:
+tail301:
 	CMPQ       SI, AX
-	JAE        done297
+	JAE        done302
 	VMASKMOVPS (BX)(SI*4), Y0, Y1
 	VCMPPS     $0x11, splat0000000000000000<>+0(SB), Y1, Y2
 	VBLENDVPS  Y2, splatbf800000bf800000<>+0(SB), Y1, Y2
@@ -6902,7 +7044,7 @@ tail296:
 	VBLENDVPS  Y1, splat3f8000003f800000<>+0(SB), Y2, Y1
 	VMASKMOVPS Y1, Y0, (DX)(SI*4)
 
-done297:
+done302:
 	MOVB $0x01, ret+24(FP)
 	VZEROUPPER
 	RET
@@ -6925,24 +7067,24 @@ TEXT ·vecSqrtAVX2F32(SB), NOSPLIT, $0-25
 	MOVQ    xArg+16(FP), BX
 	MOVQ    $0x00000000, SI
 	CMPQ    SI, CX
-	JAE     tail300
+	JAE     tail305
 
-vector299:
+vector304:
 	VMOVUPS (BX)(SI*4), Y1
 	VSQRTPS Y1, Y1
 	VMOVUPS Y1, (DX)(SI*4)
 	ADDQ    $0x08, SI
 	CMPQ    SI, CX
-	JB      vector299
+	JB      vector304
 
-tail300:
+tail305:
 	CMPQ       SI, AX
-	JAE        done301
+	JAE        done306
 	VMASKMOVPS (BX)(SI*4), Y0, Y1
 	VSQRTPS    Y1, Y1
 	VMASKMOVPS Y1, Y0, (DX)(SI*4)
 
-done301:
+done306:
 	MOVB $0x01, ret+24(FP)
 	VZEROUPPER
 	RET
@@ -6965,9 +7107,9 @@ TEXT ·vecExpAVX2F32(SB), NOSPLIT, $0-25
 	MOVQ    xArg+16(FP), BX
 	MOVQ    $0x00000000, SI
 	CMPQ    SI, CX
-	JAE     tail304
+	JAE     tail309
 
-vector303:
+vector308:
 	VMOVUPS      (BX)(SI*4), Y1
 	VMOVUPS      splat42b2000042b20000<>+0(SB), Y2
 	VMINPS       Y1, Y2, Y1
@@ -6993,11 +7135,11 @@ vector303:
 	VMOVUPS      Y1, (DX)(SI*4)
 	ADDQ         $0x08, SI
 	CMPQ         SI, CX
-	JB           vector303
+	JB           vector308
 
-tail304:
+tail309:
 	CMPQ         SI, AX
-	JAE          done305
+	JAE          done310
 	VMASKMOVPS   (BX)(SI*4), Y0, Y1
 	VMOVUPS      splat42b2000042b20000<>+0(SB), Y2
 	VMINPS       Y1, Y2, Y1
@@ -7022,7 +7164,7 @@ tail304:
 	VMULPS       Y1, Y3, Y1
 	VMASKMOVPS   Y1, Y0, (DX)(SI*4)
 
-done305:
+done310:
 	MOVB $0x01, ret+24(FP)
 	VZEROUPPER
 	RET
@@ -7045,9 +7187,9 @@ TEXT ·vecLogAVX2F32(SB), NOSPLIT, $0-25
 	MOVQ    xArg+16(FP), BX
 	MOVQ    $0x00000000, SI
 	CMPQ    SI, CX
-	JAE     tail308
+	JAE     tail313
 
-vector307:
+vector312:
 	VMOVUPS     (BX)(SI*4), Y1
 	VCMPPS      $0x11, splat3f8000003f800000<>+0(SB), Y1, Y2
 	VMOVUPS     splat2f8000002f800000<>+0(SB), Y3
@@ -7090,11 +7232,11 @@ vector307:
 	VMOVUPS     Y1, (DX)(SI*4)
 	ADDQ        $0x08, SI
 	CMPQ        SI, CX
-	JB          vector307
+	JB          vector312
 
-tail308:
+tail313:
 	CMPQ        SI, AX
-	JAE         done309
+	JAE         done314
 	VMASKMOVPS  (BX)(SI*4), Y0, Y1
 	VCMPPS      $0x11, splat3f8000003f800000<>+0(SB), Y1, Y2
 	VMOVUPS     splat2f8000002f800000<>+0(SB), Y3
@@ -7136,7 +7278,7 @@ tail308:
 	VBLENDVPS   Y1, Y2, Y3, Y1
 	VMASKMOVPS  Y1, Y0, (DX)(SI*4)
 
-done309:
+done314:
 	MOVB $0x01, ret+24(FP)
 	VZEROUPPER
 	RET
@@ -7207,9 +7349,9 @@ TEXT ·vecLog1pAVX2F32(SB), NOSPLIT, $0-25
 	MOVQ    xArg+16(FP), BX
 	MOVQ    $0x00000000, SI
 	CMPQ    SI, CX
-	JAE     tail312
+	JAE     tail317
 
-vector311:
+vector316:
 	VMOVUPS     (BX)(SI*4), Y1
 	VANDPS      splat7fffffff7fffffff<>+0(SB), Y1, Y2
 	VMOVUPS     splat3f8000003f800000<>+0(SB), Y3
@@ -7269,11 +7411,11 @@ vector311:
 	VMOVUPS     Y1, (DX)(SI*4)
 	ADDQ        $0x08, SI
 	CMPQ        SI, CX
-	JB          vector311
+	JB          vector316
 
-tail312:
+tail317:
 	CMPQ        SI, AX
-	JAE         done313
+	JAE         done318
 	VMASKMOVPS  (BX)(SI*4), Y0, Y1
 	VANDPS      splat7fffffff7fffffff<>+0(SB), Y1, Y2
 	VMOVUPS     splat3f8000003f800000<>+0(SB), Y3
@@ -7332,7 +7474,7 @@ tail312:
 	VBLENDVPS   Y2, Y5, Y1, Y1
 	VMASKMOVPS  Y1, Y0, (DX)(SI*4)
 
-done313:
+done318:
 	MOVB $0x01, ret+24(FP)
 	VZEROUPPER
 	RET
@@ -7355,9 +7497,9 @@ TEXT ·vecLogSlopeAVX2F32(SB), NOSPLIT, $0-25
 	MOVQ    xArg+16(FP), BX
 	MOVQ    $0x00000000, SI
 	CMPQ    SI, CX
-	JAE     tail316
+	JAE     tail321
 
-vector315:
+vector320:
 	VMOVUPS   (BX)(SI*4), Y1
 	VCMPPS    $0x11, splat0000000000000000<>+0(SB), Y1, Y2
 	VMOVUPS   splat3f8000003f800000<>+0(SB), Y3
@@ -7369,11 +7511,11 @@ vector315:
 	VMOVUPS   Y1, (DX)(SI*4)
 	ADDQ      $0x08, SI
 	CMPQ      SI, CX
-	JB        vector315
+	JB        vector320
 
-tail316:
+tail321:
 	CMPQ       SI, AX
-	JAE        done317
+	JAE        done322
 	VMASKMOVPS (BX)(SI*4), Y0, Y1
 	VCMPPS     $0x11, splat0000000000000000<>+0(SB), Y1, Y2
 	VMOVUPS    splat3f8000003f800000<>+0(SB), Y3
@@ -7384,7 +7526,7 @@ tail316:
 	VDIVPS     Y1, Y2, Y1
 	VMASKMOVPS Y1, Y0, (DX)(SI*4)
 
-done317:
+done322:
 	MOVB $0x01, ret+24(FP)
 	VZEROUPPER
 	RET
@@ -7407,9 +7549,9 @@ TEXT ·vecTanhAVX2F32(SB), NOSPLIT, $0-25
 	MOVQ    xArg+16(FP), BX
 	MOVQ    $0x00000000, SI
 	CMPQ    SI, CX
-	JAE     tail320
+	JAE     tail325
 
-vector319:
+vector324:
 	VMOVUPS     (BX)(SI*4), Y1
 	VMOVUPS     splat410b3333410b3333<>+0(SB), Y2
 	VMINPS      Y1, Y2, Y1
@@ -7435,11 +7577,11 @@ vector319:
 	VMOVUPS     Y1, (DX)(SI*4)
 	ADDQ        $0x08, SI
 	CMPQ        SI, CX
-	JB          vector319
+	JB          vector324
 
-tail320:
+tail325:
 	CMPQ        SI, AX
-	JAE         done321
+	JAE         done326
 	VMASKMOVPS  (BX)(SI*4), Y0, Y1
 	VMOVUPS     splat410b3333410b3333<>+0(SB), Y2
 	VMINPS      Y1, Y2, Y1
@@ -7464,7 +7606,7 @@ tail320:
 	VMAXPS      Y1, Y2, Y1
 	VMASKMOVPS  Y1, Y0, (DX)(SI*4)
 
-done321:
+done326:
 	MOVB $0x01, ret+24(FP)
 	VZEROUPPER
 	RET
@@ -7487,9 +7629,9 @@ TEXT ·vecLogCoshAVX2F32(SB), NOSPLIT, $0-25
 	MOVQ    xArg+16(FP), BX
 	MOVQ    $0x00000000, SI
 	CMPQ    SI, CX
-	JAE     tail324
+	JAE     tail329
 
-vector323:
+vector328:
 	VMOVUPS      (BX)(SI*4), Y1
 	VANDPS       splat7fffffff7fffffff<>+0(SB), Y1, Y2
 	VMOVUPS      splat410b3333410b3333<>+0(SB), Y3
@@ -7562,11 +7704,11 @@ vector323:
 	VMOVUPS      Y1, (DX)(SI*4)
 	ADDQ         $0x08, SI
 	CMPQ         SI, CX
-	JB           vector323
+	JB           vector328
 
-tail324:
+tail329:
 	CMPQ         SI, AX
-	JAE          done325
+	JAE          done330
 	VMASKMOVPS   (BX)(SI*4), Y0, Y1
 	VANDPS       splat7fffffff7fffffff<>+0(SB), Y1, Y2
 	VMOVUPS      splat410b3333410b3333<>+0(SB), Y3
@@ -7638,7 +7780,7 @@ tail324:
 	VBLENDVPS    Y2, Y3, Y1, Y1
 	VMASKMOVPS   Y1, Y0, (DX)(SI*4)
 
-done325:
+done330:
 	MOVB $0x01, ret+24(FP)
 	VZEROUPPER
 	RET
@@ -7673,9 +7815,9 @@ TEXT ·vecSigmoidAVX2F32(SB), NOSPLIT, $0-25
 	MOVQ    xArg+16(FP), BX
 	MOVQ    $0x00000000, SI
 	CMPQ    SI, CX
-	JAE     tail328
+	JAE     tail333
 
-vector327:
+vector332:
 	VMOVUPS      (BX)(SI*4), Y1
 	VANDPS       splat7fffffff7fffffff<>+0(SB), Y1, Y2
 	VXORPS       splat8000000080000000<>+0(SB), Y2, Y2
@@ -7709,11 +7851,11 @@ vector327:
 	VMOVUPS      Y1, (DX)(SI*4)
 	ADDQ         $0x08, SI
 	CMPQ         SI, CX
-	JB           vector327
+	JB           vector332
 
-tail328:
+tail333:
 	CMPQ         SI, AX
-	JAE          done329
+	JAE          done334
 	VMASKMOVPS   (BX)(SI*4), Y0, Y1
 	VANDPS       splat7fffffff7fffffff<>+0(SB), Y1, Y2
 	VXORPS       splat8000000080000000<>+0(SB), Y2, Y2
@@ -7746,7 +7888,7 @@ tail328:
 	VBLENDVPS    Y1, Y2, Y3, Y1
 	VMASKMOVPS   Y1, Y0, (DX)(SI*4)
 
-done329:
+done334:
 	MOVB $0x01, ret+24(FP)
 	VZEROUPPER
 	RET
@@ -7769,9 +7911,9 @@ TEXT ·vecSoftplusAVX2F32(SB), NOSPLIT, $0-25
 	MOVQ    xArg+16(FP), BX
 	MOVQ    $0x00000000, SI
 	CMPQ    SI, CX
-	JAE     tail332
+	JAE     tail337
 
-vector331:
+vector336:
 	VMOVUPS      (BX)(SI*4), Y1
 	VMOVUPS      splat0000000000000000<>+0(SB), Y2
 	VMAXPS       Y1, Y2, Y2
@@ -7815,11 +7957,11 @@ vector331:
 	VMOVUPS      Y1, (DX)(SI*4)
 	ADDQ         $0x08, SI
 	CMPQ         SI, CX
-	JB           vector331
+	JB           vector336
 
-tail332:
+tail337:
 	CMPQ         SI, AX
-	JAE          done333
+	JAE          done338
 	VMASKMOVPS   (BX)(SI*4), Y0, Y1
 	VMOVUPS      splat0000000000000000<>+0(SB), Y2
 	VMAXPS       Y1, Y2, Y2
@@ -7862,7 +8004,7 @@ tail332:
 	VADDPS       Y4, Y2, Y1
 	VMASKMOVPS   Y1, Y0, (DX)(SI*4)
 
-done333:
+done338:
 	MOVB $0x01, ret+24(FP)
 	VZEROUPPER
 	RET
@@ -7885,26 +8027,26 @@ TEXT ·vecReLUAVX2F32(SB), NOSPLIT, $0-25
 	MOVQ    xArg+16(FP), BX
 	MOVQ    $0x00000000, SI
 	CMPQ    SI, CX
-	JAE     tail336
+	JAE     tail341
 
-vector335:
+vector340:
 	VMOVUPS (BX)(SI*4), Y1
 	VMOVUPS splat0000000000000000<>+0(SB), Y2
 	VMAXPS  Y1, Y2, Y1
 	VMOVUPS Y1, (DX)(SI*4)
 	ADDQ    $0x08, SI
 	CMPQ    SI, CX
-	JB      vector335
+	JB      vector340
 
-tail336:
+tail341:
 	CMPQ       SI, AX
-	JAE        done337
+	JAE        done342
 	VMASKMOVPS (BX)(SI*4), Y0, Y1
 	VMOVUPS    splat0000000000000000<>+0(SB), Y2
 	VMAXPS     Y1, Y2, Y1
 	VMASKMOVPS Y1, Y0, (DX)(SI*4)
 
-done337:
+done342:
 	MOVB $0x01, ret+24(FP)
 	VZEROUPPER
 	RET
@@ -7927,9 +8069,9 @@ TEXT ·vecHuberAVX2F32(SB), NOSPLIT, $0-25
 	MOVQ    xArg+16(FP), BX
 	MOVQ    $0x00000000, SI
 	CMPQ    SI, CX
-	JAE     tail340
+	JAE     tail345
 
-vector339:
+vector344:
 	VMOVUPS      (BX)(SI*4), Y1
 	VMOVUPS      splatbf800000bf800000<>+0(SB), Y2
 	VMAXPS       Y1, Y2, Y2
@@ -7941,11 +8083,11 @@ vector339:
 	VMOVUPS      Y1, (DX)(SI*4)
 	ADDQ         $0x08, SI
 	CMPQ         SI, CX
-	JB           vector339
+	JB           vector344
 
-tail340:
+tail345:
 	CMPQ         SI, AX
-	JAE          done341
+	JAE          done346
 	VMASKMOVPS   (BX)(SI*4), Y0, Y1
 	VMOVUPS      splatbf800000bf800000<>+0(SB), Y2
 	VMAXPS       Y1, Y2, Y2
@@ -7956,7 +8098,7 @@ tail340:
 	VMULPS       Y1, Y2, Y1
 	VMASKMOVPS   Y1, Y0, (DX)(SI*4)
 
-done341:
+done346:
 	MOVB $0x01, ret+24(FP)
 	VZEROUPPER
 	RET
@@ -7967,73 +8109,6 @@ done341:
 // func sumRowsAVX2F32(rows *int32, count int, aArg uintptr, sumArg uintptr) bool
 // Requires: AVX
 TEXT ·sumRowsAVX2F32(SB), NOSPLIT, $0-33
-	MOVQ    aArg+16(FP), AX
-	MOVQ    32(AX), AX
-	MOVQ    AX, CX
-	MOVQ    AX, DX
-	ANDQ    $-8, CX
-	SUBQ    CX, DX
-	LEAQ    window<>+0(SB), BX
-	NEGQ    DX
-	VMOVUPS 32(BX)(DX*4), Y0
-	MOVQ    rows+0(FP), DX
-	MOVQ    count+8(FP), BX
-	LEAQ    -4(DX)(BX*4), BX
-
-row343:
-	MOVL   (DX), SI
-	CMPL   SI, (BX)
-	JA     bad342
-	MOVQ   aArg+16(FP), DI
-	MOVQ   40(DI), R8
-	IMULQ  SI, R8
-	MOVQ   (DI), DI
-	LEAQ   (DI)(R8*4), DI
-	VXORPS Y1, Y1, Y1
-	MOVQ   $0x00000000, R8
-	CMPQ   R8, CX
-	JAE    tail345
-
-vector344:
-	VMOVUPS (DI)(R8*4), Y2
-	VADDPS  Y1, Y2, Y1
-	VMOVAPS Y1, Y1
-	ADDQ    $0x08, R8
-	CMPQ    R8, CX
-	JB      vector344
-
-tail345:
-	CMPQ       R8, AX
-	JAE        done346
-	VMASKMOVPS (DI)(R8*4), Y0, Y2
-	VADDPS     Y1, Y2, Y2
-	VBLENDVPS  Y0, Y2, Y1, Y1
-	VMOVAPS    Y1, Y1
-
-done346:
-	VPERM2F128 $0x01, Y1, Y1, Y2
-	VADDPS     Y1, Y2, Y1
-	VPERMILPS  $0x4e, Y1, Y2
-	VADDPS     Y1, Y2, Y1
-	VPERMILPS  $0xb1, Y1, Y2
-	VADDPS     Y1, Y2, Y1
-	MOVQ       sumArg+24(FP), DI
-	VMOVSS     X1, (DI)(SI*4)
-	ADDQ       $0x04, DX
-	CMPQ       DX, BX
-	JBE        row343
-	MOVB       $0x01, ret+32(FP)
-	VZEROUPPER
-	RET
-
-bad342:
-	MOVB $0x00, ret+32(FP)
-	VZEROUPPER
-	RET
-
-// func finitePeakAVX2F32(rows *int32, count int, aArg uintptr, peakArg uintptr) bool
-// Requires: AVX
-TEXT ·finitePeakAVX2F32(SB), NOSPLIT, $0-33
 	MOVQ    aArg+16(FP), AX
 	MOVQ    32(AX), AX
 	MOVQ    AX, CX
@@ -8062,39 +8137,29 @@ row348:
 	JAE    tail350
 
 vector349:
-	VMOVUPS   (DI)(R8*4), Y2
-	VSUBPS    Y2, Y2, Y3
-	VCMPPS    $0x00, splat0000000000000000<>+0(SB), Y3, Y3
-	VMOVUPS   splat0000000000000000<>+0(SB), Y4
-	VBLENDVPS Y3, Y2, Y4, Y2
-	VANDPS    splat7fffffff7fffffff<>+0(SB), Y2, Y2
-	VPMAXSD   Y1, Y2, Y1
-	VMOVAPS   Y1, Y1
-	ADDQ      $0x08, R8
-	CMPQ      R8, CX
-	JB        vector349
+	VMOVUPS (DI)(R8*4), Y2
+	VADDPS  Y1, Y2, Y1
+	VMOVAPS Y1, Y1
+	ADDQ    $0x08, R8
+	CMPQ    R8, CX
+	JB      vector349
 
 tail350:
 	CMPQ       R8, AX
 	JAE        done351
 	VMASKMOVPS (DI)(R8*4), Y0, Y2
-	VSUBPS     Y2, Y2, Y3
-	VCMPPS     $0x00, splat0000000000000000<>+0(SB), Y3, Y3
-	VMOVUPS    splat0000000000000000<>+0(SB), Y4
-	VBLENDVPS  Y3, Y2, Y4, Y2
-	VANDPS     splat7fffffff7fffffff<>+0(SB), Y2, Y2
-	VPMAXSD    Y1, Y2, Y2
+	VADDPS     Y1, Y2, Y2
 	VBLENDVPS  Y0, Y2, Y1, Y1
 	VMOVAPS    Y1, Y1
 
 done351:
 	VPERM2F128 $0x01, Y1, Y1, Y2
-	VPMAXSD    Y1, Y2, Y1
+	VADDPS     Y1, Y2, Y1
 	VPERMILPS  $0x4e, Y1, Y2
-	VPMAXSD    Y1, Y2, Y1
+	VADDPS     Y1, Y2, Y1
 	VPERMILPS  $0xb1, Y1, Y2
-	VPMAXSD    Y1, Y2, Y1
-	MOVQ       peakArg+24(FP), DI
+	VADDPS     Y1, Y2, Y1
+	MOVQ       sumArg+24(FP), DI
 	VMOVSS     X1, (DI)(SI*4)
 	ADDQ       $0x04, DX
 	CMPQ       DX, BX
@@ -8105,6 +8170,848 @@ done351:
 
 bad347:
 	MOVB $0x00, ret+32(FP)
+	VZEROUPPER
+	RET
+
+// func finitePeakAVX2F32(rows *int32, count int, aArg uintptr, peakArg uintptr) bool
+// Requires: AVX
+TEXT ·finitePeakAVX2F32(SB), NOSPLIT, $0-33
+	MOVQ    aArg+16(FP), AX
+	MOVQ    32(AX), AX
+	MOVQ    AX, CX
+	MOVQ    AX, DX
+	ANDQ    $-8, CX
+	SUBQ    CX, DX
+	LEAQ    window<>+0(SB), BX
+	NEGQ    DX
+	VMOVUPS 32(BX)(DX*4), Y0
+	MOVQ    rows+0(FP), DX
+	MOVQ    count+8(FP), BX
+	LEAQ    -4(DX)(BX*4), BX
+
+row353:
+	MOVL   (DX), SI
+	CMPL   SI, (BX)
+	JA     bad352
+	MOVQ   aArg+16(FP), DI
+	MOVQ   40(DI), R8
+	IMULQ  SI, R8
+	MOVQ   (DI), DI
+	LEAQ   (DI)(R8*4), DI
+	VXORPS Y1, Y1, Y1
+	MOVQ   $0x00000000, R8
+	CMPQ   R8, CX
+	JAE    tail355
+
+vector354:
+	VMOVUPS   (DI)(R8*4), Y2
+	VSUBPS    Y2, Y2, Y3
+	VCMPPS    $0x00, splat0000000000000000<>+0(SB), Y3, Y3
+	VMOVUPS   splat0000000000000000<>+0(SB), Y4
+	VBLENDVPS Y3, Y2, Y4, Y2
+	VANDPS    splat7fffffff7fffffff<>+0(SB), Y2, Y2
+	VPMAXSD   Y1, Y2, Y1
+	VMOVAPS   Y1, Y1
+	ADDQ      $0x08, R8
+	CMPQ      R8, CX
+	JB        vector354
+
+tail355:
+	CMPQ       R8, AX
+	JAE        done356
+	VMASKMOVPS (DI)(R8*4), Y0, Y2
+	VSUBPS     Y2, Y2, Y3
+	VCMPPS     $0x00, splat0000000000000000<>+0(SB), Y3, Y3
+	VMOVUPS    splat0000000000000000<>+0(SB), Y4
+	VBLENDVPS  Y3, Y2, Y4, Y2
+	VANDPS     splat7fffffff7fffffff<>+0(SB), Y2, Y2
+	VPMAXSD    Y1, Y2, Y2
+	VBLENDVPS  Y0, Y2, Y1, Y1
+	VMOVAPS    Y1, Y1
+
+done356:
+	VPERM2F128 $0x01, Y1, Y1, Y2
+	VPMAXSD    Y1, Y2, Y1
+	VPERMILPS  $0x4e, Y1, Y2
+	VPMAXSD    Y1, Y2, Y1
+	VPERMILPS  $0xb1, Y1, Y2
+	VPMAXSD    Y1, Y2, Y1
+	MOVQ       peakArg+24(FP), DI
+	VMOVSS     X1, (DI)(SI*4)
+	ADDQ       $0x04, DX
+	CMPQ       DX, BX
+	JBE        row353
+	MOVB       $0x01, ret+32(FP)
+	VZEROUPPER
+	RET
+
+bad352:
+	MOVB $0x00, ret+32(FP)
+	VZEROUPPER
+	RET
+
+// func trailAVX2F32(rows *int32, count int, belowArg uintptr, alongArg uintptr, sizeArg uintptr, moveArg uintptr, bandArg uintptr) bool
+// Requires: AVX
+TEXT ·trailAVX2F32(SB), NOSPLIT, $0-57
+	MOVQ    belowArg+16(FP), AX
+	MOVQ    32(AX), AX
+	MOVQ    AX, CX
+	MOVQ    AX, DX
+	ANDQ    $-8, CX
+	SUBQ    CX, DX
+	LEAQ    window<>+0(SB), BX
+	NEGQ    DX
+	VMOVUPS 32(BX)(DX*4), Y0
+	MOVQ    rows+0(FP), DX
+	MOVQ    count+8(FP), BX
+	LEAQ    -4(DX)(BX*4), BX
+
+row358:
+	MOVL         (DX), SI
+	CMPL         SI, (BX)
+	JA           bad357
+	MOVQ         belowArg+16(FP), DI
+	MOVQ         40(DI), R8
+	IMULQ        SI, R8
+	MOVQ         (DI), DI
+	LEAQ         (DI)(R8*4), DI
+	MOVQ         alongArg+24(FP), R8
+	MOVQ         40(R8), R9
+	IMULQ        SI, R9
+	MOVQ         (R8), R8
+	LEAQ         (R8)(R9*4), R8
+	MOVQ         sizeArg+32(FP), R9
+	MOVQ         40(R9), R10
+	IMULQ        SI, R10
+	MOVQ         (R9), R9
+	LEAQ         (R9)(R10*4), R9
+	MOVQ         moveArg+40(FP), R10
+	MOVQ         40(R10), R11
+	IMULQ        SI, R11
+	MOVQ         (R10), R10
+	LEAQ         (R10)(R11*4), R10
+	MOVQ         bandArg+48(FP), R11
+	VBROADCASTSS (R11)(SI*4), Y1
+	MOVQ         $0x00000000, SI
+	CMPQ         SI, CX
+	JAE          tail360
+
+vector359:
+	VMOVUPS     (DI)(SI*4), Y2
+	VADDPS      Y1, Y2, Y2
+	VMOVUPS     splat0000000000000000<>+0(SB), Y3
+	VMINPS      Y2, Y3, Y2
+	VMOVUPS     splatdd5e0b6bdd5e0b6b<>+0(SB), Y3
+	VMAXPS      Y2, Y3, Y2
+	VMOVUPS     (R8)(SI*4), Y3
+	VMOVUPS     (R10)(SI*4), Y4
+	VFMADD231PS Y2, Y4, Y3
+	VMOVUPS     (R9)(SI*4), Y5
+	VFMADD231PS Y4, Y4, Y5
+	VMOVUPS     Y2, (DI)(SI*4)
+	VMOVUPS     Y3, (R8)(SI*4)
+	VMOVUPS     Y5, (R9)(SI*4)
+	ADDQ        $0x08, SI
+	CMPQ        SI, CX
+	JB          vector359
+
+tail360:
+	CMPQ        SI, AX
+	JAE         done361
+	VMASKMOVPS  (DI)(SI*4), Y0, Y2
+	VADDPS      Y1, Y2, Y1
+	VMOVUPS     splat0000000000000000<>+0(SB), Y2
+	VMINPS      Y1, Y2, Y1
+	VMOVUPS     splatdd5e0b6bdd5e0b6b<>+0(SB), Y2
+	VMAXPS      Y1, Y2, Y1
+	VMASKMOVPS  (R8)(SI*4), Y0, Y2
+	VMASKMOVPS  (R10)(SI*4), Y0, Y3
+	VFMADD231PS Y1, Y3, Y2
+	VMASKMOVPS  (R9)(SI*4), Y0, Y4
+	VFMADD231PS Y3, Y3, Y4
+	VMASKMOVPS  Y1, Y0, (DI)(SI*4)
+	VMASKMOVPS  Y2, Y0, (R8)(SI*4)
+	VMASKMOVPS  Y4, Y0, (R9)(SI*4)
+
+done361:
+	ADDQ $0x04, DX
+	CMPQ DX, BX
+	JBE  row358
+	MOVB $0x01, ret+56(FP)
+	VZEROUPPER
+	RET
+
+bad357:
+	MOVB $0x00, ret+56(FP)
+	VZEROUPPER
+	RET
+
+DATA splatdd5e0b6bdd5e0b6b<>+0(SB)/8, $0xdd5e0b6bdd5e0b6b
+DATA splatdd5e0b6bdd5e0b6b<>+8(SB)/8, $0xdd5e0b6bdd5e0b6b
+DATA splatdd5e0b6bdd5e0b6b<>+16(SB)/8, $0xdd5e0b6bdd5e0b6b
+DATA splatdd5e0b6bdd5e0b6b<>+24(SB)/8, $0xdd5e0b6bdd5e0b6b
+GLOBL splatdd5e0b6bdd5e0b6b<>(SB), RODATA|NOPTR, $32
+
+// func yieldAVX2F32(rows *int32, count int, giveArg uintptr, reachArg uintptr, levelArg uintptr, alongArg uintptr, sizeArg uintptr, forceArg uintptr, leastArg float32, mostArg float32, downArg float32, upArg float32) bool
+// Requires: AVX
+TEXT ·yieldAVX2F32(SB), NOSPLIT, $0-81
+	MOVQ         giveArg+16(FP), AX
+	MOVQ         32(AX), AX
+	MOVQ         AX, CX
+	MOVQ         AX, DX
+	ANDQ         $-8, CX
+	SUBQ         CX, DX
+	LEAQ         window<>+0(SB), BX
+	NEGQ         DX
+	VMOVUPS      32(BX)(DX*4), Y0
+	VBROADCASTSS mostArg+68(FP), Y1
+	VBROADCASTSS leastArg+64(FP), Y2
+	VBROADCASTSS upArg+76(FP), Y3
+	VBROADCASTSS downArg+72(FP), Y4
+	MOVQ         rows+0(FP), DX
+	MOVQ         count+8(FP), BX
+	LEAQ         -4(DX)(BX*4), BX
+
+row363:
+	MOVL  (DX), SI
+	CMPL  SI, (BX)
+	JA    bad362
+	MOVQ  giveArg+16(FP), DI
+	MOVQ  40(DI), R8
+	IMULQ SI, R8
+	MOVQ  (DI), DI
+	LEAQ  (DI)(R8*4), DI
+	MOVQ  reachArg+24(FP), R8
+	MOVQ  40(R8), R9
+	IMULQ SI, R9
+	MOVQ  (R8), R8
+	LEAQ  (R8)(R9*4), R8
+	MOVQ  levelArg+32(FP), R9
+	MOVQ  40(R9), R10
+	IMULQ SI, R10
+	MOVQ  (R9), R9
+	LEAQ  (R9)(R10*4), R9
+	MOVQ  alongArg+40(FP), R10
+	MOVQ  40(R10), R11
+	IMULQ SI, R11
+	MOVQ  (R10), R10
+	LEAQ  (R10)(R11*4), R10
+	MOVQ  sizeArg+48(FP), R11
+	MOVQ  40(R11), R12
+	IMULQ SI, R12
+	MOVQ  (R11), R11
+	LEAQ  (R11)(R12*4), R11
+	MOVQ  forceArg+56(FP), R12
+	MOVQ  40(R12), R13
+	IMULQ SI, R13
+	MOVQ  (R12), R12
+	LEAQ  (R12)(R13*4), R12
+	MOVQ  $0x00000000, SI
+	CMPQ  SI, CX
+	JAE   tail365
+
+vector364:
+	VMOVUPS     (DI)(SI*4), Y5
+	VMOVUPS     (R10)(SI*4), Y6
+	VMOVUPS     (R12)(SI*4), Y7
+	VMOVUPS     splat0000000000000000<>+0(SB), Y8
+	VMAXPS      Y7, Y8, Y7
+	VMOVUPS     (R11)(SI*4), Y8
+	VMULPS      Y7, Y5, Y9
+	VFMADD213PS splat0da242600da24260<>+0(SB), Y9, Y8
+	VDIVPS      Y8, Y6, Y6
+	VMOVUPS     splat3f8000003f800000<>+0(SB), Y8
+	VSUBPS      Y6, Y8, Y6
+	VMAXPS      Y6, Y4, Y6
+	VMINPS      Y6, Y3, Y6
+	VMULPS      Y6, Y5, Y5
+	VMAXPS      Y5, Y2, Y5
+	VMINPS      Y5, Y1, Y5
+	VMOVUPS     splat0da242600da24260<>+0(SB), Y6
+	VFMADD231PS Y7, Y5, Y6
+	VMOVUPS     splat3f8000003f800000<>+0(SB), Y7
+	VDIVPS      Y6, Y7, Y6
+	VMOVUPS     splatbf800000bf800000<>+0(SB), Y7
+	VMOVUPS     splat0000000000000000<>+0(SB), Y8
+	VMOVUPS     splat0000000000000000<>+0(SB), Y9
+	VMOVUPS     Y5, (DI)(SI*4)
+	VMOVUPS     Y6, (R8)(SI*4)
+	VMOVUPS     Y7, (R9)(SI*4)
+	VMOVUPS     Y8, (R10)(SI*4)
+	VMOVUPS     Y9, (R11)(SI*4)
+	ADDQ        $0x08, SI
+	CMPQ        SI, CX
+	JB          vector364
+
+tail365:
+	CMPQ        SI, AX
+	JAE         done366
+	VMASKMOVPS  (DI)(SI*4), Y0, Y5
+	VMASKMOVPS  (R10)(SI*4), Y0, Y6
+	VMASKMOVPS  (R12)(SI*4), Y0, Y7
+	VMOVUPS     splat0000000000000000<>+0(SB), Y8
+	VMAXPS      Y7, Y8, Y7
+	VMASKMOVPS  (R11)(SI*4), Y0, Y8
+	VMULPS      Y7, Y5, Y9
+	VFMADD213PS splat0da242600da24260<>+0(SB), Y9, Y8
+	VDIVPS      Y8, Y6, Y6
+	VMOVUPS     splat3f8000003f800000<>+0(SB), Y8
+	VSUBPS      Y6, Y8, Y6
+	VMAXPS      Y6, Y4, Y6
+	VMINPS      Y6, Y3, Y6
+	VMULPS      Y6, Y5, Y5
+	VMAXPS      Y5, Y2, Y5
+	VMINPS      Y5, Y1, Y5
+	VMOVUPS     splat0da242600da24260<>+0(SB), Y6
+	VFMADD231PS Y7, Y5, Y6
+	VMOVUPS     splat3f8000003f800000<>+0(SB), Y7
+	VDIVPS      Y6, Y7, Y6
+	VMOVUPS     splatbf800000bf800000<>+0(SB), Y7
+	VMOVUPS     splat0000000000000000<>+0(SB), Y8
+	VMOVUPS     splat0000000000000000<>+0(SB), Y9
+	VMASKMOVPS  Y5, Y0, (DI)(SI*4)
+	VMASKMOVPS  Y6, Y0, (R8)(SI*4)
+	VMASKMOVPS  Y7, Y0, (R9)(SI*4)
+	VMASKMOVPS  Y8, Y0, (R10)(SI*4)
+	VMASKMOVPS  Y9, Y0, (R11)(SI*4)
+
+done366:
+	ADDQ $0x04, DX
+	CMPQ DX, BX
+	JBE  row363
+	MOVB $0x01, ret+80(FP)
+	VZEROUPPER
+	RET
+
+bad362:
+	MOVB $0x00, ret+80(FP)
+	VZEROUPPER
+	RET
+
+DATA splat0da242600da24260<>+0(SB)/8, $0x0da242600da24260
+DATA splat0da242600da24260<>+8(SB)/8, $0x0da242600da24260
+DATA splat0da242600da24260<>+16(SB)/8, $0x0da242600da24260
+DATA splat0da242600da24260<>+24(SB)/8, $0x0da242600da24260
+GLOBL splat0da242600da24260<>(SB), RODATA|NOPTR, $32
+
+// func bidAVX2F32(rows *int32, count int, bidArg uintptr, totalArg uintptr, countArg uintptr, shareArg uintptr, belowArg uintptr, reachArg uintptr) bool
+// Requires: AVX
+TEXT ·bidAVX2F32(SB), NOSPLIT, $0-65
+	MOVQ    bidArg+16(FP), AX
+	MOVQ    32(AX), AX
+	MOVQ    AX, CX
+	MOVQ    AX, DX
+	ANDQ    $-8, CX
+	SUBQ    CX, DX
+	LEAQ    window<>+0(SB), BX
+	NEGQ    DX
+	VMOVUPS 32(BX)(DX*4), Y0
+	MOVQ    rows+0(FP), DX
+	MOVQ    count+8(FP), BX
+	LEAQ    -4(DX)(BX*4), BX
+
+row368:
+	MOVL  (DX), SI
+	CMPL  SI, (BX)
+	JA    bad367
+	MOVQ  bidArg+16(FP), DI
+	MOVQ  40(DI), R8
+	IMULQ SI, R8
+	MOVQ  (DI), DI
+	LEAQ  (DI)(R8*4), DI
+	MOVQ  totalArg+24(FP), R8
+	MOVQ  40(R8), R9
+	IMULQ SI, R9
+	MOVQ  (R8), R8
+	LEAQ  (R8)(R9*4), R8
+	MOVQ  countArg+32(FP), R9
+	MOVQ  40(R9), R10
+	IMULQ SI, R10
+	MOVQ  (R9), R9
+	LEAQ  (R9)(R10*4), R9
+	MOVQ  shareArg+40(FP), R10
+	MOVQ  40(R10), R11
+	IMULQ SI, R11
+	MOVQ  (R10), R10
+	LEAQ  (R10)(R11*4), R10
+	MOVQ  belowArg+48(FP), R11
+	MOVQ  40(R11), R12
+	IMULQ SI, R12
+	MOVQ  (R11), R11
+	LEAQ  (R11)(R12*4), R11
+	MOVQ  reachArg+56(FP), R12
+	MOVQ  40(R12), R13
+	IMULQ SI, R13
+	MOVQ  (R12), R12
+	LEAQ  (R12)(R13*4), R12
+	MOVQ  $0x00000000, SI
+	CMPQ  SI, CX
+	JAE   tail370
+
+vector369:
+	VMOVUPS     (R10)(SI*4), Y1
+	VMOVUPS     (R12)(SI*4), Y2
+	VMOVUPS     (R11)(SI*4), Y3
+	VFMADD213PS Y1, Y2, Y3
+	VMOVUPS     splatbf800000bf800000<>+0(SB), Y1
+	VMAXPS      Y3, Y1, Y1
+	VMOVUPS     (R8)(SI*4), Y2
+	VCMPPS      $0x1e, splatbf800000bf800000<>+0(SB), Y1, Y3
+	VMOVUPS     splat0000000000000000<>+0(SB), Y4
+	VBLENDVPS   Y3, Y1, Y4, Y3
+	VADDPS      Y3, Y2, Y2
+	VMOVUPS     (R9)(SI*4), Y3
+	VCMPPS      $0x1e, splatbf800000bf800000<>+0(SB), Y1, Y4
+	VMOVUPS     splat0000000000000000<>+0(SB), Y5
+	VBLENDVPS   Y4, splat3f8000003f800000<>+0(SB), Y5, Y4
+	VADDPS      Y4, Y3, Y3
+	VMOVUPS     Y1, (DI)(SI*4)
+	VMOVUPS     Y2, (R8)(SI*4)
+	VMOVUPS     Y3, (R9)(SI*4)
+	ADDQ        $0x08, SI
+	CMPQ        SI, CX
+	JB          vector369
+
+tail370:
+	CMPQ        SI, AX
+	JAE         done371
+	VMASKMOVPS  (R10)(SI*4), Y0, Y1
+	VMASKMOVPS  (R12)(SI*4), Y0, Y2
+	VMASKMOVPS  (R11)(SI*4), Y0, Y3
+	VFMADD213PS Y1, Y2, Y3
+	VMOVUPS     splatbf800000bf800000<>+0(SB), Y1
+	VMAXPS      Y3, Y1, Y1
+	VMASKMOVPS  (R8)(SI*4), Y0, Y2
+	VCMPPS      $0x1e, splatbf800000bf800000<>+0(SB), Y1, Y3
+	VMOVUPS     splat0000000000000000<>+0(SB), Y4
+	VBLENDVPS   Y3, Y1, Y4, Y3
+	VADDPS      Y3, Y2, Y2
+	VMASKMOVPS  (R9)(SI*4), Y0, Y3
+	VCMPPS      $0x1e, splatbf800000bf800000<>+0(SB), Y1, Y4
+	VMOVUPS     splat0000000000000000<>+0(SB), Y5
+	VBLENDVPS   Y4, splat3f8000003f800000<>+0(SB), Y5, Y4
+	VADDPS      Y4, Y3, Y3
+	VMASKMOVPS  Y1, Y0, (DI)(SI*4)
+	VMASKMOVPS  Y2, Y0, (R8)(SI*4)
+	VMASKMOVPS  Y3, Y0, (R9)(SI*4)
+
+done371:
+	ADDQ $0x04, DX
+	CMPQ DX, BX
+	JBE  row368
+	MOVB $0x01, ret+64(FP)
+	VZEROUPPER
+	RET
+
+bad367:
+	MOVB $0x00, ret+64(FP)
+	VZEROUPPER
+	RET
+
+// func tallyAVX2F32(rows *int32, count int, totalArg uintptr, countArg uintptr, bidArg uintptr, levelArg uintptr) bool
+// Requires: AVX
+TEXT ·tallyAVX2F32(SB), NOSPLIT, $0-49
+	MOVQ    totalArg+16(FP), AX
+	MOVQ    32(AX), AX
+	MOVQ    AX, CX
+	MOVQ    AX, DX
+	ANDQ    $-8, CX
+	SUBQ    CX, DX
+	LEAQ    window<>+0(SB), BX
+	NEGQ    DX
+	VMOVUPS 32(BX)(DX*4), Y0
+	MOVQ    rows+0(FP), DX
+	MOVQ    count+8(FP), BX
+	LEAQ    -4(DX)(BX*4), BX
+
+row373:
+	MOVL  (DX), SI
+	CMPL  SI, (BX)
+	JA    bad372
+	MOVQ  totalArg+16(FP), DI
+	MOVQ  40(DI), R8
+	IMULQ SI, R8
+	MOVQ  (DI), DI
+	LEAQ  (DI)(R8*4), DI
+	MOVQ  countArg+24(FP), R8
+	MOVQ  40(R8), R9
+	IMULQ SI, R9
+	MOVQ  (R8), R8
+	LEAQ  (R8)(R9*4), R8
+	MOVQ  bidArg+32(FP), R9
+	MOVQ  40(R9), R10
+	IMULQ SI, R10
+	MOVQ  (R9), R9
+	LEAQ  (R9)(R10*4), R9
+	MOVQ  levelArg+40(FP), R10
+	MOVQ  40(R10), R11
+	IMULQ SI, R11
+	MOVQ  (R10), R10
+	LEAQ  (R10)(R11*4), R10
+	MOVQ  $0x00000000, SI
+	CMPQ  SI, CX
+	JAE   tail375
+
+vector374:
+	VMOVUPS   (DI)(SI*4), Y1
+	VMOVUPS   (R9)(SI*4), Y2
+	VMOVUPS   (R10)(SI*4), Y3
+	VCMPPS    $0x1e, Y3, Y2, Y4
+	VMOVUPS   splat0000000000000000<>+0(SB), Y5
+	VBLENDVPS Y4, Y2, Y5, Y4
+	VADDPS    Y4, Y1, Y1
+	VMOVUPS   (R8)(SI*4), Y4
+	VCMPPS    $0x1e, Y3, Y2, Y2
+	VMOVUPS   splat0000000000000000<>+0(SB), Y3
+	VBLENDVPS Y2, splat3f8000003f800000<>+0(SB), Y3, Y2
+	VADDPS    Y2, Y4, Y2
+	VMOVUPS   Y1, (DI)(SI*4)
+	VMOVUPS   Y2, (R8)(SI*4)
+	ADDQ      $0x08, SI
+	CMPQ      SI, CX
+	JB        vector374
+
+tail375:
+	CMPQ       SI, AX
+	JAE        done376
+	VMASKMOVPS (DI)(SI*4), Y0, Y1
+	VMASKMOVPS (R9)(SI*4), Y0, Y2
+	VMASKMOVPS (R10)(SI*4), Y0, Y3
+	VCMPPS     $0x1e, Y3, Y2, Y4
+	VMOVUPS    splat0000000000000000<>+0(SB), Y5
+	VBLENDVPS  Y4, Y2, Y5, Y4
+	VADDPS     Y4, Y1, Y1
+	VMASKMOVPS (R8)(SI*4), Y0, Y4
+	VCMPPS     $0x1e, Y3, Y2, Y2
+	VMOVUPS    splat0000000000000000<>+0(SB), Y3
+	VBLENDVPS  Y2, splat3f8000003f800000<>+0(SB), Y3, Y2
+	VADDPS     Y2, Y4, Y2
+	VMASKMOVPS Y1, Y0, (DI)(SI*4)
+	VMASKMOVPS Y2, Y0, (R8)(SI*4)
+
+done376:
+	ADDQ $0x04, DX
+	CMPQ DX, BX
+	JBE  row373
+	MOVB $0x01, ret+48(FP)
+	VZEROUPPER
+	RET
+
+bad372:
+	MOVB $0x00, ret+48(FP)
+	VZEROUPPER
+	RET
+
+// func raiseLevelAVX2F32(rows *int32, count int, levelArg uintptr, totalArg uintptr, countArg uintptr, riseArg uintptr) bool
+// Requires: AVX
+TEXT ·raiseLevelAVX2F32(SB), NOSPLIT, $0-49
+	MOVQ    levelArg+16(FP), AX
+	MOVQ    32(AX), AX
+	MOVQ    AX, CX
+	MOVQ    AX, DX
+	ANDQ    $-8, CX
+	SUBQ    CX, DX
+	LEAQ    window<>+0(SB), BX
+	NEGQ    DX
+	VMOVUPS 32(BX)(DX*4), Y0
+	MOVQ    rows+0(FP), DX
+	MOVQ    count+8(FP), BX
+	LEAQ    -4(DX)(BX*4), BX
+
+row378:
+	MOVL   (DX), SI
+	CMPL   SI, (BX)
+	JA     bad377
+	MOVQ   levelArg+16(FP), DI
+	MOVQ   40(DI), R8
+	IMULQ  SI, R8
+	MOVQ   (DI), DI
+	LEAQ   (DI)(R8*4), DI
+	MOVQ   totalArg+24(FP), R8
+	MOVQ   40(R8), R9
+	IMULQ  SI, R9
+	MOVQ   (R8), R8
+	LEAQ   (R8)(R9*4), R8
+	MOVQ   countArg+32(FP), R9
+	MOVQ   40(R9), R10
+	IMULQ  SI, R10
+	MOVQ   (R9), R9
+	LEAQ   (R9)(R10*4), R9
+	VXORPS Y1, Y1, Y1
+	MOVQ   $0x00000000, R10
+	CMPQ   R10, CX
+	JAE    tail380
+
+vector379:
+	VMOVUPS (DI)(R10*4), Y2
+	VMOVUPS (R8)(R10*4), Y3
+	VSUBPS  splat3f8000003f800000<>+0(SB), Y3, Y3
+	VMOVUPS (R9)(R10*4), Y4
+	VDIVPS  Y4, Y3, Y3
+	VMAXPS  Y3, Y2, Y3
+	VSUBPS  Y2, Y3, Y2
+	VANDPS  splat7fffffff7fffffff<>+0(SB), Y2, Y2
+	VPMAXSD Y1, Y2, Y1
+	VMOVAPS Y1, Y1
+	VMOVUPS splat0000000000000000<>+0(SB), Y2
+	VMOVUPS splat0000000000000000<>+0(SB), Y4
+	VMOVUPS Y3, (DI)(R10*4)
+	VMOVUPS Y2, (R8)(R10*4)
+	VMOVUPS Y4, (R9)(R10*4)
+	ADDQ    $0x08, R10
+	CMPQ    R10, CX
+	JB      vector379
+
+tail380:
+	CMPQ       R10, AX
+	JAE        done381
+	VMASKMOVPS (DI)(R10*4), Y0, Y2
+	VMASKMOVPS (R8)(R10*4), Y0, Y3
+	VSUBPS     splat3f8000003f800000<>+0(SB), Y3, Y3
+	VMASKMOVPS (R9)(R10*4), Y0, Y4
+	VDIVPS     Y4, Y3, Y3
+	VMAXPS     Y3, Y2, Y3
+	VSUBPS     Y2, Y3, Y2
+	VANDPS     splat7fffffff7fffffff<>+0(SB), Y2, Y2
+	VPMAXSD    Y1, Y2, Y2
+	VBLENDVPS  Y0, Y2, Y1, Y1
+	VMOVAPS    Y1, Y1
+	VMOVUPS    splat0000000000000000<>+0(SB), Y2
+	VMOVUPS    splat0000000000000000<>+0(SB), Y4
+	VMASKMOVPS Y3, Y0, (DI)(R10*4)
+	VMASKMOVPS Y2, Y0, (R8)(R10*4)
+	VMASKMOVPS Y4, Y0, (R9)(R10*4)
+
+done381:
+	VPERM2F128 $0x01, Y1, Y1, Y2
+	VPMAXSD    Y1, Y2, Y1
+	VPERMILPS  $0x4e, Y1, Y2
+	VPMAXSD    Y1, Y2, Y1
+	VPERMILPS  $0xb1, Y1, Y2
+	VPMAXSD    Y1, Y2, Y1
+	MOVQ       riseArg+40(FP), DI
+	VMOVSS     X1, (DI)(SI*4)
+	ADDQ       $0x04, DX
+	CMPQ       DX, BX
+	JBE        row378
+	MOVB       $0x01, ret+48(FP)
+	VZEROUPPER
+	RET
+
+bad377:
+	MOVB $0x00, ret+48(FP)
+	VZEROUPPER
+	RET
+
+// func allotAVX2F32(rows *int32, count int, usedArg uintptr, shareArg uintptr, bidArg uintptr, levelArg uintptr, belowArg uintptr, keptArg uintptr, gapArg uintptr) bool
+// Requires: AVX
+TEXT ·allotAVX2F32(SB), NOSPLIT, $0-73
+	MOVQ    usedArg+16(FP), AX
+	MOVQ    32(AX), AX
+	MOVQ    AX, CX
+	MOVQ    AX, DX
+	ANDQ    $-8, CX
+	SUBQ    CX, DX
+	LEAQ    window<>+0(SB), BX
+	NEGQ    DX
+	VMOVUPS 32(BX)(DX*4), Y0
+	MOVQ    rows+0(FP), DX
+	MOVQ    count+8(FP), BX
+	LEAQ    -4(DX)(BX*4), BX
+
+row383:
+	MOVL         (DX), SI
+	CMPL         SI, (BX)
+	JA           bad382
+	MOVQ         usedArg+16(FP), DI
+	MOVQ         40(DI), R8
+	IMULQ        SI, R8
+	MOVQ         (DI), DI
+	LEAQ         (DI)(R8*4), DI
+	MOVQ         shareArg+24(FP), R8
+	MOVQ         40(R8), R9
+	IMULQ        SI, R9
+	MOVQ         (R8), R8
+	LEAQ         (R8)(R9*4), R8
+	MOVQ         bidArg+32(FP), R9
+	MOVQ         40(R9), R10
+	IMULQ        SI, R10
+	MOVQ         (R9), R9
+	LEAQ         (R9)(R10*4), R9
+	MOVQ         levelArg+40(FP), R10
+	MOVQ         40(R10), R11
+	IMULQ        SI, R11
+	MOVQ         (R10), R10
+	LEAQ         (R10)(R11*4), R10
+	MOVQ         belowArg+48(FP), R11
+	MOVQ         40(R11), R12
+	IMULQ        SI, R12
+	MOVQ         (R11), R11
+	LEAQ         (R11)(R12*4), R11
+	MOVQ         keptArg+56(FP), R12
+	VBROADCASTSS (R12)(SI*4), Y1
+	VXORPS       Y2, Y2, Y2
+	MOVQ         $0x00000000, R12
+	CMPQ         R12, CX
+	JAE          tail385
+
+vector384:
+	VMOVUPS     (R9)(R12*4), Y3
+	VMOVUPS     (R10)(R12*4), Y4
+	VSUBPS      Y4, Y3, Y3
+	VMOVUPS     splat0000000000000000<>+0(SB), Y4
+	VMAXPS      Y3, Y4, Y3
+	VMOVUPS     (R11)(R12*4), Y4
+	VCMPPS      $0x1e, splat0000000000000000<>+0(SB), Y3, Y5
+	VMOVUPS     splat0000000000000000<>+0(SB), Y6
+	VBLENDVPS   Y5, Y4, Y6, Y4
+	VANDPS      splat7fffffff7fffffff<>+0(SB), Y4, Y4
+	VPMAXSD     Y2, Y4, Y2
+	VMOVAPS     Y2, Y2
+	VMOVUPS     (R8)(R12*4), Y4
+	VSUBPS      Y4, Y3, Y5
+	VFMADD213PS Y4, Y1, Y5
+	VMOVUPS     (DI)(R12*4), Y4
+	VSUBPS      Y4, Y3, Y4
+	VMOVUPS     Y3, (DI)(R12*4)
+	VMOVUPS     Y5, (R8)(R12*4)
+	VMOVUPS     Y4, (R9)(R12*4)
+	ADDQ        $0x08, R12
+	CMPQ        R12, CX
+	JB          vector384
+
+tail385:
+	CMPQ        R12, AX
+	JAE         done386
+	VMASKMOVPS  (R9)(R12*4), Y0, Y3
+	VMASKMOVPS  (R10)(R12*4), Y0, Y4
+	VSUBPS      Y4, Y3, Y3
+	VMOVUPS     splat0000000000000000<>+0(SB), Y4
+	VMAXPS      Y3, Y4, Y3
+	VMASKMOVPS  (R11)(R12*4), Y0, Y4
+	VCMPPS      $0x1e, splat0000000000000000<>+0(SB), Y3, Y5
+	VMOVUPS     splat0000000000000000<>+0(SB), Y6
+	VBLENDVPS   Y5, Y4, Y6, Y4
+	VANDPS      splat7fffffff7fffffff<>+0(SB), Y4, Y4
+	VPMAXSD     Y2, Y4, Y4
+	VBLENDVPS   Y0, Y4, Y2, Y2
+	VMOVAPS     Y2, Y2
+	VMASKMOVPS  (R8)(R12*4), Y0, Y4
+	VSUBPS      Y4, Y3, Y5
+	VFMADD213PS Y4, Y1, Y5
+	VMASKMOVPS  (DI)(R12*4), Y0, Y1
+	VSUBPS      Y1, Y3, Y1
+	VMASKMOVPS  Y3, Y0, (DI)(R12*4)
+	VMASKMOVPS  Y5, Y0, (R8)(R12*4)
+	VMASKMOVPS  Y1, Y0, (R9)(R12*4)
+
+done386:
+	VPERM2F128 $0x01, Y2, Y2, Y1
+	VPMAXSD    Y2, Y1, Y1
+	VPERMILPS  $0x4e, Y1, Y2
+	VPMAXSD    Y1, Y2, Y1
+	VPERMILPS  $0xb1, Y1, Y2
+	VPMAXSD    Y1, Y2, Y1
+	MOVQ       gapArg+64(FP), DI
+	VMOVSS     X1, (DI)(SI*4)
+	ADDQ       $0x04, DX
+	CMPQ       DX, BX
+	JBE        row383
+	MOVB       $0x01, ret+72(FP)
+	VZEROUPPER
+	RET
+
+bad382:
+	MOVB $0x00, ret+72(FP)
+	VZEROUPPER
+	RET
+
+// func awardShareAVX2F32(rows *int32, count int, dstArg uintptr, winnerArg uintptr, shareArg uintptr, prizeArg uintptr, entryArg float32) bool
+// Requires: AVX
+TEXT ·awardShareAVX2F32(SB), NOSPLIT, $0-57
+	MOVQ         dstArg+16(FP), AX
+	MOVQ         32(AX), AX
+	MOVQ         AX, CX
+	MOVQ         AX, DX
+	ANDQ         $-8, CX
+	SUBQ         CX, DX
+	LEAQ         window<>+0(SB), BX
+	NEGQ         DX
+	VMOVUPS      32(BX)(DX*4), Y0
+	VBROADCASTSS entryArg+48(FP), Y1
+	MOVQ         rows+0(FP), DX
+	MOVQ         count+8(FP), BX
+	LEAQ         -4(DX)(BX*4), BX
+
+row388:
+	MOVL  (DX), SI
+	CMPL  SI, (BX)
+	JA    bad387
+	MOVQ  dstArg+16(FP), DI
+	MOVQ  40(DI), R8
+	IMULQ SI, R8
+	MOVQ  (DI), DI
+	LEAQ  (DI)(R8*4), DI
+	MOVQ  winnerArg+24(FP), R8
+	MOVQ  40(R8), R9
+	IMULQ SI, R9
+	MOVQ  (R8), R8
+	LEAQ  (R8)(R9*4), R8
+	MOVQ  shareArg+32(FP), R9
+	MOVQ  40(R9), R10
+	IMULQ SI, R10
+	MOVQ  (R9), R9
+	LEAQ  (R9)(R10*4), R9
+	MOVQ  prizeArg+40(FP), R10
+	MOVQ  40(R10), R11
+	IMULQ SI, R11
+	MOVQ  (R10), R10
+	LEAQ  (R10)(R11*4), R10
+	MOVQ  $0x00000000, SI
+	CMPQ  SI, CX
+	JAE   tail390
+
+vector389:
+	VMOVUPS     (DI)(SI*4), Y2
+	VMOVUPS     (R10)(SI*4), Y3
+	VMOVUPS     (R9)(SI*4), Y4
+	VMOVUPS     (R8)(SI*4), Y5
+	VCMPPS      $0x00, Y1, Y5, Y5
+	VMOVUPS     splat0000000000000000<>+0(SB), Y6
+	VBLENDVPS   Y5, splat3f8000003f800000<>+0(SB), Y6, Y5
+	VCMPPS      $0x1e, splat0000000000000000<>+0(SB), Y3, Y6
+	VBLENDVPS   Y6, Y4, Y5, Y4
+	VFMADD213PS Y2, Y3, Y4
+	VMOVUPS     Y4, (DI)(SI*4)
+	ADDQ        $0x08, SI
+	CMPQ        SI, CX
+	JB          vector389
+
+tail390:
+	CMPQ        SI, AX
+	JAE         done391
+	VMASKMOVPS  (DI)(SI*4), Y0, Y2
+	VMASKMOVPS  (R10)(SI*4), Y0, Y3
+	VMASKMOVPS  (R9)(SI*4), Y0, Y4
+	VMASKMOVPS  (R8)(SI*4), Y0, Y5
+	VCMPPS      $0x00, Y1, Y5, Y5
+	VMOVUPS     splat0000000000000000<>+0(SB), Y6
+	VBLENDVPS   Y5, splat3f8000003f800000<>+0(SB), Y6, Y5
+	VCMPPS      $0x1e, splat0000000000000000<>+0(SB), Y3, Y6
+	VBLENDVPS   Y6, Y4, Y5, Y4
+	VFMADD213PS Y2, Y3, Y4
+	VMASKMOVPS  Y4, Y0, (DI)(SI*4)
+
+done391:
+	ADDQ $0x04, DX
+	CMPQ DX, BX
+	JBE  row388
+	MOVB $0x01, ret+56(FP)
+	VZEROUPPER
+	RET
+
+bad387:
+	MOVB $0x00, ret+56(FP)
 	VZEROUPPER
 	RET
 
@@ -8125,10 +9032,10 @@ TEXT ·followAVX2F32(SB), NOSPLIT, $0-73
 	MOVQ         count+8(FP), BX
 	LEAQ         -4(DX)(BX*4), BX
 
-row353:
+row393:
 	MOVL  (DX), SI
 	CMPL  SI, (BX)
-	JA    bad352
+	JA    bad392
 	MOVQ  vArg+16(FP), DI
 	MOVQ  40(DI), R8
 	IMULQ SI, R8
@@ -8161,9 +9068,9 @@ row353:
 	LEAQ  (R12)(R13*4), R12
 	MOVQ  $0x00000000, SI
 	CMPQ  SI, CX
-	JAE   tail355
+	JAE   tail395
 
-vector354:
+vector394:
 	VMOVUPS (R10)(SI*4), Y2
 	VMOVUPS (R11)(SI*4), Y3
 	VADDPS  Y3, Y2, Y2
@@ -8176,11 +9083,11 @@ vector354:
 	VMOVUPS Y4, (R9)(SI*4)
 	ADDQ    $0x08, SI
 	CMPQ    SI, CX
-	JB      vector354
+	JB      vector394
 
-tail355:
+tail395:
 	CMPQ       SI, AX
-	JAE        done356
+	JAE        done396
 	VMASKMOVPS (R10)(SI*4), Y0, Y2
 	VMASKMOVPS (R11)(SI*4), Y0, Y3
 	VADDPS     Y3, Y2, Y2
@@ -8192,15 +9099,15 @@ tail355:
 	VMASKMOVPS Y3, Y0, (R8)(SI*4)
 	VMASKMOVPS Y4, Y0, (R9)(SI*4)
 
-done356:
+done396:
 	ADDQ $0x04, DX
 	CMPQ DX, BX
-	JBE  row353
+	JBE  row393
 	MOVB $0x01, ret+72(FP)
 	VZEROUPPER
 	RET
 
-bad352:
+bad392:
 	MOVB $0x00, ret+72(FP)
 	VZEROUPPER
 	RET
@@ -8221,10 +9128,10 @@ TEXT ·addProductAVX2F32(SB), NOSPLIT, $0-41
 	MOVQ    count+8(FP), BX
 	LEAQ    -4(DX)(BX*4), BX
 
-row358:
+row398:
 	MOVL  (DX), SI
 	CMPL  SI, (BX)
-	JA    bad357
+	JA    bad397
 	MOVQ  dstArg+16(FP), DI
 	MOVQ  40(DI), R8
 	IMULQ SI, R8
@@ -8242,9 +9149,9 @@ row358:
 	LEAQ  (R9)(R10*4), R9
 	MOVQ  $0x00000000, SI
 	CMPQ  SI, CX
-	JAE   tail360
+	JAE   tail400
 
-vector359:
+vector399:
 	VMOVUPS     (DI)(SI*4), Y1
 	VMOVUPS     (R8)(SI*4), Y2
 	VMOVUPS     (R9)(SI*4), Y3
@@ -8252,26 +9159,26 @@ vector359:
 	VMOVUPS     Y3, (DI)(SI*4)
 	ADDQ        $0x08, SI
 	CMPQ        SI, CX
-	JB          vector359
+	JB          vector399
 
-tail360:
+tail400:
 	CMPQ        SI, AX
-	JAE         done361
+	JAE         done401
 	VMASKMOVPS  (DI)(SI*4), Y0, Y1
 	VMASKMOVPS  (R8)(SI*4), Y0, Y2
 	VMASKMOVPS  (R9)(SI*4), Y0, Y3
 	VFMADD213PS Y1, Y2, Y3
 	VMASKMOVPS  Y3, Y0, (DI)(SI*4)
 
-done361:
+done401:
 	ADDQ $0x04, DX
 	CMPQ DX, BX
-	JBE  row358
+	JBE  row398
 	MOVB $0x01, ret+40(FP)
 	VZEROUPPER
 	RET
 
-bad357:
+bad397:
 	MOVB $0x00, ret+40(FP)
 	VZEROUPPER
 	RET
@@ -8292,10 +9199,10 @@ TEXT ·strideAVX2F32(SB), NOSPLIT, $0-49
 	MOVQ    count+8(FP), BX
 	LEAQ    -4(DX)(BX*4), BX
 
-row363:
+row403:
 	MOVL         (DX), SI
 	CMPL         SI, (BX)
-	JA           bad362
+	JA           bad402
 	MOVQ         eArg+16(FP), DI
 	MOVQ         40(DI), R8
 	IMULQ        SI, R8
@@ -8315,9 +9222,9 @@ row363:
 	VBROADCASTSS (R10)(SI*4), Y1
 	MOVQ         $0x00000000, SI
 	CMPQ         SI, CX
-	JAE          tail365
+	JAE          tail405
 
-vector364:
+vector404:
 	VMOVUPS      (DI)(SI*4), Y2
 	VMOVUPS      (R9)(SI*4), Y3
 	VFNMADD231PS Y3, Y1, Y2
@@ -8325,26 +9232,26 @@ vector364:
 	VMOVUPS      Y3, (R8)(SI*4)
 	ADDQ         $0x08, SI
 	CMPQ         SI, CX
-	JB           vector364
+	JB           vector404
 
-tail365:
+tail405:
 	CMPQ         SI, AX
-	JAE          done366
+	JAE          done406
 	VMASKMOVPS   (DI)(SI*4), Y0, Y2
 	VMASKMOVPS   (R9)(SI*4), Y0, Y3
 	VFNMADD231PS Y3, Y1, Y2
 	VMASKMOVPS   Y2, Y0, (DI)(SI*4)
 	VMASKMOVPS   Y3, Y0, (R8)(SI*4)
 
-done366:
+done406:
 	ADDQ $0x04, DX
 	CMPQ DX, BX
-	JBE  row363
+	JBE  row403
 	MOVB $0x01, ret+48(FP)
 	VZEROUPPER
 	RET
 
-bad362:
+bad402:
 	MOVB $0x00, ret+48(FP)
 	VZEROUPPER
 	RET
@@ -8365,10 +9272,10 @@ TEXT ·secantAVX2F32(SB), NOSPLIT, $0-57
 	MOVQ    count+8(FP), BX
 	LEAQ    -4(DX)(BX*4), BX
 
-row368:
+row408:
 	MOVL   (DX), SI
 	CMPL   SI, (BX)
-	JA     bad367
+	JA     bad407
 	MOVQ   beforeArg+16(FP), DI
 	MOVQ   40(DI), R8
 	IMULQ  SI, R8
@@ -8384,9 +9291,9 @@ row368:
 	VXORPS Y3, Y3, Y3
 	MOVQ   $0x00000000, R9
 	CMPQ   R9, CX
-	JAE    tail370
+	JAE    tail410
 
-vector369:
+vector409:
 	VMOVUPS (DI)(R9*4), Y4
 	VMOVUPS (R8)(R9*4), Y5
 	VSUBPS  Y5, Y4, Y6
@@ -8401,11 +9308,11 @@ vector369:
 	VMOVAPS Y3, Y3
 	ADDQ    $0x08, R9
 	CMPQ    R9, CX
-	JB      vector369
+	JB      vector409
 
-tail370:
+tail410:
 	CMPQ       R9, AX
-	JAE        done371
+	JAE        done411
 	VMASKMOVPS (DI)(R9*4), Y0, Y4
 	VMASKMOVPS (R8)(R9*4), Y0, Y5
 	VSUBPS     Y5, Y4, Y6
@@ -8422,7 +9329,7 @@ tail370:
 	VBLENDVPS  Y0, Y4, Y3, Y3
 	VMOVAPS    Y3, Y3
 
-done371:
+done411:
 	VPERM2F128 $0x01, Y1, Y1, Y4
 	VADDPS     Y1, Y4, Y1
 	VPERMILPS  $0x4e, Y1, Y4
@@ -8449,12 +9356,12 @@ done371:
 	VMOVSS     X3, (DI)(SI*4)
 	ADDQ       $0x04, DX
 	CMPQ       DX, BX
-	JBE        row368
+	JBE        row408
 	MOVB       $0x01, ret+56(FP)
 	VZEROUPPER
 	RET
 
-bad367:
+bad407:
 	MOVB $0x00, ret+56(FP)
 	VZEROUPPER
 	RET
@@ -8480,10 +9387,10 @@ TEXT ·rampAVX2F32(SB), NOSPLIT, $0-89
 	MOVQ         count+8(FP), BX
 	LEAQ         -4(DX)(BX*4), BX
 
-row373:
+row413:
 	MOVL   (DX), SI
 	CMPL   SI, (BX)
-	JA     bad372
+	JA     bad412
 	MOVQ   outArg+16(FP), DI
 	MOVQ   40(DI), R8
 	IMULQ  SI, R8
@@ -8512,9 +9419,9 @@ row373:
 	VXORPS Y6, Y6, Y6
 	MOVQ   $0x00000000, R12
 	CMPQ   R12, CX
-	JAE    tail375
+	JAE    tail415
 
-vector374:
+vector414:
 	VMOVUPS     (R11)(R12*4), Y7
 	VANDPS      splat7fffffff7fffffff<>+0(SB), Y7, Y8
 	VPMAXSD     Y6, Y8, Y6
@@ -8540,11 +9447,11 @@ vector374:
 	VMOVUPS     Y7, (R9)(R12*4)
 	ADDQ        $0x08, R12
 	CMPQ        R12, CX
-	JB          vector374
+	JB          vector414
 
-tail375:
+tail415:
 	CMPQ        R12, AX
-	JAE         done376
+	JAE         done416
 	VMASKMOVPS  (R11)(R12*4), Y0, Y7
 	VANDPS      splat7fffffff7fffffff<>+0(SB), Y7, Y8
 	VPMAXSD     Y6, Y8, Y8
@@ -8570,7 +9477,7 @@ tail375:
 	VMASKMOVPS  Y10, Y0, (R8)(R12*4)
 	VMASKMOVPS  Y7, Y0, (R9)(R12*4)
 
-done376:
+done416:
 	VPERM2F128 $0x01, Y6, Y6, Y7
 	VPMAXSD    Y6, Y7, Y6
 	VPERMILPS  $0x4e, Y6, Y7
@@ -8581,12 +9488,12 @@ done376:
 	VMOVSS     X6, (DI)(SI*4)
 	ADDQ       $0x04, DX
 	CMPQ       DX, BX
-	JBE        row373
+	JBE        row413
 	MOVB       $0x01, ret+88(FP)
 	VZEROUPPER
 	RET
 
-bad372:
+bad412:
 	MOVB $0x00, ret+88(FP)
 	VZEROUPPER
 	RET
@@ -8610,10 +9517,10 @@ TEXT ·adaptGiveAVX2F32(SB), NOSPLIT, $0-73
 	MOVQ         count+8(FP), BX
 	LEAQ         -4(DX)(BX*4), BX
 
-row378:
+row418:
 	MOVL  (DX), SI
 	CMPL  SI, (BX)
-	JA    bad377
+	JA    bad417
 	MOVQ  shareArg+16(FP), DI
 	MOVQ  40(DI), R8
 	IMULQ SI, R8
@@ -8641,9 +9548,9 @@ row378:
 	LEAQ  (R11)(R12*4), R11
 	MOVQ  $0x00000000, SI
 	CMPQ  SI, CX
-	JAE   tail380
+	JAE   tail420
 
-vector379:
+vector419:
 	VMOVUPS   (R11)(SI*4), Y4
 	VMOVUPS   (DI)(SI*4), Y5
 	VMOVUPS   (R10)(SI*4), Y6
@@ -8677,11 +9584,11 @@ vector379:
 	VMOVUPS   Y6, (R9)(SI*4)
 	ADDQ      $0x08, SI
 	CMPQ      SI, CX
-	JB        vector379
+	JB        vector419
 
-tail380:
+tail420:
 	CMPQ       SI, AX
-	JAE        done381
+	JAE        done421
 	VMASKMOVPS (R11)(SI*4), Y0, Y4
 	VMASKMOVPS (DI)(SI*4), Y0, Y5
 	VMASKMOVPS (R10)(SI*4), Y0, Y6
@@ -8714,15 +9621,15 @@ tail380:
 	VMASKMOVPS Y4, Y0, (R8)(SI*4)
 	VMASKMOVPS Y6, Y0, (R9)(SI*4)
 
-done381:
+done421:
 	ADDQ $0x04, DX
 	CMPQ DX, BX
-	JBE  row378
+	JBE  row418
 	MOVB $0x01, ret+72(FP)
 	VZEROUPPER
 	RET
 
-bad377:
+bad417:
 	MOVB $0x00, ret+72(FP)
 	VZEROUPPER
 	RET
@@ -8757,10 +9664,10 @@ TEXT ·moveShareAVX2F32(SB), NOSPLIT, $0-81
 	MOVQ         count+8(FP), BX
 	LEAQ         -4(DX)(BX*4), BX
 
-row383:
+row423:
 	MOVL         (DX), SI
 	CMPL         SI, (BX)
-	JA           bad382
+	JA           bad422
 	MOVQ         slopeArg+16(FP), DI
 	MOVQ         40(DI), R8
 	IMULQ        SI, R8
@@ -8788,9 +9695,9 @@ row383:
 	VXORPS       Y5, Y5, Y5
 	MOVQ         $0x00000000, R11
 	CMPQ         R11, CX
-	JAE          tail385
+	JAE          tail425
 
-vector384:
+vector424:
 	VMOVUPS     (R8)(R11*4), Y6
 	VMOVUPS     (R10)(R11*4), Y7
 	VCMPPS      $0x1e, Y2, Y7, Y8
@@ -8824,11 +9731,11 @@ vector384:
 	VMOVUPS     Y8, (R8)(R11*4)
 	ADDQ        $0x08, R11
 	CMPQ        R11, CX
-	JB          vector384
+	JB          vector424
 
-tail385:
+tail425:
 	CMPQ        R11, AX
-	JAE         done386
+	JAE         done426
 	VMASKMOVPS  (R8)(R11*4), Y0, Y6
 	VMASKMOVPS  (R10)(R11*4), Y0, Y7
 	VCMPPS      $0x1e, Y2, Y7, Y8
@@ -8862,7 +9769,7 @@ tail385:
 	VMASKMOVPS  Y3, Y0, (DI)(R11*4)
 	VMASKMOVPS  Y7, Y0, (R8)(R11*4)
 
-done386:
+done426:
 	VPERM2F128 $0x01, Y5, Y5, Y3
 	VPMAXSD    Y5, Y3, Y3
 	VPERMILPS  $0x4e, Y3, Y4
@@ -8873,12 +9780,12 @@ done386:
 	VMOVSS     X3, (DI)(SI*4)
 	ADDQ       $0x04, DX
 	CMPQ       DX, BX
-	JBE        row383
+	JBE        row423
 	MOVB       $0x01, ret+80(FP)
 	VZEROUPPER
 	RET
 
-bad382:
+bad422:
 	MOVB $0x00, ret+80(FP)
 	VZEROUPPER
 	RET
@@ -8905,18 +9812,18 @@ TEXT ·multiplyAVX2F64(SB), NOSPLIT, $16-9
 	MOVL    -4(CX), CX
 	MOVQ    CX, 8(SP)
 
-strip388:
+strip428:
 	MOVQ (DI), R15
 	MOVQ 96(DI), CX
 	CMPQ 8(DI), $0x01
-	JNE  several390
+	JNE  several430
 	CMPQ CX, $0x20
-	JL   several390
+	JL   several430
 
 	// 1 rows of 8 vectors
 	MOVL    (R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad387
+	JA      bad427
 	MOVQ    DX, R8
 	IMULQ   64(DI), R8
 	ADDQ    32(DI), R8
@@ -8935,7 +9842,7 @@ strip388:
 	MOVQ    80(DI), DX
 	MOVQ    88(DI), CX
 
-depth391:
+depth431:
 	VBROADCASTSD (R8)(AX*1), Y8
 	VMOVUPS      (BX), Y9
 	VFMADD231PD  Y9, Y8, Y0
@@ -8956,7 +9863,7 @@ depth391:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth391
+	JNZ          depth431
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
@@ -8969,29 +9876,29 @@ depth391:
 	VMOVUPS      Y6, 192(DX)
 	VMOVUPS      Y7, 224(DX)
 	SUBQ         $0x20, 96(DI)
-	JZ           done389
+	JZ           done429
 	ADDQ         $0x00000100, 16(DI)
 	ADDQ         $0x00000100, 24(DI)
 	ADDQ         $0x00000100, 40(DI)
-	JMP          strip388
+	JMP          strip428
 
-several390:
+several430:
 	CMPQ CX, $0x04
-	JLE  narrower393
+	JLE  narrower433
 	CMPQ CX, $0x08
-	JL   ragged392
+	JL   ragged432
 
-block394:
+block434:
 	MOVQ (SP), CX
 	SUBQ R15, CX
-	JZ   done395
+	JZ   done435
 	CMPQ CX, $0x04
-	JNE  taller396
+	JNE  taller436
 
 	// 1 rows of 2 vectors
 	MOVL    (R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad387
+	JA      bad427
 	MOVQ    DX, R8
 	IMULQ   64(DI), R8
 	ADDQ    32(DI), R8
@@ -9004,7 +9911,7 @@ block394:
 	MOVQ    80(DI), DX
 	MOVQ    88(DI), CX
 
-depth397:
+depth437:
 	VBROADCASTSD (R8)(AX*1), Y2
 	VMOVUPS      (BX), Y3
 	VFMADD231PD  Y3, Y2, Y0
@@ -9013,22 +9920,22 @@ depth397:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth397
+	JNZ          depth437
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
 	VMOVUPS      Y0, (DX)
 	VMOVUPS      Y1, 32(DX)
-	JMP          done395
+	JMP          done435
 
-taller396:
+taller436:
 	CMPQ CX, $0x08
-	JNE  taller398
+	JNE  taller438
 
 	// 2 rows of 2 vectors
 	MOVL    (R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad387
+	JA      bad427
 	MOVQ    DX, R8
 	IMULQ   64(DI), R8
 	ADDQ    32(DI), R8
@@ -9038,7 +9945,7 @@ taller396:
 	VMOVUPS 32(DX), Y1
 	MOVL    4(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad387
+	JA      bad427
 	MOVQ    DX, R9
 	IMULQ   64(DI), R9
 	ADDQ    32(DI), R9
@@ -9051,7 +9958,7 @@ taller396:
 	MOVQ    80(DI), DX
 	MOVQ    88(DI), CX
 
-depth399:
+depth439:
 	VBROADCASTSD (R8)(AX*1), Y4
 	VMOVUPS      (BX), Y5
 	VFMADD231PD  Y5, Y4, Y0
@@ -9063,7 +9970,7 @@ depth399:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth399
+	JNZ          depth439
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
@@ -9074,16 +9981,16 @@ depth399:
 	ADDQ         16(DI), DX
 	VMOVUPS      Y2, (DX)
 	VMOVUPS      Y3, 32(DX)
-	JMP          done395
+	JMP          done435
 
-taller398:
+taller438:
 	CMPQ CX, $0x0c
-	JNE  taller400
+	JNE  taller440
 
 	// 3 rows of 2 vectors
 	MOVL    (R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad387
+	JA      bad427
 	MOVQ    DX, R8
 	IMULQ   64(DI), R8
 	ADDQ    32(DI), R8
@@ -9093,7 +10000,7 @@ taller398:
 	VMOVUPS 32(DX), Y1
 	MOVL    4(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad387
+	JA      bad427
 	MOVQ    DX, R9
 	IMULQ   64(DI), R9
 	ADDQ    32(DI), R9
@@ -9103,7 +10010,7 @@ taller398:
 	VMOVUPS 32(DX), Y3
 	MOVL    8(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad387
+	JA      bad427
 	MOVQ    DX, R10
 	IMULQ   64(DI), R10
 	ADDQ    32(DI), R10
@@ -9116,7 +10023,7 @@ taller398:
 	MOVQ    80(DI), DX
 	MOVQ    88(DI), CX
 
-depth401:
+depth441:
 	VBROADCASTSD (R8)(AX*1), Y6
 	VMOVUPS      (BX), Y7
 	VFMADD231PD  Y7, Y6, Y0
@@ -9131,7 +10038,7 @@ depth401:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth401
+	JNZ          depth441
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
@@ -9147,16 +10054,16 @@ depth401:
 	ADDQ         16(DI), DX
 	VMOVUPS      Y4, (DX)
 	VMOVUPS      Y5, 32(DX)
-	JMP          done395
+	JMP          done435
 
-taller400:
+taller440:
 	CMPQ CX, $0x10
-	JNE  taller402
+	JNE  taller442
 
 	// 4 rows of 2 vectors
 	MOVL    (R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad387
+	JA      bad427
 	MOVQ    DX, R8
 	IMULQ   64(DI), R8
 	ADDQ    32(DI), R8
@@ -9166,7 +10073,7 @@ taller400:
 	VMOVUPS 32(DX), Y1
 	MOVL    4(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad387
+	JA      bad427
 	MOVQ    DX, R9
 	IMULQ   64(DI), R9
 	ADDQ    32(DI), R9
@@ -9176,7 +10083,7 @@ taller400:
 	VMOVUPS 32(DX), Y3
 	MOVL    8(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad387
+	JA      bad427
 	MOVQ    DX, R10
 	IMULQ   64(DI), R10
 	ADDQ    32(DI), R10
@@ -9186,7 +10093,7 @@ taller400:
 	VMOVUPS 32(DX), Y5
 	MOVL    12(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad387
+	JA      bad427
 	MOVQ    DX, R11
 	IMULQ   64(DI), R11
 	ADDQ    32(DI), R11
@@ -9199,7 +10106,7 @@ taller400:
 	MOVQ    80(DI), DX
 	MOVQ    88(DI), CX
 
-depth403:
+depth443:
 	VBROADCASTSD (R8)(AX*1), Y8
 	VMOVUPS      (BX), Y9
 	VFMADD231PD  Y9, Y8, Y0
@@ -9217,7 +10124,7 @@ depth403:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth403
+	JNZ          depth443
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
@@ -9238,16 +10145,16 @@ depth403:
 	ADDQ         16(DI), DX
 	VMOVUPS      Y6, (DX)
 	VMOVUPS      Y7, 32(DX)
-	JMP          done395
+	JMP          done435
 
-taller402:
+taller442:
 	CMPQ CX, $0x14
-	JNE  taller404
+	JNE  taller444
 
 	// 5 rows of 2 vectors
 	MOVL    (R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad387
+	JA      bad427
 	MOVQ    DX, R8
 	IMULQ   64(DI), R8
 	ADDQ    32(DI), R8
@@ -9257,7 +10164,7 @@ taller402:
 	VMOVUPS 32(DX), Y1
 	MOVL    4(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad387
+	JA      bad427
 	MOVQ    DX, R9
 	IMULQ   64(DI), R9
 	ADDQ    32(DI), R9
@@ -9267,7 +10174,7 @@ taller402:
 	VMOVUPS 32(DX), Y3
 	MOVL    8(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad387
+	JA      bad427
 	MOVQ    DX, R10
 	IMULQ   64(DI), R10
 	ADDQ    32(DI), R10
@@ -9277,7 +10184,7 @@ taller402:
 	VMOVUPS 32(DX), Y5
 	MOVL    12(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad387
+	JA      bad427
 	MOVQ    DX, R11
 	IMULQ   64(DI), R11
 	ADDQ    32(DI), R11
@@ -9287,7 +10194,7 @@ taller402:
 	VMOVUPS 32(DX), Y7
 	MOVL    16(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad387
+	JA      bad427
 	MOVQ    DX, R12
 	IMULQ   64(DI), R12
 	ADDQ    32(DI), R12
@@ -9300,7 +10207,7 @@ taller402:
 	MOVQ    80(DI), DX
 	MOVQ    88(DI), CX
 
-depth405:
+depth445:
 	VBROADCASTSD (R8)(AX*1), Y10
 	VMOVUPS      (BX), Y11
 	VFMADD231PD  Y11, Y10, Y0
@@ -9321,7 +10228,7 @@ depth405:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth405
+	JNZ          depth445
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
@@ -9347,13 +10254,13 @@ depth405:
 	ADDQ         16(DI), DX
 	VMOVUPS      Y8, (DX)
 	VMOVUPS      Y9, 32(DX)
-	JMP          done395
+	JMP          done435
 
-taller404:
+taller444:
 	// 6 rows of 2 vectors
 	MOVL    (R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad387
+	JA      bad427
 	MOVQ    DX, R8
 	IMULQ   64(DI), R8
 	ADDQ    32(DI), R8
@@ -9363,7 +10270,7 @@ taller404:
 	VMOVUPS 32(DX), Y1
 	MOVL    4(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad387
+	JA      bad427
 	MOVQ    DX, R9
 	IMULQ   64(DI), R9
 	ADDQ    32(DI), R9
@@ -9373,7 +10280,7 @@ taller404:
 	VMOVUPS 32(DX), Y3
 	MOVL    8(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad387
+	JA      bad427
 	MOVQ    DX, R10
 	IMULQ   64(DI), R10
 	ADDQ    32(DI), R10
@@ -9383,7 +10290,7 @@ taller404:
 	VMOVUPS 32(DX), Y5
 	MOVL    12(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad387
+	JA      bad427
 	MOVQ    DX, R11
 	IMULQ   64(DI), R11
 	ADDQ    32(DI), R11
@@ -9393,7 +10300,7 @@ taller404:
 	VMOVUPS 32(DX), Y7
 	MOVL    16(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad387
+	JA      bad427
 	MOVQ    DX, R12
 	IMULQ   64(DI), R12
 	ADDQ    32(DI), R12
@@ -9403,7 +10310,7 @@ taller404:
 	VMOVUPS 32(DX), Y9
 	MOVL    20(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad387
+	JA      bad427
 	MOVQ    DX, R13
 	IMULQ   64(DI), R13
 	ADDQ    32(DI), R13
@@ -9416,7 +10323,7 @@ taller404:
 	MOVQ    80(DI), DX
 	MOVQ    88(DI), CX
 
-depth406:
+depth446:
 	VBROADCASTSD (R8)(AX*1), Y12
 	VMOVUPS      (BX), Y13
 	VFMADD231PD  Y13, Y12, Y0
@@ -9440,7 +10347,7 @@ depth406:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth406
+	JNZ          depth446
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
@@ -9472,28 +10379,28 @@ depth406:
 	VMOVUPS      Y10, (DX)
 	VMOVUPS      Y11, 32(DX)
 	ADDQ         $0x18, R15
-	JMP          block394
+	JMP          block434
 
-done395:
+done435:
 	SUBQ $0x08, 96(DI)
-	JZ   done389
+	JZ   done429
 	ADDQ $0x00000040, 16(DI)
 	ADDQ $0x00000040, 24(DI)
 	ADDQ $0x00000040, 40(DI)
-	JMP  strip388
+	JMP  strip428
 
-ragged392:
-block407:
+ragged432:
+block447:
 	MOVQ (SP), CX
 	SUBQ R15, CX
-	JZ   done408
+	JZ   done448
 	CMPQ CX, $0x04
-	JNE  taller409
+	JNE  taller449
 
 	// 1 rows of 2 vectors
 	MOVL       (R15), DX
 	CMPQ       DX, 8(SP)
-	JA         bad387
+	JA         bad427
 	MOVQ       DX, R8
 	IMULQ      64(DI), R8
 	ADDQ       32(DI), R8
@@ -9506,7 +10413,7 @@ block407:
 	MOVQ       80(DI), DX
 	MOVQ       88(DI), CX
 
-depth410:
+depth450:
 	VBROADCASTSD (R8)(AX*1), Y2
 	VMOVUPS      (BX), Y3
 	VFMADD231PD  Y3, Y2, Y0
@@ -9515,22 +10422,22 @@ depth410:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth410
+	JNZ          depth450
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
 	VMOVUPS      Y0, (DX)
 	VMASKMOVPD   Y1, Y15, 32(DX)
-	JMP          done408
+	JMP          done448
 
-taller409:
+taller449:
 	CMPQ CX, $0x08
-	JNE  taller411
+	JNE  taller451
 
 	// 2 rows of 2 vectors
 	MOVL       (R15), DX
 	CMPQ       DX, 8(SP)
-	JA         bad387
+	JA         bad427
 	MOVQ       DX, R8
 	IMULQ      64(DI), R8
 	ADDQ       32(DI), R8
@@ -9540,7 +10447,7 @@ taller409:
 	VMASKMOVPD 32(DX), Y15, Y1
 	MOVL       4(R15), DX
 	CMPQ       DX, 8(SP)
-	JA         bad387
+	JA         bad427
 	MOVQ       DX, R9
 	IMULQ      64(DI), R9
 	ADDQ       32(DI), R9
@@ -9553,7 +10460,7 @@ taller409:
 	MOVQ       80(DI), DX
 	MOVQ       88(DI), CX
 
-depth412:
+depth452:
 	VBROADCASTSD (R8)(AX*1), Y4
 	VMOVUPS      (BX), Y5
 	VFMADD231PD  Y5, Y4, Y0
@@ -9565,7 +10472,7 @@ depth412:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth412
+	JNZ          depth452
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
@@ -9576,16 +10483,16 @@ depth412:
 	ADDQ         16(DI), DX
 	VMOVUPS      Y2, (DX)
 	VMASKMOVPD   Y3, Y15, 32(DX)
-	JMP          done408
+	JMP          done448
 
-taller411:
+taller451:
 	CMPQ CX, $0x0c
-	JNE  taller413
+	JNE  taller453
 
 	// 3 rows of 2 vectors
 	MOVL       (R15), DX
 	CMPQ       DX, 8(SP)
-	JA         bad387
+	JA         bad427
 	MOVQ       DX, R8
 	IMULQ      64(DI), R8
 	ADDQ       32(DI), R8
@@ -9595,7 +10502,7 @@ taller411:
 	VMASKMOVPD 32(DX), Y15, Y1
 	MOVL       4(R15), DX
 	CMPQ       DX, 8(SP)
-	JA         bad387
+	JA         bad427
 	MOVQ       DX, R9
 	IMULQ      64(DI), R9
 	ADDQ       32(DI), R9
@@ -9605,7 +10512,7 @@ taller411:
 	VMASKMOVPD 32(DX), Y15, Y3
 	MOVL       8(R15), DX
 	CMPQ       DX, 8(SP)
-	JA         bad387
+	JA         bad427
 	MOVQ       DX, R10
 	IMULQ      64(DI), R10
 	ADDQ       32(DI), R10
@@ -9618,7 +10525,7 @@ taller411:
 	MOVQ       80(DI), DX
 	MOVQ       88(DI), CX
 
-depth414:
+depth454:
 	VBROADCASTSD (R8)(AX*1), Y6
 	VMOVUPS      (BX), Y7
 	VFMADD231PD  Y7, Y6, Y0
@@ -9633,7 +10540,7 @@ depth414:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth414
+	JNZ          depth454
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
@@ -9649,16 +10556,16 @@ depth414:
 	ADDQ         16(DI), DX
 	VMOVUPS      Y4, (DX)
 	VMASKMOVPD   Y5, Y15, 32(DX)
-	JMP          done408
+	JMP          done448
 
-taller413:
+taller453:
 	CMPQ CX, $0x10
-	JNE  taller415
+	JNE  taller455
 
 	// 4 rows of 2 vectors
 	MOVL       (R15), DX
 	CMPQ       DX, 8(SP)
-	JA         bad387
+	JA         bad427
 	MOVQ       DX, R8
 	IMULQ      64(DI), R8
 	ADDQ       32(DI), R8
@@ -9668,7 +10575,7 @@ taller413:
 	VMASKMOVPD 32(DX), Y15, Y1
 	MOVL       4(R15), DX
 	CMPQ       DX, 8(SP)
-	JA         bad387
+	JA         bad427
 	MOVQ       DX, R9
 	IMULQ      64(DI), R9
 	ADDQ       32(DI), R9
@@ -9678,7 +10585,7 @@ taller413:
 	VMASKMOVPD 32(DX), Y15, Y3
 	MOVL       8(R15), DX
 	CMPQ       DX, 8(SP)
-	JA         bad387
+	JA         bad427
 	MOVQ       DX, R10
 	IMULQ      64(DI), R10
 	ADDQ       32(DI), R10
@@ -9688,7 +10595,7 @@ taller413:
 	VMASKMOVPD 32(DX), Y15, Y5
 	MOVL       12(R15), DX
 	CMPQ       DX, 8(SP)
-	JA         bad387
+	JA         bad427
 	MOVQ       DX, R11
 	IMULQ      64(DI), R11
 	ADDQ       32(DI), R11
@@ -9701,7 +10608,7 @@ taller413:
 	MOVQ       80(DI), DX
 	MOVQ       88(DI), CX
 
-depth416:
+depth456:
 	VBROADCASTSD (R8)(AX*1), Y8
 	VMOVUPS      (BX), Y9
 	VFMADD231PD  Y9, Y8, Y0
@@ -9719,7 +10626,7 @@ depth416:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth416
+	JNZ          depth456
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
@@ -9740,16 +10647,16 @@ depth416:
 	ADDQ         16(DI), DX
 	VMOVUPS      Y6, (DX)
 	VMASKMOVPD   Y7, Y15, 32(DX)
-	JMP          done408
+	JMP          done448
 
-taller415:
+taller455:
 	CMPQ CX, $0x14
-	JNE  taller417
+	JNE  taller457
 
 	// 5 rows of 2 vectors
 	MOVL       (R15), DX
 	CMPQ       DX, 8(SP)
-	JA         bad387
+	JA         bad427
 	MOVQ       DX, R8
 	IMULQ      64(DI), R8
 	ADDQ       32(DI), R8
@@ -9759,7 +10666,7 @@ taller415:
 	VMASKMOVPD 32(DX), Y15, Y1
 	MOVL       4(R15), DX
 	CMPQ       DX, 8(SP)
-	JA         bad387
+	JA         bad427
 	MOVQ       DX, R9
 	IMULQ      64(DI), R9
 	ADDQ       32(DI), R9
@@ -9769,7 +10676,7 @@ taller415:
 	VMASKMOVPD 32(DX), Y15, Y3
 	MOVL       8(R15), DX
 	CMPQ       DX, 8(SP)
-	JA         bad387
+	JA         bad427
 	MOVQ       DX, R10
 	IMULQ      64(DI), R10
 	ADDQ       32(DI), R10
@@ -9779,7 +10686,7 @@ taller415:
 	VMASKMOVPD 32(DX), Y15, Y5
 	MOVL       12(R15), DX
 	CMPQ       DX, 8(SP)
-	JA         bad387
+	JA         bad427
 	MOVQ       DX, R11
 	IMULQ      64(DI), R11
 	ADDQ       32(DI), R11
@@ -9789,7 +10696,7 @@ taller415:
 	VMASKMOVPD 32(DX), Y15, Y7
 	MOVL       16(R15), DX
 	CMPQ       DX, 8(SP)
-	JA         bad387
+	JA         bad427
 	MOVQ       DX, R12
 	IMULQ      64(DI), R12
 	ADDQ       32(DI), R12
@@ -9802,7 +10709,7 @@ taller415:
 	MOVQ       80(DI), DX
 	MOVQ       88(DI), CX
 
-depth418:
+depth458:
 	VBROADCASTSD (R8)(AX*1), Y10
 	VMOVUPS      (BX), Y11
 	VFMADD231PD  Y11, Y10, Y0
@@ -9823,7 +10730,7 @@ depth418:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth418
+	JNZ          depth458
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
@@ -9849,13 +10756,13 @@ depth418:
 	ADDQ         16(DI), DX
 	VMOVUPS      Y8, (DX)
 	VMASKMOVPD   Y9, Y15, 32(DX)
-	JMP          done408
+	JMP          done448
 
-taller417:
+taller457:
 	// 6 rows of 2 vectors
 	MOVL       (R15), DX
 	CMPQ       DX, 8(SP)
-	JA         bad387
+	JA         bad427
 	MOVQ       DX, R8
 	IMULQ      64(DI), R8
 	ADDQ       32(DI), R8
@@ -9865,7 +10772,7 @@ taller417:
 	VMASKMOVPD 32(DX), Y15, Y1
 	MOVL       4(R15), DX
 	CMPQ       DX, 8(SP)
-	JA         bad387
+	JA         bad427
 	MOVQ       DX, R9
 	IMULQ      64(DI), R9
 	ADDQ       32(DI), R9
@@ -9875,7 +10782,7 @@ taller417:
 	VMASKMOVPD 32(DX), Y15, Y3
 	MOVL       8(R15), DX
 	CMPQ       DX, 8(SP)
-	JA         bad387
+	JA         bad427
 	MOVQ       DX, R10
 	IMULQ      64(DI), R10
 	ADDQ       32(DI), R10
@@ -9885,7 +10792,7 @@ taller417:
 	VMASKMOVPD 32(DX), Y15, Y5
 	MOVL       12(R15), DX
 	CMPQ       DX, 8(SP)
-	JA         bad387
+	JA         bad427
 	MOVQ       DX, R11
 	IMULQ      64(DI), R11
 	ADDQ       32(DI), R11
@@ -9895,7 +10802,7 @@ taller417:
 	VMASKMOVPD 32(DX), Y15, Y7
 	MOVL       16(R15), DX
 	CMPQ       DX, 8(SP)
-	JA         bad387
+	JA         bad427
 	MOVQ       DX, R12
 	IMULQ      64(DI), R12
 	ADDQ       32(DI), R12
@@ -9905,7 +10812,7 @@ taller417:
 	VMASKMOVPD 32(DX), Y15, Y9
 	MOVL       20(R15), DX
 	CMPQ       DX, 8(SP)
-	JA         bad387
+	JA         bad427
 	MOVQ       DX, R13
 	IMULQ      64(DI), R13
 	ADDQ       32(DI), R13
@@ -9918,7 +10825,7 @@ taller417:
 	MOVQ       80(DI), DX
 	MOVQ       88(DI), CX
 
-depth419:
+depth459:
 	VBROADCASTSD (R8)(AX*1), Y12
 	VMOVUPS      (BX), Y13
 	VFMADD231PD  Y13, Y12, Y0
@@ -9942,7 +10849,7 @@ depth419:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth419
+	JNZ          depth459
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
@@ -9974,28 +10881,28 @@ depth419:
 	VMOVUPS      Y10, (DX)
 	VMASKMOVPD   Y11, Y15, 32(DX)
 	ADDQ         $0x18, R15
-	JMP          block407
+	JMP          block447
 
-done408:
-	JMP done389
+done448:
+	JMP done429
 
-narrower393:
+narrower433:
 	CMPQ CX, $0x00
-	JLE  narrower421
+	JLE  narrower461
 	CMPQ CX, $0x04
-	JL   ragged420
+	JL   ragged460
 
-block422:
+block462:
 	MOVQ (SP), CX
 	SUBQ R15, CX
-	JZ   done423
+	JZ   done463
 	CMPQ CX, $0x04
-	JNE  taller424
+	JNE  taller464
 
 	// 1 rows of 1 vectors
 	MOVL    (R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad387
+	JA      bad427
 	MOVQ    DX, R8
 	IMULQ   64(DI), R8
 	ADDQ    32(DI), R8
@@ -10007,28 +10914,28 @@ block422:
 	MOVQ    80(DI), DX
 	MOVQ    88(DI), CX
 
-depth425:
+depth465:
 	VBROADCASTSD (R8)(AX*1), Y1
 	VMOVUPS      (BX), Y2
 	VFMADD231PD  Y2, Y1, Y0
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth425
+	JNZ          depth465
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
 	VMOVUPS      Y0, (DX)
-	JMP          done423
+	JMP          done463
 
-taller424:
+taller464:
 	CMPQ CX, $0x08
-	JNE  taller426
+	JNE  taller466
 
 	// 2 rows of 1 vectors
 	MOVL    (R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad387
+	JA      bad427
 	MOVQ    DX, R8
 	IMULQ   64(DI), R8
 	ADDQ    32(DI), R8
@@ -10037,7 +10944,7 @@ taller424:
 	VMOVUPS (DX), Y0
 	MOVL    4(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad387
+	JA      bad427
 	MOVQ    DX, R9
 	IMULQ   64(DI), R9
 	ADDQ    32(DI), R9
@@ -10049,7 +10956,7 @@ taller424:
 	MOVQ    80(DI), DX
 	MOVQ    88(DI), CX
 
-depth427:
+depth467:
 	VBROADCASTSD (R8)(AX*1), Y2
 	VMOVUPS      (BX), Y3
 	VFMADD231PD  Y3, Y2, Y0
@@ -10058,7 +10965,7 @@ depth427:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth427
+	JNZ          depth467
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
@@ -10067,16 +10974,16 @@ depth427:
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
 	VMOVUPS      Y1, (DX)
-	JMP          done423
+	JMP          done463
 
-taller426:
+taller466:
 	CMPQ CX, $0x0c
-	JNE  taller428
+	JNE  taller468
 
 	// 3 rows of 1 vectors
 	MOVL    (R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad387
+	JA      bad427
 	MOVQ    DX, R8
 	IMULQ   64(DI), R8
 	ADDQ    32(DI), R8
@@ -10085,7 +10992,7 @@ taller426:
 	VMOVUPS (DX), Y0
 	MOVL    4(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad387
+	JA      bad427
 	MOVQ    DX, R9
 	IMULQ   64(DI), R9
 	ADDQ    32(DI), R9
@@ -10094,7 +11001,7 @@ taller426:
 	VMOVUPS (DX), Y1
 	MOVL    8(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad387
+	JA      bad427
 	MOVQ    DX, R10
 	IMULQ   64(DI), R10
 	ADDQ    32(DI), R10
@@ -10106,7 +11013,7 @@ taller426:
 	MOVQ    80(DI), DX
 	MOVQ    88(DI), CX
 
-depth429:
+depth469:
 	VBROADCASTSD (R8)(AX*1), Y3
 	VMOVUPS      (BX), Y4
 	VFMADD231PD  Y4, Y3, Y0
@@ -10117,7 +11024,7 @@ depth429:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth429
+	JNZ          depth469
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
@@ -10130,16 +11037,16 @@ depth429:
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
 	VMOVUPS      Y2, (DX)
-	JMP          done423
+	JMP          done463
 
-taller428:
+taller468:
 	CMPQ CX, $0x10
-	JNE  taller430
+	JNE  taller470
 
 	// 4 rows of 1 vectors
 	MOVL    (R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad387
+	JA      bad427
 	MOVQ    DX, R8
 	IMULQ   64(DI), R8
 	ADDQ    32(DI), R8
@@ -10148,7 +11055,7 @@ taller428:
 	VMOVUPS (DX), Y0
 	MOVL    4(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad387
+	JA      bad427
 	MOVQ    DX, R9
 	IMULQ   64(DI), R9
 	ADDQ    32(DI), R9
@@ -10157,7 +11064,7 @@ taller428:
 	VMOVUPS (DX), Y1
 	MOVL    8(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad387
+	JA      bad427
 	MOVQ    DX, R10
 	IMULQ   64(DI), R10
 	ADDQ    32(DI), R10
@@ -10166,7 +11073,7 @@ taller428:
 	VMOVUPS (DX), Y2
 	MOVL    12(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad387
+	JA      bad427
 	MOVQ    DX, R11
 	IMULQ   64(DI), R11
 	ADDQ    32(DI), R11
@@ -10178,7 +11085,7 @@ taller428:
 	MOVQ    80(DI), DX
 	MOVQ    88(DI), CX
 
-depth431:
+depth471:
 	VBROADCASTSD (R8)(AX*1), Y4
 	VMOVUPS      (BX), Y5
 	VFMADD231PD  Y5, Y4, Y0
@@ -10191,7 +11098,7 @@ depth431:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth431
+	JNZ          depth471
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
@@ -10208,16 +11115,16 @@ depth431:
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
 	VMOVUPS      Y3, (DX)
-	JMP          done423
+	JMP          done463
 
-taller430:
+taller470:
 	CMPQ CX, $0x14
-	JNE  taller432
+	JNE  taller472
 
 	// 5 rows of 1 vectors
 	MOVL    (R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad387
+	JA      bad427
 	MOVQ    DX, R8
 	IMULQ   64(DI), R8
 	ADDQ    32(DI), R8
@@ -10226,7 +11133,7 @@ taller430:
 	VMOVUPS (DX), Y0
 	MOVL    4(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad387
+	JA      bad427
 	MOVQ    DX, R9
 	IMULQ   64(DI), R9
 	ADDQ    32(DI), R9
@@ -10235,7 +11142,7 @@ taller430:
 	VMOVUPS (DX), Y1
 	MOVL    8(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad387
+	JA      bad427
 	MOVQ    DX, R10
 	IMULQ   64(DI), R10
 	ADDQ    32(DI), R10
@@ -10244,7 +11151,7 @@ taller430:
 	VMOVUPS (DX), Y2
 	MOVL    12(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad387
+	JA      bad427
 	MOVQ    DX, R11
 	IMULQ   64(DI), R11
 	ADDQ    32(DI), R11
@@ -10253,7 +11160,7 @@ taller430:
 	VMOVUPS (DX), Y3
 	MOVL    16(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad387
+	JA      bad427
 	MOVQ    DX, R12
 	IMULQ   64(DI), R12
 	ADDQ    32(DI), R12
@@ -10265,7 +11172,7 @@ taller430:
 	MOVQ    80(DI), DX
 	MOVQ    88(DI), CX
 
-depth433:
+depth473:
 	VBROADCASTSD (R8)(AX*1), Y5
 	VMOVUPS      (BX), Y6
 	VFMADD231PD  Y6, Y5, Y0
@@ -10280,7 +11187,7 @@ depth433:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth433
+	JNZ          depth473
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
@@ -10301,16 +11208,16 @@ depth433:
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
 	VMOVUPS      Y4, (DX)
-	JMP          done423
+	JMP          done463
 
-taller432:
+taller472:
 	CMPQ CX, $0x18
-	JNE  taller434
+	JNE  taller474
 
 	// 6 rows of 1 vectors
 	MOVL    (R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad387
+	JA      bad427
 	MOVQ    DX, R8
 	IMULQ   64(DI), R8
 	ADDQ    32(DI), R8
@@ -10319,7 +11226,7 @@ taller432:
 	VMOVUPS (DX), Y0
 	MOVL    4(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad387
+	JA      bad427
 	MOVQ    DX, R9
 	IMULQ   64(DI), R9
 	ADDQ    32(DI), R9
@@ -10328,7 +11235,7 @@ taller432:
 	VMOVUPS (DX), Y1
 	MOVL    8(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad387
+	JA      bad427
 	MOVQ    DX, R10
 	IMULQ   64(DI), R10
 	ADDQ    32(DI), R10
@@ -10337,7 +11244,7 @@ taller432:
 	VMOVUPS (DX), Y2
 	MOVL    12(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad387
+	JA      bad427
 	MOVQ    DX, R11
 	IMULQ   64(DI), R11
 	ADDQ    32(DI), R11
@@ -10346,7 +11253,7 @@ taller432:
 	VMOVUPS (DX), Y3
 	MOVL    16(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad387
+	JA      bad427
 	MOVQ    DX, R12
 	IMULQ   64(DI), R12
 	ADDQ    32(DI), R12
@@ -10355,7 +11262,7 @@ taller432:
 	VMOVUPS (DX), Y4
 	MOVL    20(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad387
+	JA      bad427
 	MOVQ    DX, R13
 	IMULQ   64(DI), R13
 	ADDQ    32(DI), R13
@@ -10367,7 +11274,7 @@ taller432:
 	MOVQ    80(DI), DX
 	MOVQ    88(DI), CX
 
-depth435:
+depth475:
 	VBROADCASTSD (R8)(AX*1), Y6
 	VMOVUPS      (BX), Y7
 	VFMADD231PD  Y7, Y6, Y0
@@ -10384,7 +11291,7 @@ depth435:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth435
+	JNZ          depth475
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
@@ -10409,16 +11316,16 @@ depth435:
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
 	VMOVUPS      Y5, (DX)
-	JMP          done423
+	JMP          done463
 
-taller434:
+taller474:
 	CMPQ CX, $0x1c
-	JNE  taller436
+	JNE  taller476
 
 	// 7 rows of 1 vectors
 	MOVL    (R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad387
+	JA      bad427
 	MOVQ    DX, R8
 	IMULQ   64(DI), R8
 	ADDQ    32(DI), R8
@@ -10427,7 +11334,7 @@ taller434:
 	VMOVUPS (DX), Y0
 	MOVL    4(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad387
+	JA      bad427
 	MOVQ    DX, R9
 	IMULQ   64(DI), R9
 	ADDQ    32(DI), R9
@@ -10436,7 +11343,7 @@ taller434:
 	VMOVUPS (DX), Y1
 	MOVL    8(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad387
+	JA      bad427
 	MOVQ    DX, R10
 	IMULQ   64(DI), R10
 	ADDQ    32(DI), R10
@@ -10445,7 +11352,7 @@ taller434:
 	VMOVUPS (DX), Y2
 	MOVL    12(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad387
+	JA      bad427
 	MOVQ    DX, R11
 	IMULQ   64(DI), R11
 	ADDQ    32(DI), R11
@@ -10454,7 +11361,7 @@ taller434:
 	VMOVUPS (DX), Y3
 	MOVL    16(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad387
+	JA      bad427
 	MOVQ    DX, R12
 	IMULQ   64(DI), R12
 	ADDQ    32(DI), R12
@@ -10463,7 +11370,7 @@ taller434:
 	VMOVUPS (DX), Y4
 	MOVL    20(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad387
+	JA      bad427
 	MOVQ    DX, R13
 	IMULQ   64(DI), R13
 	ADDQ    32(DI), R13
@@ -10472,7 +11379,7 @@ taller434:
 	VMOVUPS (DX), Y5
 	MOVL    24(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad387
+	JA      bad427
 	MOVQ    DX, R14
 	IMULQ   64(DI), R14
 	ADDQ    32(DI), R14
@@ -10484,7 +11391,7 @@ taller434:
 	MOVQ    80(DI), DX
 	MOVQ    88(DI), CX
 
-depth437:
+depth477:
 	VBROADCASTSD (R8)(AX*1), Y7
 	VMOVUPS      (BX), Y8
 	VFMADD231PD  Y8, Y7, Y0
@@ -10503,7 +11410,7 @@ depth437:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth437
+	JNZ          depth477
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
@@ -10532,13 +11439,13 @@ depth437:
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
 	VMOVUPS      Y6, (DX)
-	JMP          done423
+	JMP          done463
 
-taller436:
+taller476:
 	// 8 rows of 1 vectors
 	MOVL    (R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad387
+	JA      bad427
 	MOVQ    DX, R8
 	IMULQ   64(DI), R8
 	ADDQ    32(DI), R8
@@ -10547,7 +11454,7 @@ taller436:
 	VMOVUPS (DX), Y0
 	MOVL    4(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad387
+	JA      bad427
 	MOVQ    DX, R9
 	IMULQ   64(DI), R9
 	ADDQ    32(DI), R9
@@ -10556,7 +11463,7 @@ taller436:
 	VMOVUPS (DX), Y1
 	MOVL    8(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad387
+	JA      bad427
 	MOVQ    DX, R10
 	IMULQ   64(DI), R10
 	ADDQ    32(DI), R10
@@ -10565,7 +11472,7 @@ taller436:
 	VMOVUPS (DX), Y2
 	MOVL    12(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad387
+	JA      bad427
 	MOVQ    DX, R11
 	IMULQ   64(DI), R11
 	ADDQ    32(DI), R11
@@ -10574,7 +11481,7 @@ taller436:
 	VMOVUPS (DX), Y3
 	MOVL    16(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad387
+	JA      bad427
 	MOVQ    DX, R12
 	IMULQ   64(DI), R12
 	ADDQ    32(DI), R12
@@ -10583,7 +11490,7 @@ taller436:
 	VMOVUPS (DX), Y4
 	MOVL    20(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad387
+	JA      bad427
 	MOVQ    DX, R13
 	IMULQ   64(DI), R13
 	ADDQ    32(DI), R13
@@ -10592,7 +11499,7 @@ taller436:
 	VMOVUPS (DX), Y5
 	MOVL    24(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad387
+	JA      bad427
 	MOVQ    DX, R14
 	IMULQ   64(DI), R14
 	ADDQ    32(DI), R14
@@ -10601,7 +11508,7 @@ taller436:
 	VMOVUPS (DX), Y6
 	MOVL    28(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad387
+	JA      bad427
 	MOVQ    DX, SI
 	IMULQ   64(DI), SI
 	ADDQ    32(DI), SI
@@ -10613,7 +11520,7 @@ taller436:
 	MOVQ    80(DI), DX
 	MOVQ    88(DI), CX
 
-depth438:
+depth478:
 	VBROADCASTSD (R8)(AX*1), Y8
 	VMOVUPS      (BX), Y9
 	VFMADD231PD  Y9, Y8, Y0
@@ -10634,7 +11541,7 @@ depth438:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth438
+	JNZ          depth478
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
@@ -10668,28 +11575,28 @@ depth438:
 	ADDQ         16(DI), DX
 	VMOVUPS      Y7, (DX)
 	ADDQ         $0x20, R15
-	JMP          block422
+	JMP          block462
 
-done423:
+done463:
 	SUBQ $0x04, 96(DI)
-	JZ   done389
+	JZ   done429
 	ADDQ $0x00000020, 16(DI)
 	ADDQ $0x00000020, 24(DI)
 	ADDQ $0x00000020, 40(DI)
-	JMP  strip388
+	JMP  strip428
 
-ragged420:
-block439:
+ragged460:
+block479:
 	MOVQ (SP), CX
 	SUBQ R15, CX
-	JZ   done440
+	JZ   done480
 	CMPQ CX, $0x04
-	JNE  taller441
+	JNE  taller481
 
 	// 1 rows of 1 vectors
 	MOVL       (R15), DX
 	CMPQ       DX, 8(SP)
-	JA         bad387
+	JA         bad427
 	MOVQ       DX, R8
 	IMULQ      64(DI), R8
 	ADDQ       32(DI), R8
@@ -10701,28 +11608,28 @@ block439:
 	MOVQ       80(DI), DX
 	MOVQ       88(DI), CX
 
-depth442:
+depth482:
 	VBROADCASTSD (R8)(AX*1), Y1
 	VMASKMOVPD   (BX), Y15, Y2
 	VFMADD231PD  Y2, Y1, Y0
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth442
+	JNZ          depth482
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
 	VMASKMOVPD   Y0, Y15, (DX)
-	JMP          done440
+	JMP          done480
 
-taller441:
+taller481:
 	CMPQ CX, $0x08
-	JNE  taller443
+	JNE  taller483
 
 	// 2 rows of 1 vectors
 	MOVL       (R15), DX
 	CMPQ       DX, 8(SP)
-	JA         bad387
+	JA         bad427
 	MOVQ       DX, R8
 	IMULQ      64(DI), R8
 	ADDQ       32(DI), R8
@@ -10731,7 +11638,7 @@ taller441:
 	VMASKMOVPD (DX), Y15, Y0
 	MOVL       4(R15), DX
 	CMPQ       DX, 8(SP)
-	JA         bad387
+	JA         bad427
 	MOVQ       DX, R9
 	IMULQ      64(DI), R9
 	ADDQ       32(DI), R9
@@ -10743,7 +11650,7 @@ taller441:
 	MOVQ       80(DI), DX
 	MOVQ       88(DI), CX
 
-depth444:
+depth484:
 	VBROADCASTSD (R8)(AX*1), Y2
 	VMASKMOVPD   (BX), Y15, Y3
 	VFMADD231PD  Y3, Y2, Y0
@@ -10752,7 +11659,7 @@ depth444:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth444
+	JNZ          depth484
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
@@ -10761,16 +11668,16 @@ depth444:
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
 	VMASKMOVPD   Y1, Y15, (DX)
-	JMP          done440
+	JMP          done480
 
-taller443:
+taller483:
 	CMPQ CX, $0x0c
-	JNE  taller445
+	JNE  taller485
 
 	// 3 rows of 1 vectors
 	MOVL       (R15), DX
 	CMPQ       DX, 8(SP)
-	JA         bad387
+	JA         bad427
 	MOVQ       DX, R8
 	IMULQ      64(DI), R8
 	ADDQ       32(DI), R8
@@ -10779,7 +11686,7 @@ taller443:
 	VMASKMOVPD (DX), Y15, Y0
 	MOVL       4(R15), DX
 	CMPQ       DX, 8(SP)
-	JA         bad387
+	JA         bad427
 	MOVQ       DX, R9
 	IMULQ      64(DI), R9
 	ADDQ       32(DI), R9
@@ -10788,7 +11695,7 @@ taller443:
 	VMASKMOVPD (DX), Y15, Y1
 	MOVL       8(R15), DX
 	CMPQ       DX, 8(SP)
-	JA         bad387
+	JA         bad427
 	MOVQ       DX, R10
 	IMULQ      64(DI), R10
 	ADDQ       32(DI), R10
@@ -10800,7 +11707,7 @@ taller443:
 	MOVQ       80(DI), DX
 	MOVQ       88(DI), CX
 
-depth446:
+depth486:
 	VBROADCASTSD (R8)(AX*1), Y3
 	VMASKMOVPD   (BX), Y15, Y4
 	VFMADD231PD  Y4, Y3, Y0
@@ -10811,7 +11718,7 @@ depth446:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth446
+	JNZ          depth486
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
@@ -10824,16 +11731,16 @@ depth446:
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
 	VMASKMOVPD   Y2, Y15, (DX)
-	JMP          done440
+	JMP          done480
 
-taller445:
+taller485:
 	CMPQ CX, $0x10
-	JNE  taller447
+	JNE  taller487
 
 	// 4 rows of 1 vectors
 	MOVL       (R15), DX
 	CMPQ       DX, 8(SP)
-	JA         bad387
+	JA         bad427
 	MOVQ       DX, R8
 	IMULQ      64(DI), R8
 	ADDQ       32(DI), R8
@@ -10842,7 +11749,7 @@ taller445:
 	VMASKMOVPD (DX), Y15, Y0
 	MOVL       4(R15), DX
 	CMPQ       DX, 8(SP)
-	JA         bad387
+	JA         bad427
 	MOVQ       DX, R9
 	IMULQ      64(DI), R9
 	ADDQ       32(DI), R9
@@ -10851,7 +11758,7 @@ taller445:
 	VMASKMOVPD (DX), Y15, Y1
 	MOVL       8(R15), DX
 	CMPQ       DX, 8(SP)
-	JA         bad387
+	JA         bad427
 	MOVQ       DX, R10
 	IMULQ      64(DI), R10
 	ADDQ       32(DI), R10
@@ -10860,7 +11767,7 @@ taller445:
 	VMASKMOVPD (DX), Y15, Y2
 	MOVL       12(R15), DX
 	CMPQ       DX, 8(SP)
-	JA         bad387
+	JA         bad427
 	MOVQ       DX, R11
 	IMULQ      64(DI), R11
 	ADDQ       32(DI), R11
@@ -10872,7 +11779,7 @@ taller445:
 	MOVQ       80(DI), DX
 	MOVQ       88(DI), CX
 
-depth448:
+depth488:
 	VBROADCASTSD (R8)(AX*1), Y4
 	VMASKMOVPD   (BX), Y15, Y5
 	VFMADD231PD  Y5, Y4, Y0
@@ -10885,7 +11792,7 @@ depth448:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth448
+	JNZ          depth488
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
@@ -10902,16 +11809,16 @@ depth448:
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
 	VMASKMOVPD   Y3, Y15, (DX)
-	JMP          done440
+	JMP          done480
 
-taller447:
+taller487:
 	CMPQ CX, $0x14
-	JNE  taller449
+	JNE  taller489
 
 	// 5 rows of 1 vectors
 	MOVL       (R15), DX
 	CMPQ       DX, 8(SP)
-	JA         bad387
+	JA         bad427
 	MOVQ       DX, R8
 	IMULQ      64(DI), R8
 	ADDQ       32(DI), R8
@@ -10920,7 +11827,7 @@ taller447:
 	VMASKMOVPD (DX), Y15, Y0
 	MOVL       4(R15), DX
 	CMPQ       DX, 8(SP)
-	JA         bad387
+	JA         bad427
 	MOVQ       DX, R9
 	IMULQ      64(DI), R9
 	ADDQ       32(DI), R9
@@ -10929,7 +11836,7 @@ taller447:
 	VMASKMOVPD (DX), Y15, Y1
 	MOVL       8(R15), DX
 	CMPQ       DX, 8(SP)
-	JA         bad387
+	JA         bad427
 	MOVQ       DX, R10
 	IMULQ      64(DI), R10
 	ADDQ       32(DI), R10
@@ -10938,7 +11845,7 @@ taller447:
 	VMASKMOVPD (DX), Y15, Y2
 	MOVL       12(R15), DX
 	CMPQ       DX, 8(SP)
-	JA         bad387
+	JA         bad427
 	MOVQ       DX, R11
 	IMULQ      64(DI), R11
 	ADDQ       32(DI), R11
@@ -10947,7 +11854,7 @@ taller447:
 	VMASKMOVPD (DX), Y15, Y3
 	MOVL       16(R15), DX
 	CMPQ       DX, 8(SP)
-	JA         bad387
+	JA         bad427
 	MOVQ       DX, R12
 	IMULQ      64(DI), R12
 	ADDQ       32(DI), R12
@@ -10959,7 +11866,7 @@ taller447:
 	MOVQ       80(DI), DX
 	MOVQ       88(DI), CX
 
-depth450:
+depth490:
 	VBROADCASTSD (R8)(AX*1), Y5
 	VMASKMOVPD   (BX), Y15, Y6
 	VFMADD231PD  Y6, Y5, Y0
@@ -10974,7 +11881,7 @@ depth450:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth450
+	JNZ          depth490
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
@@ -10995,16 +11902,16 @@ depth450:
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
 	VMASKMOVPD   Y4, Y15, (DX)
-	JMP          done440
+	JMP          done480
 
-taller449:
+taller489:
 	CMPQ CX, $0x18
-	JNE  taller451
+	JNE  taller491
 
 	// 6 rows of 1 vectors
 	MOVL       (R15), DX
 	CMPQ       DX, 8(SP)
-	JA         bad387
+	JA         bad427
 	MOVQ       DX, R8
 	IMULQ      64(DI), R8
 	ADDQ       32(DI), R8
@@ -11013,7 +11920,7 @@ taller449:
 	VMASKMOVPD (DX), Y15, Y0
 	MOVL       4(R15), DX
 	CMPQ       DX, 8(SP)
-	JA         bad387
+	JA         bad427
 	MOVQ       DX, R9
 	IMULQ      64(DI), R9
 	ADDQ       32(DI), R9
@@ -11022,7 +11929,7 @@ taller449:
 	VMASKMOVPD (DX), Y15, Y1
 	MOVL       8(R15), DX
 	CMPQ       DX, 8(SP)
-	JA         bad387
+	JA         bad427
 	MOVQ       DX, R10
 	IMULQ      64(DI), R10
 	ADDQ       32(DI), R10
@@ -11031,7 +11938,7 @@ taller449:
 	VMASKMOVPD (DX), Y15, Y2
 	MOVL       12(R15), DX
 	CMPQ       DX, 8(SP)
-	JA         bad387
+	JA         bad427
 	MOVQ       DX, R11
 	IMULQ      64(DI), R11
 	ADDQ       32(DI), R11
@@ -11040,7 +11947,7 @@ taller449:
 	VMASKMOVPD (DX), Y15, Y3
 	MOVL       16(R15), DX
 	CMPQ       DX, 8(SP)
-	JA         bad387
+	JA         bad427
 	MOVQ       DX, R12
 	IMULQ      64(DI), R12
 	ADDQ       32(DI), R12
@@ -11049,7 +11956,7 @@ taller449:
 	VMASKMOVPD (DX), Y15, Y4
 	MOVL       20(R15), DX
 	CMPQ       DX, 8(SP)
-	JA         bad387
+	JA         bad427
 	MOVQ       DX, R13
 	IMULQ      64(DI), R13
 	ADDQ       32(DI), R13
@@ -11061,7 +11968,7 @@ taller449:
 	MOVQ       80(DI), DX
 	MOVQ       88(DI), CX
 
-depth452:
+depth492:
 	VBROADCASTSD (R8)(AX*1), Y6
 	VMASKMOVPD   (BX), Y15, Y7
 	VFMADD231PD  Y7, Y6, Y0
@@ -11078,7 +11985,7 @@ depth452:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth452
+	JNZ          depth492
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
@@ -11103,16 +12010,16 @@ depth452:
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
 	VMASKMOVPD   Y5, Y15, (DX)
-	JMP          done440
+	JMP          done480
 
-taller451:
+taller491:
 	CMPQ CX, $0x1c
-	JNE  taller453
+	JNE  taller493
 
 	// 7 rows of 1 vectors
 	MOVL       (R15), DX
 	CMPQ       DX, 8(SP)
-	JA         bad387
+	JA         bad427
 	MOVQ       DX, R8
 	IMULQ      64(DI), R8
 	ADDQ       32(DI), R8
@@ -11121,7 +12028,7 @@ taller451:
 	VMASKMOVPD (DX), Y15, Y0
 	MOVL       4(R15), DX
 	CMPQ       DX, 8(SP)
-	JA         bad387
+	JA         bad427
 	MOVQ       DX, R9
 	IMULQ      64(DI), R9
 	ADDQ       32(DI), R9
@@ -11130,7 +12037,7 @@ taller451:
 	VMASKMOVPD (DX), Y15, Y1
 	MOVL       8(R15), DX
 	CMPQ       DX, 8(SP)
-	JA         bad387
+	JA         bad427
 	MOVQ       DX, R10
 	IMULQ      64(DI), R10
 	ADDQ       32(DI), R10
@@ -11139,7 +12046,7 @@ taller451:
 	VMASKMOVPD (DX), Y15, Y2
 	MOVL       12(R15), DX
 	CMPQ       DX, 8(SP)
-	JA         bad387
+	JA         bad427
 	MOVQ       DX, R11
 	IMULQ      64(DI), R11
 	ADDQ       32(DI), R11
@@ -11148,7 +12055,7 @@ taller451:
 	VMASKMOVPD (DX), Y15, Y3
 	MOVL       16(R15), DX
 	CMPQ       DX, 8(SP)
-	JA         bad387
+	JA         bad427
 	MOVQ       DX, R12
 	IMULQ      64(DI), R12
 	ADDQ       32(DI), R12
@@ -11157,7 +12064,7 @@ taller451:
 	VMASKMOVPD (DX), Y15, Y4
 	MOVL       20(R15), DX
 	CMPQ       DX, 8(SP)
-	JA         bad387
+	JA         bad427
 	MOVQ       DX, R13
 	IMULQ      64(DI), R13
 	ADDQ       32(DI), R13
@@ -11166,7 +12073,7 @@ taller451:
 	VMASKMOVPD (DX), Y15, Y5
 	MOVL       24(R15), DX
 	CMPQ       DX, 8(SP)
-	JA         bad387
+	JA         bad427
 	MOVQ       DX, R14
 	IMULQ      64(DI), R14
 	ADDQ       32(DI), R14
@@ -11178,7 +12085,7 @@ taller451:
 	MOVQ       80(DI), DX
 	MOVQ       88(DI), CX
 
-depth454:
+depth494:
 	VBROADCASTSD (R8)(AX*1), Y7
 	VMASKMOVPD   (BX), Y15, Y8
 	VFMADD231PD  Y8, Y7, Y0
@@ -11197,7 +12104,7 @@ depth454:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth454
+	JNZ          depth494
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
@@ -11226,13 +12133,13 @@ depth454:
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
 	VMASKMOVPD   Y6, Y15, (DX)
-	JMP          done440
+	JMP          done480
 
-taller453:
+taller493:
 	// 8 rows of 1 vectors
 	MOVL       (R15), DX
 	CMPQ       DX, 8(SP)
-	JA         bad387
+	JA         bad427
 	MOVQ       DX, R8
 	IMULQ      64(DI), R8
 	ADDQ       32(DI), R8
@@ -11241,7 +12148,7 @@ taller453:
 	VMASKMOVPD (DX), Y15, Y0
 	MOVL       4(R15), DX
 	CMPQ       DX, 8(SP)
-	JA         bad387
+	JA         bad427
 	MOVQ       DX, R9
 	IMULQ      64(DI), R9
 	ADDQ       32(DI), R9
@@ -11250,7 +12157,7 @@ taller453:
 	VMASKMOVPD (DX), Y15, Y1
 	MOVL       8(R15), DX
 	CMPQ       DX, 8(SP)
-	JA         bad387
+	JA         bad427
 	MOVQ       DX, R10
 	IMULQ      64(DI), R10
 	ADDQ       32(DI), R10
@@ -11259,7 +12166,7 @@ taller453:
 	VMASKMOVPD (DX), Y15, Y2
 	MOVL       12(R15), DX
 	CMPQ       DX, 8(SP)
-	JA         bad387
+	JA         bad427
 	MOVQ       DX, R11
 	IMULQ      64(DI), R11
 	ADDQ       32(DI), R11
@@ -11268,7 +12175,7 @@ taller453:
 	VMASKMOVPD (DX), Y15, Y3
 	MOVL       16(R15), DX
 	CMPQ       DX, 8(SP)
-	JA         bad387
+	JA         bad427
 	MOVQ       DX, R12
 	IMULQ      64(DI), R12
 	ADDQ       32(DI), R12
@@ -11277,7 +12184,7 @@ taller453:
 	VMASKMOVPD (DX), Y15, Y4
 	MOVL       20(R15), DX
 	CMPQ       DX, 8(SP)
-	JA         bad387
+	JA         bad427
 	MOVQ       DX, R13
 	IMULQ      64(DI), R13
 	ADDQ       32(DI), R13
@@ -11286,7 +12193,7 @@ taller453:
 	VMASKMOVPD (DX), Y15, Y5
 	MOVL       24(R15), DX
 	CMPQ       DX, 8(SP)
-	JA         bad387
+	JA         bad427
 	MOVQ       DX, R14
 	IMULQ      64(DI), R14
 	ADDQ       32(DI), R14
@@ -11295,7 +12202,7 @@ taller453:
 	VMASKMOVPD (DX), Y15, Y6
 	MOVL       28(R15), DX
 	CMPQ       DX, 8(SP)
-	JA         bad387
+	JA         bad427
 	MOVQ       DX, SI
 	IMULQ      64(DI), SI
 	ADDQ       32(DI), SI
@@ -11307,7 +12214,7 @@ taller453:
 	MOVQ       80(DI), DX
 	MOVQ       88(DI), CX
 
-depth455:
+depth495:
 	VBROADCASTSD (R8)(AX*1), Y8
 	VMASKMOVPD   (BX), Y15, Y9
 	VFMADD231PD  Y9, Y8, Y0
@@ -11328,7 +12235,7 @@ depth455:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth455
+	JNZ          depth495
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
@@ -11362,18 +12269,18 @@ depth455:
 	ADDQ         16(DI), DX
 	VMASKMOVPD   Y7, Y15, (DX)
 	ADDQ         $0x20, R15
-	JMP          block439
+	JMP          block479
 
-done440:
-	JMP done389
+done480:
+	JMP done429
 
-narrower421:
-done389:
+narrower461:
+done429:
 	MOVB $0x01, ret+8(FP)
 	VZEROUPPER
 	RET
 
-bad387:
+bad427:
 	MOVB $0x00, ret+8(FP)
 	VZEROUPPER
 	RET
@@ -11388,13 +12295,13 @@ TEXT ·rankOneAVX2F64(SB), NOSPLIT, $0-9
 	NEGQ    CX
 	VMOVUPS 32(DX)(CX*8), Y15
 
-strip457:
+strip497:
 	MOVQ    (DI), R15
 	MOVQ    96(DI), CX
 	CMPQ    CX, $0x04
-	JLE     narrower460
+	JLE     narrower500
 	CMPQ    CX, $0x08
-	JL      ragged459
+	JL      ragged499
 	MOVQ    40(DI), BX
 	VMOVUPS (BX), Y0
 	VMOVUPS 32(BX), Y1
@@ -11402,7 +12309,7 @@ strip457:
 	MOVQ    16(DI), DX
 	MOVQ    8(DI), CX
 
-row461:
+row501:
 	VBROADCASTSD (R8), Y2
 	VMULPD       Y0, Y2, Y3
 	VMOVUPS      Y3, (DX)
@@ -11411,15 +12318,15 @@ row461:
 	ADDQ         64(DI), R8
 	ADDQ         48(DI), DX
 	DECQ         CX
-	JNZ          row461
+	JNZ          row501
 	SUBQ         $0x08, 96(DI)
-	JZ           done458
+	JZ           done498
 	ADDQ         $0x00000040, 16(DI)
 	ADDQ         $0x00000040, 24(DI)
 	ADDQ         $0x00000040, 40(DI)
-	JMP          strip457
+	JMP          strip497
 
-ragged459:
+ragged499:
 	MOVQ       40(DI), BX
 	VMOVUPS    (BX), Y0
 	VMASKMOVPD 32(BX), Y15, Y1
@@ -11427,7 +12334,7 @@ ragged459:
 	MOVQ       16(DI), DX
 	MOVQ       8(DI), CX
 
-row462:
+row502:
 	VBROADCASTSD (R8), Y2
 	VMULPD       Y0, Y2, Y3
 	VMOVUPS      Y3, (DX)
@@ -11436,54 +12343,54 @@ row462:
 	ADDQ         64(DI), R8
 	ADDQ         48(DI), DX
 	DECQ         CX
-	JNZ          row462
-	JMP          done458
+	JNZ          row502
+	JMP          done498
 
-narrower460:
+narrower500:
 	CMPQ    CX, $0x00
-	JLE     narrower464
+	JLE     narrower504
 	CMPQ    CX, $0x04
-	JL      ragged463
+	JL      ragged503
 	MOVQ    40(DI), BX
 	VMOVUPS (BX), Y0
 	MOVQ    32(DI), R8
 	MOVQ    16(DI), DX
 	MOVQ    8(DI), CX
 
-row465:
+row505:
 	VBROADCASTSD (R8), Y1
 	VMULPD       Y0, Y1, Y2
 	VMOVUPS      Y2, (DX)
 	ADDQ         64(DI), R8
 	ADDQ         48(DI), DX
 	DECQ         CX
-	JNZ          row465
+	JNZ          row505
 	SUBQ         $0x04, 96(DI)
-	JZ           done458
+	JZ           done498
 	ADDQ         $0x00000020, 16(DI)
 	ADDQ         $0x00000020, 24(DI)
 	ADDQ         $0x00000020, 40(DI)
-	JMP          strip457
+	JMP          strip497
 
-ragged463:
+ragged503:
 	MOVQ       40(DI), BX
 	VMASKMOVPD (BX), Y15, Y0
 	MOVQ       32(DI), R8
 	MOVQ       16(DI), DX
 	MOVQ       8(DI), CX
 
-row466:
+row506:
 	VBROADCASTSD (R8), Y1
 	VMULPD       Y0, Y1, Y2
 	VMASKMOVPD   Y2, Y15, (DX)
 	ADDQ         64(DI), R8
 	ADDQ         48(DI), DX
 	DECQ         CX
-	JNZ          row466
-	JMP          done458
+	JNZ          row506
+	JMP          done498
 
-narrower464:
-done458:
+narrower504:
+done498:
 	MOVB $0x01, ret+8(FP)
 	VZEROUPPER
 	RET
@@ -11498,10 +12405,10 @@ TEXT ·transposeAVX2F64(SB), NOSPLIT, $0-48
 	MOVQ srcRow+24(FP), CX
 	MOVQ $0x00000000, DX
 
-col467:
+col507:
 	MOVQ $0x00000000, BX
 
-row468:
+row508:
 	MOVQ       BX, SI
 	IMULQ      CX, SI
 	ADDQ       src+8(FP), SI
@@ -11515,9 +12422,9 @@ row468:
 	MOVQ       cols+40(FP), R9
 	SUBQ       DX, R9
 	CMPQ       R8, $0x04
-	JL         edge469
+	JL         edge509
 	CMPQ       R9, $0x04
-	JL         edge469
+	JL         edge509
 	VMOVUPS    (SI), Y0
 	ADDQ       CX, SI
 	VMOVUPS    (SI), Y1
@@ -11540,9 +12447,9 @@ row468:
 	VMOVUPS    Y1, (DI)
 	ADDQ       AX, DI
 	VMOVUPS    Y0, (DI)
-	JMP        done470
+	JMP        done510
 
-edge469:
+edge509:
 	MOVQ       $0x00000004, R10
 	CMPQ       R9, R10
 	CMOVQLT    R9, R10
@@ -11555,19 +12462,19 @@ edge469:
 	VXORPS     Y4, Y4, Y4
 	VMASKMOVPD (SI), Y0, Y1
 	CMPQ       R8, $0x01
-	JLE        done473
+	JLE        done513
 	ADDQ       CX, SI
 	VMASKMOVPD (SI), Y0, Y2
 	CMPQ       R8, $0x02
-	JLE        done473
+	JLE        done513
 	ADDQ       CX, SI
 	VMASKMOVPD (SI), Y0, Y3
 	CMPQ       R8, $0x03
-	JLE        done473
+	JLE        done513
 	ADDQ       CX, SI
 	VMASKMOVPD (SI), Y0, Y4
 
-done473:
+done513:
 	VUNPCKLPD  Y2, Y1, Y0
 	VUNPCKHPD  Y2, Y1, Y1
 	VUNPCKLPD  Y4, Y3, Y2
@@ -11584,26 +12491,26 @@ done473:
 	VMOVUPS    32(R8)(SI*8), Y3
 	VMASKMOVPD Y4, Y3, (DI)
 	CMPQ       R9, $0x01
-	JLE        done474
+	JLE        done514
 	ADDQ       AX, DI
 	VMASKMOVPD Y2, Y3, (DI)
 	CMPQ       R9, $0x02
-	JLE        done474
+	JLE        done514
 	ADDQ       AX, DI
 	VMASKMOVPD Y0, Y3, (DI)
 	CMPQ       R9, $0x03
-	JLE        done474
+	JLE        done514
 	ADDQ       AX, DI
 	VMASKMOVPD Y1, Y3, (DI)
 
-done474:
-done470:
+done514:
+done510:
 	ADDQ $0x04, BX
 	CMPQ BX, rows+32(FP)
-	JL   row468
+	JL   row508
 	ADDQ $0x04, DX
 	CMPQ DX, cols+40(FP)
-	JL   col467
+	JL   col507
 	VZEROUPPER
 	RET
 
@@ -11623,10 +12530,10 @@ TEXT ·activateIdentityAVX2F64(SB), NOSPLIT, $0-41
 	MOVQ    count+8(FP), BX
 	LEAQ    -4(DX)(BX*4), BX
 
-row476:
+row516:
 	MOVL  (DX), SI
 	CMPL  SI, (BX)
-	JA    bad475
+	JA    bad515
 	MOVQ  outArg+16(FP), DI
 	MOVQ  40(DI), R8
 	IMULQ SI, R8
@@ -11644,9 +12551,9 @@ row476:
 	LEAQ  (R9)(R10*8), R9
 	MOVQ  $0x00000000, SI
 	CMPQ  SI, CX
-	JAE   tail478
+	JAE   tail518
 
-vector477:
+vector517:
 	VMOVUPS (R9)(SI*8), Y1
 	VANDPD  splat7fffffffffffffff<>+0(SB), Y1, Y2
 	VCMPPD  $0x11, splat0010000000000000<>+0(SB), Y2, Y2
@@ -11656,11 +12563,11 @@ vector477:
 	VMOVUPS Y2, (R8)(SI*8)
 	ADDQ    $0x04, SI
 	CMPQ    SI, CX
-	JB      vector477
+	JB      vector517
 
-tail478:
+tail518:
 	CMPQ       SI, AX
-	JAE        done479
+	JAE        done519
 	VMASKMOVPD (R9)(SI*8), Y0, Y1
 	VANDPD     splat7fffffffffffffff<>+0(SB), Y1, Y2
 	VCMPPD     $0x11, splat0010000000000000<>+0(SB), Y2, Y2
@@ -11669,15 +12576,15 @@ tail478:
 	VMASKMOVPD Y1, Y0, (DI)(SI*8)
 	VMASKMOVPD Y2, Y0, (R8)(SI*8)
 
-done479:
+done519:
 	ADDQ $0x04, DX
 	CMPQ DX, BX
-	JBE  row476
+	JBE  row516
 	MOVB $0x01, ret+40(FP)
 	VZEROUPPER
 	RET
 
-bad475:
+bad515:
 	MOVB $0x00, ret+40(FP)
 	VZEROUPPER
 	RET
@@ -11716,10 +12623,10 @@ TEXT ·activateReLUAVX2F64(SB), NOSPLIT, $0-41
 	MOVQ    count+8(FP), BX
 	LEAQ    -4(DX)(BX*4), BX
 
-row481:
+row521:
 	MOVL  (DX), SI
 	CMPL  SI, (BX)
-	JA    bad480
+	JA    bad520
 	MOVQ  outArg+16(FP), DI
 	MOVQ  40(DI), R8
 	IMULQ SI, R8
@@ -11737,9 +12644,9 @@ row481:
 	LEAQ  (R9)(R10*8), R9
 	MOVQ  $0x00000000, SI
 	CMPQ  SI, CX
-	JAE   tail483
+	JAE   tail523
 
-vector482:
+vector522:
 	VMOVUPS   (R9)(SI*8), Y1
 	VMOVUPS   splat0000000000000000<>+0(SB), Y2
 	VMAXPD    Y1, Y2, Y2
@@ -11753,11 +12660,11 @@ vector482:
 	VMOVUPS   Y1, (R8)(SI*8)
 	ADDQ      $0x04, SI
 	CMPQ      SI, CX
-	JB        vector482
+	JB        vector522
 
-tail483:
+tail523:
 	CMPQ       SI, AX
-	JAE        done484
+	JAE        done524
 	VMASKMOVPD (R9)(SI*8), Y0, Y1
 	VMOVUPS    splat0000000000000000<>+0(SB), Y2
 	VMAXPD     Y1, Y2, Y2
@@ -11770,15 +12677,15 @@ tail483:
 	VMASKMOVPD Y2, Y0, (DI)(SI*8)
 	VMASKMOVPD Y1, Y0, (R8)(SI*8)
 
-done484:
+done524:
 	ADDQ $0x04, DX
 	CMPQ DX, BX
-	JBE  row481
+	JBE  row521
 	MOVB $0x01, ret+40(FP)
 	VZEROUPPER
 	RET
 
-bad480:
+bad520:
 	MOVB $0x00, ret+40(FP)
 	VZEROUPPER
 	RET
@@ -11799,10 +12706,10 @@ TEXT ·activateLeakyReLUAVX2F64(SB), NOSPLIT, $0-41
 	MOVQ    count+8(FP), BX
 	LEAQ    -4(DX)(BX*4), BX
 
-row486:
+row526:
 	MOVL  (DX), SI
 	CMPL  SI, (BX)
-	JA    bad485
+	JA    bad525
 	MOVQ  outArg+16(FP), DI
 	MOVQ  40(DI), R8
 	IMULQ SI, R8
@@ -11820,9 +12727,9 @@ row486:
 	LEAQ  (R9)(R10*8), R9
 	MOVQ  $0x00000000, SI
 	CMPQ  SI, CX
-	JAE   tail488
+	JAE   tail528
 
-vector487:
+vector527:
 	VMOVUPS   (R9)(SI*8), Y1
 	VCMPPD    $0x1e, splat0000000000000000<>+0(SB), Y1, Y2
 	VMOVUPS   splat3f847ae147ae147b<>+0(SB), Y3
@@ -11835,11 +12742,11 @@ vector487:
 	VMOVUPS   Y2, (R8)(SI*8)
 	ADDQ      $0x04, SI
 	CMPQ      SI, CX
-	JB        vector487
+	JB        vector527
 
-tail488:
+tail528:
 	CMPQ       SI, AX
-	JAE        done489
+	JAE        done529
 	VMASKMOVPD (R9)(SI*8), Y0, Y1
 	VCMPPD     $0x1e, splat0000000000000000<>+0(SB), Y1, Y2
 	VMOVUPS    splat3f847ae147ae147b<>+0(SB), Y3
@@ -11851,15 +12758,15 @@ tail488:
 	VMASKMOVPD Y1, Y0, (DI)(SI*8)
 	VMASKMOVPD Y2, Y0, (R8)(SI*8)
 
-done489:
+done529:
 	ADDQ $0x04, DX
 	CMPQ DX, BX
-	JBE  row486
+	JBE  row526
 	MOVB $0x01, ret+40(FP)
 	VZEROUPPER
 	RET
 
-bad485:
+bad525:
 	MOVB $0x00, ret+40(FP)
 	VZEROUPPER
 	RET
@@ -11886,10 +12793,10 @@ TEXT ·activateHardSigmoidAVX2F64(SB), NOSPLIT, $0-41
 	MOVQ    count+8(FP), BX
 	LEAQ    -4(DX)(BX*4), BX
 
-row491:
+row531:
 	MOVL  (DX), SI
 	CMPL  SI, (BX)
-	JA    bad490
+	JA    bad530
 	MOVQ  outArg+16(FP), DI
 	MOVQ  40(DI), R8
 	IMULQ SI, R8
@@ -11907,9 +12814,9 @@ row491:
 	LEAQ  (R9)(R10*8), R9
 	MOVQ  $0x00000000, SI
 	CMPQ  SI, CX
-	JAE   tail493
+	JAE   tail533
 
-vector492:
+vector532:
 	VMOVUPS   (R9)(SI*8), Y1
 	VMOVUPS   splat0000000000000000<>+0(SB), Y2
 	VMAXPD    Y1, Y2, Y2
@@ -11925,11 +12832,11 @@ vector492:
 	VMOVUPS   Y1, (R8)(SI*8)
 	ADDQ      $0x04, SI
 	CMPQ      SI, CX
-	JB        vector492
+	JB        vector532
 
-tail493:
+tail533:
 	CMPQ       SI, AX
-	JAE        done494
+	JAE        done534
 	VMASKMOVPD (R9)(SI*8), Y0, Y1
 	VMOVUPS    splat0000000000000000<>+0(SB), Y2
 	VMAXPD     Y1, Y2, Y2
@@ -11944,15 +12851,15 @@ tail493:
 	VMASKMOVPD Y3, Y0, (DI)(SI*8)
 	VMASKMOVPD Y1, Y0, (R8)(SI*8)
 
-done494:
+done534:
 	ADDQ $0x04, DX
 	CMPQ DX, BX
-	JBE  row491
+	JBE  row531
 	MOVB $0x01, ret+40(FP)
 	VZEROUPPER
 	RET
 
-bad490:
+bad530:
 	MOVB $0x00, ret+40(FP)
 	VZEROUPPER
 	RET
@@ -11973,10 +12880,10 @@ TEXT ·activateHardTanhAVX2F64(SB), NOSPLIT, $0-41
 	MOVQ    count+8(FP), BX
 	LEAQ    -4(DX)(BX*4), BX
 
-row496:
+row536:
 	MOVL  (DX), SI
 	CMPL  SI, (BX)
-	JA    bad495
+	JA    bad535
 	MOVQ  outArg+16(FP), DI
 	MOVQ  40(DI), R8
 	IMULQ SI, R8
@@ -11994,9 +12901,9 @@ row496:
 	LEAQ  (R9)(R10*8), R9
 	MOVQ  $0x00000000, SI
 	CMPQ  SI, CX
-	JAE   tail498
+	JAE   tail538
 
-vector497:
+vector537:
 	VMOVUPS   (R9)(SI*8), Y1
 	VMOVUPS   splatbff0000000000000<>+0(SB), Y2
 	VMAXPD    Y1, Y2, Y2
@@ -12012,11 +12919,11 @@ vector497:
 	VMOVUPS   Y1, (R8)(SI*8)
 	ADDQ      $0x04, SI
 	CMPQ      SI, CX
-	JB        vector497
+	JB        vector537
 
-tail498:
+tail538:
 	CMPQ       SI, AX
-	JAE        done499
+	JAE        done539
 	VMASKMOVPD (R9)(SI*8), Y0, Y1
 	VMOVUPS    splatbff0000000000000<>+0(SB), Y2
 	VMAXPD     Y1, Y2, Y2
@@ -12031,15 +12938,15 @@ tail498:
 	VMASKMOVPD Y3, Y0, (DI)(SI*8)
 	VMASKMOVPD Y1, Y0, (R8)(SI*8)
 
-done499:
+done539:
 	ADDQ $0x04, DX
 	CMPQ DX, BX
-	JBE  row496
+	JBE  row536
 	MOVB $0x01, ret+40(FP)
 	VZEROUPPER
 	RET
 
-bad495:
+bad535:
 	MOVB $0x00, ret+40(FP)
 	VZEROUPPER
 	RET
@@ -12066,10 +12973,10 @@ TEXT ·activateHardSigmoidWideAVX2F64(SB), NOSPLIT, $0-41
 	MOVQ    count+8(FP), BX
 	LEAQ    -4(DX)(BX*4), BX
 
-row501:
+row541:
 	MOVL  (DX), SI
 	CMPL  SI, (BX)
-	JA    bad500
+	JA    bad540
 	MOVQ  outArg+16(FP), DI
 	MOVQ  40(DI), R8
 	IMULQ SI, R8
@@ -12087,9 +12994,9 @@ row501:
 	LEAQ  (R9)(R10*8), R9
 	MOVQ  $0x00000000, SI
 	CMPQ  SI, CX
-	JAE   tail503
+	JAE   tail543
 
-vector502:
+vector542:
 	VMOVUPS   (R9)(SI*8), Y1
 	VADDPD    splat4008000000000000<>+0(SB), Y1, Y2
 	VMOVUPS   splat0000000000000000<>+0(SB), Y3
@@ -12105,11 +13012,11 @@ vector502:
 	VMOVUPS   Y1, (R8)(SI*8)
 	ADDQ      $0x04, SI
 	CMPQ      SI, CX
-	JB        vector502
+	JB        vector542
 
-tail503:
+tail543:
 	CMPQ       SI, AX
-	JAE        done504
+	JAE        done544
 	VMASKMOVPD (R9)(SI*8), Y0, Y1
 	VADDPD     splat4008000000000000<>+0(SB), Y1, Y2
 	VMOVUPS    splat0000000000000000<>+0(SB), Y3
@@ -12124,15 +13031,15 @@ tail503:
 	VMASKMOVPD Y2, Y0, (DI)(SI*8)
 	VMASKMOVPD Y1, Y0, (R8)(SI*8)
 
-done504:
+done544:
 	ADDQ $0x04, DX
 	CMPQ DX, BX
-	JBE  row501
+	JBE  row541
 	MOVB $0x01, ret+40(FP)
 	VZEROUPPER
 	RET
 
-bad500:
+bad540:
 	MOVB $0x00, ret+40(FP)
 	VZEROUPPER
 	RET
@@ -12155,6 +13062,150 @@ DATA splat3fc5555555555555<>+16(SB)/8, $0x3fc5555555555555
 DATA splat3fc5555555555555<>+24(SB)/8, $0x3fc5555555555555
 GLOBL splat3fc5555555555555<>(SB), RODATA|NOPTR, $32
 
+// func leanAVX2F64(rows *int32, count int, slopeArg uintptr, anchorArg uintptr, zArg uintptr, pushArg uintptr, keptArg uintptr, bandArg uintptr, gapArg uintptr) bool
+// Requires: AVX
+TEXT ·leanAVX2F64(SB), NOSPLIT, $0-73
+	MOVQ    slopeArg+16(FP), AX
+	MOVQ    32(AX), AX
+	MOVQ    AX, CX
+	MOVQ    AX, DX
+	ANDQ    $-4, CX
+	SUBQ    CX, DX
+	LEAQ    window<>+0(SB), BX
+	NEGQ    DX
+	VMOVUPS 32(BX)(DX*8), Y0
+	MOVQ    rows+0(FP), DX
+	MOVQ    count+8(FP), BX
+	LEAQ    -4(DX)(BX*4), BX
+
+row546:
+	MOVL         (DX), SI
+	CMPL         SI, (BX)
+	JA           bad545
+	MOVQ         slopeArg+16(FP), DI
+	MOVQ         40(DI), R8
+	IMULQ        SI, R8
+	MOVQ         (DI), DI
+	LEAQ         (DI)(R8*8), DI
+	MOVQ         anchorArg+24(FP), R8
+	MOVQ         40(R8), R9
+	IMULQ        SI, R9
+	MOVQ         (R8), R8
+	LEAQ         (R8)(R9*8), R8
+	MOVQ         zArg+32(FP), R9
+	MOVQ         40(R9), R10
+	IMULQ        SI, R10
+	MOVQ         (R9), R9
+	LEAQ         (R9)(R10*8), R9
+	MOVQ         pushArg+40(FP), R10
+	MOVQ         40(R10), R11
+	IMULQ        SI, R11
+	MOVQ         (R10), R10
+	LEAQ         (R10)(R11*8), R10
+	MOVQ         keptArg+48(FP), R11
+	VBROADCASTSD (R11)(SI*8), Y1
+	MOVQ         bandArg+56(FP), R11
+	VBROADCASTSD (R11)(SI*8), Y2
+	VXORPS       Y3, Y3, Y3
+	MOVQ         $0x00000000, R11
+	CMPQ         R11, CX
+	JAE          tail548
+
+vector547:
+	VMOVUPS     (R10)(R11*8), Y4
+	VMOVUPS     (R8)(R11*8), Y5
+	VMOVUPS     (R9)(R11*8), Y6
+	VDIVPD      Y4, Y6, Y7
+	VADDPD      Y7, Y5, Y7
+	VMOVUPS     splatbff0000000000000<>+0(SB), Y8
+	VMAXPD      Y7, Y8, Y7
+	VMOVUPS     splat3ff0000000000000<>+0(SB), Y8
+	VMINPD      Y7, Y8, Y7
+	VCMPPD      $0x11, splat0000000000000000<>+0(SB), Y6, Y8
+	VMOVUPS     splat0000000000000000<>+0(SB), Y9
+	VBLENDVPD   Y8, splatbff0000000000000<>+0(SB), Y9, Y8
+	VCMPPD      $0x1e, splat0000000000000000<>+0(SB), Y6, Y9
+	VBLENDVPD   Y9, splat3ff0000000000000<>+0(SB), Y8, Y8
+	VCMPPD      $0x1e, splat0000000000000000<>+0(SB), Y4, Y9
+	VBLENDVPD   Y9, Y7, Y8, Y7
+	VANDPD      splat7fffffffffffffff<>+0(SB), Y6, Y9
+	VCMPPD      $0x1e, Y2, Y9, Y9
+	VMOVUPS     splat0000000000000000<>+0(SB), Y10
+	VBLENDVPD   Y9, Y6, Y10, Y6
+	VCMPPD      $0x00, Y8, Y7, Y9
+	VBLENDVPD   Y9, splat0000000000000000<>+0(SB), Y6, Y6
+	VANDPD      splat7fffffffffffffff<>+0(SB), Y6, Y6
+	VPCMPGTQ    Y6, Y3, Y9
+	VBLENDVPD   Y9, Y3, Y6, Y3
+	VMOVAPS     Y3, Y3
+	VSUBPD      Y5, Y7, Y6
+	VFMADD213PD Y5, Y1, Y6
+	VCMPPD      $0x1e, splat0000000000000000<>+0(SB), Y4, Y4
+	VBLENDVPD   Y4, Y6, Y8, Y4
+	VMOVUPS     Y7, (DI)(R11*8)
+	VMOVUPS     Y4, (R8)(R11*8)
+	ADDQ        $0x04, R11
+	CMPQ        R11, CX
+	JB          vector547
+
+tail548:
+	CMPQ        R11, AX
+	JAE         done549
+	VMASKMOVPD  (R10)(R11*8), Y0, Y4
+	VMASKMOVPD  (R8)(R11*8), Y0, Y5
+	VMASKMOVPD  (R9)(R11*8), Y0, Y6
+	VDIVPD      Y4, Y6, Y7
+	VADDPD      Y7, Y5, Y7
+	VMOVUPS     splatbff0000000000000<>+0(SB), Y8
+	VMAXPD      Y7, Y8, Y7
+	VMOVUPS     splat3ff0000000000000<>+0(SB), Y8
+	VMINPD      Y7, Y8, Y7
+	VCMPPD      $0x11, splat0000000000000000<>+0(SB), Y6, Y8
+	VMOVUPS     splat0000000000000000<>+0(SB), Y9
+	VBLENDVPD   Y8, splatbff0000000000000<>+0(SB), Y9, Y8
+	VCMPPD      $0x1e, splat0000000000000000<>+0(SB), Y6, Y9
+	VBLENDVPD   Y9, splat3ff0000000000000<>+0(SB), Y8, Y8
+	VCMPPD      $0x1e, splat0000000000000000<>+0(SB), Y4, Y9
+	VBLENDVPD   Y9, Y7, Y8, Y7
+	VANDPD      splat7fffffffffffffff<>+0(SB), Y6, Y9
+	VCMPPD      $0x1e, Y2, Y9, Y2
+	VMOVUPS     splat0000000000000000<>+0(SB), Y9
+	VBLENDVPD   Y2, Y6, Y9, Y2
+	VCMPPD      $0x00, Y8, Y7, Y6
+	VBLENDVPD   Y6, splat0000000000000000<>+0(SB), Y2, Y2
+	VANDPD      splat7fffffffffffffff<>+0(SB), Y2, Y2
+	VPCMPGTQ    Y2, Y3, Y6
+	VBLENDVPD   Y6, Y3, Y2, Y2
+	VBLENDVPD   Y0, Y2, Y3, Y2
+	VMOVAPS     Y2, Y3
+	VSUBPD      Y5, Y7, Y2
+	VFMADD213PD Y5, Y1, Y2
+	VCMPPD      $0x1e, splat0000000000000000<>+0(SB), Y4, Y1
+	VBLENDVPD   Y1, Y2, Y8, Y1
+	VMASKMOVPD  Y7, Y0, (DI)(R11*8)
+	VMASKMOVPD  Y1, Y0, (R8)(R11*8)
+
+done549:
+	VPERM2F128 $0x01, Y3, Y3, Y1
+	VPCMPGTQ   Y1, Y3, Y2
+	VBLENDVPD  Y2, Y3, Y1, Y1
+	VPERMILPS  $0x4e, Y1, Y2
+	VPCMPGTQ   Y2, Y1, Y3
+	VBLENDVPD  Y3, Y1, Y2, Y1
+	MOVQ       gapArg+64(FP), DI
+	VMOVSD     X1, (DI)(SI*8)
+	ADDQ       $0x04, DX
+	CMPQ       DX, BX
+	JBE        row546
+	MOVB       $0x01, ret+72(FP)
+	VZEROUPPER
+	RET
+
+bad545:
+	MOVB $0x00, ret+72(FP)
+	VZEROUPPER
+	RET
+
 // func copyAVX2F64(rows *int32, count int, dstArg uintptr, srcArg uintptr) bool
 // Requires: AVX
 TEXT ·copyAVX2F64(SB), NOSPLIT, $0-33
@@ -12171,10 +13222,10 @@ TEXT ·copyAVX2F64(SB), NOSPLIT, $0-33
 	MOVQ    count+8(FP), BX
 	LEAQ    -4(DX)(BX*4), BX
 
-row506:
+row551:
 	MOVL  (DX), SI
 	CMPL  SI, (BX)
-	JA    bad505
+	JA    bad550
 	MOVQ  dstArg+16(FP), DI
 	MOVQ  40(DI), R8
 	IMULQ SI, R8
@@ -12187,30 +13238,30 @@ row506:
 	LEAQ  (R8)(R9*8), R8
 	MOVQ  $0x00000000, SI
 	CMPQ  SI, CX
-	JAE   tail508
+	JAE   tail553
 
-vector507:
+vector552:
 	VMOVUPS (R8)(SI*8), Y1
 	VMOVUPS Y1, (DI)(SI*8)
 	ADDQ    $0x04, SI
 	CMPQ    SI, CX
-	JB      vector507
+	JB      vector552
 
-tail508:
+tail553:
 	CMPQ       SI, AX
-	JAE        done509
+	JAE        done554
 	VMASKMOVPD (R8)(SI*8), Y0, Y1
 	VMASKMOVPD Y1, Y0, (DI)(SI*8)
 
-done509:
+done554:
 	ADDQ $0x04, DX
 	CMPQ DX, BX
-	JBE  row506
+	JBE  row551
 	MOVB $0x01, ret+32(FP)
 	VZEROUPPER
 	RET
 
-bad505:
+bad550:
 	MOVB $0x00, ret+32(FP)
 	VZEROUPPER
 	RET
@@ -12231,10 +13282,10 @@ TEXT ·zeroAVX2F64(SB), NOSPLIT, $0-25
 	MOVQ    count+8(FP), BX
 	LEAQ    -4(DX)(BX*4), BX
 
-row511:
+row556:
 	MOVL  (DX), SI
 	CMPL  SI, (BX)
-	JA    bad510
+	JA    bad555
 	MOVQ  dstArg+16(FP), DI
 	MOVQ  40(DI), R8
 	IMULQ SI, R8
@@ -12242,30 +13293,30 @@ row511:
 	LEAQ  (DI)(R8*8), DI
 	MOVQ  $0x00000000, SI
 	CMPQ  SI, CX
-	JAE   tail513
+	JAE   tail558
 
-vector512:
+vector557:
 	VMOVUPS splat0000000000000000<>+0(SB), Y1
 	VMOVUPS Y1, (DI)(SI*8)
 	ADDQ    $0x04, SI
 	CMPQ    SI, CX
-	JB      vector512
+	JB      vector557
 
-tail513:
+tail558:
 	CMPQ       SI, AX
-	JAE        done514
+	JAE        done559
 	VMOVUPS    splat0000000000000000<>+0(SB), Y1
 	VMASKMOVPD Y1, Y0, (DI)(SI*8)
 
-done514:
+done559:
 	ADDQ $0x04, DX
 	CMPQ DX, BX
-	JBE  row511
+	JBE  row556
 	MOVB $0x01, ret+24(FP)
 	VZEROUPPER
 	RET
 
-bad510:
+bad555:
 	MOVB $0x00, ret+24(FP)
 	VZEROUPPER
 	RET
@@ -12287,10 +13338,10 @@ TEXT ·scaleAVX2F64(SB), NOSPLIT, $0-41
 	MOVQ         count+8(FP), BX
 	LEAQ         -4(DX)(BX*4), BX
 
-row516:
+row561:
 	MOVL  (DX), SI
 	CMPL  SI, (BX)
-	JA    bad515
+	JA    bad560
 	MOVQ  dstArg+16(FP), DI
 	MOVQ  40(DI), R8
 	IMULQ SI, R8
@@ -12303,32 +13354,32 @@ row516:
 	LEAQ  (R8)(R9*8), R8
 	MOVQ  $0x00000000, SI
 	CMPQ  SI, CX
-	JAE   tail518
+	JAE   tail563
 
-vector517:
+vector562:
 	VMOVUPS (R8)(SI*8), Y2
 	VMULPD  Y2, Y1, Y2
 	VMOVUPS Y2, (DI)(SI*8)
 	ADDQ    $0x04, SI
 	CMPQ    SI, CX
-	JB      vector517
+	JB      vector562
 
-tail518:
+tail563:
 	CMPQ       SI, AX
-	JAE        done519
+	JAE        done564
 	VMASKMOVPD (R8)(SI*8), Y0, Y2
 	VMULPD     Y2, Y1, Y2
 	VMASKMOVPD Y2, Y0, (DI)(SI*8)
 
-done519:
+done564:
 	ADDQ $0x04, DX
 	CMPQ DX, BX
-	JBE  row516
+	JBE  row561
 	MOVB $0x01, ret+40(FP)
 	VZEROUPPER
 	RET
 
-bad515:
+bad560:
 	MOVB $0x00, ret+40(FP)
 	VZEROUPPER
 	RET
@@ -12350,10 +13401,10 @@ TEXT ·addScaledAVX2F64(SB), NOSPLIT, $0-49
 	MOVQ         count+8(FP), BX
 	LEAQ         -4(DX)(BX*4), BX
 
-row521:
+row566:
 	MOVL  (DX), SI
 	CMPL  SI, (BX)
-	JA    bad520
+	JA    bad565
 	MOVQ  dstArg+16(FP), DI
 	MOVQ  40(DI), R8
 	IMULQ SI, R8
@@ -12371,34 +13422,34 @@ row521:
 	LEAQ  (R9)(R10*8), R9
 	MOVQ  $0x00000000, SI
 	CMPQ  SI, CX
-	JAE   tail523
+	JAE   tail568
 
-vector522:
+vector567:
 	VMOVUPS     (R8)(SI*8), Y2
 	VMOVUPS     (R9)(SI*8), Y3
 	VFMADD213PD Y2, Y1, Y3
 	VMOVUPS     Y3, (DI)(SI*8)
 	ADDQ        $0x04, SI
 	CMPQ        SI, CX
-	JB          vector522
+	JB          vector567
 
-tail523:
+tail568:
 	CMPQ        SI, AX
-	JAE         done524
+	JAE         done569
 	VMASKMOVPD  (R8)(SI*8), Y0, Y2
 	VMASKMOVPD  (R9)(SI*8), Y0, Y3
 	VFMADD213PD Y2, Y1, Y3
 	VMASKMOVPD  Y3, Y0, (DI)(SI*8)
 
-done524:
+done569:
 	ADDQ $0x04, DX
 	CMPQ DX, BX
-	JBE  row521
+	JBE  row566
 	MOVB $0x01, ret+48(FP)
 	VZEROUPPER
 	RET
 
-bad520:
+bad565:
 	MOVB $0x00, ret+48(FP)
 	VZEROUPPER
 	RET
@@ -12419,10 +13470,10 @@ TEXT ·hadamardAVX2F64(SB), NOSPLIT, $0-41
 	MOVQ    count+8(FP), BX
 	LEAQ    -4(DX)(BX*4), BX
 
-row526:
+row571:
 	MOVL  (DX), SI
 	CMPL  SI, (BX)
-	JA    bad525
+	JA    bad570
 	MOVQ  dstArg+16(FP), DI
 	MOVQ  40(DI), R8
 	IMULQ SI, R8
@@ -12440,34 +13491,34 @@ row526:
 	LEAQ  (R9)(R10*8), R9
 	MOVQ  $0x00000000, SI
 	CMPQ  SI, CX
-	JAE   tail528
+	JAE   tail573
 
-vector527:
+vector572:
 	VMOVUPS (R8)(SI*8), Y1
 	VMOVUPS (R9)(SI*8), Y2
 	VMULPD  Y2, Y1, Y1
 	VMOVUPS Y1, (DI)(SI*8)
 	ADDQ    $0x04, SI
 	CMPQ    SI, CX
-	JB      vector527
+	JB      vector572
 
-tail528:
+tail573:
 	CMPQ       SI, AX
-	JAE        done529
+	JAE        done574
 	VMASKMOVPD (R8)(SI*8), Y0, Y1
 	VMASKMOVPD (R9)(SI*8), Y0, Y2
 	VMULPD     Y2, Y1, Y1
 	VMASKMOVPD Y1, Y0, (DI)(SI*8)
 
-done529:
+done574:
 	ADDQ $0x04, DX
 	CMPQ DX, BX
-	JBE  row526
+	JBE  row571
 	MOVB $0x01, ret+40(FP)
 	VZEROUPPER
 	RET
 
-bad525:
+bad570:
 	MOVB $0x00, ret+40(FP)
 	VZEROUPPER
 	RET
@@ -12489,10 +13540,10 @@ TEXT ·compareAVX2F64(SB), NOSPLIT, $0-65
 	MOVQ         count+8(FP), BX
 	LEAQ         -4(DX)(BX*4), BX
 
-row531:
+row576:
 	MOVL  (DX), SI
 	CMPL  SI, (BX)
-	JA    bad530
+	JA    bad575
 	MOVQ  ownArg+16(FP), DI
 	MOVQ  40(DI), R8
 	IMULQ SI, R8
@@ -12520,9 +13571,9 @@ row531:
 	LEAQ  (R11)(R12*8), R11
 	MOVQ  $0x00000000, SI
 	CMPQ  SI, CX
-	JAE   tail533
+	JAE   tail578
 
-vector532:
+vector577:
 	VMOVUPS (R9)(SI*8), Y2
 	VMOVUPS (R10)(SI*8), Y3
 	VSUBPD  Y3, Y2, Y2
@@ -12534,11 +13585,11 @@ vector532:
 	VMOVUPS Y3, (R8)(SI*8)
 	ADDQ    $0x04, SI
 	CMPQ    SI, CX
-	JB      vector532
+	JB      vector577
 
-tail533:
+tail578:
 	CMPQ       SI, AX
-	JAE        done534
+	JAE        done579
 	VMASKMOVPD (R9)(SI*8), Y0, Y2
 	VMASKMOVPD (R10)(SI*8), Y0, Y3
 	VSUBPD     Y3, Y2, Y2
@@ -12549,15 +13600,15 @@ tail533:
 	VMASKMOVPD Y2, Y0, (DI)(SI*8)
 	VMASKMOVPD Y3, Y0, (R8)(SI*8)
 
-done534:
+done579:
 	ADDQ $0x04, DX
 	CMPQ DX, BX
-	JBE  row531
+	JBE  row576
 	MOVB $0x01, ret+64(FP)
 	VZEROUPPER
 	RET
 
-bad530:
+bad575:
 	MOVB $0x00, ret+64(FP)
 	VZEROUPPER
 	RET
@@ -12584,10 +13635,10 @@ TEXT ·sumPeakAVX2F64(SB), NOSPLIT, $0-49
 	MOVQ    count+8(FP), BX
 	LEAQ    -4(DX)(BX*4), BX
 
-row536:
+row581:
 	MOVL   (DX), SI
 	CMPL   SI, (BX)
-	JA     bad535
+	JA     bad580
 	MOVQ   dstArg+16(FP), DI
 	MOVQ   40(DI), R8
 	IMULQ  SI, R8
@@ -12606,9 +13657,9 @@ row536:
 	VXORPS Y1, Y1, Y1
 	MOVQ   $0x00000000, R10
 	CMPQ   R10, CX
-	JAE    tail538
+	JAE    tail583
 
-vector537:
+vector582:
 	VMOVUPS   (R8)(R10*8), Y2
 	VMOVUPS   (R9)(R10*8), Y3
 	VADDPD    Y3, Y2, Y2
@@ -12619,11 +13670,11 @@ vector537:
 	VMOVUPS   Y2, (DI)(R10*8)
 	ADDQ      $0x04, R10
 	CMPQ      R10, CX
-	JB        vector537
+	JB        vector582
 
-tail538:
+tail583:
 	CMPQ       R10, AX
-	JAE        done539
+	JAE        done584
 	VMASKMOVPD (R8)(R10*8), Y0, Y2
 	VMASKMOVPD (R9)(R10*8), Y0, Y3
 	VADDPD     Y3, Y2, Y2
@@ -12634,7 +13685,7 @@ tail538:
 	VMOVAPS    Y1, Y1
 	VMASKMOVPD Y2, Y0, (DI)(R10*8)
 
-done539:
+done584:
 	VPERM2F128 $0x01, Y1, Y1, Y2
 	VPCMPGTQ   Y2, Y1, Y3
 	VBLENDVPD  Y3, Y1, Y2, Y1
@@ -12645,12 +13696,12 @@ done539:
 	VMOVSD     X1, (DI)(SI*8)
 	ADDQ       $0x04, DX
 	CMPQ       DX, BX
-	JBE        row536
+	JBE        row581
 	MOVB       $0x01, ret+48(FP)
 	VZEROUPPER
 	RET
 
-bad535:
+bad580:
 	MOVB $0x00, ret+48(FP)
 	VZEROUPPER
 	RET
@@ -12671,10 +13722,10 @@ TEXT ·peakAVX2F64(SB), NOSPLIT, $0-33
 	MOVQ    count+8(FP), BX
 	LEAQ    -4(DX)(BX*4), BX
 
-row541:
+row586:
 	MOVL   (DX), SI
 	CMPL   SI, (BX)
-	JA     bad540
+	JA     bad585
 	MOVQ   aArg+16(FP), DI
 	MOVQ   40(DI), R8
 	IMULQ  SI, R8
@@ -12683,9 +13734,9 @@ row541:
 	VXORPS Y1, Y1, Y1
 	MOVQ   $0x00000000, R8
 	CMPQ   R8, CX
-	JAE    tail543
+	JAE    tail588
 
-vector542:
+vector587:
 	VMOVUPS   (DI)(R8*8), Y2
 	VANDPD    splat7fffffffffffffff<>+0(SB), Y2, Y2
 	VPCMPGTQ  Y2, Y1, Y3
@@ -12693,11 +13744,11 @@ vector542:
 	VMOVAPS   Y1, Y1
 	ADDQ      $0x04, R8
 	CMPQ      R8, CX
-	JB        vector542
+	JB        vector587
 
-tail543:
+tail588:
 	CMPQ       R8, AX
-	JAE        done544
+	JAE        done589
 	VMASKMOVPD (DI)(R8*8), Y0, Y2
 	VANDPD     splat7fffffffffffffff<>+0(SB), Y2, Y2
 	VPCMPGTQ   Y2, Y1, Y3
@@ -12705,7 +13756,7 @@ tail543:
 	VBLENDVPD  Y0, Y2, Y1, Y1
 	VMOVAPS    Y1, Y1
 
-done544:
+done589:
 	VPERM2F128 $0x01, Y1, Y1, Y2
 	VPCMPGTQ   Y2, Y1, Y3
 	VBLENDVPD  Y3, Y1, Y2, Y1
@@ -12716,12 +13767,12 @@ done544:
 	VMOVSD     X1, (DI)(SI*8)
 	ADDQ       $0x04, DX
 	CMPQ       DX, BX
-	JBE        row541
+	JBE        row586
 	MOVB       $0x01, ret+32(FP)
 	VZEROUPPER
 	RET
 
-bad540:
+bad585:
 	MOVB $0x00, ret+32(FP)
 	VZEROUPPER
 	RET
@@ -12742,10 +13793,10 @@ TEXT ·dotAVX2F64(SB), NOSPLIT, $0-41
 	MOVQ    count+8(FP), BX
 	LEAQ    -4(DX)(BX*4), BX
 
-row546:
+row591:
 	MOVL   (DX), SI
 	CMPL   SI, (BX)
-	JA     bad545
+	JA     bad590
 	MOVQ   aArg+16(FP), DI
 	MOVQ   40(DI), R8
 	IMULQ  SI, R8
@@ -12759,9 +13810,9 @@ row546:
 	VXORPS Y1, Y1, Y1
 	MOVQ   $0x00000000, R9
 	CMPQ   R9, CX
-	JAE    tail548
+	JAE    tail593
 
-vector547:
+vector592:
 	VMOVUPS (DI)(R9*8), Y2
 	VMOVUPS (R8)(R9*8), Y3
 	VMULPD  Y3, Y2, Y2
@@ -12769,11 +13820,11 @@ vector547:
 	VMOVAPS Y1, Y1
 	ADDQ    $0x04, R9
 	CMPQ    R9, CX
-	JB      vector547
+	JB      vector592
 
-tail548:
+tail593:
 	CMPQ       R9, AX
-	JAE        done549
+	JAE        done594
 	VMASKMOVPD (DI)(R9*8), Y0, Y2
 	VMASKMOVPD (R8)(R9*8), Y0, Y3
 	VMULPD     Y3, Y2, Y2
@@ -12781,7 +13832,7 @@ tail548:
 	VBLENDVPD  Y0, Y2, Y1, Y1
 	VMOVAPS    Y1, Y1
 
-done549:
+done594:
 	VPERM2F128 $0x01, Y1, Y1, Y2
 	VADDPD     Y1, Y2, Y1
 	VPERMILPS  $0x4e, Y1, Y2
@@ -12790,12 +13841,12 @@ done549:
 	VMOVSD     X1, (DI)(SI*8)
 	ADDQ       $0x04, DX
 	CMPQ       DX, BX
-	JBE        row546
+	JBE        row591
 	MOVB       $0x01, ret+40(FP)
 	VZEROUPPER
 	RET
 
-bad545:
+bad590:
 	MOVB $0x00, ret+40(FP)
 	VZEROUPPER
 	RET
@@ -12817,10 +13868,10 @@ TEXT ·descendAVX2F64(SB), NOSPLIT, $0-73
 	MOVQ         count+8(FP), BX
 	LEAQ         -4(DX)(BX*4), BX
 
-row551:
+row596:
 	MOVL   (DX), SI
 	CMPL   SI, (BX)
-	JA     bad550
+	JA     bad595
 	MOVQ   vArg+16(FP), DI
 	MOVQ   40(DI), R8
 	IMULQ  SI, R8
@@ -12845,9 +13896,9 @@ row551:
 	VXORPS Y3, Y3, Y3
 	MOVQ   $0x00000000, R11
 	CMPQ   R11, CX
-	JAE    tail553
+	JAE    tail598
 
-vector552:
+vector597:
 	VMOVUPS      (R9)(R11*8), Y4
 	VMOVUPS      (R10)(R11*8), Y5
 	VADDPD       Y5, Y4, Y4
@@ -12867,11 +13918,11 @@ vector552:
 	VMOVUPS      Y6, (R8)(R11*8)
 	ADDQ         $0x04, R11
 	CMPQ         R11, CX
-	JB           vector552
+	JB           vector597
 
-tail553:
+tail598:
 	CMPQ         R11, AX
-	JAE          done554
+	JAE          done599
 	VMASKMOVPD   (R9)(R11*8), Y0, Y4
 	VMASKMOVPD   (R10)(R11*8), Y0, Y5
 	VADDPD       Y5, Y4, Y4
@@ -12892,7 +13943,7 @@ tail553:
 	VMASKMOVPD   Y6, Y0, (DI)(R11*8)
 	VMASKMOVPD   Y6, Y0, (R8)(R11*8)
 
-done554:
+done599:
 	VPERM2F128 $0x01, Y2, Y2, Y4
 	VPCMPGTQ   Y4, Y2, Y5
 	VBLENDVPD  Y5, Y2, Y4, Y2
@@ -12911,12 +13962,12 @@ done554:
 	VMOVSD     X3, (DI)(SI*8)
 	ADDQ       $0x04, DX
 	CMPQ       DX, BX
-	JBE        row551
+	JBE        row596
 	MOVB       $0x01, ret+72(FP)
 	VZEROUPPER
 	RET
 
-bad550:
+bad595:
 	MOVB $0x00, ret+72(FP)
 	VZEROUPPER
 	RET
@@ -12937,10 +13988,10 @@ TEXT ·glideAVX2F64(SB), NOSPLIT, $0-73
 	MOVQ    count+8(FP), BX
 	LEAQ    -4(DX)(BX*4), BX
 
-row556:
+row601:
 	MOVL         (DX), SI
 	CMPL         SI, (BX)
-	JA           bad555
+	JA           bad600
 	MOVQ         vArg+16(FP), DI
 	MOVQ         40(DI), R8
 	IMULQ        SI, R8
@@ -12968,9 +14019,9 @@ row556:
 	VXORPS       Y3, Y3, Y3
 	MOVQ         $0x00000000, R11
 	CMPQ         R11, CX
-	JAE          tail558
+	JAE          tail603
 
-vector557:
+vector602:
 	VMOVUPS      (DI)(R11*8), Y4
 	VMOVUPS      (R9)(R11*8), Y5
 	VMOVUPS      (R8)(R11*8), Y6
@@ -12989,11 +14040,11 @@ vector557:
 	VMOVUPS      Y4, (R9)(R11*8)
 	ADDQ         $0x04, R11
 	CMPQ         R11, CX
-	JB           vector557
+	JB           vector602
 
-tail558:
+tail603:
 	CMPQ         R11, AX
-	JAE          done559
+	JAE          done604
 	VMASKMOVPD   (DI)(R11*8), Y0, Y4
 	VMASKMOVPD   (R9)(R11*8), Y0, Y5
 	VMASKMOVPD   (R8)(R11*8), Y0, Y6
@@ -13012,7 +14063,7 @@ tail558:
 	VMASKMOVPD   Y6, Y0, (R8)(R11*8)
 	VMASKMOVPD   Y2, Y0, (R9)(R11*8)
 
-done559:
+done604:
 	VPERM2F128 $0x01, Y3, Y3, Y1
 	VPCMPGTQ   Y1, Y3, Y2
 	VBLENDVPD  Y2, Y3, Y1, Y1
@@ -13023,12 +14074,12 @@ done559:
 	VMOVSD     X1, (DI)(SI*8)
 	ADDQ       $0x04, DX
 	CMPQ       DX, BX
-	JBE        row556
+	JBE        row601
 	MOVB       $0x01, ret+72(FP)
 	VZEROUPPER
 	RET
 
-bad555:
+bad600:
 	MOVB $0x00, ret+72(FP)
 	VZEROUPPER
 	RET
@@ -13050,35 +14101,35 @@ TEXT ·decodeAVX2F64(SB), NOSPLIT, $0-41
 	MOVQ         srcArg+16(FP), BX
 	MOVQ         $0x00000000, SI
 	CMPQ         SI, CX
-	JAE          tail562
+	JAE          tail607
 
-vector561:
+vector606:
 	VPMOVZXBD   (BX)(SI*1), X3
 	VCVTDQ2PD   X3, Y3
 	VFMADD213PD Y2, Y1, Y3
 	VMOVUPS     Y3, (DX)(SI*8)
 	ADDQ        $0x04, SI
 	CMPQ        SI, CX
-	JB          vector561
+	JB          vector606
 
-tail562:
+tail607:
 	CMPQ SI, AX
-	JAE  done563
+	JAE  done608
 	MOVQ $0x00000000, CX
 
-byte564:
+byte609:
 	DECQ        AX
 	SHLQ        $0x08, CX
 	ORB         (BX)(AX*1), CL
 	CMPQ        AX, SI
-	JA          byte564
+	JA          byte609
 	VMOVQ       CX, X3
 	VPMOVZXBD   X3, X3
 	VCVTDQ2PD   X3, Y3
 	VFMADD213PD Y2, Y1, Y3
 	VMASKMOVPD  Y3, Y0, (DX)(SI*8)
 
-done563:
+done608:
 	MOVB $0x01, ret+40(FP)
 	VZEROUPPER
 	RET
@@ -13103,9 +14154,9 @@ TEXT ·sgdAVX2F64(SB), NOSPLIT, $0-41
 	MOVQ         gArg+16(FP), BX
 	MOVQ         $0x00000000, SI
 	CMPQ         SI, CX
-	JAE          tail567
+	JAE          tail612
 
-vector566:
+vector611:
 	VMOVUPS     (DX)(SI*8), Y3
 	VMOVUPS     (BX)(SI*8), Y4
 	VMULPD      Y4, Y1, Y4
@@ -13114,11 +14165,11 @@ vector566:
 	VMOVUPS     Y3, (DX)(SI*8)
 	ADDQ        $0x04, SI
 	CMPQ        SI, CX
-	JB          vector566
+	JB          vector611
 
-tail567:
+tail612:
 	CMPQ        SI, AX
-	JAE         done568
+	JAE         done613
 	VMASKMOVPD  (DX)(SI*8), Y0, Y3
 	VMASKMOVPD  (BX)(SI*8), Y0, Y4
 	VMULPD      Y4, Y1, Y1
@@ -13126,7 +14177,7 @@ tail567:
 	VSUBPD      Y1, Y3, Y1
 	VMASKMOVPD  Y1, Y0, (DX)(SI*8)
 
-done568:
+done613:
 	MOVB $0x01, ret+40(FP)
 	VZEROUPPER
 	RET
@@ -13158,9 +14209,9 @@ TEXT ·adamAVX2F64(SB), NOSPLIT, $0-97
 	MOVQ         gArg+32(FP), DI
 	MOVQ         $0x00000000, R8
 	CMPQ         R8, CX
-	JAE          tail571
+	JAE          tail616
 
-vector570:
+vector615:
 	VMOVUPS     (DX)(R8*8), Y8
 	VMOVUPS     (BX)(R8*8), Y9
 	VMOVUPS     (DI)(R8*8), Y10
@@ -13187,11 +14238,11 @@ vector570:
 	VMOVUPS     Y10, (SI)(R8*8)
 	ADDQ        $0x04, R8
 	CMPQ        R8, CX
-	JB          vector570
+	JB          vector615
 
-tail571:
+tail616:
 	CMPQ        R8, AX
-	JAE         done572
+	JAE         done617
 	VMASKMOVPD  (DX)(R8*8), Y0, Y8
 	VMASKMOVPD  (BX)(R8*8), Y0, Y9
 	VMASKMOVPD  (DI)(R8*8), Y0, Y10
@@ -13217,7 +14268,7 @@ tail571:
 	VMASKMOVPD  Y2, Y0, (BX)(R8*8)
 	VMASKMOVPD  Y3, Y0, (SI)(R8*8)
 
-done572:
+done617:
 	MOVB $0x01, ret+96(FP)
 	VZEROUPPER
 	RET
@@ -13243,10 +14294,10 @@ TEXT ·clipAVX2F64(SB), NOSPLIT, $0-41
 	MOVQ         count+8(FP), BX
 	LEAQ         -4(DX)(BX*4), BX
 
-row574:
+row619:
 	MOVL  (DX), SI
 	CMPL  SI, (BX)
-	JA    bad573
+	JA    bad618
 	MOVQ  vArg+16(FP), DI
 	MOVQ  40(DI), R8
 	IMULQ SI, R8
@@ -13254,34 +14305,34 @@ row574:
 	LEAQ  (DI)(R8*8), DI
 	MOVQ  $0x00000000, SI
 	CMPQ  SI, CX
-	JAE   tail576
+	JAE   tail621
 
-vector575:
+vector620:
 	VMOVUPS (DI)(SI*8), Y3
 	VMAXPD  Y3, Y2, Y3
 	VMINPD  Y3, Y1, Y3
 	VMOVUPS Y3, (DI)(SI*8)
 	ADDQ    $0x04, SI
 	CMPQ    SI, CX
-	JB      vector575
+	JB      vector620
 
-tail576:
+tail621:
 	CMPQ       SI, AX
-	JAE        done577
+	JAE        done622
 	VMASKMOVPD (DI)(SI*8), Y0, Y3
 	VMAXPD     Y3, Y2, Y3
 	VMINPD     Y3, Y1, Y3
 	VMASKMOVPD Y3, Y0, (DI)(SI*8)
 
-done577:
+done622:
 	ADDQ $0x04, DX
 	CMPQ DX, BX
-	JBE  row574
+	JBE  row619
 	MOVB $0x01, ret+40(FP)
 	VZEROUPPER
 	RET
 
-bad573:
+bad618:
 	MOVB $0x00, ret+40(FP)
 	VZEROUPPER
 	RET
@@ -13304,10 +14355,10 @@ TEXT ·leakAVX2F64(SB), NOSPLIT, $0-89
 	MOVQ         count+8(FP), BX
 	LEAQ         -4(DX)(BX*4), BX
 
-row579:
+row624:
 	MOVL   (DX), SI
 	CMPL   SI, (BX)
-	JA     bad578
+	JA     bad623
 	MOVQ   gArg+16(FP), DI
 	MOVQ   40(DI), R8
 	IMULQ  SI, R8
@@ -13341,9 +14392,9 @@ row579:
 	VXORPS Y3, Y3, Y3
 	MOVQ   $0x00000000, R13
 	CMPQ   R13, CX
-	JAE    tail581
+	JAE    tail626
 
-vector580:
+vector625:
 	VMOVUPS     (R12)(R13*8), Y4
 	VMOVUPS     (R8)(R13*8), Y5
 	VMOVUPS     (R9)(R13*8), Y6
@@ -13366,11 +14417,11 @@ vector580:
 	VMOVUPS     Y4, (DI)(R13*8)
 	ADDQ        $0x04, R13
 	CMPQ        R13, CX
-	JB          vector580
+	JB          vector625
 
-tail581:
+tail626:
 	CMPQ        R13, AX
-	JAE         done582
+	JAE         done627
 	VMASKMOVPD  (R12)(R13*8), Y0, Y4
 	VMASKMOVPD  (R8)(R13*8), Y0, Y5
 	VMASKMOVPD  (R9)(R13*8), Y0, Y6
@@ -13393,7 +14444,7 @@ tail581:
 	VMOVAPS     Y3, Y3
 	VMASKMOVPD  Y4, Y0, (DI)(R13*8)
 
-done582:
+done627:
 	VPERM2F128 $0x01, Y3, Y3, Y4
 	VPCMPGTQ   Y4, Y3, Y5
 	VBLENDVPD  Y5, Y3, Y4, Y3
@@ -13404,12 +14455,12 @@ done582:
 	VMOVSD     X3, (DI)(SI*8)
 	ADDQ       $0x04, DX
 	CMPQ       DX, BX
-	JBE        row579
+	JBE        row624
 	MOVB       $0x01, ret+88(FP)
 	VZEROUPPER
 	RET
 
-bad578:
+bad623:
 	MOVB $0x00, ret+88(FP)
 	VZEROUPPER
 	RET
@@ -13433,10 +14484,10 @@ TEXT ·relaxAVX2F64(SB), NOSPLIT, $0-113
 	MOVQ         count+8(FP), BX
 	LEAQ         -4(DX)(BX*4), BX
 
-row584:
+row629:
 	MOVL   (DX), SI
 	CMPL   SI, (BX)
-	JA     bad583
+	JA     bad628
 	MOVQ   sArg+16(FP), DI
 	MOVQ   40(DI), R8
 	IMULQ  SI, R8
@@ -13476,9 +14527,9 @@ row584:
 	VXORPS Y5, Y5, Y5
 	MOVQ   $0x00000000, R14
 	CMPQ   R14, CX
-	JAE    tail586
+	JAE    tail631
 
-vector585:
+vector630:
 	VMOVUPS      (DI)(R14*8), Y6
 	VMOVUPS      (R11)(R14*8), Y7
 	VMOVUPS      (R12)(R14*8), Y8
@@ -13516,11 +14567,11 @@ vector585:
 	VMOVUPS      Y6, (R10)(R14*8)
 	ADDQ         $0x04, R14
 	CMPQ         R14, CX
-	JB           vector585
+	JB           vector630
 
-tail586:
+tail631:
 	CMPQ         R14, AX
-	JAE          done587
+	JAE          done632
 	VMASKMOVPD   (DI)(R14*8), Y0, Y6
 	VMASKMOVPD   (R11)(R14*8), Y0, Y7
 	VMASKMOVPD   (R12)(R14*8), Y0, Y8
@@ -13559,7 +14610,7 @@ tail586:
 	VMASKMOVPD   Y7, Y0, (R9)(R14*8)
 	VMASKMOVPD   Y6, Y0, (R10)(R14*8)
 
-done587:
+done632:
 	VPERM2F128 $0x01, Y4, Y4, Y6
 	VPCMPGTQ   Y6, Y4, Y7
 	VBLENDVPD  Y7, Y4, Y6, Y4
@@ -13578,12 +14629,12 @@ done587:
 	VMOVSD     X5, (DI)(SI*8)
 	ADDQ       $0x04, DX
 	CMPQ       DX, BX
-	JBE        row584
+	JBE        row629
 	MOVB       $0x01, ret+112(FP)
 	VZEROUPPER
 	RET
 
-bad583:
+bad628:
 	MOVB $0x00, ret+112(FP)
 	VZEROUPPER
 	RET
@@ -13604,10 +14655,10 @@ TEXT ·ascendAVX2F64(SB), NOSPLIT, $0-49
 	MOVQ    count+8(FP), BX
 	LEAQ    -4(DX)(BX*4), BX
 
-row589:
+row634:
 	MOVL         (DX), SI
 	CMPL         SI, (BX)
-	JA           bad588
+	JA           bad633
 	MOVQ         lambdaArg+16(FP), DI
 	MOVQ         40(DI), R8
 	IMULQ        SI, R8
@@ -13627,9 +14678,9 @@ row589:
 	VBROADCASTSD (R10)(SI*8), Y1
 	MOVQ         $0x00000000, SI
 	CMPQ         SI, CX
-	JAE          tail591
+	JAE          tail636
 
-vector590:
+vector635:
 	VMOVUPS     (DI)(SI*8), Y2
 	VMOVUPS     (R8)(SI*8), Y3
 	VMOVUPS     (R9)(SI*8), Y4
@@ -13638,11 +14689,11 @@ vector590:
 	VMOVUPS     Y3, (DI)(SI*8)
 	ADDQ        $0x04, SI
 	CMPQ        SI, CX
-	JB          vector590
+	JB          vector635
 
-tail591:
+tail636:
 	CMPQ        SI, AX
-	JAE         done592
+	JAE         done637
 	VMASKMOVPD  (DI)(SI*8), Y0, Y2
 	VMASKMOVPD  (R8)(SI*8), Y0, Y3
 	VMASKMOVPD  (R9)(SI*8), Y0, Y4
@@ -13650,15 +14701,15 @@ tail591:
 	VFMADD213PD Y2, Y1, Y3
 	VMASKMOVPD  Y3, Y0, (DI)(SI*8)
 
-done592:
+done637:
 	ADDQ $0x04, DX
 	CMPQ DX, BX
-	JBE  row589
+	JBE  row634
 	MOVB $0x01, ret+48(FP)
 	VZEROUPPER
 	RET
 
-bad588:
+bad633:
 	MOVB $0x00, ret+48(FP)
 	VZEROUPPER
 	RET
@@ -13680,10 +14731,10 @@ TEXT ·competeAVX2F64(SB), NOSPLIT, $0-49
 	MOVQ         count+8(FP), BX
 	LEAQ         -4(DX)(BX*4), BX
 
-row594:
+row639:
 	MOVL  (DX), SI
 	CMPL  SI, (BX)
-	JA    bad593
+	JA    bad638
 	MOVQ  bestArg+16(FP), DI
 	MOVQ  40(DI), R8
 	IMULQ SI, R8
@@ -13701,9 +14752,9 @@ row594:
 	LEAQ  (R9)(R10*8), R9
 	MOVQ  $0x00000000, SI
 	CMPQ  SI, CX
-	JAE   tail596
+	JAE   tail641
 
-vector595:
+vector640:
 	VMOVUPS   (DI)(SI*8), Y2
 	VMOVUPS   (R9)(SI*8), Y3
 	VMAXPD    Y3, Y2, Y4
@@ -13716,11 +14767,11 @@ vector595:
 	VMOVUPS   Y2, (R8)(SI*8)
 	ADDQ      $0x04, SI
 	CMPQ      SI, CX
-	JB        vector595
+	JB        vector640
 
-tail596:
+tail641:
 	CMPQ       SI, AX
-	JAE        done597
+	JAE        done642
 	VMASKMOVPD (DI)(SI*8), Y0, Y2
 	VMASKMOVPD (R9)(SI*8), Y0, Y3
 	VMAXPD     Y3, Y2, Y4
@@ -13732,15 +14783,15 @@ tail596:
 	VMASKMOVPD Y4, Y0, (DI)(SI*8)
 	VMASKMOVPD Y2, Y0, (R8)(SI*8)
 
-done597:
+done642:
 	ADDQ $0x04, DX
 	CMPQ DX, BX
-	JBE  row594
+	JBE  row639
 	MOVB $0x01, ret+48(FP)
 	VZEROUPPER
 	RET
 
-bad593:
+bad638:
 	MOVB $0x00, ret+48(FP)
 	VZEROUPPER
 	RET
@@ -13762,10 +14813,10 @@ TEXT ·awardAVX2F64(SB), NOSPLIT, $0-49
 	MOVQ         count+8(FP), BX
 	LEAQ         -4(DX)(BX*4), BX
 
-row599:
+row644:
 	MOVL  (DX), SI
 	CMPL  SI, (BX)
-	JA    bad598
+	JA    bad643
 	MOVQ  dstArg+16(FP), DI
 	MOVQ  40(DI), R8
 	IMULQ SI, R8
@@ -13783,9 +14834,9 @@ row599:
 	LEAQ  (R9)(R10*8), R9
 	MOVQ  $0x00000000, SI
 	CMPQ  SI, CX
-	JAE   tail601
+	JAE   tail646
 
-vector600:
+vector645:
 	VMOVUPS   (DI)(SI*8), Y2
 	VMOVUPS   (R8)(SI*8), Y3
 	VMOVUPS   (R9)(SI*8), Y4
@@ -13796,11 +14847,11 @@ vector600:
 	VMOVUPS   Y2, (DI)(SI*8)
 	ADDQ      $0x04, SI
 	CMPQ      SI, CX
-	JB        vector600
+	JB        vector645
 
-tail601:
+tail646:
 	CMPQ       SI, AX
-	JAE        done602
+	JAE        done647
 	VMASKMOVPD (DI)(SI*8), Y0, Y2
 	VMASKMOVPD (R8)(SI*8), Y0, Y3
 	VMASKMOVPD (R9)(SI*8), Y0, Y4
@@ -13810,15 +14861,15 @@ tail601:
 	VADDPD     Y3, Y2, Y2
 	VMASKMOVPD Y2, Y0, (DI)(SI*8)
 
-done602:
+done647:
 	ADDQ $0x04, DX
 	CMPQ DX, BX
-	JBE  row599
+	JBE  row644
 	MOVB $0x01, ret+48(FP)
 	VZEROUPPER
 	RET
 
-bad598:
+bad643:
 	MOVB $0x00, ret+48(FP)
 	VZEROUPPER
 	RET
@@ -13838,20 +14889,20 @@ TEXT ·vecFillAVX2F64(SB), NOSPLIT, $0-25
 	MOVQ         dstArg+8(FP), DX
 	MOVQ         $0x00000000, BX
 	CMPQ         BX, CX
-	JAE          tail605
+	JAE          tail650
 
-vector604:
+vector649:
 	VMOVUPS Y1, (DX)(BX*8)
 	ADDQ    $0x04, BX
 	CMPQ    BX, CX
-	JB      vector604
+	JB      vector649
 
-tail605:
+tail650:
 	CMPQ       BX, AX
-	JAE        done606
+	JAE        done651
 	VMASKMOVPD Y1, Y0, (DX)(BX*8)
 
-done606:
+done651:
 	MOVB $0x01, ret+24(FP)
 	VZEROUPPER
 	RET
@@ -13875,24 +14926,24 @@ TEXT ·vecScaleAVX2F64(SB), NOSPLIT, $0-33
 	MOVQ         xArg+16(FP), BX
 	MOVQ         $0x00000000, SI
 	CMPQ         SI, CX
-	JAE          tail609
+	JAE          tail654
 
-vector608:
+vector653:
 	VMOVUPS (BX)(SI*8), Y2
 	VMULPD  Y2, Y1, Y2
 	VMOVUPS Y2, (DX)(SI*8)
 	ADDQ    $0x04, SI
 	CMPQ    SI, CX
-	JB      vector608
+	JB      vector653
 
-tail609:
+tail654:
 	CMPQ       SI, AX
-	JAE        done610
+	JAE        done655
 	VMASKMOVPD (BX)(SI*8), Y0, Y2
 	VMULPD     Y2, Y1, Y1
 	VMASKMOVPD Y1, Y0, (DX)(SI*8)
 
-done610:
+done655:
 	MOVB $0x01, ret+32(FP)
 	VZEROUPPER
 	RET
@@ -13916,24 +14967,24 @@ TEXT ·vecShiftAVX2F64(SB), NOSPLIT, $0-33
 	MOVQ         xArg+16(FP), BX
 	MOVQ         $0x00000000, SI
 	CMPQ         SI, CX
-	JAE          tail613
+	JAE          tail658
 
-vector612:
+vector657:
 	VMOVUPS (BX)(SI*8), Y2
 	VADDPD  Y1, Y2, Y2
 	VMOVUPS Y2, (DX)(SI*8)
 	ADDQ    $0x04, SI
 	CMPQ    SI, CX
-	JB      vector612
+	JB      vector657
 
-tail613:
+tail658:
 	CMPQ       SI, AX
-	JAE        done614
+	JAE        done659
 	VMASKMOVPD (BX)(SI*8), Y0, Y2
 	VADDPD     Y1, Y2, Y1
 	VMASKMOVPD Y1, Y0, (DX)(SI*8)
 
-done614:
+done659:
 	MOVB $0x01, ret+32(FP)
 	VZEROUPPER
 	RET
@@ -13958,26 +15009,26 @@ TEXT ·vecAddAVX2F64(SB), NOSPLIT, $0-41
 	MOVQ         yArg+24(FP), SI
 	MOVQ         $0x00000000, DI
 	CMPQ         DI, CX
-	JAE          tail617
+	JAE          tail662
 
-vector616:
+vector661:
 	VMOVUPS     (BX)(DI*8), Y2
 	VMOVUPS     (SI)(DI*8), Y3
 	VFMADD213PD Y2, Y1, Y3
 	VMOVUPS     Y3, (DX)(DI*8)
 	ADDQ        $0x04, DI
 	CMPQ        DI, CX
-	JB          vector616
+	JB          vector661
 
-tail617:
+tail662:
 	CMPQ        DI, AX
-	JAE         done618
+	JAE         done663
 	VMASKMOVPD  (BX)(DI*8), Y0, Y2
 	VMASKMOVPD  (SI)(DI*8), Y0, Y3
 	VFMADD213PD Y2, Y1, Y3
 	VMASKMOVPD  Y3, Y0, (DX)(DI*8)
 
-done618:
+done663:
 	MOVB $0x01, ret+40(FP)
 	VZEROUPPER
 	RET
@@ -14001,9 +15052,9 @@ TEXT ·vecMulAVX2F64(SB), NOSPLIT, $0-33
 	MOVQ    yArg+24(FP), SI
 	MOVQ    $0x00000000, DI
 	CMPQ    DI, CX
-	JAE     tail621
+	JAE     tail666
 
-vector620:
+vector665:
 	VMOVUPS   (BX)(DI*8), Y1
 	VMOVUPS   (SI)(DI*8), Y2
 	VMULPD    Y2, Y1, Y3
@@ -14019,11 +15070,11 @@ vector620:
 	VMOVUPS   Y1, (DX)(DI*8)
 	ADDQ      $0x04, DI
 	CMPQ      DI, CX
-	JB        vector620
+	JB        vector665
 
-tail621:
+tail666:
 	CMPQ       DI, AX
-	JAE        done622
+	JAE        done667
 	VMASKMOVPD (BX)(DI*8), Y0, Y1
 	VMASKMOVPD (SI)(DI*8), Y0, Y2
 	VMULPD     Y2, Y1, Y3
@@ -14038,7 +15089,7 @@ tail621:
 	VBLENDVPD  Y4, Y3, Y1, Y1
 	VMASKMOVPD Y1, Y0, (DX)(DI*8)
 
-done622:
+done667:
 	MOVB $0x01, ret+32(FP)
 	VZEROUPPER
 	RET
@@ -14062,26 +15113,26 @@ TEXT ·vecDivAVX2F64(SB), NOSPLIT, $0-33
 	MOVQ    yArg+24(FP), SI
 	MOVQ    $0x00000000, DI
 	CMPQ    DI, CX
-	JAE     tail625
+	JAE     tail670
 
-vector624:
+vector669:
 	VMOVUPS (BX)(DI*8), Y1
 	VMOVUPS (SI)(DI*8), Y2
 	VDIVPD  Y2, Y1, Y1
 	VMOVUPS Y1, (DX)(DI*8)
 	ADDQ    $0x04, DI
 	CMPQ    DI, CX
-	JB      vector624
+	JB      vector669
 
-tail625:
+tail670:
 	CMPQ       DI, AX
-	JAE        done626
+	JAE        done671
 	VMASKMOVPD (BX)(DI*8), Y0, Y1
 	VMASKMOVPD (SI)(DI*8), Y0, Y2
 	VDIVPD     Y2, Y1, Y1
 	VMASKMOVPD Y1, Y0, (DX)(DI*8)
 
-done626:
+done671:
 	MOVB $0x01, ret+32(FP)
 	VZEROUPPER
 	RET
@@ -14105,9 +15156,9 @@ TEXT ·vecMinAVX2F64(SB), NOSPLIT, $0-33
 	MOVQ    yArg+24(FP), SI
 	MOVQ    $0x00000000, DI
 	CMPQ    DI, CX
-	JAE     tail629
+	JAE     tail674
 
-vector628:
+vector673:
 	VMOVUPS   (BX)(DI*8), Y1
 	VMOVUPS   (SI)(DI*8), Y2
 	VMINPD    Y2, Y1, Y2
@@ -14116,11 +15167,11 @@ vector628:
 	VMOVUPS   Y1, (DX)(DI*8)
 	ADDQ      $0x04, DI
 	CMPQ      DI, CX
-	JB        vector628
+	JB        vector673
 
-tail629:
+tail674:
 	CMPQ       DI, AX
-	JAE        done630
+	JAE        done675
 	VMASKMOVPD (BX)(DI*8), Y0, Y1
 	VMASKMOVPD (SI)(DI*8), Y0, Y2
 	VMINPD     Y2, Y1, Y2
@@ -14128,7 +15179,7 @@ tail629:
 	VBLENDVPD  Y3, Y2, Y1, Y1
 	VMASKMOVPD Y1, Y0, (DX)(DI*8)
 
-done630:
+done675:
 	MOVB $0x01, ret+32(FP)
 	VZEROUPPER
 	RET
@@ -14152,9 +15203,9 @@ TEXT ·vecMaxAVX2F64(SB), NOSPLIT, $0-33
 	MOVQ    yArg+24(FP), SI
 	MOVQ    $0x00000000, DI
 	CMPQ    DI, CX
-	JAE     tail633
+	JAE     tail678
 
-vector632:
+vector677:
 	VMOVUPS   (BX)(DI*8), Y1
 	VMOVUPS   (SI)(DI*8), Y2
 	VMAXPD    Y2, Y1, Y2
@@ -14163,11 +15214,11 @@ vector632:
 	VMOVUPS   Y1, (DX)(DI*8)
 	ADDQ      $0x04, DI
 	CMPQ      DI, CX
-	JB        vector632
+	JB        vector677
 
-tail633:
+tail678:
 	CMPQ       DI, AX
-	JAE        done634
+	JAE        done679
 	VMASKMOVPD (BX)(DI*8), Y0, Y1
 	VMASKMOVPD (SI)(DI*8), Y0, Y2
 	VMAXPD     Y2, Y1, Y2
@@ -14175,7 +15226,7 @@ tail633:
 	VBLENDVPD  Y3, Y2, Y1, Y1
 	VMASKMOVPD Y1, Y0, (DX)(DI*8)
 
-done634:
+done679:
 	MOVB $0x01, ret+32(FP)
 	VZEROUPPER
 	RET
@@ -14198,24 +15249,24 @@ TEXT ·vecAbsAVX2F64(SB), NOSPLIT, $0-25
 	MOVQ    xArg+16(FP), BX
 	MOVQ    $0x00000000, SI
 	CMPQ    SI, CX
-	JAE     tail637
+	JAE     tail682
 
-vector636:
+vector681:
 	VMOVUPS (BX)(SI*8), Y1
 	VANDPD  splat7fffffffffffffff<>+0(SB), Y1, Y1
 	VMOVUPS Y1, (DX)(SI*8)
 	ADDQ    $0x04, SI
 	CMPQ    SI, CX
-	JB      vector636
+	JB      vector681
 
-tail637:
+tail682:
 	CMPQ       SI, AX
-	JAE        done638
+	JAE        done683
 	VMASKMOVPD (BX)(SI*8), Y0, Y1
 	VANDPD     splat7fffffffffffffff<>+0(SB), Y1, Y1
 	VMASKMOVPD Y1, Y0, (DX)(SI*8)
 
-done638:
+done683:
 	MOVB $0x01, ret+24(FP)
 	VZEROUPPER
 	RET
@@ -14238,9 +15289,9 @@ TEXT ·vecSignAVX2F64(SB), NOSPLIT, $0-25
 	MOVQ    xArg+16(FP), BX
 	MOVQ    $0x00000000, SI
 	CMPQ    SI, CX
-	JAE     tail641
+	JAE     tail686
 
-vector640:
+vector685:
 	VMOVUPS   (BX)(SI*8), Y1
 	VCMPPD    $0x11, splat0000000000000000<>+0(SB), Y1, Y2
 	VBLENDVPD Y2, splatbff0000000000000<>+0(SB), Y1, Y2
@@ -14249,11 +15300,11 @@ vector640:
 	VMOVUPS   Y1, (DX)(SI*8)
 	ADDQ      $0x04, SI
 	CMPQ      SI, CX
-	JB        vector640
+	JB        vector685
 
-tail641:
+tail686:
 	CMPQ       SI, AX
-	JAE        done642
+	JAE        done687
 	VMASKMOVPD (BX)(SI*8), Y0, Y1
 	VCMPPD     $0x11, splat0000000000000000<>+0(SB), Y1, Y2
 	VBLENDVPD  Y2, splatbff0000000000000<>+0(SB), Y1, Y2
@@ -14261,7 +15312,7 @@ tail641:
 	VBLENDVPD  Y1, splat3ff0000000000000<>+0(SB), Y2, Y1
 	VMASKMOVPD Y1, Y0, (DX)(SI*8)
 
-done642:
+done687:
 	MOVB $0x01, ret+24(FP)
 	VZEROUPPER
 	RET
@@ -14284,24 +15335,24 @@ TEXT ·vecSqrtAVX2F64(SB), NOSPLIT, $0-25
 	MOVQ    xArg+16(FP), BX
 	MOVQ    $0x00000000, SI
 	CMPQ    SI, CX
-	JAE     tail645
+	JAE     tail690
 
-vector644:
+vector689:
 	VMOVUPS (BX)(SI*8), Y1
 	VSQRTPD Y1, Y1
 	VMOVUPS Y1, (DX)(SI*8)
 	ADDQ    $0x04, SI
 	CMPQ    SI, CX
-	JB      vector644
+	JB      vector689
 
-tail645:
+tail690:
 	CMPQ       SI, AX
-	JAE        done646
+	JAE        done691
 	VMASKMOVPD (BX)(SI*8), Y0, Y1
 	VSQRTPD    Y1, Y1
 	VMASKMOVPD Y1, Y0, (DX)(SI*8)
 
-done646:
+done691:
 	MOVB $0x01, ret+24(FP)
 	VZEROUPPER
 	RET
@@ -14324,9 +15375,9 @@ TEXT ·vecLogSlopeAVX2F64(SB), NOSPLIT, $0-25
 	MOVQ    xArg+16(FP), BX
 	MOVQ    $0x00000000, SI
 	CMPQ    SI, CX
-	JAE     tail649
+	JAE     tail694
 
-vector648:
+vector693:
 	VMOVUPS   (BX)(SI*8), Y1
 	VCMPPD    $0x11, splat0000000000000000<>+0(SB), Y1, Y2
 	VMOVUPS   splat3ff0000000000000<>+0(SB), Y3
@@ -14338,11 +15389,11 @@ vector648:
 	VMOVUPS   Y1, (DX)(SI*8)
 	ADDQ      $0x04, SI
 	CMPQ      SI, CX
-	JB        vector648
+	JB        vector693
 
-tail649:
+tail694:
 	CMPQ       SI, AX
-	JAE        done650
+	JAE        done695
 	VMASKMOVPD (BX)(SI*8), Y0, Y1
 	VCMPPD     $0x11, splat0000000000000000<>+0(SB), Y1, Y2
 	VMOVUPS    splat3ff0000000000000<>+0(SB), Y3
@@ -14353,7 +15404,7 @@ tail649:
 	VDIVPD     Y1, Y2, Y1
 	VMASKMOVPD Y1, Y0, (DX)(SI*8)
 
-done650:
+done695:
 	MOVB $0x01, ret+24(FP)
 	VZEROUPPER
 	RET
@@ -14376,26 +15427,26 @@ TEXT ·vecReLUAVX2F64(SB), NOSPLIT, $0-25
 	MOVQ    xArg+16(FP), BX
 	MOVQ    $0x00000000, SI
 	CMPQ    SI, CX
-	JAE     tail653
+	JAE     tail698
 
-vector652:
+vector697:
 	VMOVUPS (BX)(SI*8), Y1
 	VMOVUPS splat0000000000000000<>+0(SB), Y2
 	VMAXPD  Y1, Y2, Y1
 	VMOVUPS Y1, (DX)(SI*8)
 	ADDQ    $0x04, SI
 	CMPQ    SI, CX
-	JB      vector652
+	JB      vector697
 
-tail653:
+tail698:
 	CMPQ       SI, AX
-	JAE        done654
+	JAE        done699
 	VMASKMOVPD (BX)(SI*8), Y0, Y1
 	VMOVUPS    splat0000000000000000<>+0(SB), Y2
 	VMAXPD     Y1, Y2, Y1
 	VMASKMOVPD Y1, Y0, (DX)(SI*8)
 
-done654:
+done699:
 	MOVB $0x01, ret+24(FP)
 	VZEROUPPER
 	RET
@@ -14418,9 +15469,9 @@ TEXT ·vecHuberAVX2F64(SB), NOSPLIT, $0-25
 	MOVQ    xArg+16(FP), BX
 	MOVQ    $0x00000000, SI
 	CMPQ    SI, CX
-	JAE     tail657
+	JAE     tail702
 
-vector656:
+vector701:
 	VMOVUPS      (BX)(SI*8), Y1
 	VMOVUPS      splatbff0000000000000<>+0(SB), Y2
 	VMAXPD       Y1, Y2, Y2
@@ -14432,11 +15483,11 @@ vector656:
 	VMOVUPS      Y1, (DX)(SI*8)
 	ADDQ         $0x04, SI
 	CMPQ         SI, CX
-	JB           vector656
+	JB           vector701
 
-tail657:
+tail702:
 	CMPQ         SI, AX
-	JAE          done658
+	JAE          done703
 	VMASKMOVPD   (BX)(SI*8), Y0, Y1
 	VMOVUPS      splatbff0000000000000<>+0(SB), Y2
 	VMAXPD       Y1, Y2, Y2
@@ -14447,7 +15498,7 @@ tail657:
 	VMULPD       Y1, Y2, Y1
 	VMASKMOVPD   Y1, Y0, (DX)(SI*8)
 
-done658:
+done703:
 	MOVB $0x01, ret+24(FP)
 	VZEROUPPER
 	RET
@@ -14477,10 +15528,10 @@ TEXT ·sumRowsAVX2F64(SB), NOSPLIT, $0-33
 	MOVQ    count+8(FP), BX
 	LEAQ    -4(DX)(BX*4), BX
 
-row660:
+row705:
 	MOVL   (DX), SI
 	CMPL   SI, (BX)
-	JA     bad659
+	JA     bad704
 	MOVQ   aArg+16(FP), DI
 	MOVQ   40(DI), R8
 	IMULQ  SI, R8
@@ -14489,25 +15540,25 @@ row660:
 	VXORPS Y1, Y1, Y1
 	MOVQ   $0x00000000, R8
 	CMPQ   R8, CX
-	JAE    tail662
+	JAE    tail707
 
-vector661:
+vector706:
 	VMOVUPS (DI)(R8*8), Y2
 	VADDPD  Y1, Y2, Y1
 	VMOVAPS Y1, Y1
 	ADDQ    $0x04, R8
 	CMPQ    R8, CX
-	JB      vector661
+	JB      vector706
 
-tail662:
+tail707:
 	CMPQ       R8, AX
-	JAE        done663
+	JAE        done708
 	VMASKMOVPD (DI)(R8*8), Y0, Y2
 	VADDPD     Y1, Y2, Y2
 	VBLENDVPD  Y0, Y2, Y1, Y1
 	VMOVAPS    Y1, Y1
 
-done663:
+done708:
 	VPERM2F128 $0x01, Y1, Y1, Y2
 	VADDPD     Y1, Y2, Y1
 	VPERMILPS  $0x4e, Y1, Y2
@@ -14516,12 +15567,12 @@ done663:
 	VMOVSD     X1, (DI)(SI*8)
 	ADDQ       $0x04, DX
 	CMPQ       DX, BX
-	JBE        row660
+	JBE        row705
 	MOVB       $0x01, ret+32(FP)
 	VZEROUPPER
 	RET
 
-bad659:
+bad704:
 	MOVB $0x00, ret+32(FP)
 	VZEROUPPER
 	RET
@@ -14542,10 +15593,10 @@ TEXT ·finitePeakAVX2F64(SB), NOSPLIT, $0-33
 	MOVQ    count+8(FP), BX
 	LEAQ    -4(DX)(BX*4), BX
 
-row665:
+row710:
 	MOVL   (DX), SI
 	CMPL   SI, (BX)
-	JA     bad664
+	JA     bad709
 	MOVQ   aArg+16(FP), DI
 	MOVQ   40(DI), R8
 	IMULQ  SI, R8
@@ -14554,9 +15605,9 @@ row665:
 	VXORPS Y1, Y1, Y1
 	MOVQ   $0x00000000, R8
 	CMPQ   R8, CX
-	JAE    tail667
+	JAE    tail712
 
-vector666:
+vector711:
 	VMOVUPS   (DI)(R8*8), Y2
 	VSUBPD    Y2, Y2, Y3
 	VCMPPD    $0x00, splat0000000000000000<>+0(SB), Y3, Y3
@@ -14568,11 +15619,11 @@ vector666:
 	VMOVAPS   Y1, Y1
 	ADDQ      $0x04, R8
 	CMPQ      R8, CX
-	JB        vector666
+	JB        vector711
 
-tail667:
+tail712:
 	CMPQ       R8, AX
-	JAE        done668
+	JAE        done713
 	VMASKMOVPD (DI)(R8*8), Y0, Y2
 	VSUBPD     Y2, Y2, Y3
 	VCMPPD     $0x00, splat0000000000000000<>+0(SB), Y3, Y3
@@ -14584,7 +15635,7 @@ tail667:
 	VBLENDVPD  Y0, Y2, Y1, Y1
 	VMOVAPS    Y1, Y1
 
-done668:
+done713:
 	VPERM2F128 $0x01, Y1, Y1, Y2
 	VPCMPGTQ   Y2, Y1, Y3
 	VBLENDVPD  Y3, Y1, Y2, Y1
@@ -14595,13 +15646,782 @@ done668:
 	VMOVSD     X1, (DI)(SI*8)
 	ADDQ       $0x04, DX
 	CMPQ       DX, BX
-	JBE        row665
+	JBE        row710
 	MOVB       $0x01, ret+32(FP)
 	VZEROUPPER
 	RET
 
-bad664:
+bad709:
 	MOVB $0x00, ret+32(FP)
+	VZEROUPPER
+	RET
+
+// func trailAVX2F64(rows *int32, count int, belowArg uintptr, alongArg uintptr, sizeArg uintptr, moveArg uintptr, bandArg uintptr) bool
+// Requires: AVX
+TEXT ·trailAVX2F64(SB), NOSPLIT, $0-57
+	MOVQ    belowArg+16(FP), AX
+	MOVQ    32(AX), AX
+	MOVQ    AX, CX
+	MOVQ    AX, DX
+	ANDQ    $-4, CX
+	SUBQ    CX, DX
+	LEAQ    window<>+0(SB), BX
+	NEGQ    DX
+	VMOVUPS 32(BX)(DX*8), Y0
+	MOVQ    rows+0(FP), DX
+	MOVQ    count+8(FP), BX
+	LEAQ    -4(DX)(BX*4), BX
+
+row715:
+	MOVL         (DX), SI
+	CMPL         SI, (BX)
+	JA           bad714
+	MOVQ         belowArg+16(FP), DI
+	MOVQ         40(DI), R8
+	IMULQ        SI, R8
+	MOVQ         (DI), DI
+	LEAQ         (DI)(R8*8), DI
+	MOVQ         alongArg+24(FP), R8
+	MOVQ         40(R8), R9
+	IMULQ        SI, R9
+	MOVQ         (R8), R8
+	LEAQ         (R8)(R9*8), R8
+	MOVQ         sizeArg+32(FP), R9
+	MOVQ         40(R9), R10
+	IMULQ        SI, R10
+	MOVQ         (R9), R9
+	LEAQ         (R9)(R10*8), R9
+	MOVQ         moveArg+40(FP), R10
+	MOVQ         40(R10), R11
+	IMULQ        SI, R11
+	MOVQ         (R10), R10
+	LEAQ         (R10)(R11*8), R10
+	MOVQ         bandArg+48(FP), R11
+	VBROADCASTSD (R11)(SI*8), Y1
+	MOVQ         $0x00000000, SI
+	CMPQ         SI, CX
+	JAE          tail717
+
+vector716:
+	VMOVUPS     (DI)(SI*8), Y2
+	VADDPD      Y1, Y2, Y2
+	VMOVUPS     splat0000000000000000<>+0(SB), Y3
+	VMINPD      Y2, Y3, Y2
+	VMOVUPS     splatc3abc16d674ec800<>+0(SB), Y3
+	VMAXPD      Y2, Y3, Y2
+	VMOVUPS     (R8)(SI*8), Y3
+	VMOVUPS     (R10)(SI*8), Y4
+	VFMADD231PD Y2, Y4, Y3
+	VMOVUPS     (R9)(SI*8), Y5
+	VFMADD231PD Y4, Y4, Y5
+	VMOVUPS     Y2, (DI)(SI*8)
+	VMOVUPS     Y3, (R8)(SI*8)
+	VMOVUPS     Y5, (R9)(SI*8)
+	ADDQ        $0x04, SI
+	CMPQ        SI, CX
+	JB          vector716
+
+tail717:
+	CMPQ        SI, AX
+	JAE         done718
+	VMASKMOVPD  (DI)(SI*8), Y0, Y2
+	VADDPD      Y1, Y2, Y1
+	VMOVUPS     splat0000000000000000<>+0(SB), Y2
+	VMINPD      Y1, Y2, Y1
+	VMOVUPS     splatc3abc16d674ec800<>+0(SB), Y2
+	VMAXPD      Y1, Y2, Y1
+	VMASKMOVPD  (R8)(SI*8), Y0, Y2
+	VMASKMOVPD  (R10)(SI*8), Y0, Y3
+	VFMADD231PD Y1, Y3, Y2
+	VMASKMOVPD  (R9)(SI*8), Y0, Y4
+	VFMADD231PD Y3, Y3, Y4
+	VMASKMOVPD  Y1, Y0, (DI)(SI*8)
+	VMASKMOVPD  Y2, Y0, (R8)(SI*8)
+	VMASKMOVPD  Y4, Y0, (R9)(SI*8)
+
+done718:
+	ADDQ $0x04, DX
+	CMPQ DX, BX
+	JBE  row715
+	MOVB $0x01, ret+56(FP)
+	VZEROUPPER
+	RET
+
+bad714:
+	MOVB $0x00, ret+56(FP)
+	VZEROUPPER
+	RET
+
+DATA splatc3abc16d674ec800<>+0(SB)/8, $0xc3abc16d674ec800
+DATA splatc3abc16d674ec800<>+8(SB)/8, $0xc3abc16d674ec800
+DATA splatc3abc16d674ec800<>+16(SB)/8, $0xc3abc16d674ec800
+DATA splatc3abc16d674ec800<>+24(SB)/8, $0xc3abc16d674ec800
+GLOBL splatc3abc16d674ec800<>(SB), RODATA|NOPTR, $32
+
+// func yieldAVX2F64(rows *int32, count int, giveArg uintptr, reachArg uintptr, levelArg uintptr, alongArg uintptr, sizeArg uintptr, forceArg uintptr, leastArg float64, mostArg float64, downArg float64, upArg float64) bool
+// Requires: AVX
+TEXT ·yieldAVX2F64(SB), NOSPLIT, $0-97
+	MOVQ         giveArg+16(FP), AX
+	MOVQ         32(AX), AX
+	MOVQ         AX, CX
+	MOVQ         AX, DX
+	ANDQ         $-4, CX
+	SUBQ         CX, DX
+	LEAQ         window<>+0(SB), BX
+	NEGQ         DX
+	VMOVUPS      32(BX)(DX*8), Y0
+	VBROADCASTSD mostArg+72(FP), Y1
+	VBROADCASTSD leastArg+64(FP), Y2
+	VBROADCASTSD upArg+88(FP), Y3
+	VBROADCASTSD downArg+80(FP), Y4
+	MOVQ         rows+0(FP), DX
+	MOVQ         count+8(FP), BX
+	LEAQ         -4(DX)(BX*4), BX
+
+row720:
+	MOVL  (DX), SI
+	CMPL  SI, (BX)
+	JA    bad719
+	MOVQ  giveArg+16(FP), DI
+	MOVQ  40(DI), R8
+	IMULQ SI, R8
+	MOVQ  (DI), DI
+	LEAQ  (DI)(R8*8), DI
+	MOVQ  reachArg+24(FP), R8
+	MOVQ  40(R8), R9
+	IMULQ SI, R9
+	MOVQ  (R8), R8
+	LEAQ  (R8)(R9*8), R8
+	MOVQ  levelArg+32(FP), R9
+	MOVQ  40(R9), R10
+	IMULQ SI, R10
+	MOVQ  (R9), R9
+	LEAQ  (R9)(R10*8), R9
+	MOVQ  alongArg+40(FP), R10
+	MOVQ  40(R10), R11
+	IMULQ SI, R11
+	MOVQ  (R10), R10
+	LEAQ  (R10)(R11*8), R10
+	MOVQ  sizeArg+48(FP), R11
+	MOVQ  40(R11), R12
+	IMULQ SI, R12
+	MOVQ  (R11), R11
+	LEAQ  (R11)(R12*8), R11
+	MOVQ  forceArg+56(FP), R12
+	MOVQ  40(R12), R13
+	IMULQ SI, R13
+	MOVQ  (R12), R12
+	LEAQ  (R12)(R13*8), R12
+	MOVQ  $0x00000000, SI
+	CMPQ  SI, CX
+	JAE   tail722
+
+vector721:
+	VMOVUPS     (DI)(SI*8), Y5
+	VMOVUPS     (R10)(SI*8), Y6
+	VMOVUPS     (R12)(SI*8), Y7
+	VMOVUPS     splat0000000000000000<>+0(SB), Y8
+	VMAXPD      Y7, Y8, Y7
+	VMOVUPS     (R11)(SI*8), Y8
+	VMULPD      Y7, Y5, Y9
+	VFMADD213PD splat39b4484bfeebc2a0<>+0(SB), Y9, Y8
+	VDIVPD      Y8, Y6, Y6
+	VMOVUPS     splat3ff0000000000000<>+0(SB), Y8
+	VSUBPD      Y6, Y8, Y6
+	VMAXPD      Y6, Y4, Y6
+	VMINPD      Y6, Y3, Y6
+	VMULPD      Y6, Y5, Y5
+	VMAXPD      Y5, Y2, Y5
+	VMINPD      Y5, Y1, Y5
+	VMOVUPS     splat39b4484bfeebc2a0<>+0(SB), Y6
+	VFMADD231PD Y7, Y5, Y6
+	VMOVUPS     splat3ff0000000000000<>+0(SB), Y7
+	VDIVPD      Y6, Y7, Y6
+	VMOVUPS     splatbff0000000000000<>+0(SB), Y7
+	VMOVUPS     splat0000000000000000<>+0(SB), Y8
+	VMOVUPS     splat0000000000000000<>+0(SB), Y9
+	VMOVUPS     Y5, (DI)(SI*8)
+	VMOVUPS     Y6, (R8)(SI*8)
+	VMOVUPS     Y7, (R9)(SI*8)
+	VMOVUPS     Y8, (R10)(SI*8)
+	VMOVUPS     Y9, (R11)(SI*8)
+	ADDQ        $0x04, SI
+	CMPQ        SI, CX
+	JB          vector721
+
+tail722:
+	CMPQ        SI, AX
+	JAE         done723
+	VMASKMOVPD  (DI)(SI*8), Y0, Y5
+	VMASKMOVPD  (R10)(SI*8), Y0, Y6
+	VMASKMOVPD  (R12)(SI*8), Y0, Y7
+	VMOVUPS     splat0000000000000000<>+0(SB), Y8
+	VMAXPD      Y7, Y8, Y7
+	VMASKMOVPD  (R11)(SI*8), Y0, Y8
+	VMULPD      Y7, Y5, Y9
+	VFMADD213PD splat39b4484bfeebc2a0<>+0(SB), Y9, Y8
+	VDIVPD      Y8, Y6, Y6
+	VMOVUPS     splat3ff0000000000000<>+0(SB), Y8
+	VSUBPD      Y6, Y8, Y6
+	VMAXPD      Y6, Y4, Y6
+	VMINPD      Y6, Y3, Y6
+	VMULPD      Y6, Y5, Y5
+	VMAXPD      Y5, Y2, Y5
+	VMINPD      Y5, Y1, Y5
+	VMOVUPS     splat39b4484bfeebc2a0<>+0(SB), Y6
+	VFMADD231PD Y7, Y5, Y6
+	VMOVUPS     splat3ff0000000000000<>+0(SB), Y7
+	VDIVPD      Y6, Y7, Y6
+	VMOVUPS     splatbff0000000000000<>+0(SB), Y7
+	VMOVUPS     splat0000000000000000<>+0(SB), Y8
+	VMOVUPS     splat0000000000000000<>+0(SB), Y9
+	VMASKMOVPD  Y5, Y0, (DI)(SI*8)
+	VMASKMOVPD  Y6, Y0, (R8)(SI*8)
+	VMASKMOVPD  Y7, Y0, (R9)(SI*8)
+	VMASKMOVPD  Y8, Y0, (R10)(SI*8)
+	VMASKMOVPD  Y9, Y0, (R11)(SI*8)
+
+done723:
+	ADDQ $0x04, DX
+	CMPQ DX, BX
+	JBE  row720
+	MOVB $0x01, ret+96(FP)
+	VZEROUPPER
+	RET
+
+bad719:
+	MOVB $0x00, ret+96(FP)
+	VZEROUPPER
+	RET
+
+DATA splat39b4484bfeebc2a0<>+0(SB)/8, $0x39b4484bfeebc2a0
+DATA splat39b4484bfeebc2a0<>+8(SB)/8, $0x39b4484bfeebc2a0
+DATA splat39b4484bfeebc2a0<>+16(SB)/8, $0x39b4484bfeebc2a0
+DATA splat39b4484bfeebc2a0<>+24(SB)/8, $0x39b4484bfeebc2a0
+GLOBL splat39b4484bfeebc2a0<>(SB), RODATA|NOPTR, $32
+
+// func bidAVX2F64(rows *int32, count int, bidArg uintptr, totalArg uintptr, countArg uintptr, shareArg uintptr, belowArg uintptr, reachArg uintptr) bool
+// Requires: AVX
+TEXT ·bidAVX2F64(SB), NOSPLIT, $0-65
+	MOVQ    bidArg+16(FP), AX
+	MOVQ    32(AX), AX
+	MOVQ    AX, CX
+	MOVQ    AX, DX
+	ANDQ    $-4, CX
+	SUBQ    CX, DX
+	LEAQ    window<>+0(SB), BX
+	NEGQ    DX
+	VMOVUPS 32(BX)(DX*8), Y0
+	MOVQ    rows+0(FP), DX
+	MOVQ    count+8(FP), BX
+	LEAQ    -4(DX)(BX*4), BX
+
+row725:
+	MOVL  (DX), SI
+	CMPL  SI, (BX)
+	JA    bad724
+	MOVQ  bidArg+16(FP), DI
+	MOVQ  40(DI), R8
+	IMULQ SI, R8
+	MOVQ  (DI), DI
+	LEAQ  (DI)(R8*8), DI
+	MOVQ  totalArg+24(FP), R8
+	MOVQ  40(R8), R9
+	IMULQ SI, R9
+	MOVQ  (R8), R8
+	LEAQ  (R8)(R9*8), R8
+	MOVQ  countArg+32(FP), R9
+	MOVQ  40(R9), R10
+	IMULQ SI, R10
+	MOVQ  (R9), R9
+	LEAQ  (R9)(R10*8), R9
+	MOVQ  shareArg+40(FP), R10
+	MOVQ  40(R10), R11
+	IMULQ SI, R11
+	MOVQ  (R10), R10
+	LEAQ  (R10)(R11*8), R10
+	MOVQ  belowArg+48(FP), R11
+	MOVQ  40(R11), R12
+	IMULQ SI, R12
+	MOVQ  (R11), R11
+	LEAQ  (R11)(R12*8), R11
+	MOVQ  reachArg+56(FP), R12
+	MOVQ  40(R12), R13
+	IMULQ SI, R13
+	MOVQ  (R12), R12
+	LEAQ  (R12)(R13*8), R12
+	MOVQ  $0x00000000, SI
+	CMPQ  SI, CX
+	JAE   tail727
+
+vector726:
+	VMOVUPS     (R10)(SI*8), Y1
+	VMOVUPS     (R12)(SI*8), Y2
+	VMOVUPS     (R11)(SI*8), Y3
+	VFMADD213PD Y1, Y2, Y3
+	VMOVUPS     splatbff0000000000000<>+0(SB), Y1
+	VMAXPD      Y3, Y1, Y1
+	VMOVUPS     (R8)(SI*8), Y2
+	VCMPPD      $0x1e, splatbff0000000000000<>+0(SB), Y1, Y3
+	VMOVUPS     splat0000000000000000<>+0(SB), Y4
+	VBLENDVPD   Y3, Y1, Y4, Y3
+	VADDPD      Y3, Y2, Y2
+	VMOVUPS     (R9)(SI*8), Y3
+	VCMPPD      $0x1e, splatbff0000000000000<>+0(SB), Y1, Y4
+	VMOVUPS     splat0000000000000000<>+0(SB), Y5
+	VBLENDVPD   Y4, splat3ff0000000000000<>+0(SB), Y5, Y4
+	VADDPD      Y4, Y3, Y3
+	VMOVUPS     Y1, (DI)(SI*8)
+	VMOVUPS     Y2, (R8)(SI*8)
+	VMOVUPS     Y3, (R9)(SI*8)
+	ADDQ        $0x04, SI
+	CMPQ        SI, CX
+	JB          vector726
+
+tail727:
+	CMPQ        SI, AX
+	JAE         done728
+	VMASKMOVPD  (R10)(SI*8), Y0, Y1
+	VMASKMOVPD  (R12)(SI*8), Y0, Y2
+	VMASKMOVPD  (R11)(SI*8), Y0, Y3
+	VFMADD213PD Y1, Y2, Y3
+	VMOVUPS     splatbff0000000000000<>+0(SB), Y1
+	VMAXPD      Y3, Y1, Y1
+	VMASKMOVPD  (R8)(SI*8), Y0, Y2
+	VCMPPD      $0x1e, splatbff0000000000000<>+0(SB), Y1, Y3
+	VMOVUPS     splat0000000000000000<>+0(SB), Y4
+	VBLENDVPD   Y3, Y1, Y4, Y3
+	VADDPD      Y3, Y2, Y2
+	VMASKMOVPD  (R9)(SI*8), Y0, Y3
+	VCMPPD      $0x1e, splatbff0000000000000<>+0(SB), Y1, Y4
+	VMOVUPS     splat0000000000000000<>+0(SB), Y5
+	VBLENDVPD   Y4, splat3ff0000000000000<>+0(SB), Y5, Y4
+	VADDPD      Y4, Y3, Y3
+	VMASKMOVPD  Y1, Y0, (DI)(SI*8)
+	VMASKMOVPD  Y2, Y0, (R8)(SI*8)
+	VMASKMOVPD  Y3, Y0, (R9)(SI*8)
+
+done728:
+	ADDQ $0x04, DX
+	CMPQ DX, BX
+	JBE  row725
+	MOVB $0x01, ret+64(FP)
+	VZEROUPPER
+	RET
+
+bad724:
+	MOVB $0x00, ret+64(FP)
+	VZEROUPPER
+	RET
+
+// func tallyAVX2F64(rows *int32, count int, totalArg uintptr, countArg uintptr, bidArg uintptr, levelArg uintptr) bool
+// Requires: AVX
+TEXT ·tallyAVX2F64(SB), NOSPLIT, $0-49
+	MOVQ    totalArg+16(FP), AX
+	MOVQ    32(AX), AX
+	MOVQ    AX, CX
+	MOVQ    AX, DX
+	ANDQ    $-4, CX
+	SUBQ    CX, DX
+	LEAQ    window<>+0(SB), BX
+	NEGQ    DX
+	VMOVUPS 32(BX)(DX*8), Y0
+	MOVQ    rows+0(FP), DX
+	MOVQ    count+8(FP), BX
+	LEAQ    -4(DX)(BX*4), BX
+
+row730:
+	MOVL  (DX), SI
+	CMPL  SI, (BX)
+	JA    bad729
+	MOVQ  totalArg+16(FP), DI
+	MOVQ  40(DI), R8
+	IMULQ SI, R8
+	MOVQ  (DI), DI
+	LEAQ  (DI)(R8*8), DI
+	MOVQ  countArg+24(FP), R8
+	MOVQ  40(R8), R9
+	IMULQ SI, R9
+	MOVQ  (R8), R8
+	LEAQ  (R8)(R9*8), R8
+	MOVQ  bidArg+32(FP), R9
+	MOVQ  40(R9), R10
+	IMULQ SI, R10
+	MOVQ  (R9), R9
+	LEAQ  (R9)(R10*8), R9
+	MOVQ  levelArg+40(FP), R10
+	MOVQ  40(R10), R11
+	IMULQ SI, R11
+	MOVQ  (R10), R10
+	LEAQ  (R10)(R11*8), R10
+	MOVQ  $0x00000000, SI
+	CMPQ  SI, CX
+	JAE   tail732
+
+vector731:
+	VMOVUPS   (DI)(SI*8), Y1
+	VMOVUPS   (R9)(SI*8), Y2
+	VMOVUPS   (R10)(SI*8), Y3
+	VCMPPD    $0x1e, Y3, Y2, Y4
+	VMOVUPS   splat0000000000000000<>+0(SB), Y5
+	VBLENDVPD Y4, Y2, Y5, Y4
+	VADDPD    Y4, Y1, Y1
+	VMOVUPS   (R8)(SI*8), Y4
+	VCMPPD    $0x1e, Y3, Y2, Y2
+	VMOVUPS   splat0000000000000000<>+0(SB), Y3
+	VBLENDVPD Y2, splat3ff0000000000000<>+0(SB), Y3, Y2
+	VADDPD    Y2, Y4, Y2
+	VMOVUPS   Y1, (DI)(SI*8)
+	VMOVUPS   Y2, (R8)(SI*8)
+	ADDQ      $0x04, SI
+	CMPQ      SI, CX
+	JB        vector731
+
+tail732:
+	CMPQ       SI, AX
+	JAE        done733
+	VMASKMOVPD (DI)(SI*8), Y0, Y1
+	VMASKMOVPD (R9)(SI*8), Y0, Y2
+	VMASKMOVPD (R10)(SI*8), Y0, Y3
+	VCMPPD     $0x1e, Y3, Y2, Y4
+	VMOVUPS    splat0000000000000000<>+0(SB), Y5
+	VBLENDVPD  Y4, Y2, Y5, Y4
+	VADDPD     Y4, Y1, Y1
+	VMASKMOVPD (R8)(SI*8), Y0, Y4
+	VCMPPD     $0x1e, Y3, Y2, Y2
+	VMOVUPS    splat0000000000000000<>+0(SB), Y3
+	VBLENDVPD  Y2, splat3ff0000000000000<>+0(SB), Y3, Y2
+	VADDPD     Y2, Y4, Y2
+	VMASKMOVPD Y1, Y0, (DI)(SI*8)
+	VMASKMOVPD Y2, Y0, (R8)(SI*8)
+
+done733:
+	ADDQ $0x04, DX
+	CMPQ DX, BX
+	JBE  row730
+	MOVB $0x01, ret+48(FP)
+	VZEROUPPER
+	RET
+
+bad729:
+	MOVB $0x00, ret+48(FP)
+	VZEROUPPER
+	RET
+
+// func raiseLevelAVX2F64(rows *int32, count int, levelArg uintptr, totalArg uintptr, countArg uintptr, riseArg uintptr) bool
+// Requires: AVX
+TEXT ·raiseLevelAVX2F64(SB), NOSPLIT, $0-49
+	MOVQ    levelArg+16(FP), AX
+	MOVQ    32(AX), AX
+	MOVQ    AX, CX
+	MOVQ    AX, DX
+	ANDQ    $-4, CX
+	SUBQ    CX, DX
+	LEAQ    window<>+0(SB), BX
+	NEGQ    DX
+	VMOVUPS 32(BX)(DX*8), Y0
+	MOVQ    rows+0(FP), DX
+	MOVQ    count+8(FP), BX
+	LEAQ    -4(DX)(BX*4), BX
+
+row735:
+	MOVL   (DX), SI
+	CMPL   SI, (BX)
+	JA     bad734
+	MOVQ   levelArg+16(FP), DI
+	MOVQ   40(DI), R8
+	IMULQ  SI, R8
+	MOVQ   (DI), DI
+	LEAQ   (DI)(R8*8), DI
+	MOVQ   totalArg+24(FP), R8
+	MOVQ   40(R8), R9
+	IMULQ  SI, R9
+	MOVQ   (R8), R8
+	LEAQ   (R8)(R9*8), R8
+	MOVQ   countArg+32(FP), R9
+	MOVQ   40(R9), R10
+	IMULQ  SI, R10
+	MOVQ   (R9), R9
+	LEAQ   (R9)(R10*8), R9
+	VXORPS Y1, Y1, Y1
+	MOVQ   $0x00000000, R10
+	CMPQ   R10, CX
+	JAE    tail737
+
+vector736:
+	VMOVUPS   (DI)(R10*8), Y2
+	VMOVUPS   (R8)(R10*8), Y3
+	VSUBPD    splat3ff0000000000000<>+0(SB), Y3, Y3
+	VMOVUPS   (R9)(R10*8), Y4
+	VDIVPD    Y4, Y3, Y3
+	VMAXPD    Y3, Y2, Y3
+	VSUBPD    Y2, Y3, Y2
+	VANDPD    splat7fffffffffffffff<>+0(SB), Y2, Y2
+	VPCMPGTQ  Y2, Y1, Y4
+	VBLENDVPD Y4, Y1, Y2, Y1
+	VMOVAPS   Y1, Y1
+	VMOVUPS   splat0000000000000000<>+0(SB), Y2
+	VMOVUPS   splat0000000000000000<>+0(SB), Y4
+	VMOVUPS   Y3, (DI)(R10*8)
+	VMOVUPS   Y2, (R8)(R10*8)
+	VMOVUPS   Y4, (R9)(R10*8)
+	ADDQ      $0x04, R10
+	CMPQ      R10, CX
+	JB        vector736
+
+tail737:
+	CMPQ       R10, AX
+	JAE        done738
+	VMASKMOVPD (DI)(R10*8), Y0, Y2
+	VMASKMOVPD (R8)(R10*8), Y0, Y3
+	VSUBPD     splat3ff0000000000000<>+0(SB), Y3, Y3
+	VMASKMOVPD (R9)(R10*8), Y0, Y4
+	VDIVPD     Y4, Y3, Y3
+	VMAXPD     Y3, Y2, Y3
+	VSUBPD     Y2, Y3, Y2
+	VANDPD     splat7fffffffffffffff<>+0(SB), Y2, Y2
+	VPCMPGTQ   Y2, Y1, Y4
+	VBLENDVPD  Y4, Y1, Y2, Y2
+	VBLENDVPD  Y0, Y2, Y1, Y1
+	VMOVAPS    Y1, Y1
+	VMOVUPS    splat0000000000000000<>+0(SB), Y2
+	VMOVUPS    splat0000000000000000<>+0(SB), Y4
+	VMASKMOVPD Y3, Y0, (DI)(R10*8)
+	VMASKMOVPD Y2, Y0, (R8)(R10*8)
+	VMASKMOVPD Y4, Y0, (R9)(R10*8)
+
+done738:
+	VPERM2F128 $0x01, Y1, Y1, Y2
+	VPCMPGTQ   Y2, Y1, Y3
+	VBLENDVPD  Y3, Y1, Y2, Y1
+	VPERMILPS  $0x4e, Y1, Y2
+	VPCMPGTQ   Y2, Y1, Y3
+	VBLENDVPD  Y3, Y1, Y2, Y1
+	MOVQ       riseArg+40(FP), DI
+	VMOVSD     X1, (DI)(SI*8)
+	ADDQ       $0x04, DX
+	CMPQ       DX, BX
+	JBE        row735
+	MOVB       $0x01, ret+48(FP)
+	VZEROUPPER
+	RET
+
+bad734:
+	MOVB $0x00, ret+48(FP)
+	VZEROUPPER
+	RET
+
+// func allotAVX2F64(rows *int32, count int, usedArg uintptr, shareArg uintptr, bidArg uintptr, levelArg uintptr, belowArg uintptr, keptArg uintptr, gapArg uintptr) bool
+// Requires: AVX
+TEXT ·allotAVX2F64(SB), NOSPLIT, $0-73
+	MOVQ    usedArg+16(FP), AX
+	MOVQ    32(AX), AX
+	MOVQ    AX, CX
+	MOVQ    AX, DX
+	ANDQ    $-4, CX
+	SUBQ    CX, DX
+	LEAQ    window<>+0(SB), BX
+	NEGQ    DX
+	VMOVUPS 32(BX)(DX*8), Y0
+	MOVQ    rows+0(FP), DX
+	MOVQ    count+8(FP), BX
+	LEAQ    -4(DX)(BX*4), BX
+
+row740:
+	MOVL         (DX), SI
+	CMPL         SI, (BX)
+	JA           bad739
+	MOVQ         usedArg+16(FP), DI
+	MOVQ         40(DI), R8
+	IMULQ        SI, R8
+	MOVQ         (DI), DI
+	LEAQ         (DI)(R8*8), DI
+	MOVQ         shareArg+24(FP), R8
+	MOVQ         40(R8), R9
+	IMULQ        SI, R9
+	MOVQ         (R8), R8
+	LEAQ         (R8)(R9*8), R8
+	MOVQ         bidArg+32(FP), R9
+	MOVQ         40(R9), R10
+	IMULQ        SI, R10
+	MOVQ         (R9), R9
+	LEAQ         (R9)(R10*8), R9
+	MOVQ         levelArg+40(FP), R10
+	MOVQ         40(R10), R11
+	IMULQ        SI, R11
+	MOVQ         (R10), R10
+	LEAQ         (R10)(R11*8), R10
+	MOVQ         belowArg+48(FP), R11
+	MOVQ         40(R11), R12
+	IMULQ        SI, R12
+	MOVQ         (R11), R11
+	LEAQ         (R11)(R12*8), R11
+	MOVQ         keptArg+56(FP), R12
+	VBROADCASTSD (R12)(SI*8), Y1
+	VXORPS       Y2, Y2, Y2
+	MOVQ         $0x00000000, R12
+	CMPQ         R12, CX
+	JAE          tail742
+
+vector741:
+	VMOVUPS     (R9)(R12*8), Y3
+	VMOVUPS     (R10)(R12*8), Y4
+	VSUBPD      Y4, Y3, Y3
+	VMOVUPS     splat0000000000000000<>+0(SB), Y4
+	VMAXPD      Y3, Y4, Y3
+	VMOVUPS     (R11)(R12*8), Y4
+	VCMPPD      $0x1e, splat0000000000000000<>+0(SB), Y3, Y5
+	VMOVUPS     splat0000000000000000<>+0(SB), Y6
+	VBLENDVPD   Y5, Y4, Y6, Y4
+	VANDPD      splat7fffffffffffffff<>+0(SB), Y4, Y4
+	VPCMPGTQ    Y4, Y2, Y5
+	VBLENDVPD   Y5, Y2, Y4, Y2
+	VMOVAPS     Y2, Y2
+	VMOVUPS     (R8)(R12*8), Y4
+	VSUBPD      Y4, Y3, Y5
+	VFMADD213PD Y4, Y1, Y5
+	VMOVUPS     (DI)(R12*8), Y4
+	VSUBPD      Y4, Y3, Y4
+	VMOVUPS     Y3, (DI)(R12*8)
+	VMOVUPS     Y5, (R8)(R12*8)
+	VMOVUPS     Y4, (R9)(R12*8)
+	ADDQ        $0x04, R12
+	CMPQ        R12, CX
+	JB          vector741
+
+tail742:
+	CMPQ        R12, AX
+	JAE         done743
+	VMASKMOVPD  (R9)(R12*8), Y0, Y3
+	VMASKMOVPD  (R10)(R12*8), Y0, Y4
+	VSUBPD      Y4, Y3, Y3
+	VMOVUPS     splat0000000000000000<>+0(SB), Y4
+	VMAXPD      Y3, Y4, Y3
+	VMASKMOVPD  (R11)(R12*8), Y0, Y4
+	VCMPPD      $0x1e, splat0000000000000000<>+0(SB), Y3, Y5
+	VMOVUPS     splat0000000000000000<>+0(SB), Y6
+	VBLENDVPD   Y5, Y4, Y6, Y4
+	VANDPD      splat7fffffffffffffff<>+0(SB), Y4, Y4
+	VPCMPGTQ    Y4, Y2, Y5
+	VBLENDVPD   Y5, Y2, Y4, Y4
+	VBLENDVPD   Y0, Y4, Y2, Y2
+	VMOVAPS     Y2, Y2
+	VMASKMOVPD  (R8)(R12*8), Y0, Y4
+	VSUBPD      Y4, Y3, Y5
+	VFMADD213PD Y4, Y1, Y5
+	VMASKMOVPD  (DI)(R12*8), Y0, Y1
+	VSUBPD      Y1, Y3, Y1
+	VMASKMOVPD  Y3, Y0, (DI)(R12*8)
+	VMASKMOVPD  Y5, Y0, (R8)(R12*8)
+	VMASKMOVPD  Y1, Y0, (R9)(R12*8)
+
+done743:
+	VPERM2F128 $0x01, Y2, Y2, Y1
+	VPCMPGTQ   Y1, Y2, Y3
+	VBLENDVPD  Y3, Y2, Y1, Y1
+	VPERMILPS  $0x4e, Y1, Y2
+	VPCMPGTQ   Y2, Y1, Y3
+	VBLENDVPD  Y3, Y1, Y2, Y1
+	MOVQ       gapArg+64(FP), DI
+	VMOVSD     X1, (DI)(SI*8)
+	ADDQ       $0x04, DX
+	CMPQ       DX, BX
+	JBE        row740
+	MOVB       $0x01, ret+72(FP)
+	VZEROUPPER
+	RET
+
+bad739:
+	MOVB $0x00, ret+72(FP)
+	VZEROUPPER
+	RET
+
+// func awardShareAVX2F64(rows *int32, count int, dstArg uintptr, winnerArg uintptr, shareArg uintptr, prizeArg uintptr, entryArg float64) bool
+// Requires: AVX
+TEXT ·awardShareAVX2F64(SB), NOSPLIT, $0-57
+	MOVQ         dstArg+16(FP), AX
+	MOVQ         32(AX), AX
+	MOVQ         AX, CX
+	MOVQ         AX, DX
+	ANDQ         $-4, CX
+	SUBQ         CX, DX
+	LEAQ         window<>+0(SB), BX
+	NEGQ         DX
+	VMOVUPS      32(BX)(DX*8), Y0
+	VBROADCASTSD entryArg+48(FP), Y1
+	MOVQ         rows+0(FP), DX
+	MOVQ         count+8(FP), BX
+	LEAQ         -4(DX)(BX*4), BX
+
+row745:
+	MOVL  (DX), SI
+	CMPL  SI, (BX)
+	JA    bad744
+	MOVQ  dstArg+16(FP), DI
+	MOVQ  40(DI), R8
+	IMULQ SI, R8
+	MOVQ  (DI), DI
+	LEAQ  (DI)(R8*8), DI
+	MOVQ  winnerArg+24(FP), R8
+	MOVQ  40(R8), R9
+	IMULQ SI, R9
+	MOVQ  (R8), R8
+	LEAQ  (R8)(R9*8), R8
+	MOVQ  shareArg+32(FP), R9
+	MOVQ  40(R9), R10
+	IMULQ SI, R10
+	MOVQ  (R9), R9
+	LEAQ  (R9)(R10*8), R9
+	MOVQ  prizeArg+40(FP), R10
+	MOVQ  40(R10), R11
+	IMULQ SI, R11
+	MOVQ  (R10), R10
+	LEAQ  (R10)(R11*8), R10
+	MOVQ  $0x00000000, SI
+	CMPQ  SI, CX
+	JAE   tail747
+
+vector746:
+	VMOVUPS     (DI)(SI*8), Y2
+	VMOVUPS     (R10)(SI*8), Y3
+	VMOVUPS     (R9)(SI*8), Y4
+	VMOVUPS     (R8)(SI*8), Y5
+	VCMPPD      $0x00, Y1, Y5, Y5
+	VMOVUPS     splat0000000000000000<>+0(SB), Y6
+	VBLENDVPD   Y5, splat3ff0000000000000<>+0(SB), Y6, Y5
+	VCMPPD      $0x1e, splat0000000000000000<>+0(SB), Y3, Y6
+	VBLENDVPD   Y6, Y4, Y5, Y4
+	VFMADD213PD Y2, Y3, Y4
+	VMOVUPS     Y4, (DI)(SI*8)
+	ADDQ        $0x04, SI
+	CMPQ        SI, CX
+	JB          vector746
+
+tail747:
+	CMPQ        SI, AX
+	JAE         done748
+	VMASKMOVPD  (DI)(SI*8), Y0, Y2
+	VMASKMOVPD  (R10)(SI*8), Y0, Y3
+	VMASKMOVPD  (R9)(SI*8), Y0, Y4
+	VMASKMOVPD  (R8)(SI*8), Y0, Y5
+	VCMPPD      $0x00, Y1, Y5, Y5
+	VMOVUPS     splat0000000000000000<>+0(SB), Y6
+	VBLENDVPD   Y5, splat3ff0000000000000<>+0(SB), Y6, Y5
+	VCMPPD      $0x1e, splat0000000000000000<>+0(SB), Y3, Y6
+	VBLENDVPD   Y6, Y4, Y5, Y4
+	VFMADD213PD Y2, Y3, Y4
+	VMASKMOVPD  Y4, Y0, (DI)(SI*8)
+
+done748:
+	ADDQ $0x04, DX
+	CMPQ DX, BX
+	JBE  row745
+	MOVB $0x01, ret+56(FP)
+	VZEROUPPER
+	RET
+
+bad744:
+	MOVB $0x00, ret+56(FP)
 	VZEROUPPER
 	RET
 
@@ -14622,10 +16442,10 @@ TEXT ·followAVX2F64(SB), NOSPLIT, $0-73
 	MOVQ         count+8(FP), BX
 	LEAQ         -4(DX)(BX*4), BX
 
-row670:
+row750:
 	MOVL  (DX), SI
 	CMPL  SI, (BX)
-	JA    bad669
+	JA    bad749
 	MOVQ  vArg+16(FP), DI
 	MOVQ  40(DI), R8
 	IMULQ SI, R8
@@ -14658,9 +16478,9 @@ row670:
 	LEAQ  (R12)(R13*8), R12
 	MOVQ  $0x00000000, SI
 	CMPQ  SI, CX
-	JAE   tail672
+	JAE   tail752
 
-vector671:
+vector751:
 	VMOVUPS (R10)(SI*8), Y2
 	VMOVUPS (R11)(SI*8), Y3
 	VADDPD  Y3, Y2, Y2
@@ -14673,11 +16493,11 @@ vector671:
 	VMOVUPS Y4, (R9)(SI*8)
 	ADDQ    $0x04, SI
 	CMPQ    SI, CX
-	JB      vector671
+	JB      vector751
 
-tail672:
+tail752:
 	CMPQ       SI, AX
-	JAE        done673
+	JAE        done753
 	VMASKMOVPD (R10)(SI*8), Y0, Y2
 	VMASKMOVPD (R11)(SI*8), Y0, Y3
 	VADDPD     Y3, Y2, Y2
@@ -14689,15 +16509,15 @@ tail672:
 	VMASKMOVPD Y3, Y0, (R8)(SI*8)
 	VMASKMOVPD Y4, Y0, (R9)(SI*8)
 
-done673:
+done753:
 	ADDQ $0x04, DX
 	CMPQ DX, BX
-	JBE  row670
+	JBE  row750
 	MOVB $0x01, ret+72(FP)
 	VZEROUPPER
 	RET
 
-bad669:
+bad749:
 	MOVB $0x00, ret+72(FP)
 	VZEROUPPER
 	RET
@@ -14718,10 +16538,10 @@ TEXT ·addProductAVX2F64(SB), NOSPLIT, $0-41
 	MOVQ    count+8(FP), BX
 	LEAQ    -4(DX)(BX*4), BX
 
-row675:
+row755:
 	MOVL  (DX), SI
 	CMPL  SI, (BX)
-	JA    bad674
+	JA    bad754
 	MOVQ  dstArg+16(FP), DI
 	MOVQ  40(DI), R8
 	IMULQ SI, R8
@@ -14739,9 +16559,9 @@ row675:
 	LEAQ  (R9)(R10*8), R9
 	MOVQ  $0x00000000, SI
 	CMPQ  SI, CX
-	JAE   tail677
+	JAE   tail757
 
-vector676:
+vector756:
 	VMOVUPS     (DI)(SI*8), Y1
 	VMOVUPS     (R8)(SI*8), Y2
 	VMOVUPS     (R9)(SI*8), Y3
@@ -14749,26 +16569,26 @@ vector676:
 	VMOVUPS     Y3, (DI)(SI*8)
 	ADDQ        $0x04, SI
 	CMPQ        SI, CX
-	JB          vector676
+	JB          vector756
 
-tail677:
+tail757:
 	CMPQ        SI, AX
-	JAE         done678
+	JAE         done758
 	VMASKMOVPD  (DI)(SI*8), Y0, Y1
 	VMASKMOVPD  (R8)(SI*8), Y0, Y2
 	VMASKMOVPD  (R9)(SI*8), Y0, Y3
 	VFMADD213PD Y1, Y2, Y3
 	VMASKMOVPD  Y3, Y0, (DI)(SI*8)
 
-done678:
+done758:
 	ADDQ $0x04, DX
 	CMPQ DX, BX
-	JBE  row675
+	JBE  row755
 	MOVB $0x01, ret+40(FP)
 	VZEROUPPER
 	RET
 
-bad674:
+bad754:
 	MOVB $0x00, ret+40(FP)
 	VZEROUPPER
 	RET
@@ -14789,10 +16609,10 @@ TEXT ·strideAVX2F64(SB), NOSPLIT, $0-49
 	MOVQ    count+8(FP), BX
 	LEAQ    -4(DX)(BX*4), BX
 
-row680:
+row760:
 	MOVL         (DX), SI
 	CMPL         SI, (BX)
-	JA           bad679
+	JA           bad759
 	MOVQ         eArg+16(FP), DI
 	MOVQ         40(DI), R8
 	IMULQ        SI, R8
@@ -14812,9 +16632,9 @@ row680:
 	VBROADCASTSD (R10)(SI*8), Y1
 	MOVQ         $0x00000000, SI
 	CMPQ         SI, CX
-	JAE          tail682
+	JAE          tail762
 
-vector681:
+vector761:
 	VMOVUPS      (DI)(SI*8), Y2
 	VMOVUPS      (R9)(SI*8), Y3
 	VFNMADD231PD Y3, Y1, Y2
@@ -14822,26 +16642,26 @@ vector681:
 	VMOVUPS      Y3, (R8)(SI*8)
 	ADDQ         $0x04, SI
 	CMPQ         SI, CX
-	JB           vector681
+	JB           vector761
 
-tail682:
+tail762:
 	CMPQ         SI, AX
-	JAE          done683
+	JAE          done763
 	VMASKMOVPD   (DI)(SI*8), Y0, Y2
 	VMASKMOVPD   (R9)(SI*8), Y0, Y3
 	VFNMADD231PD Y3, Y1, Y2
 	VMASKMOVPD   Y2, Y0, (DI)(SI*8)
 	VMASKMOVPD   Y3, Y0, (R8)(SI*8)
 
-done683:
+done763:
 	ADDQ $0x04, DX
 	CMPQ DX, BX
-	JBE  row680
+	JBE  row760
 	MOVB $0x01, ret+48(FP)
 	VZEROUPPER
 	RET
 
-bad679:
+bad759:
 	MOVB $0x00, ret+48(FP)
 	VZEROUPPER
 	RET
@@ -14862,10 +16682,10 @@ TEXT ·secantAVX2F64(SB), NOSPLIT, $0-57
 	MOVQ    count+8(FP), BX
 	LEAQ    -4(DX)(BX*4), BX
 
-row685:
+row765:
 	MOVL   (DX), SI
 	CMPL   SI, (BX)
-	JA     bad684
+	JA     bad764
 	MOVQ   beforeArg+16(FP), DI
 	MOVQ   40(DI), R8
 	IMULQ  SI, R8
@@ -14881,9 +16701,9 @@ row685:
 	VXORPS Y3, Y3, Y3
 	MOVQ   $0x00000000, R9
 	CMPQ   R9, CX
-	JAE    tail687
+	JAE    tail767
 
-vector686:
+vector766:
 	VMOVUPS (DI)(R9*8), Y4
 	VMOVUPS (R8)(R9*8), Y5
 	VSUBPD  Y5, Y4, Y6
@@ -14898,11 +16718,11 @@ vector686:
 	VMOVAPS Y3, Y3
 	ADDQ    $0x04, R9
 	CMPQ    R9, CX
-	JB      vector686
+	JB      vector766
 
-tail687:
+tail767:
 	CMPQ       R9, AX
-	JAE        done688
+	JAE        done768
 	VMASKMOVPD (DI)(R9*8), Y0, Y4
 	VMASKMOVPD (R8)(R9*8), Y0, Y5
 	VSUBPD     Y5, Y4, Y6
@@ -14919,7 +16739,7 @@ tail687:
 	VBLENDVPD  Y0, Y4, Y3, Y3
 	VMOVAPS    Y3, Y3
 
-done688:
+done768:
 	VPERM2F128 $0x01, Y1, Y1, Y4
 	VADDPD     Y1, Y4, Y1
 	VPERMILPS  $0x4e, Y1, Y4
@@ -14940,12 +16760,12 @@ done688:
 	VMOVSD     X3, (DI)(SI*8)
 	ADDQ       $0x04, DX
 	CMPQ       DX, BX
-	JBE        row685
+	JBE        row765
 	MOVB       $0x01, ret+56(FP)
 	VZEROUPPER
 	RET
 
-bad684:
+bad764:
 	MOVB $0x00, ret+56(FP)
 	VZEROUPPER
 	RET
@@ -14971,10 +16791,10 @@ TEXT ·rampAVX2F64(SB), NOSPLIT, $0-105
 	MOVQ         count+8(FP), BX
 	LEAQ         -4(DX)(BX*4), BX
 
-row690:
+row770:
 	MOVL   (DX), SI
 	CMPL   SI, (BX)
-	JA     bad689
+	JA     bad769
 	MOVQ   outArg+16(FP), DI
 	MOVQ   40(DI), R8
 	IMULQ  SI, R8
@@ -15003,9 +16823,9 @@ row690:
 	VXORPS Y6, Y6, Y6
 	MOVQ   $0x00000000, R12
 	CMPQ   R12, CX
-	JAE    tail692
+	JAE    tail772
 
-vector691:
+vector771:
 	VMOVUPS     (R11)(R12*8), Y7
 	VANDPD      splat7fffffffffffffff<>+0(SB), Y7, Y8
 	VPCMPGTQ    Y8, Y6, Y9
@@ -15032,11 +16852,11 @@ vector691:
 	VMOVUPS     Y7, (R9)(R12*8)
 	ADDQ        $0x04, R12
 	CMPQ        R12, CX
-	JB          vector691
+	JB          vector771
 
-tail692:
+tail772:
 	CMPQ        R12, AX
-	JAE         done693
+	JAE         done773
 	VMASKMOVPD  (R11)(R12*8), Y0, Y7
 	VANDPD      splat7fffffffffffffff<>+0(SB), Y7, Y8
 	VPCMPGTQ    Y8, Y6, Y9
@@ -15063,7 +16883,7 @@ tail692:
 	VMASKMOVPD  Y10, Y0, (R8)(R12*8)
 	VMASKMOVPD  Y7, Y0, (R9)(R12*8)
 
-done693:
+done773:
 	VPERM2F128 $0x01, Y6, Y6, Y7
 	VPCMPGTQ   Y7, Y6, Y8
 	VBLENDVPD  Y8, Y6, Y7, Y6
@@ -15074,12 +16894,12 @@ done693:
 	VMOVSD     X6, (DI)(SI*8)
 	ADDQ       $0x04, DX
 	CMPQ       DX, BX
-	JBE        row690
+	JBE        row770
 	MOVB       $0x01, ret+104(FP)
 	VZEROUPPER
 	RET
 
-bad689:
+bad769:
 	MOVB $0x00, ret+104(FP)
 	VZEROUPPER
 	RET
@@ -15103,10 +16923,10 @@ TEXT ·adaptGiveAVX2F64(SB), NOSPLIT, $0-81
 	MOVQ         count+8(FP), BX
 	LEAQ         -4(DX)(BX*4), BX
 
-row695:
+row775:
 	MOVL  (DX), SI
 	CMPL  SI, (BX)
-	JA    bad694
+	JA    bad774
 	MOVQ  shareArg+16(FP), DI
 	MOVQ  40(DI), R8
 	IMULQ SI, R8
@@ -15134,9 +16954,9 @@ row695:
 	LEAQ  (R11)(R12*8), R11
 	MOVQ  $0x00000000, SI
 	CMPQ  SI, CX
-	JAE   tail697
+	JAE   tail777
 
-vector696:
+vector776:
 	VMOVUPS   (R11)(SI*8), Y4
 	VMOVUPS   (DI)(SI*8), Y5
 	VMOVUPS   (R10)(SI*8), Y6
@@ -15170,11 +16990,11 @@ vector696:
 	VMOVUPS   Y6, (R9)(SI*8)
 	ADDQ      $0x04, SI
 	CMPQ      SI, CX
-	JB        vector696
+	JB        vector776
 
-tail697:
+tail777:
 	CMPQ       SI, AX
-	JAE        done698
+	JAE        done778
 	VMASKMOVPD (R11)(SI*8), Y0, Y4
 	VMASKMOVPD (DI)(SI*8), Y0, Y5
 	VMASKMOVPD (R10)(SI*8), Y0, Y6
@@ -15207,15 +17027,15 @@ tail697:
 	VMASKMOVPD Y4, Y0, (R8)(SI*8)
 	VMASKMOVPD Y6, Y0, (R9)(SI*8)
 
-done698:
+done778:
 	ADDQ $0x04, DX
 	CMPQ DX, BX
-	JBE  row695
+	JBE  row775
 	MOVB $0x01, ret+80(FP)
 	VZEROUPPER
 	RET
 
-bad694:
+bad774:
 	MOVB $0x00, ret+80(FP)
 	VZEROUPPER
 	RET
@@ -15250,10 +17070,10 @@ TEXT ·moveShareAVX2F64(SB), NOSPLIT, $0-89
 	MOVQ         count+8(FP), BX
 	LEAQ         -4(DX)(BX*4), BX
 
-row700:
+row780:
 	MOVL         (DX), SI
 	CMPL         SI, (BX)
-	JA           bad699
+	JA           bad779
 	MOVQ         slopeArg+16(FP), DI
 	MOVQ         40(DI), R8
 	IMULQ        SI, R8
@@ -15281,9 +17101,9 @@ row700:
 	VXORPS       Y5, Y5, Y5
 	MOVQ         $0x00000000, R11
 	CMPQ         R11, CX
-	JAE          tail702
+	JAE          tail782
 
-vector701:
+vector781:
 	VMOVUPS     (R8)(R11*8), Y6
 	VMOVUPS     (R10)(R11*8), Y7
 	VCMPPD      $0x1e, Y2, Y7, Y8
@@ -15318,11 +17138,11 @@ vector701:
 	VMOVUPS     Y8, (R8)(R11*8)
 	ADDQ        $0x04, R11
 	CMPQ        R11, CX
-	JB          vector701
+	JB          vector781
 
-tail702:
+tail782:
 	CMPQ        R11, AX
-	JAE         done703
+	JAE         done783
 	VMASKMOVPD  (R8)(R11*8), Y0, Y6
 	VMASKMOVPD  (R10)(R11*8), Y0, Y7
 	VCMPPD      $0x1e, Y2, Y7, Y8
@@ -15357,7 +17177,7 @@ tail702:
 	VMASKMOVPD  Y3, Y0, (DI)(R11*8)
 	VMASKMOVPD  Y7, Y0, (R8)(R11*8)
 
-done703:
+done783:
 	VPERM2F128 $0x01, Y5, Y5, Y3
 	VPCMPGTQ   Y3, Y5, Y4
 	VBLENDVPD  Y4, Y5, Y3, Y3
@@ -15368,12 +17188,12 @@ done703:
 	VMOVSD     X3, (DI)(SI*8)
 	ADDQ       $0x04, DX
 	CMPQ       DX, BX
-	JBE        row700
+	JBE        row780
 	MOVB       $0x01, ret+88(FP)
 	VZEROUPPER
 	RET
 
-bad699:
+bad779:
 	MOVB $0x00, ret+88(FP)
 	VZEROUPPER
 	RET

@@ -9055,10 +9055,10 @@ DATA splat40c0000040c00000<>+48(SB)/8, $0x40c0000040c00000
 DATA splat40c0000040c00000<>+56(SB)/8, $0x40c0000040c00000
 GLOBL splat40c0000040c00000<>(SB), RODATA|NOPTR, $64
 
-// func copyAVX512F32(rows *int32, count int, dstArg uintptr, srcArg uintptr) bool
+// func leanAVX512F32(rows *int32, count int, slopeArg uintptr, anchorArg uintptr, zArg uintptr, pushArg uintptr, keptArg uintptr, bandArg uintptr, gapArg uintptr) bool
 // Requires: AVX, AVX512F, BMI2
-TEXT ·copyAVX512F32(SB), NOSPLIT, $0-33
-	MOVQ  dstArg+16(FP), AX
+TEXT ·leanAVX512F32(SB), NOSPLIT, $0-73
+	MOVQ  slopeArg+16(FP), AX
 	MOVQ  32(AX), AX
 	MOVQ  AX, CX
 	MOVQ  AX, DX
@@ -9072,52 +9072,136 @@ TEXT ·copyAVX512F32(SB), NOSPLIT, $0-33
 	LEAQ  -4(DX)(BX*4), BX
 
 row241:
-	MOVL  (DX), SI
-	CMPL  SI, (BX)
-	JA    bad240
-	MOVQ  dstArg+16(FP), DI
-	MOVQ  40(DI), R8
-	IMULQ SI, R8
-	MOVQ  (DI), DI
-	LEAQ  (DI)(R8*4), DI
-	MOVQ  srcArg+24(FP), R8
-	MOVQ  40(R8), R9
-	IMULQ SI, R9
-	MOVQ  (R8), R8
-	LEAQ  (R8)(R9*4), R8
-	MOVQ  $0x00000000, SI
-	CMPQ  SI, CX
-	JAE   tail243
+	MOVL         (DX), SI
+	CMPL         SI, (BX)
+	JA           bad240
+	MOVQ         slopeArg+16(FP), DI
+	MOVQ         40(DI), R8
+	IMULQ        SI, R8
+	MOVQ         (DI), DI
+	LEAQ         (DI)(R8*4), DI
+	MOVQ         anchorArg+24(FP), R8
+	MOVQ         40(R8), R9
+	IMULQ        SI, R9
+	MOVQ         (R8), R8
+	LEAQ         (R8)(R9*4), R8
+	MOVQ         zArg+32(FP), R9
+	MOVQ         40(R9), R10
+	IMULQ        SI, R10
+	MOVQ         (R9), R9
+	LEAQ         (R9)(R10*4), R9
+	MOVQ         pushArg+40(FP), R10
+	MOVQ         40(R10), R11
+	IMULQ        SI, R11
+	MOVQ         (R10), R10
+	LEAQ         (R10)(R11*4), R10
+	MOVQ         keptArg+48(FP), R11
+	VBROADCASTSS (R11)(SI*4), Z0
+	MOVQ         bandArg+56(FP), R11
+	VBROADCASTSS (R11)(SI*4), Z1
+	VXORPS       Z2, Z2, Z2
+	MOVQ         $0x00000000, R11
+	CMPQ         R11, CX
+	JAE          tail243
 
 vector242:
-	VMOVUPS (R8)(SI*4), Z0
-	VMOVUPS Z0, (DI)(SI*4)
-	ADDQ    $0x10, SI
-	CMPQ    SI, CX
-	JB      vector242
+	VMOVUPS     (R10)(R11*4), Z3
+	VMOVUPS     (R8)(R11*4), Z4
+	VMOVUPS     (R9)(R11*4), Z5
+	VDIVPS      Z3, Z5, Z6
+	VADDPS      Z6, Z4, Z6
+	VMOVUPS     splatbf800000bf800000<>+0(SB), Z7
+	VMAXPS      Z6, Z7, Z6
+	VMOVUPS     splat3f8000003f800000<>+0(SB), Z7
+	VMINPS      Z6, Z7, Z6
+	VCMPPS      $0x11, splat0000000000000000<>+0(SB), Z5, K2
+	VMOVUPS     splat0000000000000000<>+0(SB), Z7
+	VBLENDMPS   splatbf800000bf800000<>+0(SB), Z7, K2, Z7
+	VCMPPS      $0x1e, splat0000000000000000<>+0(SB), Z5, K2
+	VBLENDMPS   splat3f8000003f800000<>+0(SB), Z7, K2, Z7
+	VCMPPS      $0x1e, splat0000000000000000<>+0(SB), Z3, K2
+	VBLENDMPS   Z6, Z7, K2, Z6
+	VANDPS      splat7fffffff7fffffff<>+0(SB), Z5, Z8
+	VCMPPS      $0x1e, Z1, Z8, K2
+	VMOVUPS     splat0000000000000000<>+0(SB), Z8
+	VBLENDMPS   Z5, Z8, K2, Z5
+	VCMPPS      $0x00, Z7, Z6, K2
+	VBLENDMPS   splat0000000000000000<>+0(SB), Z5, K2, Z5
+	VANDPS      splat7fffffff7fffffff<>+0(SB), Z5, Z5
+	VPMAXSD     Z2, Z5, Z2
+	VMOVAPS     Z2, Z2
+	VSUBPS      Z4, Z6, Z5
+	VFMADD213PS Z4, Z0, Z5
+	VCMPPS      $0x1e, splat0000000000000000<>+0(SB), Z3, K2
+	VBLENDMPS   Z5, Z7, K2, Z3
+	VMOVUPS     Z6, (DI)(R11*4)
+	VMOVUPS     Z3, (R8)(R11*4)
+	ADDQ        $0x10, R11
+	CMPQ        R11, CX
+	JB          vector242
 
 tail243:
-	CMPQ      SI, AX
-	JAE       done244
-	VMOVUPS.Z (R8)(SI*4), K1, Z0
-	VMOVUPS   Z0, K1, (DI)(SI*4)
+	CMPQ        R11, AX
+	JAE         done244
+	VMOVUPS.Z   (R10)(R11*4), K1, Z3
+	VMOVUPS.Z   (R8)(R11*4), K1, Z4
+	VMOVUPS.Z   (R9)(R11*4), K1, Z5
+	VDIVPS      Z3, Z5, Z6
+	VADDPS      Z6, Z4, Z6
+	VMOVUPS     splatbf800000bf800000<>+0(SB), Z7
+	VMAXPS      Z6, Z7, Z6
+	VMOVUPS     splat3f8000003f800000<>+0(SB), Z7
+	VMINPS      Z6, Z7, Z6
+	VCMPPS      $0x11, splat0000000000000000<>+0(SB), Z5, K2
+	VMOVUPS     splat0000000000000000<>+0(SB), Z7
+	VBLENDMPS   splatbf800000bf800000<>+0(SB), Z7, K2, Z7
+	VCMPPS      $0x1e, splat0000000000000000<>+0(SB), Z5, K2
+	VBLENDMPS   splat3f8000003f800000<>+0(SB), Z7, K2, Z7
+	VCMPPS      $0x1e, splat0000000000000000<>+0(SB), Z3, K2
+	VBLENDMPS   Z6, Z7, K2, Z6
+	VANDPS      splat7fffffff7fffffff<>+0(SB), Z5, Z8
+	VCMPPS      $0x1e, Z1, Z8, K2
+	VMOVUPS     splat0000000000000000<>+0(SB), Z1
+	VBLENDMPS   Z5, Z1, K2, Z1
+	VCMPPS      $0x00, Z7, Z6, K2
+	VBLENDMPS   splat0000000000000000<>+0(SB), Z1, K2, Z1
+	VANDPS      splat7fffffff7fffffff<>+0(SB), Z1, Z1
+	VPMAXSD     Z2, Z1, Z1
+	VBLENDMPS   Z1, Z2, K1, Z1
+	VMOVAPS     Z1, Z2
+	VSUBPS      Z4, Z6, Z1
+	VFMADD213PS Z4, Z0, Z1
+	VCMPPS      $0x1e, splat0000000000000000<>+0(SB), Z3, K2
+	VBLENDMPS   Z1, Z7, K2, Z0
+	VMOVUPS     Z6, K1, (DI)(R11*4)
+	VMOVUPS     Z0, K1, (R8)(R11*4)
 
 done244:
-	ADDQ $0x04, DX
-	CMPQ DX, BX
-	JBE  row241
-	MOVB $0x01, ret+32(FP)
+	VSHUFF32X4 $0x4e, Z2, Z2, Z0
+	VPMAXSD    Z2, Z0, Z0
+	VSHUFF32X4 $0xb1, Z0, Z0, Z1
+	VPMAXSD    Z0, Z1, Z0
+	VPERMILPS  $0x4e, Z0, Z1
+	VPMAXSD    Z0, Z1, Z0
+	VPERMILPS  $0xb1, Z0, Z1
+	VPMAXSD    Z0, Z1, Z0
+	MOVQ       gapArg+64(FP), DI
+	VMOVSS     X0, (DI)(SI*4)
+	ADDQ       $0x04, DX
+	CMPQ       DX, BX
+	JBE        row241
+	MOVB       $0x01, ret+72(FP)
 	VZEROUPPER
 	RET
 
 bad240:
-	MOVB $0x00, ret+32(FP)
+	MOVB $0x00, ret+72(FP)
 	VZEROUPPER
 	RET
 
-// func zeroAVX512F32(rows *int32, count int, dstArg uintptr) bool
+// func copyAVX512F32(rows *int32, count int, dstArg uintptr, srcArg uintptr) bool
 // Requires: AVX, AVX512F, BMI2
-TEXT ·zeroAVX512F32(SB), NOSPLIT, $0-25
+TEXT ·copyAVX512F32(SB), NOSPLIT, $0-33
 	MOVQ  dstArg+16(FP), AX
 	MOVQ  32(AX), AX
 	MOVQ  AX, CX
@@ -9140,32 +9224,92 @@ row246:
 	IMULQ SI, R8
 	MOVQ  (DI), DI
 	LEAQ  (DI)(R8*4), DI
+	MOVQ  srcArg+24(FP), R8
+	MOVQ  40(R8), R9
+	IMULQ SI, R9
+	MOVQ  (R8), R8
+	LEAQ  (R8)(R9*4), R8
 	MOVQ  $0x00000000, SI
 	CMPQ  SI, CX
 	JAE   tail248
 
 vector247:
-	VMOVUPS splat0000000000000000<>+0(SB), Z0
+	VMOVUPS (R8)(SI*4), Z0
 	VMOVUPS Z0, (DI)(SI*4)
 	ADDQ    $0x10, SI
 	CMPQ    SI, CX
 	JB      vector247
 
 tail248:
-	CMPQ    SI, AX
-	JAE     done249
-	VMOVUPS splat0000000000000000<>+0(SB), Z0
-	VMOVUPS Z0, K1, (DI)(SI*4)
+	CMPQ      SI, AX
+	JAE       done249
+	VMOVUPS.Z (R8)(SI*4), K1, Z0
+	VMOVUPS   Z0, K1, (DI)(SI*4)
 
 done249:
 	ADDQ $0x04, DX
 	CMPQ DX, BX
 	JBE  row246
-	MOVB $0x01, ret+24(FP)
+	MOVB $0x01, ret+32(FP)
 	VZEROUPPER
 	RET
 
 bad245:
+	MOVB $0x00, ret+32(FP)
+	VZEROUPPER
+	RET
+
+// func zeroAVX512F32(rows *int32, count int, dstArg uintptr) bool
+// Requires: AVX, AVX512F, BMI2
+TEXT ·zeroAVX512F32(SB), NOSPLIT, $0-25
+	MOVQ  dstArg+16(FP), AX
+	MOVQ  32(AX), AX
+	MOVQ  AX, CX
+	MOVQ  AX, DX
+	ANDQ  $-16, CX
+	SUBQ  CX, DX
+	MOVQ  $-1, BX
+	BZHIQ DX, BX, BX
+	KMOVW BX, K1
+	MOVQ  rows+0(FP), DX
+	MOVQ  count+8(FP), BX
+	LEAQ  -4(DX)(BX*4), BX
+
+row251:
+	MOVL  (DX), SI
+	CMPL  SI, (BX)
+	JA    bad250
+	MOVQ  dstArg+16(FP), DI
+	MOVQ  40(DI), R8
+	IMULQ SI, R8
+	MOVQ  (DI), DI
+	LEAQ  (DI)(R8*4), DI
+	MOVQ  $0x00000000, SI
+	CMPQ  SI, CX
+	JAE   tail253
+
+vector252:
+	VMOVUPS splat0000000000000000<>+0(SB), Z0
+	VMOVUPS Z0, (DI)(SI*4)
+	ADDQ    $0x10, SI
+	CMPQ    SI, CX
+	JB      vector252
+
+tail253:
+	CMPQ    SI, AX
+	JAE     done254
+	VMOVUPS splat0000000000000000<>+0(SB), Z0
+	VMOVUPS Z0, K1, (DI)(SI*4)
+
+done254:
+	ADDQ $0x04, DX
+	CMPQ DX, BX
+	JBE  row251
+	MOVB $0x01, ret+24(FP)
+	VZEROUPPER
+	RET
+
+bad250:
 	MOVB $0x00, ret+24(FP)
 	VZEROUPPER
 	RET
@@ -9187,10 +9331,10 @@ TEXT ·scaleAVX512F32(SB), NOSPLIT, $0-41
 	MOVQ         count+8(FP), BX
 	LEAQ         -4(DX)(BX*4), BX
 
-row251:
+row256:
 	MOVL  (DX), SI
 	CMPL  SI, (BX)
-	JA    bad250
+	JA    bad255
 	MOVQ  dstArg+16(FP), DI
 	MOVQ  40(DI), R8
 	IMULQ SI, R8
@@ -9203,32 +9347,32 @@ row251:
 	LEAQ  (R8)(R9*4), R8
 	MOVQ  $0x00000000, SI
 	CMPQ  SI, CX
-	JAE   tail253
+	JAE   tail258
 
-vector252:
+vector257:
 	VMOVUPS (R8)(SI*4), Z1
 	VMULPS  Z1, Z0, Z1
 	VMOVUPS Z1, (DI)(SI*4)
 	ADDQ    $0x10, SI
 	CMPQ    SI, CX
-	JB      vector252
+	JB      vector257
 
-tail253:
+tail258:
 	CMPQ      SI, AX
-	JAE       done254
+	JAE       done259
 	VMOVUPS.Z (R8)(SI*4), K1, Z1
 	VMULPS    Z1, Z0, Z1
 	VMOVUPS   Z1, K1, (DI)(SI*4)
 
-done254:
+done259:
 	ADDQ $0x04, DX
 	CMPQ DX, BX
-	JBE  row251
+	JBE  row256
 	MOVB $0x01, ret+40(FP)
 	VZEROUPPER
 	RET
 
-bad250:
+bad255:
 	MOVB $0x00, ret+40(FP)
 	VZEROUPPER
 	RET
@@ -9249,75 +9393,6 @@ TEXT ·addScaledAVX512F32(SB), NOSPLIT, $0-49
 	MOVQ         rows+0(FP), DX
 	MOVQ         count+8(FP), BX
 	LEAQ         -4(DX)(BX*4), BX
-
-row256:
-	MOVL  (DX), SI
-	CMPL  SI, (BX)
-	JA    bad255
-	MOVQ  dstArg+16(FP), DI
-	MOVQ  40(DI), R8
-	IMULQ SI, R8
-	MOVQ  (DI), DI
-	LEAQ  (DI)(R8*4), DI
-	MOVQ  aArg+24(FP), R8
-	MOVQ  40(R8), R9
-	IMULQ SI, R9
-	MOVQ  (R8), R8
-	LEAQ  (R8)(R9*4), R8
-	MOVQ  bArg+32(FP), R9
-	MOVQ  40(R9), R10
-	IMULQ SI, R10
-	MOVQ  (R9), R9
-	LEAQ  (R9)(R10*4), R9
-	MOVQ  $0x00000000, SI
-	CMPQ  SI, CX
-	JAE   tail258
-
-vector257:
-	VMOVUPS     (R8)(SI*4), Z1
-	VMOVUPS     (R9)(SI*4), Z2
-	VFMADD213PS Z1, Z0, Z2
-	VMOVUPS     Z2, (DI)(SI*4)
-	ADDQ        $0x10, SI
-	CMPQ        SI, CX
-	JB          vector257
-
-tail258:
-	CMPQ        SI, AX
-	JAE         done259
-	VMOVUPS.Z   (R8)(SI*4), K1, Z1
-	VMOVUPS.Z   (R9)(SI*4), K1, Z2
-	VFMADD213PS Z1, Z0, Z2
-	VMOVUPS     Z2, K1, (DI)(SI*4)
-
-done259:
-	ADDQ $0x04, DX
-	CMPQ DX, BX
-	JBE  row256
-	MOVB $0x01, ret+48(FP)
-	VZEROUPPER
-	RET
-
-bad255:
-	MOVB $0x00, ret+48(FP)
-	VZEROUPPER
-	RET
-
-// func hadamardAVX512F32(rows *int32, count int, dstArg uintptr, aArg uintptr, bArg uintptr) bool
-// Requires: AVX, AVX512F, BMI2
-TEXT ·hadamardAVX512F32(SB), NOSPLIT, $0-41
-	MOVQ  dstArg+16(FP), AX
-	MOVQ  32(AX), AX
-	MOVQ  AX, CX
-	MOVQ  AX, DX
-	ANDQ  $-16, CX
-	SUBQ  CX, DX
-	MOVQ  $-1, BX
-	BZHIQ DX, BX, BX
-	KMOVW BX, K1
-	MOVQ  rows+0(FP), DX
-	MOVQ  count+8(FP), BX
-	LEAQ  -4(DX)(BX*4), BX
 
 row261:
 	MOVL  (DX), SI
@@ -9343,31 +9418,100 @@ row261:
 	JAE   tail263
 
 vector262:
+	VMOVUPS     (R8)(SI*4), Z1
+	VMOVUPS     (R9)(SI*4), Z2
+	VFMADD213PS Z1, Z0, Z2
+	VMOVUPS     Z2, (DI)(SI*4)
+	ADDQ        $0x10, SI
+	CMPQ        SI, CX
+	JB          vector262
+
+tail263:
+	CMPQ        SI, AX
+	JAE         done264
+	VMOVUPS.Z   (R8)(SI*4), K1, Z1
+	VMOVUPS.Z   (R9)(SI*4), K1, Z2
+	VFMADD213PS Z1, Z0, Z2
+	VMOVUPS     Z2, K1, (DI)(SI*4)
+
+done264:
+	ADDQ $0x04, DX
+	CMPQ DX, BX
+	JBE  row261
+	MOVB $0x01, ret+48(FP)
+	VZEROUPPER
+	RET
+
+bad260:
+	MOVB $0x00, ret+48(FP)
+	VZEROUPPER
+	RET
+
+// func hadamardAVX512F32(rows *int32, count int, dstArg uintptr, aArg uintptr, bArg uintptr) bool
+// Requires: AVX, AVX512F, BMI2
+TEXT ·hadamardAVX512F32(SB), NOSPLIT, $0-41
+	MOVQ  dstArg+16(FP), AX
+	MOVQ  32(AX), AX
+	MOVQ  AX, CX
+	MOVQ  AX, DX
+	ANDQ  $-16, CX
+	SUBQ  CX, DX
+	MOVQ  $-1, BX
+	BZHIQ DX, BX, BX
+	KMOVW BX, K1
+	MOVQ  rows+0(FP), DX
+	MOVQ  count+8(FP), BX
+	LEAQ  -4(DX)(BX*4), BX
+
+row266:
+	MOVL  (DX), SI
+	CMPL  SI, (BX)
+	JA    bad265
+	MOVQ  dstArg+16(FP), DI
+	MOVQ  40(DI), R8
+	IMULQ SI, R8
+	MOVQ  (DI), DI
+	LEAQ  (DI)(R8*4), DI
+	MOVQ  aArg+24(FP), R8
+	MOVQ  40(R8), R9
+	IMULQ SI, R9
+	MOVQ  (R8), R8
+	LEAQ  (R8)(R9*4), R8
+	MOVQ  bArg+32(FP), R9
+	MOVQ  40(R9), R10
+	IMULQ SI, R10
+	MOVQ  (R9), R9
+	LEAQ  (R9)(R10*4), R9
+	MOVQ  $0x00000000, SI
+	CMPQ  SI, CX
+	JAE   tail268
+
+vector267:
 	VMOVUPS (R8)(SI*4), Z0
 	VMOVUPS (R9)(SI*4), Z1
 	VMULPS  Z1, Z0, Z0
 	VMOVUPS Z0, (DI)(SI*4)
 	ADDQ    $0x10, SI
 	CMPQ    SI, CX
-	JB      vector262
+	JB      vector267
 
-tail263:
+tail268:
 	CMPQ      SI, AX
-	JAE       done264
+	JAE       done269
 	VMOVUPS.Z (R8)(SI*4), K1, Z0
 	VMOVUPS.Z (R9)(SI*4), K1, Z1
 	VMULPS    Z1, Z0, Z0
 	VMOVUPS   Z0, K1, (DI)(SI*4)
 
-done264:
+done269:
 	ADDQ $0x04, DX
 	CMPQ DX, BX
-	JBE  row261
+	JBE  row266
 	MOVB $0x01, ret+40(FP)
 	VZEROUPPER
 	RET
 
-bad260:
+bad265:
 	MOVB $0x00, ret+40(FP)
 	VZEROUPPER
 	RET
@@ -9389,10 +9533,10 @@ TEXT ·compareAVX512F32(SB), NOSPLIT, $0-65
 	MOVQ         count+8(FP), BX
 	LEAQ         -4(DX)(BX*4), BX
 
-row266:
+row271:
 	MOVL  (DX), SI
 	CMPL  SI, (BX)
-	JA    bad265
+	JA    bad270
 	MOVQ  ownArg+16(FP), DI
 	MOVQ  40(DI), R8
 	IMULQ SI, R8
@@ -9420,9 +9564,9 @@ row266:
 	LEAQ  (R11)(R12*4), R11
 	MOVQ  $0x00000000, SI
 	CMPQ  SI, CX
-	JAE   tail268
+	JAE   tail273
 
-vector267:
+vector272:
 	VMOVUPS (R9)(SI*4), Z1
 	VMOVUPS (R10)(SI*4), Z2
 	VSUBPS  Z2, Z1, Z1
@@ -9434,11 +9578,11 @@ vector267:
 	VMOVUPS Z2, (R8)(SI*4)
 	ADDQ    $0x10, SI
 	CMPQ    SI, CX
-	JB      vector267
+	JB      vector272
 
-tail268:
+tail273:
 	CMPQ      SI, AX
-	JAE       done269
+	JAE       done274
 	VMOVUPS.Z (R9)(SI*4), K1, Z1
 	VMOVUPS.Z (R10)(SI*4), K1, Z2
 	VSUBPS    Z2, Z1, Z1
@@ -9449,15 +9593,15 @@ tail268:
 	VMOVUPS   Z1, K1, (DI)(SI*4)
 	VMOVUPS   Z2, K1, (R8)(SI*4)
 
-done269:
+done274:
 	ADDQ $0x04, DX
 	CMPQ DX, BX
-	JBE  row266
+	JBE  row271
 	MOVB $0x01, ret+64(FP)
 	VZEROUPPER
 	RET
 
-bad265:
+bad270:
 	MOVB $0x00, ret+64(FP)
 	VZEROUPPER
 	RET
@@ -9478,10 +9622,10 @@ TEXT ·sumPeakAVX512F32(SB), NOSPLIT, $0-49
 	MOVQ  count+8(FP), BX
 	LEAQ  -4(DX)(BX*4), BX
 
-row271:
+row276:
 	MOVL   (DX), SI
 	CMPL   SI, (BX)
-	JA     bad270
+	JA     bad275
 	MOVQ   dstArg+16(FP), DI
 	MOVQ   40(DI), R8
 	IMULQ  SI, R8
@@ -9500,9 +9644,9 @@ row271:
 	VXORPS Z0, Z0, Z0
 	MOVQ   $0x00000000, R10
 	CMPQ   R10, CX
-	JAE    tail273
+	JAE    tail278
 
-vector272:
+vector277:
 	VMOVUPS (R8)(R10*4), Z1
 	VMOVUPS (R9)(R10*4), Z2
 	VADDPS  Z2, Z1, Z1
@@ -9512,11 +9656,11 @@ vector272:
 	VMOVUPS Z1, (DI)(R10*4)
 	ADDQ    $0x10, R10
 	CMPQ    R10, CX
-	JB      vector272
+	JB      vector277
 
-tail273:
+tail278:
 	CMPQ      R10, AX
-	JAE       done274
+	JAE       done279
 	VMOVUPS.Z (R8)(R10*4), K1, Z1
 	VMOVUPS.Z (R9)(R10*4), K1, Z2
 	VADDPS    Z2, Z1, Z1
@@ -9526,7 +9670,7 @@ tail273:
 	VMOVAPS   Z0, Z0
 	VMOVUPS   Z1, K1, (DI)(R10*4)
 
-done274:
+done279:
 	VSHUFF32X4 $0x4e, Z0, Z0, Z1
 	VPMAXSD    Z0, Z1, Z0
 	VSHUFF32X4 $0xb1, Z0, Z0, Z1
@@ -9539,12 +9683,12 @@ done274:
 	VMOVSS     X0, (DI)(SI*4)
 	ADDQ       $0x04, DX
 	CMPQ       DX, BX
-	JBE        row271
+	JBE        row276
 	MOVB       $0x01, ret+48(FP)
 	VZEROUPPER
 	RET
 
-bad270:
+bad275:
 	MOVB $0x00, ret+48(FP)
 	VZEROUPPER
 	RET
@@ -9552,77 +9696,6 @@ bad270:
 // func peakAVX512F32(rows *int32, count int, aArg uintptr, peakArg uintptr) bool
 // Requires: AVX, AVX512F, BMI2
 TEXT ·peakAVX512F32(SB), NOSPLIT, $0-33
-	MOVQ  aArg+16(FP), AX
-	MOVQ  32(AX), AX
-	MOVQ  AX, CX
-	MOVQ  AX, DX
-	ANDQ  $-16, CX
-	SUBQ  CX, DX
-	MOVQ  $-1, BX
-	BZHIQ DX, BX, BX
-	KMOVW BX, K1
-	MOVQ  rows+0(FP), DX
-	MOVQ  count+8(FP), BX
-	LEAQ  -4(DX)(BX*4), BX
-
-row276:
-	MOVL   (DX), SI
-	CMPL   SI, (BX)
-	JA     bad275
-	MOVQ   aArg+16(FP), DI
-	MOVQ   40(DI), R8
-	IMULQ  SI, R8
-	MOVQ   (DI), DI
-	LEAQ   (DI)(R8*4), DI
-	VXORPS Z0, Z0, Z0
-	MOVQ   $0x00000000, R8
-	CMPQ   R8, CX
-	JAE    tail278
-
-vector277:
-	VMOVUPS (DI)(R8*4), Z1
-	VANDPS  splat7fffffff7fffffff<>+0(SB), Z1, Z1
-	VPMAXSD Z0, Z1, Z0
-	VMOVAPS Z0, Z0
-	ADDQ    $0x10, R8
-	CMPQ    R8, CX
-	JB      vector277
-
-tail278:
-	CMPQ      R8, AX
-	JAE       done279
-	VMOVUPS.Z (DI)(R8*4), K1, Z1
-	VANDPS    splat7fffffff7fffffff<>+0(SB), Z1, Z1
-	VPMAXSD   Z0, Z1, Z1
-	VBLENDMPS Z1, Z0, K1, Z0
-	VMOVAPS   Z0, Z0
-
-done279:
-	VSHUFF32X4 $0x4e, Z0, Z0, Z1
-	VPMAXSD    Z0, Z1, Z0
-	VSHUFF32X4 $0xb1, Z0, Z0, Z1
-	VPMAXSD    Z0, Z1, Z0
-	VPERMILPS  $0x4e, Z0, Z1
-	VPMAXSD    Z0, Z1, Z0
-	VPERMILPS  $0xb1, Z0, Z1
-	VPMAXSD    Z0, Z1, Z0
-	MOVQ       peakArg+24(FP), DI
-	VMOVSS     X0, (DI)(SI*4)
-	ADDQ       $0x04, DX
-	CMPQ       DX, BX
-	JBE        row276
-	MOVB       $0x01, ret+32(FP)
-	VZEROUPPER
-	RET
-
-bad275:
-	MOVB $0x00, ret+32(FP)
-	VZEROUPPER
-	RET
-
-// func dotAVX512F32(rows *int32, count int, aArg uintptr, bArg uintptr, dotArg uintptr) bool
-// Requires: AVX, AVX512F, BMI2
-TEXT ·dotAVX512F32(SB), NOSPLIT, $0-41
 	MOVQ  aArg+16(FP), AX
 	MOVQ  32(AX), AX
 	MOVQ  AX, CX
@@ -9645,6 +9718,77 @@ row281:
 	IMULQ  SI, R8
 	MOVQ   (DI), DI
 	LEAQ   (DI)(R8*4), DI
+	VXORPS Z0, Z0, Z0
+	MOVQ   $0x00000000, R8
+	CMPQ   R8, CX
+	JAE    tail283
+
+vector282:
+	VMOVUPS (DI)(R8*4), Z1
+	VANDPS  splat7fffffff7fffffff<>+0(SB), Z1, Z1
+	VPMAXSD Z0, Z1, Z0
+	VMOVAPS Z0, Z0
+	ADDQ    $0x10, R8
+	CMPQ    R8, CX
+	JB      vector282
+
+tail283:
+	CMPQ      R8, AX
+	JAE       done284
+	VMOVUPS.Z (DI)(R8*4), K1, Z1
+	VANDPS    splat7fffffff7fffffff<>+0(SB), Z1, Z1
+	VPMAXSD   Z0, Z1, Z1
+	VBLENDMPS Z1, Z0, K1, Z0
+	VMOVAPS   Z0, Z0
+
+done284:
+	VSHUFF32X4 $0x4e, Z0, Z0, Z1
+	VPMAXSD    Z0, Z1, Z0
+	VSHUFF32X4 $0xb1, Z0, Z0, Z1
+	VPMAXSD    Z0, Z1, Z0
+	VPERMILPS  $0x4e, Z0, Z1
+	VPMAXSD    Z0, Z1, Z0
+	VPERMILPS  $0xb1, Z0, Z1
+	VPMAXSD    Z0, Z1, Z0
+	MOVQ       peakArg+24(FP), DI
+	VMOVSS     X0, (DI)(SI*4)
+	ADDQ       $0x04, DX
+	CMPQ       DX, BX
+	JBE        row281
+	MOVB       $0x01, ret+32(FP)
+	VZEROUPPER
+	RET
+
+bad280:
+	MOVB $0x00, ret+32(FP)
+	VZEROUPPER
+	RET
+
+// func dotAVX512F32(rows *int32, count int, aArg uintptr, bArg uintptr, dotArg uintptr) bool
+// Requires: AVX, AVX512F, BMI2
+TEXT ·dotAVX512F32(SB), NOSPLIT, $0-41
+	MOVQ  aArg+16(FP), AX
+	MOVQ  32(AX), AX
+	MOVQ  AX, CX
+	MOVQ  AX, DX
+	ANDQ  $-16, CX
+	SUBQ  CX, DX
+	MOVQ  $-1, BX
+	BZHIQ DX, BX, BX
+	KMOVW BX, K1
+	MOVQ  rows+0(FP), DX
+	MOVQ  count+8(FP), BX
+	LEAQ  -4(DX)(BX*4), BX
+
+row286:
+	MOVL   (DX), SI
+	CMPL   SI, (BX)
+	JA     bad285
+	MOVQ   aArg+16(FP), DI
+	MOVQ   40(DI), R8
+	IMULQ  SI, R8
+	MOVQ   (DI), DI
+	LEAQ   (DI)(R8*4), DI
 	MOVQ   bArg+24(FP), R8
 	MOVQ   40(R8), R9
 	IMULQ  SI, R9
@@ -9653,9 +9797,9 @@ row281:
 	VXORPS Z0, Z0, Z0
 	MOVQ   $0x00000000, R9
 	CMPQ   R9, CX
-	JAE    tail283
+	JAE    tail288
 
-vector282:
+vector287:
 	VMOVUPS (DI)(R9*4), Z1
 	VMOVUPS (R8)(R9*4), Z2
 	VMULPS  Z2, Z1, Z1
@@ -9663,11 +9807,11 @@ vector282:
 	VMOVAPS Z0, Z0
 	ADDQ    $0x10, R9
 	CMPQ    R9, CX
-	JB      vector282
+	JB      vector287
 
-tail283:
+tail288:
 	CMPQ      R9, AX
-	JAE       done284
+	JAE       done289
 	VMOVUPS.Z (DI)(R9*4), K1, Z1
 	VMOVUPS.Z (R8)(R9*4), K1, Z2
 	VMULPS    Z2, Z1, Z1
@@ -9675,7 +9819,7 @@ tail283:
 	VBLENDMPS Z1, Z0, K1, Z0
 	VMOVAPS   Z0, Z0
 
-done284:
+done289:
 	VSHUFF32X4 $0x4e, Z0, Z0, Z1
 	VADDPS     Z0, Z1, Z0
 	VSHUFF32X4 $0xb1, Z0, Z0, Z1
@@ -9688,12 +9832,12 @@ done284:
 	VMOVSS     X0, (DI)(SI*4)
 	ADDQ       $0x04, DX
 	CMPQ       DX, BX
-	JBE        row281
+	JBE        row286
 	MOVB       $0x01, ret+40(FP)
 	VZEROUPPER
 	RET
 
-bad280:
+bad285:
 	MOVB $0x00, ret+40(FP)
 	VZEROUPPER
 	RET
@@ -9715,10 +9859,10 @@ TEXT ·descendAVX512F32(SB), NOSPLIT, $0-73
 	MOVQ         count+8(FP), BX
 	LEAQ         -4(DX)(BX*4), BX
 
-row286:
+row291:
 	MOVL   (DX), SI
 	CMPL   SI, (BX)
-	JA     bad285
+	JA     bad290
 	MOVQ   vArg+16(FP), DI
 	MOVQ   40(DI), R8
 	IMULQ  SI, R8
@@ -9743,9 +9887,9 @@ row286:
 	VXORPS Z2, Z2, Z2
 	MOVQ   $0x00000000, R11
 	CMPQ   R11, CX
-	JAE    tail288
+	JAE    tail293
 
-vector287:
+vector292:
 	VMOVUPS      (R9)(R11*4), Z3
 	VMOVUPS      (R10)(R11*4), Z4
 	VADDPS       Z4, Z3, Z3
@@ -9763,11 +9907,11 @@ vector287:
 	VMOVUPS      Z5, (R8)(R11*4)
 	ADDQ         $0x10, R11
 	CMPQ         R11, CX
-	JB           vector287
+	JB           vector292
 
-tail288:
+tail293:
 	CMPQ         R11, AX
-	JAE          done289
+	JAE          done294
 	VMOVUPS.Z    (R9)(R11*4), K1, Z3
 	VMOVUPS.Z    (R10)(R11*4), K1, Z4
 	VADDPS       Z4, Z3, Z3
@@ -9786,7 +9930,7 @@ tail288:
 	VMOVUPS      Z5, K1, (DI)(R11*4)
 	VMOVUPS      Z5, K1, (R8)(R11*4)
 
-done289:
+done294:
 	VSHUFF32X4 $0x4e, Z1, Z1, Z3
 	VPMAXSD    Z1, Z3, Z1
 	VSHUFF32X4 $0xb1, Z1, Z1, Z3
@@ -9809,12 +9953,12 @@ done289:
 	VMOVSS     X2, (DI)(SI*4)
 	ADDQ       $0x04, DX
 	CMPQ       DX, BX
-	JBE        row286
+	JBE        row291
 	MOVB       $0x01, ret+72(FP)
 	VZEROUPPER
 	RET
 
-bad285:
+bad290:
 	MOVB $0x00, ret+72(FP)
 	VZEROUPPER
 	RET
@@ -9835,10 +9979,10 @@ TEXT ·glideAVX512F32(SB), NOSPLIT, $0-73
 	MOVQ  count+8(FP), BX
 	LEAQ  -4(DX)(BX*4), BX
 
-row291:
+row296:
 	MOVL         (DX), SI
 	CMPL         SI, (BX)
-	JA           bad290
+	JA           bad295
 	MOVQ         vArg+16(FP), DI
 	MOVQ         40(DI), R8
 	IMULQ        SI, R8
@@ -9866,9 +10010,9 @@ row291:
 	VXORPS       Z2, Z2, Z2
 	MOVQ         $0x00000000, R11
 	CMPQ         R11, CX
-	JAE          tail293
+	JAE          tail298
 
-vector292:
+vector297:
 	VMOVUPS      (DI)(R11*4), Z3
 	VMOVUPS      (R9)(R11*4), Z4
 	VMOVUPS      (R8)(R11*4), Z5
@@ -9886,11 +10030,11 @@ vector292:
 	VMOVUPS      Z3, (R9)(R11*4)
 	ADDQ         $0x10, R11
 	CMPQ         R11, CX
-	JB           vector292
+	JB           vector297
 
-tail293:
+tail298:
 	CMPQ         R11, AX
-	JAE          done294
+	JAE          done299
 	VMOVUPS.Z    (DI)(R11*4), K1, Z3
 	VMOVUPS.Z    (R9)(R11*4), K1, Z4
 	VMOVUPS.Z    (R8)(R11*4), K1, Z5
@@ -9908,7 +10052,7 @@ tail293:
 	VMOVUPS      Z5, K1, (R8)(R11*4)
 	VMOVUPS      Z1, K1, (R9)(R11*4)
 
-done294:
+done299:
 	VSHUFF32X4 $0x4e, Z2, Z2, Z0
 	VPMAXSD    Z2, Z0, Z0
 	VSHUFF32X4 $0xb1, Z0, Z0, Z1
@@ -9921,12 +10065,12 @@ done294:
 	VMOVSS     X0, (DI)(SI*4)
 	ADDQ       $0x04, DX
 	CMPQ       DX, BX
-	JBE        row291
+	JBE        row296
 	MOVB       $0x01, ret+72(FP)
 	VZEROUPPER
 	RET
 
-bad290:
+bad295:
 	MOVB $0x00, ret+72(FP)
 	VZEROUPPER
 	RET
@@ -9948,26 +10092,26 @@ TEXT ·decodeAVX512F32(SB), NOSPLIT, $0-33
 	MOVQ         srcArg+16(FP), BX
 	MOVQ         $0x00000000, SI
 	CMPQ         SI, CX
-	JAE          tail297
+	JAE          tail302
 
-vector296:
+vector301:
 	VPMOVZXBD   (BX)(SI*1), Z2
 	VCVTDQ2PS   Z2, Z2
 	VFMADD213PS Z1, Z0, Z2
 	VMOVUPS     Z2, (DX)(SI*4)
 	ADDQ        $0x10, SI
 	CMPQ        SI, CX
-	JB          vector296
+	JB          vector301
 
-tail297:
+tail302:
 	CMPQ        SI, AX
-	JAE         done298
+	JAE         done303
 	VPMOVZXBD.Z (BX)(SI*1), K1, Z2
 	VCVTDQ2PS   Z2, Z2
 	VFMADD213PS Z1, Z0, Z2
 	VMOVUPS     Z2, K1, (DX)(SI*4)
 
-done298:
+done303:
 	MOVB $0x01, ret+32(FP)
 	VZEROUPPER
 	RET
@@ -9992,9 +10136,9 @@ TEXT ·sgdAVX512F32(SB), NOSPLIT, $0-33
 	MOVQ         gArg+16(FP), BX
 	MOVQ         $0x00000000, SI
 	CMPQ         SI, CX
-	JAE          tail301
+	JAE          tail306
 
-vector300:
+vector305:
 	VMOVUPS     (DX)(SI*4), Z2
 	VMOVUPS     (BX)(SI*4), Z3
 	VMULPS      Z3, Z0, Z3
@@ -10003,11 +10147,11 @@ vector300:
 	VMOVUPS     Z2, (DX)(SI*4)
 	ADDQ        $0x10, SI
 	CMPQ        SI, CX
-	JB          vector300
+	JB          vector305
 
-tail301:
+tail306:
 	CMPQ        SI, AX
-	JAE         done302
+	JAE         done307
 	VMOVUPS.Z   (DX)(SI*4), K1, Z2
 	VMOVUPS.Z   (BX)(SI*4), K1, Z3
 	VMULPS      Z3, Z0, Z0
@@ -10015,7 +10159,7 @@ tail301:
 	VSUBPS      Z0, Z2, Z0
 	VMOVUPS     Z0, K1, (DX)(SI*4)
 
-done302:
+done307:
 	MOVB $0x01, ret+32(FP)
 	VZEROUPPER
 	RET
@@ -10047,9 +10191,9 @@ TEXT ·adamAVX512F32(SB), NOSPLIT, $0-73
 	MOVQ         gArg+32(FP), DI
 	MOVQ         $0x00000000, R8
 	CMPQ         R8, CX
-	JAE          tail305
+	JAE          tail310
 
-vector304:
+vector309:
 	VMOVUPS     (DX)(R8*4), Z7
 	VMOVUPS     (BX)(R8*4), Z8
 	VMOVUPS     (DI)(R8*4), Z9
@@ -10074,11 +10218,11 @@ vector304:
 	VMOVUPS     Z9, (SI)(R8*4)
 	ADDQ        $0x10, R8
 	CMPQ        R8, CX
-	JB          vector304
+	JB          vector309
 
-tail305:
+tail310:
 	CMPQ        R8, AX
-	JAE         done306
+	JAE         done311
 	VMOVUPS.Z   (DX)(R8*4), K1, Z7
 	VMOVUPS.Z   (BX)(R8*4), K1, Z8
 	VMOVUPS.Z   (DI)(R8*4), K1, Z9
@@ -10102,7 +10246,7 @@ tail305:
 	VMOVUPS     Z1, K1, (BX)(R8*4)
 	VMOVUPS     Z2, K1, (SI)(R8*4)
 
-done306:
+done311:
 	MOVB $0x01, ret+72(FP)
 	VZEROUPPER
 	RET
@@ -10128,10 +10272,10 @@ TEXT ·clipAVX512F32(SB), NOSPLIT, $0-33
 	MOVQ         count+8(FP), BX
 	LEAQ         -4(DX)(BX*4), BX
 
-row308:
+row313:
 	MOVL  (DX), SI
 	CMPL  SI, (BX)
-	JA    bad307
+	JA    bad312
 	MOVQ  vArg+16(FP), DI
 	MOVQ  40(DI), R8
 	IMULQ SI, R8
@@ -10139,34 +10283,34 @@ row308:
 	LEAQ  (DI)(R8*4), DI
 	MOVQ  $0x00000000, SI
 	CMPQ  SI, CX
-	JAE   tail310
+	JAE   tail315
 
-vector309:
+vector314:
 	VMOVUPS (DI)(SI*4), Z2
 	VMAXPS  Z2, Z1, Z2
 	VMINPS  Z2, Z0, Z2
 	VMOVUPS Z2, (DI)(SI*4)
 	ADDQ    $0x10, SI
 	CMPQ    SI, CX
-	JB      vector309
+	JB      vector314
 
-tail310:
+tail315:
 	CMPQ      SI, AX
-	JAE       done311
+	JAE       done316
 	VMOVUPS.Z (DI)(SI*4), K1, Z2
 	VMAXPS    Z2, Z1, Z2
 	VMINPS    Z2, Z0, Z2
 	VMOVUPS   Z2, K1, (DI)(SI*4)
 
-done311:
+done316:
 	ADDQ $0x04, DX
 	CMPQ DX, BX
-	JBE  row308
+	JBE  row313
 	MOVB $0x01, ret+32(FP)
 	VZEROUPPER
 	RET
 
-bad307:
+bad312:
 	MOVB $0x00, ret+32(FP)
 	VZEROUPPER
 	RET
@@ -10189,10 +10333,10 @@ TEXT ·leakAVX512F32(SB), NOSPLIT, $0-81
 	MOVQ         count+8(FP), BX
 	LEAQ         -4(DX)(BX*4), BX
 
-row313:
+row318:
 	MOVL   (DX), SI
 	CMPL   SI, (BX)
-	JA     bad312
+	JA     bad317
 	MOVQ   gArg+16(FP), DI
 	MOVQ   40(DI), R8
 	IMULQ  SI, R8
@@ -10226,9 +10370,9 @@ row313:
 	VXORPS Z2, Z2, Z2
 	MOVQ   $0x00000000, R13
 	CMPQ   R13, CX
-	JAE    tail315
+	JAE    tail320
 
-vector314:
+vector319:
 	VMOVUPS     (R12)(R13*4), Z3
 	VMOVUPS     (R8)(R13*4), Z4
 	VMOVUPS     (R9)(R13*4), Z5
@@ -10250,11 +10394,11 @@ vector314:
 	VMOVUPS     Z3, (DI)(R13*4)
 	ADDQ        $0x10, R13
 	CMPQ        R13, CX
-	JB          vector314
+	JB          vector319
 
-tail315:
+tail320:
 	CMPQ        R13, AX
-	JAE         done316
+	JAE         done321
 	VMOVUPS.Z   (R12)(R13*4), K1, Z3
 	VMOVUPS.Z   (R8)(R13*4), K1, Z4
 	VMOVUPS.Z   (R9)(R13*4), K1, Z5
@@ -10276,7 +10420,7 @@ tail315:
 	VMOVAPS     Z2, Z2
 	VMOVUPS     Z3, K1, (DI)(R13*4)
 
-done316:
+done321:
 	VSHUFF32X4 $0x4e, Z2, Z2, Z3
 	VPMAXSD    Z2, Z3, Z2
 	VSHUFF32X4 $0xb1, Z2, Z2, Z3
@@ -10289,12 +10433,12 @@ done316:
 	VMOVSS     X2, (DI)(SI*4)
 	ADDQ       $0x04, DX
 	CMPQ       DX, BX
-	JBE        row313
+	JBE        row318
 	MOVB       $0x01, ret+80(FP)
 	VZEROUPPER
 	RET
 
-bad312:
+bad317:
 	MOVB $0x00, ret+80(FP)
 	VZEROUPPER
 	RET
@@ -10318,10 +10462,10 @@ TEXT ·relaxAVX512F32(SB), NOSPLIT, $0-105
 	MOVQ         count+8(FP), BX
 	LEAQ         -4(DX)(BX*4), BX
 
-row318:
+row323:
 	MOVL   (DX), SI
 	CMPL   SI, (BX)
-	JA     bad317
+	JA     bad322
 	MOVQ   sArg+16(FP), DI
 	MOVQ   40(DI), R8
 	IMULQ  SI, R8
@@ -10361,9 +10505,9 @@ row318:
 	VXORPS Z4, Z4, Z4
 	MOVQ   $0x00000000, R14
 	CMPQ   R14, CX
-	JAE    tail320
+	JAE    tail325
 
-vector319:
+vector324:
 	VMOVUPS      (DI)(R14*4), Z5
 	VMOVUPS      (R11)(R14*4), Z6
 	VMOVUPS      (R12)(R14*4), Z7
@@ -10398,11 +10542,11 @@ vector319:
 	VMOVUPS      Z5, (R10)(R14*4)
 	ADDQ         $0x10, R14
 	CMPQ         R14, CX
-	JB           vector319
+	JB           vector324
 
-tail320:
+tail325:
 	CMPQ         R14, AX
-	JAE          done321
+	JAE          done326
 	VMOVUPS.Z    (DI)(R14*4), K1, Z5
 	VMOVUPS.Z    (R11)(R14*4), K1, Z6
 	VMOVUPS.Z    (R12)(R14*4), K1, Z7
@@ -10438,7 +10582,7 @@ tail320:
 	VMOVUPS      Z6, K1, (R9)(R14*4)
 	VMOVUPS      Z5, K1, (R10)(R14*4)
 
-done321:
+done326:
 	VSHUFF32X4 $0x4e, Z3, Z3, Z5
 	VPMAXSD    Z3, Z5, Z3
 	VSHUFF32X4 $0xb1, Z3, Z3, Z5
@@ -10461,12 +10605,12 @@ done321:
 	VMOVSS     X4, (DI)(SI*4)
 	ADDQ       $0x04, DX
 	CMPQ       DX, BX
-	JBE        row318
+	JBE        row323
 	MOVB       $0x01, ret+104(FP)
 	VZEROUPPER
 	RET
 
-bad317:
+bad322:
 	MOVB $0x00, ret+104(FP)
 	VZEROUPPER
 	RET
@@ -10487,10 +10631,10 @@ TEXT ·ascendAVX512F32(SB), NOSPLIT, $0-49
 	MOVQ  count+8(FP), BX
 	LEAQ  -4(DX)(BX*4), BX
 
-row323:
+row328:
 	MOVL         (DX), SI
 	CMPL         SI, (BX)
-	JA           bad322
+	JA           bad327
 	MOVQ         lambdaArg+16(FP), DI
 	MOVQ         40(DI), R8
 	IMULQ        SI, R8
@@ -10510,9 +10654,9 @@ row323:
 	VBROADCASTSS (R10)(SI*4), Z0
 	MOVQ         $0x00000000, SI
 	CMPQ         SI, CX
-	JAE          tail325
+	JAE          tail330
 
-vector324:
+vector329:
 	VMOVUPS     (DI)(SI*4), Z1
 	VMOVUPS     (R8)(SI*4), Z2
 	VMOVUPS     (R9)(SI*4), Z3
@@ -10521,11 +10665,11 @@ vector324:
 	VMOVUPS     Z2, (DI)(SI*4)
 	ADDQ        $0x10, SI
 	CMPQ        SI, CX
-	JB          vector324
+	JB          vector329
 
-tail325:
+tail330:
 	CMPQ        SI, AX
-	JAE         done326
+	JAE         done331
 	VMOVUPS.Z   (DI)(SI*4), K1, Z1
 	VMOVUPS.Z   (R8)(SI*4), K1, Z2
 	VMOVUPS.Z   (R9)(SI*4), K1, Z3
@@ -10533,15 +10677,15 @@ tail325:
 	VFMADD213PS Z1, Z0, Z2
 	VMOVUPS     Z2, K1, (DI)(SI*4)
 
-done326:
+done331:
 	ADDQ $0x04, DX
 	CMPQ DX, BX
-	JBE  row323
+	JBE  row328
 	MOVB $0x01, ret+48(FP)
 	VZEROUPPER
 	RET
 
-bad322:
+bad327:
 	MOVB $0x00, ret+48(FP)
 	VZEROUPPER
 	RET
@@ -10563,10 +10707,10 @@ TEXT ·competeAVX512F32(SB), NOSPLIT, $0-49
 	MOVQ         count+8(FP), BX
 	LEAQ         -4(DX)(BX*4), BX
 
-row328:
+row333:
 	MOVL  (DX), SI
 	CMPL  SI, (BX)
-	JA    bad327
+	JA    bad332
 	MOVQ  bestArg+16(FP), DI
 	MOVQ  40(DI), R8
 	IMULQ SI, R8
@@ -10584,9 +10728,9 @@ row328:
 	LEAQ  (R9)(R10*4), R9
 	MOVQ  $0x00000000, SI
 	CMPQ  SI, CX
-	JAE   tail330
+	JAE   tail335
 
-vector329:
+vector334:
 	VMOVUPS   (DI)(SI*4), Z1
 	VMOVUPS   (R9)(SI*4), Z2
 	VMAXPS    Z2, Z1, Z3
@@ -10599,11 +10743,11 @@ vector329:
 	VMOVUPS   Z1, (R8)(SI*4)
 	ADDQ      $0x10, SI
 	CMPQ      SI, CX
-	JB        vector329
+	JB        vector334
 
-tail330:
+tail335:
 	CMPQ      SI, AX
-	JAE       done331
+	JAE       done336
 	VMOVUPS.Z (DI)(SI*4), K1, Z1
 	VMOVUPS.Z (R9)(SI*4), K1, Z2
 	VMAXPS    Z2, Z1, Z3
@@ -10615,15 +10759,15 @@ tail330:
 	VMOVUPS   Z3, K1, (DI)(SI*4)
 	VMOVUPS   Z1, K1, (R8)(SI*4)
 
-done331:
+done336:
 	ADDQ $0x04, DX
 	CMPQ DX, BX
-	JBE  row328
+	JBE  row333
 	MOVB $0x01, ret+48(FP)
 	VZEROUPPER
 	RET
 
-bad327:
+bad332:
 	MOVB $0x00, ret+48(FP)
 	VZEROUPPER
 	RET
@@ -10645,10 +10789,10 @@ TEXT ·awardAVX512F32(SB), NOSPLIT, $0-49
 	MOVQ         count+8(FP), BX
 	LEAQ         -4(DX)(BX*4), BX
 
-row333:
+row338:
 	MOVL  (DX), SI
 	CMPL  SI, (BX)
-	JA    bad332
+	JA    bad337
 	MOVQ  dstArg+16(FP), DI
 	MOVQ  40(DI), R8
 	IMULQ SI, R8
@@ -10666,9 +10810,9 @@ row333:
 	LEAQ  (R9)(R10*4), R9
 	MOVQ  $0x00000000, SI
 	CMPQ  SI, CX
-	JAE   tail335
+	JAE   tail340
 
-vector334:
+vector339:
 	VMOVUPS   (DI)(SI*4), Z1
 	VMOVUPS   (R8)(SI*4), Z2
 	VMOVUPS   (R9)(SI*4), Z3
@@ -10679,11 +10823,11 @@ vector334:
 	VMOVUPS   Z1, (DI)(SI*4)
 	ADDQ      $0x10, SI
 	CMPQ      SI, CX
-	JB        vector334
+	JB        vector339
 
-tail335:
+tail340:
 	CMPQ      SI, AX
-	JAE       done336
+	JAE       done341
 	VMOVUPS.Z (DI)(SI*4), K1, Z1
 	VMOVUPS.Z (R8)(SI*4), K1, Z2
 	VMOVUPS.Z (R9)(SI*4), K1, Z3
@@ -10693,15 +10837,15 @@ tail335:
 	VADDPS    Z2, Z1, Z1
 	VMOVUPS   Z1, K1, (DI)(SI*4)
 
-done336:
+done341:
 	ADDQ $0x04, DX
 	CMPQ DX, BX
-	JBE  row333
+	JBE  row338
 	MOVB $0x01, ret+48(FP)
 	VZEROUPPER
 	RET
 
-bad332:
+bad337:
 	MOVB $0x00, ret+48(FP)
 	VZEROUPPER
 	RET
@@ -10721,20 +10865,20 @@ TEXT ·vecFillAVX512F32(SB), NOSPLIT, $0-25
 	MOVQ         dstArg+8(FP), DX
 	MOVQ         $0x00000000, BX
 	CMPQ         BX, CX
-	JAE          tail339
+	JAE          tail344
 
-vector338:
+vector343:
 	VMOVUPS Z0, (DX)(BX*4)
 	ADDQ    $0x10, BX
 	CMPQ    BX, CX
-	JB      vector338
+	JB      vector343
 
-tail339:
+tail344:
 	CMPQ    BX, AX
-	JAE     done340
+	JAE     done345
 	VMOVUPS Z0, K1, (DX)(BX*4)
 
-done340:
+done345:
 	MOVB $0x01, ret+24(FP)
 	VZEROUPPER
 	RET
@@ -10758,24 +10902,24 @@ TEXT ·vecScaleAVX512F32(SB), NOSPLIT, $0-33
 	MOVQ         xArg+16(FP), BX
 	MOVQ         $0x00000000, SI
 	CMPQ         SI, CX
-	JAE          tail343
+	JAE          tail348
 
-vector342:
+vector347:
 	VMOVUPS (BX)(SI*4), Z1
 	VMULPS  Z1, Z0, Z1
 	VMOVUPS Z1, (DX)(SI*4)
 	ADDQ    $0x10, SI
 	CMPQ    SI, CX
-	JB      vector342
+	JB      vector347
 
-tail343:
+tail348:
 	CMPQ      SI, AX
-	JAE       done344
+	JAE       done349
 	VMOVUPS.Z (BX)(SI*4), K1, Z1
 	VMULPS    Z1, Z0, Z0
 	VMOVUPS   Z0, K1, (DX)(SI*4)
 
-done344:
+done349:
 	MOVB $0x01, ret+32(FP)
 	VZEROUPPER
 	RET
@@ -10799,24 +10943,24 @@ TEXT ·vecShiftAVX512F32(SB), NOSPLIT, $0-33
 	MOVQ         xArg+16(FP), BX
 	MOVQ         $0x00000000, SI
 	CMPQ         SI, CX
-	JAE          tail347
+	JAE          tail352
 
-vector346:
+vector351:
 	VMOVUPS (BX)(SI*4), Z1
 	VADDPS  Z0, Z1, Z1
 	VMOVUPS Z1, (DX)(SI*4)
 	ADDQ    $0x10, SI
 	CMPQ    SI, CX
-	JB      vector346
+	JB      vector351
 
-tail347:
+tail352:
 	CMPQ      SI, AX
-	JAE       done348
+	JAE       done353
 	VMOVUPS.Z (BX)(SI*4), K1, Z1
 	VADDPS    Z0, Z1, Z0
 	VMOVUPS   Z0, K1, (DX)(SI*4)
 
-done348:
+done353:
 	MOVB $0x01, ret+32(FP)
 	VZEROUPPER
 	RET
@@ -10841,26 +10985,26 @@ TEXT ·vecAddAVX512F32(SB), NOSPLIT, $0-41
 	MOVQ         yArg+24(FP), SI
 	MOVQ         $0x00000000, DI
 	CMPQ         DI, CX
-	JAE          tail351
+	JAE          tail356
 
-vector350:
+vector355:
 	VMOVUPS     (BX)(DI*4), Z1
 	VMOVUPS     (SI)(DI*4), Z2
 	VFMADD213PS Z1, Z0, Z2
 	VMOVUPS     Z2, (DX)(DI*4)
 	ADDQ        $0x10, DI
 	CMPQ        DI, CX
-	JB          vector350
+	JB          vector355
 
-tail351:
+tail356:
 	CMPQ        DI, AX
-	JAE         done352
+	JAE         done357
 	VMOVUPS.Z   (BX)(DI*4), K1, Z1
 	VMOVUPS.Z   (SI)(DI*4), K1, Z2
 	VFMADD213PS Z1, Z0, Z2
 	VMOVUPS     Z2, K1, (DX)(DI*4)
 
-done352:
+done357:
 	MOVB $0x01, ret+40(FP)
 	VZEROUPPER
 	RET
@@ -10884,9 +11028,9 @@ TEXT ·vecMulAVX512F32(SB), NOSPLIT, $0-33
 	MOVQ  yArg+24(FP), SI
 	MOVQ  $0x00000000, DI
 	CMPQ  DI, CX
-	JAE   tail355
+	JAE   tail360
 
-vector354:
+vector359:
 	VMOVUPS   (BX)(DI*4), Z0
 	VMOVUPS   (SI)(DI*4), Z1
 	VMULPS    Z1, Z0, Z2
@@ -10902,11 +11046,11 @@ vector354:
 	VMOVUPS   Z0, (DX)(DI*4)
 	ADDQ      $0x10, DI
 	CMPQ      DI, CX
-	JB        vector354
+	JB        vector359
 
-tail355:
+tail360:
 	CMPQ      DI, AX
-	JAE       done356
+	JAE       done361
 	VMOVUPS.Z (BX)(DI*4), K1, Z0
 	VMOVUPS.Z (SI)(DI*4), K1, Z1
 	VMULPS    Z1, Z0, Z2
@@ -10921,7 +11065,7 @@ tail355:
 	VBLENDMPS Z2, Z0, K2, Z0
 	VMOVUPS   Z0, K1, (DX)(DI*4)
 
-done356:
+done361:
 	MOVB $0x01, ret+32(FP)
 	VZEROUPPER
 	RET
@@ -10945,26 +11089,26 @@ TEXT ·vecDivAVX512F32(SB), NOSPLIT, $0-33
 	MOVQ  yArg+24(FP), SI
 	MOVQ  $0x00000000, DI
 	CMPQ  DI, CX
-	JAE   tail359
+	JAE   tail364
 
-vector358:
+vector363:
 	VMOVUPS (BX)(DI*4), Z0
 	VMOVUPS (SI)(DI*4), Z1
 	VDIVPS  Z1, Z0, Z0
 	VMOVUPS Z0, (DX)(DI*4)
 	ADDQ    $0x10, DI
 	CMPQ    DI, CX
-	JB      vector358
+	JB      vector363
 
-tail359:
+tail364:
 	CMPQ      DI, AX
-	JAE       done360
+	JAE       done365
 	VMOVUPS.Z (BX)(DI*4), K1, Z0
 	VMOVUPS.Z (SI)(DI*4), K1, Z1
 	VDIVPS    Z1, Z0, Z0
 	VMOVUPS   Z0, K1, (DX)(DI*4)
 
-done360:
+done365:
 	MOVB $0x01, ret+32(FP)
 	VZEROUPPER
 	RET
@@ -10988,9 +11132,9 @@ TEXT ·vecMinAVX512F32(SB), NOSPLIT, $0-33
 	MOVQ  yArg+24(FP), SI
 	MOVQ  $0x00000000, DI
 	CMPQ  DI, CX
-	JAE   tail363
+	JAE   tail368
 
-vector362:
+vector367:
 	VMOVUPS   (BX)(DI*4), Z0
 	VMOVUPS   (SI)(DI*4), Z1
 	VMINPS    Z1, Z0, Z1
@@ -10999,11 +11143,11 @@ vector362:
 	VMOVUPS   Z0, (DX)(DI*4)
 	ADDQ      $0x10, DI
 	CMPQ      DI, CX
-	JB        vector362
+	JB        vector367
 
-tail363:
+tail368:
 	CMPQ      DI, AX
-	JAE       done364
+	JAE       done369
 	VMOVUPS.Z (BX)(DI*4), K1, Z0
 	VMOVUPS.Z (SI)(DI*4), K1, Z1
 	VMINPS    Z1, Z0, Z1
@@ -11011,7 +11155,7 @@ tail363:
 	VBLENDMPS Z1, Z0, K2, Z0
 	VMOVUPS   Z0, K1, (DX)(DI*4)
 
-done364:
+done369:
 	MOVB $0x01, ret+32(FP)
 	VZEROUPPER
 	RET
@@ -11035,9 +11179,9 @@ TEXT ·vecMaxAVX512F32(SB), NOSPLIT, $0-33
 	MOVQ  yArg+24(FP), SI
 	MOVQ  $0x00000000, DI
 	CMPQ  DI, CX
-	JAE   tail367
+	JAE   tail372
 
-vector366:
+vector371:
 	VMOVUPS   (BX)(DI*4), Z0
 	VMOVUPS   (SI)(DI*4), Z1
 	VMAXPS    Z1, Z0, Z1
@@ -11046,11 +11190,11 @@ vector366:
 	VMOVUPS   Z0, (DX)(DI*4)
 	ADDQ      $0x10, DI
 	CMPQ      DI, CX
-	JB        vector366
+	JB        vector371
 
-tail367:
+tail372:
 	CMPQ      DI, AX
-	JAE       done368
+	JAE       done373
 	VMOVUPS.Z (BX)(DI*4), K1, Z0
 	VMOVUPS.Z (SI)(DI*4), K1, Z1
 	VMAXPS    Z1, Z0, Z1
@@ -11058,7 +11202,7 @@ tail367:
 	VBLENDMPS Z1, Z0, K2, Z0
 	VMOVUPS   Z0, K1, (DX)(DI*4)
 
-done368:
+done373:
 	MOVB $0x01, ret+32(FP)
 	VZEROUPPER
 	RET
@@ -11081,24 +11225,24 @@ TEXT ·vecAbsAVX512F32(SB), NOSPLIT, $0-25
 	MOVQ  xArg+16(FP), BX
 	MOVQ  $0x00000000, SI
 	CMPQ  SI, CX
-	JAE   tail371
+	JAE   tail376
 
-vector370:
+vector375:
 	VMOVUPS (BX)(SI*4), Z0
 	VANDPS  splat7fffffff7fffffff<>+0(SB), Z0, Z0
 	VMOVUPS Z0, (DX)(SI*4)
 	ADDQ    $0x10, SI
 	CMPQ    SI, CX
-	JB      vector370
+	JB      vector375
 
-tail371:
+tail376:
 	CMPQ      SI, AX
-	JAE       done372
+	JAE       done377
 	VMOVUPS.Z (BX)(SI*4), K1, Z0
 	VANDPS    splat7fffffff7fffffff<>+0(SB), Z0, Z0
 	VMOVUPS   Z0, K1, (DX)(SI*4)
 
-done372:
+done377:
 	MOVB $0x01, ret+24(FP)
 	VZEROUPPER
 	RET
@@ -11121,9 +11265,9 @@ TEXT ·vecSignAVX512F32(SB), NOSPLIT, $0-25
 	MOVQ  xArg+16(FP), BX
 	MOVQ  $0x00000000, SI
 	CMPQ  SI, CX
-	JAE   tail375
+	JAE   tail380
 
-vector374:
+vector379:
 	VMOVUPS   (BX)(SI*4), Z0
 	VCMPPS    $0x11, splat0000000000000000<>+0(SB), Z0, K2
 	VBLENDMPS splatbf800000bf800000<>+0(SB), Z0, K2, Z1
@@ -11132,11 +11276,11 @@ vector374:
 	VMOVUPS   Z0, (DX)(SI*4)
 	ADDQ      $0x10, SI
 	CMPQ      SI, CX
-	JB        vector374
+	JB        vector379
 
-tail375:
+tail380:
 	CMPQ      SI, AX
-	JAE       done376
+	JAE       done381
 	VMOVUPS.Z (BX)(SI*4), K1, Z0
 	VCMPPS    $0x11, splat0000000000000000<>+0(SB), Z0, K2
 	VBLENDMPS splatbf800000bf800000<>+0(SB), Z0, K2, Z1
@@ -11144,7 +11288,7 @@ tail375:
 	VBLENDMPS splat3f8000003f800000<>+0(SB), Z1, K2, Z0
 	VMOVUPS   Z0, K1, (DX)(SI*4)
 
-done376:
+done381:
 	MOVB $0x01, ret+24(FP)
 	VZEROUPPER
 	RET
@@ -11167,24 +11311,24 @@ TEXT ·vecSqrtAVX512F32(SB), NOSPLIT, $0-25
 	MOVQ  xArg+16(FP), BX
 	MOVQ  $0x00000000, SI
 	CMPQ  SI, CX
-	JAE   tail379
+	JAE   tail384
 
-vector378:
+vector383:
 	VMOVUPS (BX)(SI*4), Z0
 	VSQRTPS Z0, Z0
 	VMOVUPS Z0, (DX)(SI*4)
 	ADDQ    $0x10, SI
 	CMPQ    SI, CX
-	JB      vector378
+	JB      vector383
 
-tail379:
+tail384:
 	CMPQ      SI, AX
-	JAE       done380
+	JAE       done385
 	VMOVUPS.Z (BX)(SI*4), K1, Z0
 	VSQRTPS   Z0, Z0
 	VMOVUPS   Z0, K1, (DX)(SI*4)
 
-done380:
+done385:
 	MOVB $0x01, ret+24(FP)
 	VZEROUPPER
 	RET
@@ -11207,10 +11351,10 @@ TEXT ·vecExpAVX512F32(SB), NOSPLIT, $0-25
 	MOVQ  xArg+16(FP), BX
 	MOVQ  $0x00000000, SI
 
-vectors385:
+vectors390:
 	LEAQ         64(SI), DI
 	CMPQ         DI, CX
-	JA           done386
+	JA           done391
 	VMOVUPS      (BX)(SI*4), Z0
 	VMOVUPS      64(BX)(SI*4), Z1
 	VMOVUPS      128(BX)(SI*4), Z2
@@ -11304,13 +11448,13 @@ vectors385:
 	VMULPS       Z3, Z11, Z0
 	VMOVUPS      Z0, 192(DX)(SI*4)
 	MOVQ         DI, SI
-	JMP          vectors385
+	JMP          vectors390
 
-done386:
+done391:
 	CMPQ SI, CX
-	JAE  tail383
+	JAE  tail388
 
-vector382:
+vector387:
 	VMOVUPS      (BX)(SI*4), Z0
 	VMOVUPS      splat42b2000042b20000<>+0(SB), Z1
 	VMINPS       Z0, Z1, Z0
@@ -11336,11 +11480,11 @@ vector382:
 	VMOVUPS      Z0, (DX)(SI*4)
 	ADDQ         $0x10, SI
 	CMPQ         SI, CX
-	JB           vector382
+	JB           vector387
 
-tail383:
+tail388:
 	CMPQ         SI, AX
-	JAE          done384
+	JAE          done389
 	VMOVUPS.Z    (BX)(SI*4), K1, Z0
 	VMOVUPS      splat42b2000042b20000<>+0(SB), Z1
 	VMINPS       Z0, Z1, Z0
@@ -11365,7 +11509,7 @@ tail383:
 	VMULPS       Z0, Z2, Z0
 	VMOVUPS      Z0, K1, (DX)(SI*4)
 
-done384:
+done389:
 	MOVB $0x01, ret+24(FP)
 	VZEROUPPER
 	RET
@@ -11388,10 +11532,10 @@ TEXT ·vecLogAVX512F32(SB), NOSPLIT, $0-25
 	MOVQ  xArg+16(FP), BX
 	MOVQ  $0x00000000, SI
 
-vectors391:
+vectors396:
 	LEAQ        64(SI), DI
 	CMPQ        DI, CX
-	JA          done392
+	JA          done397
 	VMOVUPS     (BX)(SI*4), Z0
 	VMOVUPS     64(BX)(SI*4), Z1
 	VMOVUPS     128(BX)(SI*4), Z2
@@ -11553,13 +11697,13 @@ vectors391:
 	VMOVUPS     Z2, 128(DX)(SI*4)
 	VMOVUPS     Z3, 192(DX)(SI*4)
 	MOVQ        DI, SI
-	JMP         vectors391
+	JMP         vectors396
 
-done392:
+done397:
 	CMPQ SI, CX
-	JAE  tail389
+	JAE  tail394
 
-vector388:
+vector393:
 	VMOVUPS     (BX)(SI*4), Z0
 	VCMPPS      $0x11, splat3f8000003f800000<>+0(SB), Z0, K2
 	VMOVUPS     splat2f8000002f800000<>+0(SB), Z1
@@ -11602,11 +11746,11 @@ vector388:
 	VMOVUPS     Z0, (DX)(SI*4)
 	ADDQ        $0x10, SI
 	CMPQ        SI, CX
-	JB          vector388
+	JB          vector393
 
-tail389:
+tail394:
 	CMPQ        SI, AX
-	JAE         done390
+	JAE         done395
 	VMOVUPS.Z   (BX)(SI*4), K1, Z0
 	VCMPPS      $0x11, splat3f8000003f800000<>+0(SB), Z0, K2
 	VMOVUPS     splat2f8000002f800000<>+0(SB), Z1
@@ -11648,7 +11792,7 @@ tail389:
 	VBLENDMPS   Z1, Z2, K2, Z0
 	VMOVUPS     Z0, K1, (DX)(SI*4)
 
-done390:
+done395:
 	MOVB $0x01, ret+24(FP)
 	VZEROUPPER
 	RET
@@ -11741,10 +11885,10 @@ TEXT ·vecLog1pAVX512F32(SB), NOSPLIT, $0-25
 	MOVQ  xArg+16(FP), BX
 	MOVQ  $0x00000000, SI
 
-vectors397:
+vectors402:
 	LEAQ        64(SI), DI
 	CMPQ        DI, CX
-	JA          done398
+	JA          done403
 	VMOVUPS     (BX)(SI*4), Z0
 	VMOVUPS     64(BX)(SI*4), Z1
 	VMOVUPS     128(BX)(SI*4), Z2
@@ -11974,13 +12118,13 @@ vectors397:
 	VMOVUPS     Z2, 128(DX)(SI*4)
 	VMOVUPS     Z3, 192(DX)(SI*4)
 	MOVQ        DI, SI
-	JMP         vectors397
+	JMP         vectors402
 
-done398:
+done403:
 	CMPQ SI, CX
-	JAE  tail395
+	JAE  tail400
 
-vector394:
+vector399:
 	VMOVUPS     (BX)(SI*4), Z0
 	VANDPS      splat7fffffff7fffffff<>+0(SB), Z0, Z1
 	VMOVUPS     splat3f8000003f800000<>+0(SB), Z2
@@ -12040,11 +12184,11 @@ vector394:
 	VMOVUPS     Z0, (DX)(SI*4)
 	ADDQ        $0x10, SI
 	CMPQ        SI, CX
-	JB          vector394
+	JB          vector399
 
-tail395:
+tail400:
 	CMPQ        SI, AX
-	JAE         done396
+	JAE         done401
 	VMOVUPS.Z   (BX)(SI*4), K1, Z0
 	VANDPS      splat7fffffff7fffffff<>+0(SB), Z0, Z1
 	VMOVUPS     splat3f8000003f800000<>+0(SB), Z2
@@ -12103,7 +12247,7 @@ tail395:
 	VBLENDMPS   Z4, Z0, K2, Z0
 	VMOVUPS     Z0, K1, (DX)(SI*4)
 
-done396:
+done401:
 	MOVB $0x01, ret+24(FP)
 	VZEROUPPER
 	RET
@@ -12126,9 +12270,9 @@ TEXT ·vecLogSlopeAVX512F32(SB), NOSPLIT, $0-25
 	MOVQ  xArg+16(FP), BX
 	MOVQ  $0x00000000, SI
 	CMPQ  SI, CX
-	JAE   tail401
+	JAE   tail406
 
-vector400:
+vector405:
 	VMOVUPS   (BX)(SI*4), Z0
 	VCMPPS    $0x11, splat0000000000000000<>+0(SB), Z0, K2
 	VMOVUPS   splat3f8000003f800000<>+0(SB), Z1
@@ -12140,11 +12284,11 @@ vector400:
 	VMOVUPS   Z0, (DX)(SI*4)
 	ADDQ      $0x10, SI
 	CMPQ      SI, CX
-	JB        vector400
+	JB        vector405
 
-tail401:
+tail406:
 	CMPQ      SI, AX
-	JAE       done402
+	JAE       done407
 	VMOVUPS.Z (BX)(SI*4), K1, Z0
 	VCMPPS    $0x11, splat0000000000000000<>+0(SB), Z0, K2
 	VMOVUPS   splat3f8000003f800000<>+0(SB), Z1
@@ -12155,7 +12299,7 @@ tail401:
 	VDIVPS    Z0, Z1, Z0
 	VMOVUPS   Z0, K1, (DX)(SI*4)
 
-done402:
+done407:
 	MOVB $0x01, ret+24(FP)
 	VZEROUPPER
 	RET
@@ -12178,10 +12322,10 @@ TEXT ·vecTanhAVX512F32(SB), NOSPLIT, $0-25
 	MOVQ  xArg+16(FP), BX
 	MOVQ  $0x00000000, SI
 
-vectors407:
+vectors412:
 	LEAQ        64(SI), DI
 	CMPQ        DI, CX
-	JA          done408
+	JA          done413
 	VMOVUPS     (BX)(SI*4), Z0
 	VMOVUPS     64(BX)(SI*4), Z1
 	VMOVUPS     128(BX)(SI*4), Z2
@@ -12275,13 +12419,13 @@ vectors407:
 	VMOVUPS     Z2, 128(DX)(SI*4)
 	VMOVUPS     Z3, 192(DX)(SI*4)
 	MOVQ        DI, SI
-	JMP         vectors407
+	JMP         vectors412
 
-done408:
+done413:
 	CMPQ SI, CX
-	JAE  tail405
+	JAE  tail410
 
-vector404:
+vector409:
 	VMOVUPS     (BX)(SI*4), Z0
 	VMOVUPS     splat410b3333410b3333<>+0(SB), Z1
 	VMINPS      Z0, Z1, Z0
@@ -12307,11 +12451,11 @@ vector404:
 	VMOVUPS     Z0, (DX)(SI*4)
 	ADDQ        $0x10, SI
 	CMPQ        SI, CX
-	JB          vector404
+	JB          vector409
 
-tail405:
+tail410:
 	CMPQ        SI, AX
-	JAE         done406
+	JAE         done411
 	VMOVUPS.Z   (BX)(SI*4), K1, Z0
 	VMOVUPS     splat410b3333410b3333<>+0(SB), Z1
 	VMINPS      Z0, Z1, Z0
@@ -12336,7 +12480,7 @@ tail405:
 	VMAXPS      Z0, Z1, Z0
 	VMOVUPS     Z0, K1, (DX)(SI*4)
 
-done406:
+done411:
 	MOVB $0x01, ret+24(FP)
 	VZEROUPPER
 	RET
@@ -12359,10 +12503,10 @@ TEXT ·vecLogCoshAVX512F32(SB), NOSPLIT, $0-25
 	MOVQ  xArg+16(FP), BX
 	MOVQ  $0x00000000, SI
 
-vectors413:
+vectors418:
 	LEAQ         64(SI), DI
 	CMPQ         DI, CX
-	JA           done414
+	JA           done419
 	VMOVUPS      (BX)(SI*4), Z0
 	VMOVUPS      64(BX)(SI*4), Z1
 	VMOVUPS      128(BX)(SI*4), Z2
@@ -12644,13 +12788,13 @@ vectors413:
 	VMOVUPS      Z2, 128(DX)(SI*4)
 	VMOVUPS      Z3, 192(DX)(SI*4)
 	MOVQ         DI, SI
-	JMP          vectors413
+	JMP          vectors418
 
-done414:
+done419:
 	CMPQ SI, CX
-	JAE  tail411
+	JAE  tail416
 
-vector410:
+vector415:
 	VMOVUPS      (BX)(SI*4), Z0
 	VANDPS       splat7fffffff7fffffff<>+0(SB), Z0, Z1
 	VMOVUPS      splat410b3333410b3333<>+0(SB), Z2
@@ -12723,11 +12867,11 @@ vector410:
 	VMOVUPS      Z0, (DX)(SI*4)
 	ADDQ         $0x10, SI
 	CMPQ         SI, CX
-	JB           vector410
+	JB           vector415
 
-tail411:
+tail416:
 	CMPQ         SI, AX
-	JAE          done412
+	JAE          done417
 	VMOVUPS.Z    (BX)(SI*4), K1, Z0
 	VANDPS       splat7fffffff7fffffff<>+0(SB), Z0, Z1
 	VMOVUPS      splat410b3333410b3333<>+0(SB), Z2
@@ -12799,7 +12943,7 @@ tail411:
 	VBLENDMPS    Z1, Z0, K2, Z0
 	VMOVUPS      Z0, K1, (DX)(SI*4)
 
-done412:
+done417:
 	MOVB $0x01, ret+24(FP)
 	VZEROUPPER
 	RET
@@ -12842,10 +12986,10 @@ TEXT ·vecSigmoidAVX512F32(SB), NOSPLIT, $0-25
 	MOVQ  xArg+16(FP), BX
 	MOVQ  $0x00000000, SI
 
-vectors419:
+vectors424:
 	LEAQ         64(SI), DI
 	CMPQ         DI, CX
-	JA           done420
+	JA           done425
 	VMOVUPS      (BX)(SI*4), Z0
 	VMOVUPS      64(BX)(SI*4), Z1
 	VMOVUPS      128(BX)(SI*4), Z2
@@ -12971,13 +13115,13 @@ vectors419:
 	VMOVUPS      Z2, 128(DX)(SI*4)
 	VMOVUPS      Z3, 192(DX)(SI*4)
 	MOVQ         DI, SI
-	JMP          vectors419
+	JMP          vectors424
 
-done420:
+done425:
 	CMPQ SI, CX
-	JAE  tail417
+	JAE  tail422
 
-vector416:
+vector421:
 	VMOVUPS      (BX)(SI*4), Z0
 	VANDPS       splat7fffffff7fffffff<>+0(SB), Z0, Z1
 	VXORPS       splat8000000080000000<>+0(SB), Z1, Z1
@@ -13011,11 +13155,11 @@ vector416:
 	VMOVUPS      Z0, (DX)(SI*4)
 	ADDQ         $0x10, SI
 	CMPQ         SI, CX
-	JB           vector416
+	JB           vector421
 
-tail417:
+tail422:
 	CMPQ         SI, AX
-	JAE          done418
+	JAE          done423
 	VMOVUPS.Z    (BX)(SI*4), K1, Z0
 	VANDPS       splat7fffffff7fffffff<>+0(SB), Z0, Z1
 	VXORPS       splat8000000080000000<>+0(SB), Z1, Z1
@@ -13048,7 +13192,7 @@ tail417:
 	VBLENDMPS    Z0, Z2, K2, Z0
 	VMOVUPS      Z0, K1, (DX)(SI*4)
 
-done418:
+done423:
 	MOVB $0x01, ret+24(FP)
 	VZEROUPPER
 	RET
@@ -13071,10 +13215,10 @@ TEXT ·vecSoftplusAVX512F32(SB), NOSPLIT, $0-25
 	MOVQ  xArg+16(FP), BX
 	MOVQ  $0x00000000, SI
 
-vectors425:
+vectors430:
 	LEAQ         64(SI), DI
 	CMPQ         DI, CX
-	JA           done426
+	JA           done431
 	VMOVUPS      (BX)(SI*4), Z0
 	VMOVUPS      64(BX)(SI*4), Z1
 	VMOVUPS      128(BX)(SI*4), Z2
@@ -13240,13 +13384,13 @@ vectors425:
 	VMOVUPS      Z2, 128(DX)(SI*4)
 	VMOVUPS      Z3, 192(DX)(SI*4)
 	MOVQ         DI, SI
-	JMP          vectors425
+	JMP          vectors430
 
-done426:
+done431:
 	CMPQ SI, CX
-	JAE  tail423
+	JAE  tail428
 
-vector422:
+vector427:
 	VMOVUPS      (BX)(SI*4), Z0
 	VMOVUPS      splat0000000000000000<>+0(SB), Z1
 	VMAXPS       Z0, Z1, Z1
@@ -13290,11 +13434,11 @@ vector422:
 	VMOVUPS      Z0, (DX)(SI*4)
 	ADDQ         $0x10, SI
 	CMPQ         SI, CX
-	JB           vector422
+	JB           vector427
 
-tail423:
+tail428:
 	CMPQ         SI, AX
-	JAE          done424
+	JAE          done429
 	VMOVUPS.Z    (BX)(SI*4), K1, Z0
 	VMOVUPS      splat0000000000000000<>+0(SB), Z1
 	VMAXPS       Z0, Z1, Z1
@@ -13337,7 +13481,7 @@ tail423:
 	VADDPS       Z3, Z1, Z0
 	VMOVUPS      Z0, K1, (DX)(SI*4)
 
-done424:
+done429:
 	MOVB $0x01, ret+24(FP)
 	VZEROUPPER
 	RET
@@ -13360,26 +13504,26 @@ TEXT ·vecReLUAVX512F32(SB), NOSPLIT, $0-25
 	MOVQ  xArg+16(FP), BX
 	MOVQ  $0x00000000, SI
 	CMPQ  SI, CX
-	JAE   tail429
+	JAE   tail434
 
-vector428:
+vector433:
 	VMOVUPS (BX)(SI*4), Z0
 	VMOVUPS splat0000000000000000<>+0(SB), Z1
 	VMAXPS  Z0, Z1, Z0
 	VMOVUPS Z0, (DX)(SI*4)
 	ADDQ    $0x10, SI
 	CMPQ    SI, CX
-	JB      vector428
+	JB      vector433
 
-tail429:
+tail434:
 	CMPQ      SI, AX
-	JAE       done430
+	JAE       done435
 	VMOVUPS.Z (BX)(SI*4), K1, Z0
 	VMOVUPS   splat0000000000000000<>+0(SB), Z1
 	VMAXPS    Z0, Z1, Z0
 	VMOVUPS   Z0, K1, (DX)(SI*4)
 
-done430:
+done435:
 	MOVB $0x01, ret+24(FP)
 	VZEROUPPER
 	RET
@@ -13402,9 +13546,9 @@ TEXT ·vecHuberAVX512F32(SB), NOSPLIT, $0-25
 	MOVQ  xArg+16(FP), BX
 	MOVQ  $0x00000000, SI
 	CMPQ  SI, CX
-	JAE   tail433
+	JAE   tail438
 
-vector432:
+vector437:
 	VMOVUPS      (BX)(SI*4), Z0
 	VMOVUPS      splatbf800000bf800000<>+0(SB), Z1
 	VMAXPS       Z0, Z1, Z1
@@ -13416,11 +13560,11 @@ vector432:
 	VMOVUPS      Z0, (DX)(SI*4)
 	ADDQ         $0x10, SI
 	CMPQ         SI, CX
-	JB           vector432
+	JB           vector437
 
-tail433:
+tail438:
 	CMPQ         SI, AX
-	JAE          done434
+	JAE          done439
 	VMOVUPS.Z    (BX)(SI*4), K1, Z0
 	VMOVUPS      splatbf800000bf800000<>+0(SB), Z1
 	VMAXPS       Z0, Z1, Z1
@@ -13431,7 +13575,7 @@ tail433:
 	VMULPS       Z0, Z1, Z0
 	VMOVUPS      Z0, K1, (DX)(SI*4)
 
-done434:
+done439:
 	MOVB $0x01, ret+24(FP)
 	VZEROUPPER
 	RET
@@ -13442,75 +13586,6 @@ done434:
 // func sumRowsAVX512F32(rows *int32, count int, aArg uintptr, sumArg uintptr) bool
 // Requires: AVX, AVX512F, BMI2
 TEXT ·sumRowsAVX512F32(SB), NOSPLIT, $0-33
-	MOVQ  aArg+16(FP), AX
-	MOVQ  32(AX), AX
-	MOVQ  AX, CX
-	MOVQ  AX, DX
-	ANDQ  $-16, CX
-	SUBQ  CX, DX
-	MOVQ  $-1, BX
-	BZHIQ DX, BX, BX
-	KMOVW BX, K1
-	MOVQ  rows+0(FP), DX
-	MOVQ  count+8(FP), BX
-	LEAQ  -4(DX)(BX*4), BX
-
-row436:
-	MOVL   (DX), SI
-	CMPL   SI, (BX)
-	JA     bad435
-	MOVQ   aArg+16(FP), DI
-	MOVQ   40(DI), R8
-	IMULQ  SI, R8
-	MOVQ   (DI), DI
-	LEAQ   (DI)(R8*4), DI
-	VXORPS Z0, Z0, Z0
-	MOVQ   $0x00000000, R8
-	CMPQ   R8, CX
-	JAE    tail438
-
-vector437:
-	VMOVUPS (DI)(R8*4), Z1
-	VADDPS  Z0, Z1, Z0
-	VMOVAPS Z0, Z0
-	ADDQ    $0x10, R8
-	CMPQ    R8, CX
-	JB      vector437
-
-tail438:
-	CMPQ      R8, AX
-	JAE       done439
-	VMOVUPS.Z (DI)(R8*4), K1, Z1
-	VADDPS    Z0, Z1, Z1
-	VBLENDMPS Z1, Z0, K1, Z0
-	VMOVAPS   Z0, Z0
-
-done439:
-	VSHUFF32X4 $0x4e, Z0, Z0, Z1
-	VADDPS     Z0, Z1, Z0
-	VSHUFF32X4 $0xb1, Z0, Z0, Z1
-	VADDPS     Z0, Z1, Z0
-	VPERMILPS  $0x4e, Z0, Z1
-	VADDPS     Z0, Z1, Z0
-	VPERMILPS  $0xb1, Z0, Z1
-	VADDPS     Z0, Z1, Z0
-	MOVQ       sumArg+24(FP), DI
-	VMOVSS     X0, (DI)(SI*4)
-	ADDQ       $0x04, DX
-	CMPQ       DX, BX
-	JBE        row436
-	MOVB       $0x01, ret+32(FP)
-	VZEROUPPER
-	RET
-
-bad435:
-	MOVB $0x00, ret+32(FP)
-	VZEROUPPER
-	RET
-
-// func finitePeakAVX512F32(rows *int32, count int, aArg uintptr, peakArg uintptr) bool
-// Requires: AVX, AVX512F, BMI2
-TEXT ·finitePeakAVX512F32(SB), NOSPLIT, $0-33
 	MOVQ  aArg+16(FP), AX
 	MOVQ  32(AX), AX
 	MOVQ  AX, CX
@@ -13539,6 +13614,75 @@ row441:
 	JAE    tail443
 
 vector442:
+	VMOVUPS (DI)(R8*4), Z1
+	VADDPS  Z0, Z1, Z0
+	VMOVAPS Z0, Z0
+	ADDQ    $0x10, R8
+	CMPQ    R8, CX
+	JB      vector442
+
+tail443:
+	CMPQ      R8, AX
+	JAE       done444
+	VMOVUPS.Z (DI)(R8*4), K1, Z1
+	VADDPS    Z0, Z1, Z1
+	VBLENDMPS Z1, Z0, K1, Z0
+	VMOVAPS   Z0, Z0
+
+done444:
+	VSHUFF32X4 $0x4e, Z0, Z0, Z1
+	VADDPS     Z0, Z1, Z0
+	VSHUFF32X4 $0xb1, Z0, Z0, Z1
+	VADDPS     Z0, Z1, Z0
+	VPERMILPS  $0x4e, Z0, Z1
+	VADDPS     Z0, Z1, Z0
+	VPERMILPS  $0xb1, Z0, Z1
+	VADDPS     Z0, Z1, Z0
+	MOVQ       sumArg+24(FP), DI
+	VMOVSS     X0, (DI)(SI*4)
+	ADDQ       $0x04, DX
+	CMPQ       DX, BX
+	JBE        row441
+	MOVB       $0x01, ret+32(FP)
+	VZEROUPPER
+	RET
+
+bad440:
+	MOVB $0x00, ret+32(FP)
+	VZEROUPPER
+	RET
+
+// func finitePeakAVX512F32(rows *int32, count int, aArg uintptr, peakArg uintptr) bool
+// Requires: AVX, AVX512F, BMI2
+TEXT ·finitePeakAVX512F32(SB), NOSPLIT, $0-33
+	MOVQ  aArg+16(FP), AX
+	MOVQ  32(AX), AX
+	MOVQ  AX, CX
+	MOVQ  AX, DX
+	ANDQ  $-16, CX
+	SUBQ  CX, DX
+	MOVQ  $-1, BX
+	BZHIQ DX, BX, BX
+	KMOVW BX, K1
+	MOVQ  rows+0(FP), DX
+	MOVQ  count+8(FP), BX
+	LEAQ  -4(DX)(BX*4), BX
+
+row446:
+	MOVL   (DX), SI
+	CMPL   SI, (BX)
+	JA     bad445
+	MOVQ   aArg+16(FP), DI
+	MOVQ   40(DI), R8
+	IMULQ  SI, R8
+	MOVQ   (DI), DI
+	LEAQ   (DI)(R8*4), DI
+	VXORPS Z0, Z0, Z0
+	MOVQ   $0x00000000, R8
+	CMPQ   R8, CX
+	JAE    tail448
+
+vector447:
 	VMOVUPS   (DI)(R8*4), Z1
 	VSUBPS    Z1, Z1, Z2
 	VCMPPS    $0x00, splat0000000000000000<>+0(SB), Z2, K2
@@ -13549,11 +13693,11 @@ vector442:
 	VMOVAPS   Z0, Z0
 	ADDQ      $0x10, R8
 	CMPQ      R8, CX
-	JB        vector442
+	JB        vector447
 
-tail443:
+tail448:
 	CMPQ      R8, AX
-	JAE       done444
+	JAE       done449
 	VMOVUPS.Z (DI)(R8*4), K1, Z1
 	VSUBPS    Z1, Z1, Z2
 	VCMPPS    $0x00, splat0000000000000000<>+0(SB), Z2, K2
@@ -13564,7 +13708,7 @@ tail443:
 	VBLENDMPS Z1, Z0, K1, Z0
 	VMOVAPS   Z0, Z0
 
-done444:
+done449:
 	VSHUFF32X4 $0x4e, Z0, Z0, Z1
 	VPMAXSD    Z0, Z1, Z0
 	VSHUFF32X4 $0xb1, Z0, Z0, Z1
@@ -13577,13 +13721,790 @@ done444:
 	VMOVSS     X0, (DI)(SI*4)
 	ADDQ       $0x04, DX
 	CMPQ       DX, BX
-	JBE        row441
+	JBE        row446
 	MOVB       $0x01, ret+32(FP)
 	VZEROUPPER
 	RET
 
-bad440:
+bad445:
 	MOVB $0x00, ret+32(FP)
+	VZEROUPPER
+	RET
+
+// func trailAVX512F32(rows *int32, count int, belowArg uintptr, alongArg uintptr, sizeArg uintptr, moveArg uintptr, bandArg uintptr) bool
+// Requires: AVX, AVX512F, BMI2
+TEXT ·trailAVX512F32(SB), NOSPLIT, $0-57
+	MOVQ  belowArg+16(FP), AX
+	MOVQ  32(AX), AX
+	MOVQ  AX, CX
+	MOVQ  AX, DX
+	ANDQ  $-16, CX
+	SUBQ  CX, DX
+	MOVQ  $-1, BX
+	BZHIQ DX, BX, BX
+	KMOVW BX, K1
+	MOVQ  rows+0(FP), DX
+	MOVQ  count+8(FP), BX
+	LEAQ  -4(DX)(BX*4), BX
+
+row451:
+	MOVL         (DX), SI
+	CMPL         SI, (BX)
+	JA           bad450
+	MOVQ         belowArg+16(FP), DI
+	MOVQ         40(DI), R8
+	IMULQ        SI, R8
+	MOVQ         (DI), DI
+	LEAQ         (DI)(R8*4), DI
+	MOVQ         alongArg+24(FP), R8
+	MOVQ         40(R8), R9
+	IMULQ        SI, R9
+	MOVQ         (R8), R8
+	LEAQ         (R8)(R9*4), R8
+	MOVQ         sizeArg+32(FP), R9
+	MOVQ         40(R9), R10
+	IMULQ        SI, R10
+	MOVQ         (R9), R9
+	LEAQ         (R9)(R10*4), R9
+	MOVQ         moveArg+40(FP), R10
+	MOVQ         40(R10), R11
+	IMULQ        SI, R11
+	MOVQ         (R10), R10
+	LEAQ         (R10)(R11*4), R10
+	MOVQ         bandArg+48(FP), R11
+	VBROADCASTSS (R11)(SI*4), Z0
+	MOVQ         $0x00000000, SI
+	CMPQ         SI, CX
+	JAE          tail453
+
+vector452:
+	VMOVUPS     (DI)(SI*4), Z1
+	VADDPS      Z0, Z1, Z1
+	VMOVUPS     splat0000000000000000<>+0(SB), Z2
+	VMINPS      Z1, Z2, Z1
+	VMOVUPS     splatdd5e0b6bdd5e0b6b<>+0(SB), Z2
+	VMAXPS      Z1, Z2, Z1
+	VMOVUPS     (R8)(SI*4), Z2
+	VMOVUPS     (R10)(SI*4), Z3
+	VFMADD231PS Z1, Z3, Z2
+	VMOVUPS     (R9)(SI*4), Z4
+	VFMADD231PS Z3, Z3, Z4
+	VMOVUPS     Z1, (DI)(SI*4)
+	VMOVUPS     Z2, (R8)(SI*4)
+	VMOVUPS     Z4, (R9)(SI*4)
+	ADDQ        $0x10, SI
+	CMPQ        SI, CX
+	JB          vector452
+
+tail453:
+	CMPQ        SI, AX
+	JAE         done454
+	VMOVUPS.Z   (DI)(SI*4), K1, Z1
+	VADDPS      Z0, Z1, Z0
+	VMOVUPS     splat0000000000000000<>+0(SB), Z1
+	VMINPS      Z0, Z1, Z0
+	VMOVUPS     splatdd5e0b6bdd5e0b6b<>+0(SB), Z1
+	VMAXPS      Z0, Z1, Z0
+	VMOVUPS.Z   (R8)(SI*4), K1, Z1
+	VMOVUPS.Z   (R10)(SI*4), K1, Z2
+	VFMADD231PS Z0, Z2, Z1
+	VMOVUPS.Z   (R9)(SI*4), K1, Z3
+	VFMADD231PS Z2, Z2, Z3
+	VMOVUPS     Z0, K1, (DI)(SI*4)
+	VMOVUPS     Z1, K1, (R8)(SI*4)
+	VMOVUPS     Z3, K1, (R9)(SI*4)
+
+done454:
+	ADDQ $0x04, DX
+	CMPQ DX, BX
+	JBE  row451
+	MOVB $0x01, ret+56(FP)
+	VZEROUPPER
+	RET
+
+bad450:
+	MOVB $0x00, ret+56(FP)
+	VZEROUPPER
+	RET
+
+DATA splatdd5e0b6bdd5e0b6b<>+0(SB)/8, $0xdd5e0b6bdd5e0b6b
+DATA splatdd5e0b6bdd5e0b6b<>+8(SB)/8, $0xdd5e0b6bdd5e0b6b
+DATA splatdd5e0b6bdd5e0b6b<>+16(SB)/8, $0xdd5e0b6bdd5e0b6b
+DATA splatdd5e0b6bdd5e0b6b<>+24(SB)/8, $0xdd5e0b6bdd5e0b6b
+DATA splatdd5e0b6bdd5e0b6b<>+32(SB)/8, $0xdd5e0b6bdd5e0b6b
+DATA splatdd5e0b6bdd5e0b6b<>+40(SB)/8, $0xdd5e0b6bdd5e0b6b
+DATA splatdd5e0b6bdd5e0b6b<>+48(SB)/8, $0xdd5e0b6bdd5e0b6b
+DATA splatdd5e0b6bdd5e0b6b<>+56(SB)/8, $0xdd5e0b6bdd5e0b6b
+GLOBL splatdd5e0b6bdd5e0b6b<>(SB), RODATA|NOPTR, $64
+
+// func yieldAVX512F32(rows *int32, count int, giveArg uintptr, reachArg uintptr, levelArg uintptr, alongArg uintptr, sizeArg uintptr, forceArg uintptr, leastArg float32, mostArg float32, downArg float32, upArg float32) bool
+// Requires: AVX, AVX512F, BMI2
+TEXT ·yieldAVX512F32(SB), NOSPLIT, $0-81
+	MOVQ         giveArg+16(FP), AX
+	MOVQ         32(AX), AX
+	MOVQ         AX, CX
+	MOVQ         AX, DX
+	ANDQ         $-16, CX
+	SUBQ         CX, DX
+	MOVQ         $-1, BX
+	BZHIQ        DX, BX, BX
+	KMOVW        BX, K1
+	VBROADCASTSS mostArg+68(FP), Z0
+	VBROADCASTSS leastArg+64(FP), Z1
+	VBROADCASTSS upArg+76(FP), Z2
+	VBROADCASTSS downArg+72(FP), Z3
+	MOVQ         rows+0(FP), DX
+	MOVQ         count+8(FP), BX
+	LEAQ         -4(DX)(BX*4), BX
+
+row456:
+	MOVL  (DX), SI
+	CMPL  SI, (BX)
+	JA    bad455
+	MOVQ  giveArg+16(FP), DI
+	MOVQ  40(DI), R8
+	IMULQ SI, R8
+	MOVQ  (DI), DI
+	LEAQ  (DI)(R8*4), DI
+	MOVQ  reachArg+24(FP), R8
+	MOVQ  40(R8), R9
+	IMULQ SI, R9
+	MOVQ  (R8), R8
+	LEAQ  (R8)(R9*4), R8
+	MOVQ  levelArg+32(FP), R9
+	MOVQ  40(R9), R10
+	IMULQ SI, R10
+	MOVQ  (R9), R9
+	LEAQ  (R9)(R10*4), R9
+	MOVQ  alongArg+40(FP), R10
+	MOVQ  40(R10), R11
+	IMULQ SI, R11
+	MOVQ  (R10), R10
+	LEAQ  (R10)(R11*4), R10
+	MOVQ  sizeArg+48(FP), R11
+	MOVQ  40(R11), R12
+	IMULQ SI, R12
+	MOVQ  (R11), R11
+	LEAQ  (R11)(R12*4), R11
+	MOVQ  forceArg+56(FP), R12
+	MOVQ  40(R12), R13
+	IMULQ SI, R13
+	MOVQ  (R12), R12
+	LEAQ  (R12)(R13*4), R12
+	MOVQ  $0x00000000, SI
+	CMPQ  SI, CX
+	JAE   tail458
+
+vector457:
+	VMOVUPS     (DI)(SI*4), Z4
+	VMOVUPS     (R10)(SI*4), Z5
+	VMOVUPS     (R12)(SI*4), Z6
+	VMOVUPS     splat0000000000000000<>+0(SB), Z7
+	VMAXPS      Z6, Z7, Z6
+	VMOVUPS     (R11)(SI*4), Z7
+	VMULPS      Z6, Z4, Z8
+	VFMADD213PS splat0da242600da24260<>+0(SB), Z8, Z7
+	VDIVPS      Z7, Z5, Z5
+	VMOVUPS     splat3f8000003f800000<>+0(SB), Z7
+	VSUBPS      Z5, Z7, Z5
+	VMAXPS      Z5, Z3, Z5
+	VMINPS      Z5, Z2, Z5
+	VMULPS      Z5, Z4, Z4
+	VMAXPS      Z4, Z1, Z4
+	VMINPS      Z4, Z0, Z4
+	VMOVUPS     splat0da242600da24260<>+0(SB), Z5
+	VFMADD231PS Z6, Z4, Z5
+	VMOVUPS     splat3f8000003f800000<>+0(SB), Z6
+	VDIVPS      Z5, Z6, Z5
+	VMOVUPS     splatbf800000bf800000<>+0(SB), Z6
+	VMOVUPS     splat0000000000000000<>+0(SB), Z7
+	VMOVUPS     splat0000000000000000<>+0(SB), Z8
+	VMOVUPS     Z4, (DI)(SI*4)
+	VMOVUPS     Z5, (R8)(SI*4)
+	VMOVUPS     Z6, (R9)(SI*4)
+	VMOVUPS     Z7, (R10)(SI*4)
+	VMOVUPS     Z8, (R11)(SI*4)
+	ADDQ        $0x10, SI
+	CMPQ        SI, CX
+	JB          vector457
+
+tail458:
+	CMPQ        SI, AX
+	JAE         done459
+	VMOVUPS.Z   (DI)(SI*4), K1, Z4
+	VMOVUPS.Z   (R10)(SI*4), K1, Z5
+	VMOVUPS.Z   (R12)(SI*4), K1, Z6
+	VMOVUPS     splat0000000000000000<>+0(SB), Z7
+	VMAXPS      Z6, Z7, Z6
+	VMOVUPS.Z   (R11)(SI*4), K1, Z7
+	VMULPS      Z6, Z4, Z8
+	VFMADD213PS splat0da242600da24260<>+0(SB), Z8, Z7
+	VDIVPS      Z7, Z5, Z5
+	VMOVUPS     splat3f8000003f800000<>+0(SB), Z7
+	VSUBPS      Z5, Z7, Z5
+	VMAXPS      Z5, Z3, Z5
+	VMINPS      Z5, Z2, Z5
+	VMULPS      Z5, Z4, Z4
+	VMAXPS      Z4, Z1, Z4
+	VMINPS      Z4, Z0, Z4
+	VMOVUPS     splat0da242600da24260<>+0(SB), Z5
+	VFMADD231PS Z6, Z4, Z5
+	VMOVUPS     splat3f8000003f800000<>+0(SB), Z6
+	VDIVPS      Z5, Z6, Z5
+	VMOVUPS     splatbf800000bf800000<>+0(SB), Z6
+	VMOVUPS     splat0000000000000000<>+0(SB), Z7
+	VMOVUPS     splat0000000000000000<>+0(SB), Z8
+	VMOVUPS     Z4, K1, (DI)(SI*4)
+	VMOVUPS     Z5, K1, (R8)(SI*4)
+	VMOVUPS     Z6, K1, (R9)(SI*4)
+	VMOVUPS     Z7, K1, (R10)(SI*4)
+	VMOVUPS     Z8, K1, (R11)(SI*4)
+
+done459:
+	ADDQ $0x04, DX
+	CMPQ DX, BX
+	JBE  row456
+	MOVB $0x01, ret+80(FP)
+	VZEROUPPER
+	RET
+
+bad455:
+	MOVB $0x00, ret+80(FP)
+	VZEROUPPER
+	RET
+
+DATA splat0da242600da24260<>+0(SB)/8, $0x0da242600da24260
+DATA splat0da242600da24260<>+8(SB)/8, $0x0da242600da24260
+DATA splat0da242600da24260<>+16(SB)/8, $0x0da242600da24260
+DATA splat0da242600da24260<>+24(SB)/8, $0x0da242600da24260
+DATA splat0da242600da24260<>+32(SB)/8, $0x0da242600da24260
+DATA splat0da242600da24260<>+40(SB)/8, $0x0da242600da24260
+DATA splat0da242600da24260<>+48(SB)/8, $0x0da242600da24260
+DATA splat0da242600da24260<>+56(SB)/8, $0x0da242600da24260
+GLOBL splat0da242600da24260<>(SB), RODATA|NOPTR, $64
+
+// func bidAVX512F32(rows *int32, count int, bidArg uintptr, totalArg uintptr, countArg uintptr, shareArg uintptr, belowArg uintptr, reachArg uintptr) bool
+// Requires: AVX, AVX512F, BMI2
+TEXT ·bidAVX512F32(SB), NOSPLIT, $0-65
+	MOVQ  bidArg+16(FP), AX
+	MOVQ  32(AX), AX
+	MOVQ  AX, CX
+	MOVQ  AX, DX
+	ANDQ  $-16, CX
+	SUBQ  CX, DX
+	MOVQ  $-1, BX
+	BZHIQ DX, BX, BX
+	KMOVW BX, K1
+	MOVQ  rows+0(FP), DX
+	MOVQ  count+8(FP), BX
+	LEAQ  -4(DX)(BX*4), BX
+
+row461:
+	MOVL  (DX), SI
+	CMPL  SI, (BX)
+	JA    bad460
+	MOVQ  bidArg+16(FP), DI
+	MOVQ  40(DI), R8
+	IMULQ SI, R8
+	MOVQ  (DI), DI
+	LEAQ  (DI)(R8*4), DI
+	MOVQ  totalArg+24(FP), R8
+	MOVQ  40(R8), R9
+	IMULQ SI, R9
+	MOVQ  (R8), R8
+	LEAQ  (R8)(R9*4), R8
+	MOVQ  countArg+32(FP), R9
+	MOVQ  40(R9), R10
+	IMULQ SI, R10
+	MOVQ  (R9), R9
+	LEAQ  (R9)(R10*4), R9
+	MOVQ  shareArg+40(FP), R10
+	MOVQ  40(R10), R11
+	IMULQ SI, R11
+	MOVQ  (R10), R10
+	LEAQ  (R10)(R11*4), R10
+	MOVQ  belowArg+48(FP), R11
+	MOVQ  40(R11), R12
+	IMULQ SI, R12
+	MOVQ  (R11), R11
+	LEAQ  (R11)(R12*4), R11
+	MOVQ  reachArg+56(FP), R12
+	MOVQ  40(R12), R13
+	IMULQ SI, R13
+	MOVQ  (R12), R12
+	LEAQ  (R12)(R13*4), R12
+	MOVQ  $0x00000000, SI
+	CMPQ  SI, CX
+	JAE   tail463
+
+vector462:
+	VMOVUPS     (R10)(SI*4), Z0
+	VMOVUPS     (R12)(SI*4), Z1
+	VMOVUPS     (R11)(SI*4), Z2
+	VFMADD213PS Z0, Z1, Z2
+	VMOVUPS     splatbf800000bf800000<>+0(SB), Z0
+	VMAXPS      Z2, Z0, Z0
+	VMOVUPS     (R8)(SI*4), Z1
+	VCMPPS      $0x1e, splatbf800000bf800000<>+0(SB), Z0, K2
+	VMOVUPS     splat0000000000000000<>+0(SB), Z2
+	VBLENDMPS   Z0, Z2, K2, Z2
+	VADDPS      Z2, Z1, Z1
+	VMOVUPS     (R9)(SI*4), Z2
+	VCMPPS      $0x1e, splatbf800000bf800000<>+0(SB), Z0, K2
+	VMOVUPS     splat0000000000000000<>+0(SB), Z3
+	VBLENDMPS   splat3f8000003f800000<>+0(SB), Z3, K2, Z3
+	VADDPS      Z3, Z2, Z2
+	VMOVUPS     Z0, (DI)(SI*4)
+	VMOVUPS     Z1, (R8)(SI*4)
+	VMOVUPS     Z2, (R9)(SI*4)
+	ADDQ        $0x10, SI
+	CMPQ        SI, CX
+	JB          vector462
+
+tail463:
+	CMPQ        SI, AX
+	JAE         done464
+	VMOVUPS.Z   (R10)(SI*4), K1, Z0
+	VMOVUPS.Z   (R12)(SI*4), K1, Z1
+	VMOVUPS.Z   (R11)(SI*4), K1, Z2
+	VFMADD213PS Z0, Z1, Z2
+	VMOVUPS     splatbf800000bf800000<>+0(SB), Z0
+	VMAXPS      Z2, Z0, Z0
+	VMOVUPS.Z   (R8)(SI*4), K1, Z1
+	VCMPPS      $0x1e, splatbf800000bf800000<>+0(SB), Z0, K2
+	VMOVUPS     splat0000000000000000<>+0(SB), Z2
+	VBLENDMPS   Z0, Z2, K2, Z2
+	VADDPS      Z2, Z1, Z1
+	VMOVUPS.Z   (R9)(SI*4), K1, Z2
+	VCMPPS      $0x1e, splatbf800000bf800000<>+0(SB), Z0, K2
+	VMOVUPS     splat0000000000000000<>+0(SB), Z3
+	VBLENDMPS   splat3f8000003f800000<>+0(SB), Z3, K2, Z3
+	VADDPS      Z3, Z2, Z2
+	VMOVUPS     Z0, K1, (DI)(SI*4)
+	VMOVUPS     Z1, K1, (R8)(SI*4)
+	VMOVUPS     Z2, K1, (R9)(SI*4)
+
+done464:
+	ADDQ $0x04, DX
+	CMPQ DX, BX
+	JBE  row461
+	MOVB $0x01, ret+64(FP)
+	VZEROUPPER
+	RET
+
+bad460:
+	MOVB $0x00, ret+64(FP)
+	VZEROUPPER
+	RET
+
+// func tallyAVX512F32(rows *int32, count int, totalArg uintptr, countArg uintptr, bidArg uintptr, levelArg uintptr) bool
+// Requires: AVX, AVX512F, BMI2
+TEXT ·tallyAVX512F32(SB), NOSPLIT, $0-49
+	MOVQ  totalArg+16(FP), AX
+	MOVQ  32(AX), AX
+	MOVQ  AX, CX
+	MOVQ  AX, DX
+	ANDQ  $-16, CX
+	SUBQ  CX, DX
+	MOVQ  $-1, BX
+	BZHIQ DX, BX, BX
+	KMOVW BX, K1
+	MOVQ  rows+0(FP), DX
+	MOVQ  count+8(FP), BX
+	LEAQ  -4(DX)(BX*4), BX
+
+row466:
+	MOVL  (DX), SI
+	CMPL  SI, (BX)
+	JA    bad465
+	MOVQ  totalArg+16(FP), DI
+	MOVQ  40(DI), R8
+	IMULQ SI, R8
+	MOVQ  (DI), DI
+	LEAQ  (DI)(R8*4), DI
+	MOVQ  countArg+24(FP), R8
+	MOVQ  40(R8), R9
+	IMULQ SI, R9
+	MOVQ  (R8), R8
+	LEAQ  (R8)(R9*4), R8
+	MOVQ  bidArg+32(FP), R9
+	MOVQ  40(R9), R10
+	IMULQ SI, R10
+	MOVQ  (R9), R9
+	LEAQ  (R9)(R10*4), R9
+	MOVQ  levelArg+40(FP), R10
+	MOVQ  40(R10), R11
+	IMULQ SI, R11
+	MOVQ  (R10), R10
+	LEAQ  (R10)(R11*4), R10
+	MOVQ  $0x00000000, SI
+	CMPQ  SI, CX
+	JAE   tail468
+
+vector467:
+	VMOVUPS   (DI)(SI*4), Z0
+	VMOVUPS   (R9)(SI*4), Z1
+	VMOVUPS   (R10)(SI*4), Z2
+	VCMPPS    $0x1e, Z2, Z1, K2
+	VMOVUPS   splat0000000000000000<>+0(SB), Z3
+	VBLENDMPS Z1, Z3, K2, Z3
+	VADDPS    Z3, Z0, Z0
+	VMOVUPS   (R8)(SI*4), Z3
+	VCMPPS    $0x1e, Z2, Z1, K2
+	VMOVUPS   splat0000000000000000<>+0(SB), Z1
+	VBLENDMPS splat3f8000003f800000<>+0(SB), Z1, K2, Z1
+	VADDPS    Z1, Z3, Z1
+	VMOVUPS   Z0, (DI)(SI*4)
+	VMOVUPS   Z1, (R8)(SI*4)
+	ADDQ      $0x10, SI
+	CMPQ      SI, CX
+	JB        vector467
+
+tail468:
+	CMPQ      SI, AX
+	JAE       done469
+	VMOVUPS.Z (DI)(SI*4), K1, Z0
+	VMOVUPS.Z (R9)(SI*4), K1, Z1
+	VMOVUPS.Z (R10)(SI*4), K1, Z2
+	VCMPPS    $0x1e, Z2, Z1, K2
+	VMOVUPS   splat0000000000000000<>+0(SB), Z3
+	VBLENDMPS Z1, Z3, K2, Z3
+	VADDPS    Z3, Z0, Z0
+	VMOVUPS.Z (R8)(SI*4), K1, Z3
+	VCMPPS    $0x1e, Z2, Z1, K2
+	VMOVUPS   splat0000000000000000<>+0(SB), Z1
+	VBLENDMPS splat3f8000003f800000<>+0(SB), Z1, K2, Z1
+	VADDPS    Z1, Z3, Z1
+	VMOVUPS   Z0, K1, (DI)(SI*4)
+	VMOVUPS   Z1, K1, (R8)(SI*4)
+
+done469:
+	ADDQ $0x04, DX
+	CMPQ DX, BX
+	JBE  row466
+	MOVB $0x01, ret+48(FP)
+	VZEROUPPER
+	RET
+
+bad465:
+	MOVB $0x00, ret+48(FP)
+	VZEROUPPER
+	RET
+
+// func raiseLevelAVX512F32(rows *int32, count int, levelArg uintptr, totalArg uintptr, countArg uintptr, riseArg uintptr) bool
+// Requires: AVX, AVX512F, BMI2
+TEXT ·raiseLevelAVX512F32(SB), NOSPLIT, $0-49
+	MOVQ  levelArg+16(FP), AX
+	MOVQ  32(AX), AX
+	MOVQ  AX, CX
+	MOVQ  AX, DX
+	ANDQ  $-16, CX
+	SUBQ  CX, DX
+	MOVQ  $-1, BX
+	BZHIQ DX, BX, BX
+	KMOVW BX, K1
+	MOVQ  rows+0(FP), DX
+	MOVQ  count+8(FP), BX
+	LEAQ  -4(DX)(BX*4), BX
+
+row471:
+	MOVL   (DX), SI
+	CMPL   SI, (BX)
+	JA     bad470
+	MOVQ   levelArg+16(FP), DI
+	MOVQ   40(DI), R8
+	IMULQ  SI, R8
+	MOVQ   (DI), DI
+	LEAQ   (DI)(R8*4), DI
+	MOVQ   totalArg+24(FP), R8
+	MOVQ   40(R8), R9
+	IMULQ  SI, R9
+	MOVQ   (R8), R8
+	LEAQ   (R8)(R9*4), R8
+	MOVQ   countArg+32(FP), R9
+	MOVQ   40(R9), R10
+	IMULQ  SI, R10
+	MOVQ   (R9), R9
+	LEAQ   (R9)(R10*4), R9
+	VXORPS Z0, Z0, Z0
+	MOVQ   $0x00000000, R10
+	CMPQ   R10, CX
+	JAE    tail473
+
+vector472:
+	VMOVUPS (DI)(R10*4), Z1
+	VMOVUPS (R8)(R10*4), Z2
+	VSUBPS  splat3f8000003f800000<>+0(SB), Z2, Z2
+	VMOVUPS (R9)(R10*4), Z3
+	VDIVPS  Z3, Z2, Z2
+	VMAXPS  Z2, Z1, Z2
+	VSUBPS  Z1, Z2, Z1
+	VANDPS  splat7fffffff7fffffff<>+0(SB), Z1, Z1
+	VPMAXSD Z0, Z1, Z0
+	VMOVAPS Z0, Z0
+	VMOVUPS splat0000000000000000<>+0(SB), Z1
+	VMOVUPS splat0000000000000000<>+0(SB), Z3
+	VMOVUPS Z2, (DI)(R10*4)
+	VMOVUPS Z1, (R8)(R10*4)
+	VMOVUPS Z3, (R9)(R10*4)
+	ADDQ    $0x10, R10
+	CMPQ    R10, CX
+	JB      vector472
+
+tail473:
+	CMPQ      R10, AX
+	JAE       done474
+	VMOVUPS.Z (DI)(R10*4), K1, Z1
+	VMOVUPS.Z (R8)(R10*4), K1, Z2
+	VSUBPS    splat3f8000003f800000<>+0(SB), Z2, Z2
+	VMOVUPS.Z (R9)(R10*4), K1, Z3
+	VDIVPS    Z3, Z2, Z2
+	VMAXPS    Z2, Z1, Z2
+	VSUBPS    Z1, Z2, Z1
+	VANDPS    splat7fffffff7fffffff<>+0(SB), Z1, Z1
+	VPMAXSD   Z0, Z1, Z1
+	VBLENDMPS Z1, Z0, K1, Z0
+	VMOVAPS   Z0, Z0
+	VMOVUPS   splat0000000000000000<>+0(SB), Z1
+	VMOVUPS   splat0000000000000000<>+0(SB), Z3
+	VMOVUPS   Z2, K1, (DI)(R10*4)
+	VMOVUPS   Z1, K1, (R8)(R10*4)
+	VMOVUPS   Z3, K1, (R9)(R10*4)
+
+done474:
+	VSHUFF32X4 $0x4e, Z0, Z0, Z1
+	VPMAXSD    Z0, Z1, Z0
+	VSHUFF32X4 $0xb1, Z0, Z0, Z1
+	VPMAXSD    Z0, Z1, Z0
+	VPERMILPS  $0x4e, Z0, Z1
+	VPMAXSD    Z0, Z1, Z0
+	VPERMILPS  $0xb1, Z0, Z1
+	VPMAXSD    Z0, Z1, Z0
+	MOVQ       riseArg+40(FP), DI
+	VMOVSS     X0, (DI)(SI*4)
+	ADDQ       $0x04, DX
+	CMPQ       DX, BX
+	JBE        row471
+	MOVB       $0x01, ret+48(FP)
+	VZEROUPPER
+	RET
+
+bad470:
+	MOVB $0x00, ret+48(FP)
+	VZEROUPPER
+	RET
+
+// func allotAVX512F32(rows *int32, count int, usedArg uintptr, shareArg uintptr, bidArg uintptr, levelArg uintptr, belowArg uintptr, keptArg uintptr, gapArg uintptr) bool
+// Requires: AVX, AVX512F, BMI2
+TEXT ·allotAVX512F32(SB), NOSPLIT, $0-73
+	MOVQ  usedArg+16(FP), AX
+	MOVQ  32(AX), AX
+	MOVQ  AX, CX
+	MOVQ  AX, DX
+	ANDQ  $-16, CX
+	SUBQ  CX, DX
+	MOVQ  $-1, BX
+	BZHIQ DX, BX, BX
+	KMOVW BX, K1
+	MOVQ  rows+0(FP), DX
+	MOVQ  count+8(FP), BX
+	LEAQ  -4(DX)(BX*4), BX
+
+row476:
+	MOVL         (DX), SI
+	CMPL         SI, (BX)
+	JA           bad475
+	MOVQ         usedArg+16(FP), DI
+	MOVQ         40(DI), R8
+	IMULQ        SI, R8
+	MOVQ         (DI), DI
+	LEAQ         (DI)(R8*4), DI
+	MOVQ         shareArg+24(FP), R8
+	MOVQ         40(R8), R9
+	IMULQ        SI, R9
+	MOVQ         (R8), R8
+	LEAQ         (R8)(R9*4), R8
+	MOVQ         bidArg+32(FP), R9
+	MOVQ         40(R9), R10
+	IMULQ        SI, R10
+	MOVQ         (R9), R9
+	LEAQ         (R9)(R10*4), R9
+	MOVQ         levelArg+40(FP), R10
+	MOVQ         40(R10), R11
+	IMULQ        SI, R11
+	MOVQ         (R10), R10
+	LEAQ         (R10)(R11*4), R10
+	MOVQ         belowArg+48(FP), R11
+	MOVQ         40(R11), R12
+	IMULQ        SI, R12
+	MOVQ         (R11), R11
+	LEAQ         (R11)(R12*4), R11
+	MOVQ         keptArg+56(FP), R12
+	VBROADCASTSS (R12)(SI*4), Z0
+	VXORPS       Z1, Z1, Z1
+	MOVQ         $0x00000000, R12
+	CMPQ         R12, CX
+	JAE          tail478
+
+vector477:
+	VMOVUPS     (R9)(R12*4), Z2
+	VMOVUPS     (R10)(R12*4), Z3
+	VSUBPS      Z3, Z2, Z2
+	VMOVUPS     splat0000000000000000<>+0(SB), Z3
+	VMAXPS      Z2, Z3, Z2
+	VMOVUPS     (R11)(R12*4), Z3
+	VCMPPS      $0x1e, splat0000000000000000<>+0(SB), Z2, K2
+	VMOVUPS     splat0000000000000000<>+0(SB), Z4
+	VBLENDMPS   Z3, Z4, K2, Z3
+	VANDPS      splat7fffffff7fffffff<>+0(SB), Z3, Z3
+	VPMAXSD     Z1, Z3, Z1
+	VMOVAPS     Z1, Z1
+	VMOVUPS     (R8)(R12*4), Z3
+	VSUBPS      Z3, Z2, Z4
+	VFMADD213PS Z3, Z0, Z4
+	VMOVUPS     (DI)(R12*4), Z3
+	VSUBPS      Z3, Z2, Z3
+	VMOVUPS     Z2, (DI)(R12*4)
+	VMOVUPS     Z4, (R8)(R12*4)
+	VMOVUPS     Z3, (R9)(R12*4)
+	ADDQ        $0x10, R12
+	CMPQ        R12, CX
+	JB          vector477
+
+tail478:
+	CMPQ        R12, AX
+	JAE         done479
+	VMOVUPS.Z   (R9)(R12*4), K1, Z2
+	VMOVUPS.Z   (R10)(R12*4), K1, Z3
+	VSUBPS      Z3, Z2, Z2
+	VMOVUPS     splat0000000000000000<>+0(SB), Z3
+	VMAXPS      Z2, Z3, Z2
+	VMOVUPS.Z   (R11)(R12*4), K1, Z3
+	VCMPPS      $0x1e, splat0000000000000000<>+0(SB), Z2, K2
+	VMOVUPS     splat0000000000000000<>+0(SB), Z4
+	VBLENDMPS   Z3, Z4, K2, Z3
+	VANDPS      splat7fffffff7fffffff<>+0(SB), Z3, Z3
+	VPMAXSD     Z1, Z3, Z3
+	VBLENDMPS   Z3, Z1, K1, Z1
+	VMOVAPS     Z1, Z1
+	VMOVUPS.Z   (R8)(R12*4), K1, Z3
+	VSUBPS      Z3, Z2, Z4
+	VFMADD213PS Z3, Z0, Z4
+	VMOVUPS.Z   (DI)(R12*4), K1, Z0
+	VSUBPS      Z0, Z2, Z0
+	VMOVUPS     Z2, K1, (DI)(R12*4)
+	VMOVUPS     Z4, K1, (R8)(R12*4)
+	VMOVUPS     Z0, K1, (R9)(R12*4)
+
+done479:
+	VSHUFF32X4 $0x4e, Z1, Z1, Z0
+	VPMAXSD    Z1, Z0, Z0
+	VSHUFF32X4 $0xb1, Z0, Z0, Z1
+	VPMAXSD    Z0, Z1, Z0
+	VPERMILPS  $0x4e, Z0, Z1
+	VPMAXSD    Z0, Z1, Z0
+	VPERMILPS  $0xb1, Z0, Z1
+	VPMAXSD    Z0, Z1, Z0
+	MOVQ       gapArg+64(FP), DI
+	VMOVSS     X0, (DI)(SI*4)
+	ADDQ       $0x04, DX
+	CMPQ       DX, BX
+	JBE        row476
+	MOVB       $0x01, ret+72(FP)
+	VZEROUPPER
+	RET
+
+bad475:
+	MOVB $0x00, ret+72(FP)
+	VZEROUPPER
+	RET
+
+// func awardShareAVX512F32(rows *int32, count int, dstArg uintptr, winnerArg uintptr, shareArg uintptr, prizeArg uintptr, entryArg float32) bool
+// Requires: AVX, AVX512F, BMI2
+TEXT ·awardShareAVX512F32(SB), NOSPLIT, $0-57
+	MOVQ         dstArg+16(FP), AX
+	MOVQ         32(AX), AX
+	MOVQ         AX, CX
+	MOVQ         AX, DX
+	ANDQ         $-16, CX
+	SUBQ         CX, DX
+	MOVQ         $-1, BX
+	BZHIQ        DX, BX, BX
+	KMOVW        BX, K1
+	VBROADCASTSS entryArg+48(FP), Z0
+	MOVQ         rows+0(FP), DX
+	MOVQ         count+8(FP), BX
+	LEAQ         -4(DX)(BX*4), BX
+
+row481:
+	MOVL  (DX), SI
+	CMPL  SI, (BX)
+	JA    bad480
+	MOVQ  dstArg+16(FP), DI
+	MOVQ  40(DI), R8
+	IMULQ SI, R8
+	MOVQ  (DI), DI
+	LEAQ  (DI)(R8*4), DI
+	MOVQ  winnerArg+24(FP), R8
+	MOVQ  40(R8), R9
+	IMULQ SI, R9
+	MOVQ  (R8), R8
+	LEAQ  (R8)(R9*4), R8
+	MOVQ  shareArg+32(FP), R9
+	MOVQ  40(R9), R10
+	IMULQ SI, R10
+	MOVQ  (R9), R9
+	LEAQ  (R9)(R10*4), R9
+	MOVQ  prizeArg+40(FP), R10
+	MOVQ  40(R10), R11
+	IMULQ SI, R11
+	MOVQ  (R10), R10
+	LEAQ  (R10)(R11*4), R10
+	MOVQ  $0x00000000, SI
+	CMPQ  SI, CX
+	JAE   tail483
+
+vector482:
+	VMOVUPS     (DI)(SI*4), Z1
+	VMOVUPS     (R10)(SI*4), Z2
+	VMOVUPS     (R9)(SI*4), Z3
+	VMOVUPS     (R8)(SI*4), Z4
+	VCMPPS      $0x00, Z0, Z4, K2
+	VMOVUPS     splat0000000000000000<>+0(SB), Z4
+	VBLENDMPS   splat3f8000003f800000<>+0(SB), Z4, K2, Z4
+	VCMPPS      $0x1e, splat0000000000000000<>+0(SB), Z2, K2
+	VBLENDMPS   Z3, Z4, K2, Z3
+	VFMADD213PS Z1, Z2, Z3
+	VMOVUPS     Z3, (DI)(SI*4)
+	ADDQ        $0x10, SI
+	CMPQ        SI, CX
+	JB          vector482
+
+tail483:
+	CMPQ        SI, AX
+	JAE         done484
+	VMOVUPS.Z   (DI)(SI*4), K1, Z1
+	VMOVUPS.Z   (R10)(SI*4), K1, Z2
+	VMOVUPS.Z   (R9)(SI*4), K1, Z3
+	VMOVUPS.Z   (R8)(SI*4), K1, Z4
+	VCMPPS      $0x00, Z0, Z4, K2
+	VMOVUPS     splat0000000000000000<>+0(SB), Z4
+	VBLENDMPS   splat3f8000003f800000<>+0(SB), Z4, K2, Z4
+	VCMPPS      $0x1e, splat0000000000000000<>+0(SB), Z2, K2
+	VBLENDMPS   Z3, Z4, K2, Z3
+	VFMADD213PS Z1, Z2, Z3
+	VMOVUPS     Z3, K1, (DI)(SI*4)
+
+done484:
+	ADDQ $0x04, DX
+	CMPQ DX, BX
+	JBE  row481
+	MOVB $0x01, ret+56(FP)
+	VZEROUPPER
+	RET
+
+bad480:
+	MOVB $0x00, ret+56(FP)
 	VZEROUPPER
 	RET
 
@@ -13604,10 +14525,10 @@ TEXT ·followAVX512F32(SB), NOSPLIT, $0-73
 	MOVQ         count+8(FP), BX
 	LEAQ         -4(DX)(BX*4), BX
 
-row446:
+row486:
 	MOVL  (DX), SI
 	CMPL  SI, (BX)
-	JA    bad445
+	JA    bad485
 	MOVQ  vArg+16(FP), DI
 	MOVQ  40(DI), R8
 	IMULQ SI, R8
@@ -13640,9 +14561,9 @@ row446:
 	LEAQ  (R12)(R13*4), R12
 	MOVQ  $0x00000000, SI
 	CMPQ  SI, CX
-	JAE   tail448
+	JAE   tail488
 
-vector447:
+vector487:
 	VMOVUPS (R10)(SI*4), Z1
 	VMOVUPS (R11)(SI*4), Z2
 	VADDPS  Z2, Z1, Z1
@@ -13655,11 +14576,11 @@ vector447:
 	VMOVUPS Z3, (R9)(SI*4)
 	ADDQ    $0x10, SI
 	CMPQ    SI, CX
-	JB      vector447
+	JB      vector487
 
-tail448:
+tail488:
 	CMPQ      SI, AX
-	JAE       done449
+	JAE       done489
 	VMOVUPS.Z (R10)(SI*4), K1, Z1
 	VMOVUPS.Z (R11)(SI*4), K1, Z2
 	VADDPS    Z2, Z1, Z1
@@ -13671,15 +14592,15 @@ tail448:
 	VMOVUPS   Z2, K1, (R8)(SI*4)
 	VMOVUPS   Z3, K1, (R9)(SI*4)
 
-done449:
+done489:
 	ADDQ $0x04, DX
 	CMPQ DX, BX
-	JBE  row446
+	JBE  row486
 	MOVB $0x01, ret+72(FP)
 	VZEROUPPER
 	RET
 
-bad445:
+bad485:
 	MOVB $0x00, ret+72(FP)
 	VZEROUPPER
 	RET
@@ -13700,10 +14621,10 @@ TEXT ·addProductAVX512F32(SB), NOSPLIT, $0-41
 	MOVQ  count+8(FP), BX
 	LEAQ  -4(DX)(BX*4), BX
 
-row451:
+row491:
 	MOVL  (DX), SI
 	CMPL  SI, (BX)
-	JA    bad450
+	JA    bad490
 	MOVQ  dstArg+16(FP), DI
 	MOVQ  40(DI), R8
 	IMULQ SI, R8
@@ -13721,9 +14642,9 @@ row451:
 	LEAQ  (R9)(R10*4), R9
 	MOVQ  $0x00000000, SI
 	CMPQ  SI, CX
-	JAE   tail453
+	JAE   tail493
 
-vector452:
+vector492:
 	VMOVUPS     (DI)(SI*4), Z0
 	VMOVUPS     (R8)(SI*4), Z1
 	VMOVUPS     (R9)(SI*4), Z2
@@ -13731,26 +14652,26 @@ vector452:
 	VMOVUPS     Z2, (DI)(SI*4)
 	ADDQ        $0x10, SI
 	CMPQ        SI, CX
-	JB          vector452
+	JB          vector492
 
-tail453:
+tail493:
 	CMPQ        SI, AX
-	JAE         done454
+	JAE         done494
 	VMOVUPS.Z   (DI)(SI*4), K1, Z0
 	VMOVUPS.Z   (R8)(SI*4), K1, Z1
 	VMOVUPS.Z   (R9)(SI*4), K1, Z2
 	VFMADD213PS Z0, Z1, Z2
 	VMOVUPS     Z2, K1, (DI)(SI*4)
 
-done454:
+done494:
 	ADDQ $0x04, DX
 	CMPQ DX, BX
-	JBE  row451
+	JBE  row491
 	MOVB $0x01, ret+40(FP)
 	VZEROUPPER
 	RET
 
-bad450:
+bad490:
 	MOVB $0x00, ret+40(FP)
 	VZEROUPPER
 	RET
@@ -13771,10 +14692,10 @@ TEXT ·strideAVX512F32(SB), NOSPLIT, $0-49
 	MOVQ  count+8(FP), BX
 	LEAQ  -4(DX)(BX*4), BX
 
-row456:
+row496:
 	MOVL         (DX), SI
 	CMPL         SI, (BX)
-	JA           bad455
+	JA           bad495
 	MOVQ         eArg+16(FP), DI
 	MOVQ         40(DI), R8
 	IMULQ        SI, R8
@@ -13794,9 +14715,9 @@ row456:
 	VBROADCASTSS (R10)(SI*4), Z0
 	MOVQ         $0x00000000, SI
 	CMPQ         SI, CX
-	JAE          tail458
+	JAE          tail498
 
-vector457:
+vector497:
 	VMOVUPS      (DI)(SI*4), Z1
 	VMOVUPS      (R9)(SI*4), Z2
 	VFNMADD231PS Z2, Z0, Z1
@@ -13804,26 +14725,26 @@ vector457:
 	VMOVUPS      Z2, (R8)(SI*4)
 	ADDQ         $0x10, SI
 	CMPQ         SI, CX
-	JB           vector457
+	JB           vector497
 
-tail458:
+tail498:
 	CMPQ         SI, AX
-	JAE          done459
+	JAE          done499
 	VMOVUPS.Z    (DI)(SI*4), K1, Z1
 	VMOVUPS.Z    (R9)(SI*4), K1, Z2
 	VFNMADD231PS Z2, Z0, Z1
 	VMOVUPS      Z1, K1, (DI)(SI*4)
 	VMOVUPS      Z2, K1, (R8)(SI*4)
 
-done459:
+done499:
 	ADDQ $0x04, DX
 	CMPQ DX, BX
-	JBE  row456
+	JBE  row496
 	MOVB $0x01, ret+48(FP)
 	VZEROUPPER
 	RET
 
-bad455:
+bad495:
 	MOVB $0x00, ret+48(FP)
 	VZEROUPPER
 	RET
@@ -13844,10 +14765,10 @@ TEXT ·secantAVX512F32(SB), NOSPLIT, $0-57
 	MOVQ  count+8(FP), BX
 	LEAQ  -4(DX)(BX*4), BX
 
-row461:
+row501:
 	MOVL   (DX), SI
 	CMPL   SI, (BX)
-	JA     bad460
+	JA     bad500
 	MOVQ   beforeArg+16(FP), DI
 	MOVQ   40(DI), R8
 	IMULQ  SI, R8
@@ -13863,9 +14784,9 @@ row461:
 	VXORPS Z2, Z2, Z2
 	MOVQ   $0x00000000, R9
 	CMPQ   R9, CX
-	JAE    tail463
+	JAE    tail503
 
-vector462:
+vector502:
 	VMOVUPS (DI)(R9*4), Z3
 	VMOVUPS (R8)(R9*4), Z4
 	VSUBPS  Z4, Z3, Z5
@@ -13880,11 +14801,11 @@ vector462:
 	VMOVAPS Z2, Z2
 	ADDQ    $0x10, R9
 	CMPQ    R9, CX
-	JB      vector462
+	JB      vector502
 
-tail463:
+tail503:
 	CMPQ      R9, AX
-	JAE       done464
+	JAE       done504
 	VMOVUPS.Z (DI)(R9*4), K1, Z3
 	VMOVUPS.Z (R8)(R9*4), K1, Z4
 	VSUBPS    Z4, Z3, Z5
@@ -13901,7 +14822,7 @@ tail463:
 	VBLENDMPS Z3, Z2, K1, Z2
 	VMOVAPS   Z2, Z2
 
-done464:
+done504:
 	VSHUFF32X4 $0x4e, Z0, Z0, Z3
 	VADDPS     Z0, Z3, Z0
 	VSHUFF32X4 $0xb1, Z0, Z0, Z3
@@ -13934,12 +14855,12 @@ done464:
 	VMOVSS     X2, (DI)(SI*4)
 	ADDQ       $0x04, DX
 	CMPQ       DX, BX
-	JBE        row461
+	JBE        row501
 	MOVB       $0x01, ret+56(FP)
 	VZEROUPPER
 	RET
 
-bad460:
+bad500:
 	MOVB $0x00, ret+56(FP)
 	VZEROUPPER
 	RET
@@ -13965,10 +14886,10 @@ TEXT ·rampAVX512F32(SB), NOSPLIT, $0-89
 	MOVQ         count+8(FP), BX
 	LEAQ         -4(DX)(BX*4), BX
 
-row466:
+row506:
 	MOVL   (DX), SI
 	CMPL   SI, (BX)
-	JA     bad465
+	JA     bad505
 	MOVQ   outArg+16(FP), DI
 	MOVQ   40(DI), R8
 	IMULQ  SI, R8
@@ -13997,9 +14918,9 @@ row466:
 	VXORPS Z5, Z5, Z5
 	MOVQ   $0x00000000, R12
 	CMPQ   R12, CX
-	JAE    tail468
+	JAE    tail508
 
-vector467:
+vector507:
 	VMOVUPS     (R11)(R12*4), Z6
 	VANDPS      splat7fffffff7fffffff<>+0(SB), Z6, Z7
 	VPMAXSD     Z5, Z7, Z5
@@ -14024,11 +14945,11 @@ vector467:
 	VMOVUPS     Z6, (R9)(R12*4)
 	ADDQ        $0x10, R12
 	CMPQ        R12, CX
-	JB          vector467
+	JB          vector507
 
-tail468:
+tail508:
 	CMPQ        R12, AX
-	JAE         done469
+	JAE         done509
 	VMOVUPS.Z   (R11)(R12*4), K1, Z6
 	VANDPS      splat7fffffff7fffffff<>+0(SB), Z6, Z7
 	VPMAXSD     Z5, Z7, Z7
@@ -14053,7 +14974,7 @@ tail468:
 	VMOVUPS     Z9, K1, (R8)(R12*4)
 	VMOVUPS     Z6, K1, (R9)(R12*4)
 
-done469:
+done509:
 	VSHUFF32X4 $0x4e, Z5, Z5, Z6
 	VPMAXSD    Z5, Z6, Z5
 	VSHUFF32X4 $0xb1, Z5, Z5, Z6
@@ -14066,12 +14987,12 @@ done469:
 	VMOVSS     X5, (DI)(SI*4)
 	ADDQ       $0x04, DX
 	CMPQ       DX, BX
-	JBE        row466
+	JBE        row506
 	MOVB       $0x01, ret+88(FP)
 	VZEROUPPER
 	RET
 
-bad465:
+bad505:
 	MOVB $0x00, ret+88(FP)
 	VZEROUPPER
 	RET
@@ -14095,10 +15016,10 @@ TEXT ·adaptGiveAVX512F32(SB), NOSPLIT, $0-73
 	MOVQ         count+8(FP), BX
 	LEAQ         -4(DX)(BX*4), BX
 
-row471:
+row511:
 	MOVL  (DX), SI
 	CMPL  SI, (BX)
-	JA    bad470
+	JA    bad510
 	MOVQ  shareArg+16(FP), DI
 	MOVQ  40(DI), R8
 	IMULQ SI, R8
@@ -14126,9 +15047,9 @@ row471:
 	LEAQ  (R11)(R12*4), R11
 	MOVQ  $0x00000000, SI
 	CMPQ  SI, CX
-	JAE   tail473
+	JAE   tail513
 
-vector472:
+vector512:
 	VMOVUPS   (R11)(SI*4), Z3
 	VMOVUPS   (DI)(SI*4), Z4
 	VMOVUPS   (R10)(SI*4), Z5
@@ -14162,11 +15083,11 @@ vector472:
 	VMOVUPS   Z5, (R9)(SI*4)
 	ADDQ      $0x10, SI
 	CMPQ      SI, CX
-	JB        vector472
+	JB        vector512
 
-tail473:
+tail513:
 	CMPQ      SI, AX
-	JAE       done474
+	JAE       done514
 	VMOVUPS.Z (R11)(SI*4), K1, Z3
 	VMOVUPS.Z (DI)(SI*4), K1, Z4
 	VMOVUPS.Z (R10)(SI*4), K1, Z5
@@ -14199,15 +15120,15 @@ tail473:
 	VMOVUPS   Z3, K1, (R8)(SI*4)
 	VMOVUPS   Z5, K1, (R9)(SI*4)
 
-done474:
+done514:
 	ADDQ $0x04, DX
 	CMPQ DX, BX
-	JBE  row471
+	JBE  row511
 	MOVB $0x01, ret+72(FP)
 	VZEROUPPER
 	RET
 
-bad470:
+bad510:
 	MOVB $0x00, ret+72(FP)
 	VZEROUPPER
 	RET
@@ -14250,10 +15171,10 @@ TEXT ·moveShareAVX512F32(SB), NOSPLIT, $0-81
 	MOVQ         count+8(FP), BX
 	LEAQ         -4(DX)(BX*4), BX
 
-row476:
+row516:
 	MOVL         (DX), SI
 	CMPL         SI, (BX)
-	JA           bad475
+	JA           bad515
 	MOVQ         slopeArg+16(FP), DI
 	MOVQ         40(DI), R8
 	IMULQ        SI, R8
@@ -14281,10 +15202,10 @@ row476:
 	VXORPS       Z4, Z4, Z4
 	MOVQ         $0x00000000, R11
 
-vectors480:
+vectors520:
 	LEAQ        64(R11), R12
 	CMPQ        R12, CX
-	JA          done481
+	JA          done521
 	VMOVUPS     (R8)(R11*4), Z5
 	VMOVUPS     64(R8)(R11*4), Z6
 	VMOVUPS     128(R8)(R11*4), Z7
@@ -14410,13 +15331,13 @@ vectors480:
 	VMOVUPS     Z12, 192(DI)(R11*4)
 	VMOVUPS     Z16, 192(R8)(R11*4)
 	MOVQ        R12, R11
-	JMP         vectors480
+	JMP         vectors520
 
-done481:
+done521:
 	CMPQ R11, CX
-	JAE  tail478
+	JAE  tail518
 
-vector477:
+vector517:
 	VMOVUPS     (R8)(R11*4), Z5
 	VMOVUPS     (R10)(R11*4), Z6
 	VCMPPS      $0x1e, Z1, Z6, K2
@@ -14450,11 +15371,11 @@ vector477:
 	VMOVUPS     Z7, (R8)(R11*4)
 	ADDQ        $0x10, R11
 	CMPQ        R11, CX
-	JB          vector477
+	JB          vector517
 
-tail478:
+tail518:
 	CMPQ        R11, AX
-	JAE         done479
+	JAE         done519
 	VMOVUPS.Z   (R8)(R11*4), K1, Z5
 	VMOVUPS.Z   (R10)(R11*4), K1, Z6
 	VCMPPS      $0x1e, Z1, Z6, K2
@@ -14488,7 +15409,7 @@ tail478:
 	VMOVUPS     Z2, K1, (DI)(R11*4)
 	VMOVUPS     Z6, K1, (R8)(R11*4)
 
-done479:
+done519:
 	VSHUFF32X4 $0x4e, Z4, Z4, Z2
 	VPMAXSD    Z4, Z2, Z2
 	VSHUFF32X4 $0xb1, Z2, Z2, Z3
@@ -14501,12 +15422,12 @@ done479:
 	VMOVSS     X2, (DI)(SI*4)
 	ADDQ       $0x04, DX
 	CMPQ       DX, BX
-	JBE        row476
+	JBE        row516
 	MOVB       $0x01, ret+80(FP)
 	VZEROUPPER
 	RET
 
-bad475:
+bad515:
 	MOVB $0x00, ret+80(FP)
 	VZEROUPPER
 	RET
@@ -14537,25 +15458,25 @@ TEXT ·multiplyAVX512F64(SB), NOSPLIT, $16-9
 	MOVL  -4(CX), CX
 	MOVQ  CX, 8(SP)
 
-strip483:
+strip523:
 	MOVQ (DI), R15
 	MOVQ 96(DI), CX
 	CMPQ CX, $0x18
-	JLE  narrower486
+	JLE  narrower526
 	CMPQ CX, $0x20
-	JL   ragged485
+	JL   ragged525
 
-block487:
+block527:
 	MOVQ (SP), CX
 	SUBQ R15, CX
-	JZ   done488
+	JZ   done528
 	CMPQ CX, $0x04
-	JNE  taller489
+	JNE  taller529
 
 	// 1 rows of 4 vectors
 	MOVL    (R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad482
+	JA      bad522
 	MOVQ    DX, R8
 	IMULQ   64(DI), R8
 	ADDQ    32(DI), R8
@@ -14570,7 +15491,7 @@ block487:
 	MOVQ    80(DI), DX
 	MOVQ    88(DI), CX
 
-depth490:
+depth530:
 	VBROADCASTSD (R8)(AX*1), Z4
 	VMOVUPS      (BX), Z5
 	VFMADD231PD  Z5, Z4, Z0
@@ -14583,7 +15504,7 @@ depth490:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth490
+	JNZ          depth530
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
@@ -14591,16 +15512,16 @@ depth490:
 	VMOVUPS      Z1, 64(DX)
 	VMOVUPS      Z2, 128(DX)
 	VMOVUPS      Z3, 192(DX)
-	JMP          done488
+	JMP          done528
 
-taller489:
+taller529:
 	CMPQ CX, $0x08
-	JNE  taller491
+	JNE  taller531
 
 	// 2 rows of 4 vectors
 	MOVL    (R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad482
+	JA      bad522
 	MOVQ    DX, R8
 	IMULQ   64(DI), R8
 	ADDQ    32(DI), R8
@@ -14612,7 +15533,7 @@ taller489:
 	VMOVUPS 192(DX), Z3
 	MOVL    4(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad482
+	JA      bad522
 	MOVQ    DX, R9
 	IMULQ   64(DI), R9
 	ADDQ    32(DI), R9
@@ -14627,7 +15548,7 @@ taller489:
 	MOVQ    80(DI), DX
 	MOVQ    88(DI), CX
 
-depth492:
+depth532:
 	VBROADCASTSD (R8)(AX*1), Z8
 	VMOVUPS      (BX), Z9
 	VFMADD231PD  Z9, Z8, Z0
@@ -14645,7 +15566,7 @@ depth492:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth492
+	JNZ          depth532
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
@@ -14660,16 +15581,16 @@ depth492:
 	VMOVUPS      Z5, 64(DX)
 	VMOVUPS      Z6, 128(DX)
 	VMOVUPS      Z7, 192(DX)
-	JMP          done488
+	JMP          done528
 
-taller491:
+taller531:
 	CMPQ CX, $0x0c
-	JNE  taller493
+	JNE  taller533
 
 	// 3 rows of 4 vectors
 	MOVL    (R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad482
+	JA      bad522
 	MOVQ    DX, R8
 	IMULQ   64(DI), R8
 	ADDQ    32(DI), R8
@@ -14681,7 +15602,7 @@ taller491:
 	VMOVUPS 192(DX), Z3
 	MOVL    4(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad482
+	JA      bad522
 	MOVQ    DX, R9
 	IMULQ   64(DI), R9
 	ADDQ    32(DI), R9
@@ -14693,7 +15614,7 @@ taller491:
 	VMOVUPS 192(DX), Z7
 	MOVL    8(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad482
+	JA      bad522
 	MOVQ    DX, R10
 	IMULQ   64(DI), R10
 	ADDQ    32(DI), R10
@@ -14708,7 +15629,7 @@ taller491:
 	MOVQ    80(DI), DX
 	MOVQ    88(DI), CX
 
-depth494:
+depth534:
 	VBROADCASTSD (R8)(AX*1), Z12
 	VMOVUPS      (BX), Z13
 	VFMADD231PD  Z13, Z12, Z0
@@ -14731,7 +15652,7 @@ depth494:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth494
+	JNZ          depth534
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
@@ -14753,16 +15674,16 @@ depth494:
 	VMOVUPS      Z9, 64(DX)
 	VMOVUPS      Z10, 128(DX)
 	VMOVUPS      Z11, 192(DX)
-	JMP          done488
+	JMP          done528
 
-taller493:
+taller533:
 	CMPQ CX, $0x10
-	JNE  taller495
+	JNE  taller535
 
 	// 4 rows of 4 vectors
 	MOVL    (R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad482
+	JA      bad522
 	MOVQ    DX, R8
 	IMULQ   64(DI), R8
 	ADDQ    32(DI), R8
@@ -14774,7 +15695,7 @@ taller493:
 	VMOVUPS 192(DX), Z3
 	MOVL    4(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad482
+	JA      bad522
 	MOVQ    DX, R9
 	IMULQ   64(DI), R9
 	ADDQ    32(DI), R9
@@ -14786,7 +15707,7 @@ taller493:
 	VMOVUPS 192(DX), Z7
 	MOVL    8(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad482
+	JA      bad522
 	MOVQ    DX, R10
 	IMULQ   64(DI), R10
 	ADDQ    32(DI), R10
@@ -14798,7 +15719,7 @@ taller493:
 	VMOVUPS 192(DX), Z11
 	MOVL    12(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad482
+	JA      bad522
 	MOVQ    DX, R11
 	IMULQ   64(DI), R11
 	ADDQ    32(DI), R11
@@ -14813,7 +15734,7 @@ taller493:
 	MOVQ    80(DI), DX
 	MOVQ    88(DI), CX
 
-depth496:
+depth536:
 	VBROADCASTSD (R8)(AX*1), Z16
 	VMOVUPS      (BX), Z17
 	VFMADD231PD  Z17, Z16, Z0
@@ -14841,7 +15762,7 @@ depth496:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth496
+	JNZ          depth536
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
@@ -14870,16 +15791,16 @@ depth496:
 	VMOVUPS      Z13, 64(DX)
 	VMOVUPS      Z14, 128(DX)
 	VMOVUPS      Z15, 192(DX)
-	JMP          done488
+	JMP          done528
 
-taller495:
+taller535:
 	CMPQ CX, $0x14
-	JNE  taller497
+	JNE  taller537
 
 	// 5 rows of 4 vectors
 	MOVL    (R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad482
+	JA      bad522
 	MOVQ    DX, R8
 	IMULQ   64(DI), R8
 	ADDQ    32(DI), R8
@@ -14891,7 +15812,7 @@ taller495:
 	VMOVUPS 192(DX), Z3
 	MOVL    4(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad482
+	JA      bad522
 	MOVQ    DX, R9
 	IMULQ   64(DI), R9
 	ADDQ    32(DI), R9
@@ -14903,7 +15824,7 @@ taller495:
 	VMOVUPS 192(DX), Z7
 	MOVL    8(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad482
+	JA      bad522
 	MOVQ    DX, R10
 	IMULQ   64(DI), R10
 	ADDQ    32(DI), R10
@@ -14915,7 +15836,7 @@ taller495:
 	VMOVUPS 192(DX), Z11
 	MOVL    12(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad482
+	JA      bad522
 	MOVQ    DX, R11
 	IMULQ   64(DI), R11
 	ADDQ    32(DI), R11
@@ -14927,7 +15848,7 @@ taller495:
 	VMOVUPS 192(DX), Z15
 	MOVL    16(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad482
+	JA      bad522
 	MOVQ    DX, R12
 	IMULQ   64(DI), R12
 	ADDQ    32(DI), R12
@@ -14942,7 +15863,7 @@ taller495:
 	MOVQ    80(DI), DX
 	MOVQ    88(DI), CX
 
-depth498:
+depth538:
 	VBROADCASTSD (R8)(AX*1), Z20
 	VMOVUPS      (BX), Z21
 	VFMADD231PD  Z21, Z20, Z0
@@ -14975,7 +15896,7 @@ depth498:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth498
+	JNZ          depth538
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
@@ -15011,13 +15932,13 @@ depth498:
 	VMOVUPS      Z17, 64(DX)
 	VMOVUPS      Z18, 128(DX)
 	VMOVUPS      Z19, 192(DX)
-	JMP          done488
+	JMP          done528
 
-taller497:
+taller537:
 	// 6 rows of 4 vectors
 	MOVL    (R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad482
+	JA      bad522
 	MOVQ    DX, R8
 	IMULQ   64(DI), R8
 	ADDQ    32(DI), R8
@@ -15029,7 +15950,7 @@ taller497:
 	VMOVUPS 192(DX), Z3
 	MOVL    4(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad482
+	JA      bad522
 	MOVQ    DX, R9
 	IMULQ   64(DI), R9
 	ADDQ    32(DI), R9
@@ -15041,7 +15962,7 @@ taller497:
 	VMOVUPS 192(DX), Z7
 	MOVL    8(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad482
+	JA      bad522
 	MOVQ    DX, R10
 	IMULQ   64(DI), R10
 	ADDQ    32(DI), R10
@@ -15053,7 +15974,7 @@ taller497:
 	VMOVUPS 192(DX), Z11
 	MOVL    12(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad482
+	JA      bad522
 	MOVQ    DX, R11
 	IMULQ   64(DI), R11
 	ADDQ    32(DI), R11
@@ -15065,7 +15986,7 @@ taller497:
 	VMOVUPS 192(DX), Z15
 	MOVL    16(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad482
+	JA      bad522
 	MOVQ    DX, R12
 	IMULQ   64(DI), R12
 	ADDQ    32(DI), R12
@@ -15077,7 +15998,7 @@ taller497:
 	VMOVUPS 192(DX), Z19
 	MOVL    20(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad482
+	JA      bad522
 	MOVQ    DX, R13
 	IMULQ   64(DI), R13
 	ADDQ    32(DI), R13
@@ -15092,7 +16013,7 @@ taller497:
 	MOVQ    80(DI), DX
 	MOVQ    88(DI), CX
 
-depth499:
+depth539:
 	VBROADCASTSD (R8)(AX*1), Z24
 	VMOVUPS      (BX), Z25
 	VFMADD231PD  Z25, Z24, Z0
@@ -15130,7 +16051,7 @@ depth499:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth499
+	JNZ          depth539
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
@@ -15174,28 +16095,28 @@ depth499:
 	VMOVUPS      Z22, 128(DX)
 	VMOVUPS      Z23, 192(DX)
 	ADDQ         $0x18, R15
-	JMP          block487
+	JMP          block527
 
-done488:
+done528:
 	SUBQ $0x20, 96(DI)
-	JZ   done484
+	JZ   done524
 	ADDQ $0x00000100, 16(DI)
 	ADDQ $0x00000100, 24(DI)
 	ADDQ $0x00000100, 40(DI)
-	JMP  strip483
+	JMP  strip523
 
-ragged485:
-block500:
+ragged525:
+block540:
 	MOVQ (SP), CX
 	SUBQ R15, CX
-	JZ   done501
+	JZ   done541
 	CMPQ CX, $0x04
-	JNE  taller502
+	JNE  taller542
 
 	// 1 rows of 4 vectors
 	MOVL      (R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad482
+	JA        bad522
 	MOVQ      DX, R8
 	IMULQ     64(DI), R8
 	ADDQ      32(DI), R8
@@ -15210,7 +16131,7 @@ block500:
 	MOVQ      80(DI), DX
 	MOVQ      88(DI), CX
 
-depth503:
+depth543:
 	VBROADCASTSD (R8)(AX*1), Z4
 	VMOVUPS      (BX), Z5
 	VFMADD231PD  Z5, Z4, Z0
@@ -15223,7 +16144,7 @@ depth503:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth503
+	JNZ          depth543
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
@@ -15231,16 +16152,16 @@ depth503:
 	VMOVUPS      Z1, 64(DX)
 	VMOVUPS      Z2, 128(DX)
 	VMOVUPD      Z3, K1, 192(DX)
-	JMP          done501
+	JMP          done541
 
-taller502:
+taller542:
 	CMPQ CX, $0x08
-	JNE  taller504
+	JNE  taller544
 
 	// 2 rows of 4 vectors
 	MOVL      (R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad482
+	JA        bad522
 	MOVQ      DX, R8
 	IMULQ     64(DI), R8
 	ADDQ      32(DI), R8
@@ -15252,7 +16173,7 @@ taller502:
 	VMOVUPD.Z 192(DX), K1, Z3
 	MOVL      4(R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad482
+	JA        bad522
 	MOVQ      DX, R9
 	IMULQ     64(DI), R9
 	ADDQ      32(DI), R9
@@ -15267,7 +16188,7 @@ taller502:
 	MOVQ      80(DI), DX
 	MOVQ      88(DI), CX
 
-depth505:
+depth545:
 	VBROADCASTSD (R8)(AX*1), Z8
 	VMOVUPS      (BX), Z9
 	VFMADD231PD  Z9, Z8, Z0
@@ -15285,7 +16206,7 @@ depth505:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth505
+	JNZ          depth545
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
@@ -15300,16 +16221,16 @@ depth505:
 	VMOVUPS      Z5, 64(DX)
 	VMOVUPS      Z6, 128(DX)
 	VMOVUPD      Z7, K1, 192(DX)
-	JMP          done501
+	JMP          done541
 
-taller504:
+taller544:
 	CMPQ CX, $0x0c
-	JNE  taller506
+	JNE  taller546
 
 	// 3 rows of 4 vectors
 	MOVL      (R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad482
+	JA        bad522
 	MOVQ      DX, R8
 	IMULQ     64(DI), R8
 	ADDQ      32(DI), R8
@@ -15321,7 +16242,7 @@ taller504:
 	VMOVUPD.Z 192(DX), K1, Z3
 	MOVL      4(R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad482
+	JA        bad522
 	MOVQ      DX, R9
 	IMULQ     64(DI), R9
 	ADDQ      32(DI), R9
@@ -15333,7 +16254,7 @@ taller504:
 	VMOVUPD.Z 192(DX), K1, Z7
 	MOVL      8(R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad482
+	JA        bad522
 	MOVQ      DX, R10
 	IMULQ     64(DI), R10
 	ADDQ      32(DI), R10
@@ -15348,7 +16269,7 @@ taller504:
 	MOVQ      80(DI), DX
 	MOVQ      88(DI), CX
 
-depth507:
+depth547:
 	VBROADCASTSD (R8)(AX*1), Z12
 	VMOVUPS      (BX), Z13
 	VFMADD231PD  Z13, Z12, Z0
@@ -15371,7 +16292,7 @@ depth507:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth507
+	JNZ          depth547
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
@@ -15393,16 +16314,16 @@ depth507:
 	VMOVUPS      Z9, 64(DX)
 	VMOVUPS      Z10, 128(DX)
 	VMOVUPD      Z11, K1, 192(DX)
-	JMP          done501
+	JMP          done541
 
-taller506:
+taller546:
 	CMPQ CX, $0x10
-	JNE  taller508
+	JNE  taller548
 
 	// 4 rows of 4 vectors
 	MOVL      (R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad482
+	JA        bad522
 	MOVQ      DX, R8
 	IMULQ     64(DI), R8
 	ADDQ      32(DI), R8
@@ -15414,7 +16335,7 @@ taller506:
 	VMOVUPD.Z 192(DX), K1, Z3
 	MOVL      4(R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad482
+	JA        bad522
 	MOVQ      DX, R9
 	IMULQ     64(DI), R9
 	ADDQ      32(DI), R9
@@ -15426,7 +16347,7 @@ taller506:
 	VMOVUPD.Z 192(DX), K1, Z7
 	MOVL      8(R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad482
+	JA        bad522
 	MOVQ      DX, R10
 	IMULQ     64(DI), R10
 	ADDQ      32(DI), R10
@@ -15438,7 +16359,7 @@ taller506:
 	VMOVUPD.Z 192(DX), K1, Z11
 	MOVL      12(R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad482
+	JA        bad522
 	MOVQ      DX, R11
 	IMULQ     64(DI), R11
 	ADDQ      32(DI), R11
@@ -15453,7 +16374,7 @@ taller506:
 	MOVQ      80(DI), DX
 	MOVQ      88(DI), CX
 
-depth509:
+depth549:
 	VBROADCASTSD (R8)(AX*1), Z16
 	VMOVUPS      (BX), Z17
 	VFMADD231PD  Z17, Z16, Z0
@@ -15481,7 +16402,7 @@ depth509:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth509
+	JNZ          depth549
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
@@ -15510,16 +16431,16 @@ depth509:
 	VMOVUPS      Z13, 64(DX)
 	VMOVUPS      Z14, 128(DX)
 	VMOVUPD      Z15, K1, 192(DX)
-	JMP          done501
+	JMP          done541
 
-taller508:
+taller548:
 	CMPQ CX, $0x14
-	JNE  taller510
+	JNE  taller550
 
 	// 5 rows of 4 vectors
 	MOVL      (R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad482
+	JA        bad522
 	MOVQ      DX, R8
 	IMULQ     64(DI), R8
 	ADDQ      32(DI), R8
@@ -15531,7 +16452,7 @@ taller508:
 	VMOVUPD.Z 192(DX), K1, Z3
 	MOVL      4(R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad482
+	JA        bad522
 	MOVQ      DX, R9
 	IMULQ     64(DI), R9
 	ADDQ      32(DI), R9
@@ -15543,7 +16464,7 @@ taller508:
 	VMOVUPD.Z 192(DX), K1, Z7
 	MOVL      8(R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad482
+	JA        bad522
 	MOVQ      DX, R10
 	IMULQ     64(DI), R10
 	ADDQ      32(DI), R10
@@ -15555,7 +16476,7 @@ taller508:
 	VMOVUPD.Z 192(DX), K1, Z11
 	MOVL      12(R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad482
+	JA        bad522
 	MOVQ      DX, R11
 	IMULQ     64(DI), R11
 	ADDQ      32(DI), R11
@@ -15567,7 +16488,7 @@ taller508:
 	VMOVUPD.Z 192(DX), K1, Z15
 	MOVL      16(R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad482
+	JA        bad522
 	MOVQ      DX, R12
 	IMULQ     64(DI), R12
 	ADDQ      32(DI), R12
@@ -15582,7 +16503,7 @@ taller508:
 	MOVQ      80(DI), DX
 	MOVQ      88(DI), CX
 
-depth511:
+depth551:
 	VBROADCASTSD (R8)(AX*1), Z20
 	VMOVUPS      (BX), Z21
 	VFMADD231PD  Z21, Z20, Z0
@@ -15615,7 +16536,7 @@ depth511:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth511
+	JNZ          depth551
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
@@ -15651,13 +16572,13 @@ depth511:
 	VMOVUPS      Z17, 64(DX)
 	VMOVUPS      Z18, 128(DX)
 	VMOVUPD      Z19, K1, 192(DX)
-	JMP          done501
+	JMP          done541
 
-taller510:
+taller550:
 	// 6 rows of 4 vectors
 	MOVL      (R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad482
+	JA        bad522
 	MOVQ      DX, R8
 	IMULQ     64(DI), R8
 	ADDQ      32(DI), R8
@@ -15669,7 +16590,7 @@ taller510:
 	VMOVUPD.Z 192(DX), K1, Z3
 	MOVL      4(R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad482
+	JA        bad522
 	MOVQ      DX, R9
 	IMULQ     64(DI), R9
 	ADDQ      32(DI), R9
@@ -15681,7 +16602,7 @@ taller510:
 	VMOVUPD.Z 192(DX), K1, Z7
 	MOVL      8(R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad482
+	JA        bad522
 	MOVQ      DX, R10
 	IMULQ     64(DI), R10
 	ADDQ      32(DI), R10
@@ -15693,7 +16614,7 @@ taller510:
 	VMOVUPD.Z 192(DX), K1, Z11
 	MOVL      12(R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad482
+	JA        bad522
 	MOVQ      DX, R11
 	IMULQ     64(DI), R11
 	ADDQ      32(DI), R11
@@ -15705,7 +16626,7 @@ taller510:
 	VMOVUPD.Z 192(DX), K1, Z15
 	MOVL      16(R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad482
+	JA        bad522
 	MOVQ      DX, R12
 	IMULQ     64(DI), R12
 	ADDQ      32(DI), R12
@@ -15717,7 +16638,7 @@ taller510:
 	VMOVUPD.Z 192(DX), K1, Z19
 	MOVL      20(R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad482
+	JA        bad522
 	MOVQ      DX, R13
 	IMULQ     64(DI), R13
 	ADDQ      32(DI), R13
@@ -15732,7 +16653,7 @@ taller510:
 	MOVQ      80(DI), DX
 	MOVQ      88(DI), CX
 
-depth512:
+depth552:
 	VBROADCASTSD (R8)(AX*1), Z24
 	VMOVUPS      (BX), Z25
 	VFMADD231PD  Z25, Z24, Z0
@@ -15770,7 +16691,7 @@ depth512:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth512
+	JNZ          depth552
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
@@ -15814,28 +16735,28 @@ depth512:
 	VMOVUPS      Z22, 128(DX)
 	VMOVUPD      Z23, K1, 192(DX)
 	ADDQ         $0x18, R15
-	JMP          block500
+	JMP          block540
 
-done501:
-	JMP done484
+done541:
+	JMP done524
 
-narrower486:
+narrower526:
 	CMPQ CX, $0x10
-	JLE  narrower514
+	JLE  narrower554
 	CMPQ CX, $0x18
-	JL   ragged513
+	JL   ragged553
 
-block515:
+block555:
 	MOVQ (SP), CX
 	SUBQ R15, CX
-	JZ   done516
+	JZ   done556
 	CMPQ CX, $0x04
-	JNE  taller517
+	JNE  taller557
 
 	// 1 rows of 3 vectors
 	MOVL    (R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad482
+	JA      bad522
 	MOVQ    DX, R8
 	IMULQ   64(DI), R8
 	ADDQ    32(DI), R8
@@ -15849,7 +16770,7 @@ block515:
 	MOVQ    80(DI), DX
 	MOVQ    88(DI), CX
 
-depth518:
+depth558:
 	VBROADCASTSD (R8)(AX*1), Z3
 	VMOVUPS      (BX), Z4
 	VFMADD231PD  Z4, Z3, Z0
@@ -15860,23 +16781,23 @@ depth518:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth518
+	JNZ          depth558
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
 	VMOVUPS      Z0, (DX)
 	VMOVUPS      Z1, 64(DX)
 	VMOVUPS      Z2, 128(DX)
-	JMP          done516
+	JMP          done556
 
-taller517:
+taller557:
 	CMPQ CX, $0x08
-	JNE  taller519
+	JNE  taller559
 
 	// 2 rows of 3 vectors
 	MOVL    (R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad482
+	JA      bad522
 	MOVQ    DX, R8
 	IMULQ   64(DI), R8
 	ADDQ    32(DI), R8
@@ -15887,7 +16808,7 @@ taller517:
 	VMOVUPS 128(DX), Z2
 	MOVL    4(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad482
+	JA      bad522
 	MOVQ    DX, R9
 	IMULQ   64(DI), R9
 	ADDQ    32(DI), R9
@@ -15901,7 +16822,7 @@ taller517:
 	MOVQ    80(DI), DX
 	MOVQ    88(DI), CX
 
-depth520:
+depth560:
 	VBROADCASTSD (R8)(AX*1), Z6
 	VMOVUPS      (BX), Z7
 	VFMADD231PD  Z7, Z6, Z0
@@ -15916,7 +16837,7 @@ depth520:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth520
+	JNZ          depth560
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
@@ -15929,16 +16850,16 @@ depth520:
 	VMOVUPS      Z3, (DX)
 	VMOVUPS      Z4, 64(DX)
 	VMOVUPS      Z5, 128(DX)
-	JMP          done516
+	JMP          done556
 
-taller519:
+taller559:
 	CMPQ CX, $0x0c
-	JNE  taller521
+	JNE  taller561
 
 	// 3 rows of 3 vectors
 	MOVL    (R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad482
+	JA      bad522
 	MOVQ    DX, R8
 	IMULQ   64(DI), R8
 	ADDQ    32(DI), R8
@@ -15949,7 +16870,7 @@ taller519:
 	VMOVUPS 128(DX), Z2
 	MOVL    4(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad482
+	JA      bad522
 	MOVQ    DX, R9
 	IMULQ   64(DI), R9
 	ADDQ    32(DI), R9
@@ -15960,7 +16881,7 @@ taller519:
 	VMOVUPS 128(DX), Z5
 	MOVL    8(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad482
+	JA      bad522
 	MOVQ    DX, R10
 	IMULQ   64(DI), R10
 	ADDQ    32(DI), R10
@@ -15974,7 +16895,7 @@ taller519:
 	MOVQ    80(DI), DX
 	MOVQ    88(DI), CX
 
-depth522:
+depth562:
 	VBROADCASTSD (R8)(AX*1), Z9
 	VMOVUPS      (BX), Z10
 	VFMADD231PD  Z10, Z9, Z0
@@ -15993,7 +16914,7 @@ depth522:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth522
+	JNZ          depth562
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
@@ -16012,16 +16933,16 @@ depth522:
 	VMOVUPS      Z6, (DX)
 	VMOVUPS      Z7, 64(DX)
 	VMOVUPS      Z8, 128(DX)
-	JMP          done516
+	JMP          done556
 
-taller521:
+taller561:
 	CMPQ CX, $0x10
-	JNE  taller523
+	JNE  taller563
 
 	// 4 rows of 3 vectors
 	MOVL    (R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad482
+	JA      bad522
 	MOVQ    DX, R8
 	IMULQ   64(DI), R8
 	ADDQ    32(DI), R8
@@ -16032,7 +16953,7 @@ taller521:
 	VMOVUPS 128(DX), Z2
 	MOVL    4(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad482
+	JA      bad522
 	MOVQ    DX, R9
 	IMULQ   64(DI), R9
 	ADDQ    32(DI), R9
@@ -16043,7 +16964,7 @@ taller521:
 	VMOVUPS 128(DX), Z5
 	MOVL    8(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad482
+	JA      bad522
 	MOVQ    DX, R10
 	IMULQ   64(DI), R10
 	ADDQ    32(DI), R10
@@ -16054,7 +16975,7 @@ taller521:
 	VMOVUPS 128(DX), Z8
 	MOVL    12(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad482
+	JA      bad522
 	MOVQ    DX, R11
 	IMULQ   64(DI), R11
 	ADDQ    32(DI), R11
@@ -16068,7 +16989,7 @@ taller521:
 	MOVQ    80(DI), DX
 	MOVQ    88(DI), CX
 
-depth524:
+depth564:
 	VBROADCASTSD (R8)(AX*1), Z12
 	VMOVUPS      (BX), Z13
 	VFMADD231PD  Z13, Z12, Z0
@@ -16091,7 +17012,7 @@ depth524:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth524
+	JNZ          depth564
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
@@ -16116,16 +17037,16 @@ depth524:
 	VMOVUPS      Z9, (DX)
 	VMOVUPS      Z10, 64(DX)
 	VMOVUPS      Z11, 128(DX)
-	JMP          done516
+	JMP          done556
 
-taller523:
+taller563:
 	CMPQ CX, $0x14
-	JNE  taller525
+	JNE  taller565
 
 	// 5 rows of 3 vectors
 	MOVL    (R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad482
+	JA      bad522
 	MOVQ    DX, R8
 	IMULQ   64(DI), R8
 	ADDQ    32(DI), R8
@@ -16136,7 +17057,7 @@ taller523:
 	VMOVUPS 128(DX), Z2
 	MOVL    4(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad482
+	JA      bad522
 	MOVQ    DX, R9
 	IMULQ   64(DI), R9
 	ADDQ    32(DI), R9
@@ -16147,7 +17068,7 @@ taller523:
 	VMOVUPS 128(DX), Z5
 	MOVL    8(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad482
+	JA      bad522
 	MOVQ    DX, R10
 	IMULQ   64(DI), R10
 	ADDQ    32(DI), R10
@@ -16158,7 +17079,7 @@ taller523:
 	VMOVUPS 128(DX), Z8
 	MOVL    12(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad482
+	JA      bad522
 	MOVQ    DX, R11
 	IMULQ   64(DI), R11
 	ADDQ    32(DI), R11
@@ -16169,7 +17090,7 @@ taller523:
 	VMOVUPS 128(DX), Z11
 	MOVL    16(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad482
+	JA      bad522
 	MOVQ    DX, R12
 	IMULQ   64(DI), R12
 	ADDQ    32(DI), R12
@@ -16183,7 +17104,7 @@ taller523:
 	MOVQ    80(DI), DX
 	MOVQ    88(DI), CX
 
-depth526:
+depth566:
 	VBROADCASTSD (R8)(AX*1), Z15
 	VMOVUPS      (BX), Z16
 	VFMADD231PD  Z16, Z15, Z0
@@ -16210,7 +17131,7 @@ depth526:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth526
+	JNZ          depth566
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
@@ -16241,13 +17162,13 @@ depth526:
 	VMOVUPS      Z12, (DX)
 	VMOVUPS      Z13, 64(DX)
 	VMOVUPS      Z14, 128(DX)
-	JMP          done516
+	JMP          done556
 
-taller525:
+taller565:
 	// 6 rows of 3 vectors
 	MOVL    (R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad482
+	JA      bad522
 	MOVQ    DX, R8
 	IMULQ   64(DI), R8
 	ADDQ    32(DI), R8
@@ -16258,7 +17179,7 @@ taller525:
 	VMOVUPS 128(DX), Z2
 	MOVL    4(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad482
+	JA      bad522
 	MOVQ    DX, R9
 	IMULQ   64(DI), R9
 	ADDQ    32(DI), R9
@@ -16269,7 +17190,7 @@ taller525:
 	VMOVUPS 128(DX), Z5
 	MOVL    8(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad482
+	JA      bad522
 	MOVQ    DX, R10
 	IMULQ   64(DI), R10
 	ADDQ    32(DI), R10
@@ -16280,7 +17201,7 @@ taller525:
 	VMOVUPS 128(DX), Z8
 	MOVL    12(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad482
+	JA      bad522
 	MOVQ    DX, R11
 	IMULQ   64(DI), R11
 	ADDQ    32(DI), R11
@@ -16291,7 +17212,7 @@ taller525:
 	VMOVUPS 128(DX), Z11
 	MOVL    16(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad482
+	JA      bad522
 	MOVQ    DX, R12
 	IMULQ   64(DI), R12
 	ADDQ    32(DI), R12
@@ -16302,7 +17223,7 @@ taller525:
 	VMOVUPS 128(DX), Z14
 	MOVL    20(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad482
+	JA      bad522
 	MOVQ    DX, R13
 	IMULQ   64(DI), R13
 	ADDQ    32(DI), R13
@@ -16316,7 +17237,7 @@ taller525:
 	MOVQ    80(DI), DX
 	MOVQ    88(DI), CX
 
-depth527:
+depth567:
 	VBROADCASTSD (R8)(AX*1), Z18
 	VMOVUPS      (BX), Z19
 	VFMADD231PD  Z19, Z18, Z0
@@ -16347,7 +17268,7 @@ depth527:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth527
+	JNZ          depth567
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
@@ -16385,28 +17306,28 @@ depth527:
 	VMOVUPS      Z16, 64(DX)
 	VMOVUPS      Z17, 128(DX)
 	ADDQ         $0x18, R15
-	JMP          block515
+	JMP          block555
 
-done516:
+done556:
 	SUBQ $0x18, 96(DI)
-	JZ   done484
+	JZ   done524
 	ADDQ $0x000000c0, 16(DI)
 	ADDQ $0x000000c0, 24(DI)
 	ADDQ $0x000000c0, 40(DI)
-	JMP  strip483
+	JMP  strip523
 
-ragged513:
-block528:
+ragged553:
+block568:
 	MOVQ (SP), CX
 	SUBQ R15, CX
-	JZ   done529
+	JZ   done569
 	CMPQ CX, $0x04
-	JNE  taller530
+	JNE  taller570
 
 	// 1 rows of 3 vectors
 	MOVL      (R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad482
+	JA        bad522
 	MOVQ      DX, R8
 	IMULQ     64(DI), R8
 	ADDQ      32(DI), R8
@@ -16420,7 +17341,7 @@ block528:
 	MOVQ      80(DI), DX
 	MOVQ      88(DI), CX
 
-depth531:
+depth571:
 	VBROADCASTSD (R8)(AX*1), Z3
 	VMOVUPS      (BX), Z4
 	VFMADD231PD  Z4, Z3, Z0
@@ -16431,23 +17352,23 @@ depth531:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth531
+	JNZ          depth571
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
 	VMOVUPS      Z0, (DX)
 	VMOVUPS      Z1, 64(DX)
 	VMOVUPD      Z2, K1, 128(DX)
-	JMP          done529
+	JMP          done569
 
-taller530:
+taller570:
 	CMPQ CX, $0x08
-	JNE  taller532
+	JNE  taller572
 
 	// 2 rows of 3 vectors
 	MOVL      (R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad482
+	JA        bad522
 	MOVQ      DX, R8
 	IMULQ     64(DI), R8
 	ADDQ      32(DI), R8
@@ -16458,7 +17379,7 @@ taller530:
 	VMOVUPD.Z 128(DX), K1, Z2
 	MOVL      4(R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad482
+	JA        bad522
 	MOVQ      DX, R9
 	IMULQ     64(DI), R9
 	ADDQ      32(DI), R9
@@ -16472,7 +17393,7 @@ taller530:
 	MOVQ      80(DI), DX
 	MOVQ      88(DI), CX
 
-depth533:
+depth573:
 	VBROADCASTSD (R8)(AX*1), Z6
 	VMOVUPS      (BX), Z7
 	VFMADD231PD  Z7, Z6, Z0
@@ -16487,7 +17408,7 @@ depth533:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth533
+	JNZ          depth573
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
@@ -16500,16 +17421,16 @@ depth533:
 	VMOVUPS      Z3, (DX)
 	VMOVUPS      Z4, 64(DX)
 	VMOVUPD      Z5, K1, 128(DX)
-	JMP          done529
+	JMP          done569
 
-taller532:
+taller572:
 	CMPQ CX, $0x0c
-	JNE  taller534
+	JNE  taller574
 
 	// 3 rows of 3 vectors
 	MOVL      (R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad482
+	JA        bad522
 	MOVQ      DX, R8
 	IMULQ     64(DI), R8
 	ADDQ      32(DI), R8
@@ -16520,7 +17441,7 @@ taller532:
 	VMOVUPD.Z 128(DX), K1, Z2
 	MOVL      4(R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad482
+	JA        bad522
 	MOVQ      DX, R9
 	IMULQ     64(DI), R9
 	ADDQ      32(DI), R9
@@ -16531,7 +17452,7 @@ taller532:
 	VMOVUPD.Z 128(DX), K1, Z5
 	MOVL      8(R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad482
+	JA        bad522
 	MOVQ      DX, R10
 	IMULQ     64(DI), R10
 	ADDQ      32(DI), R10
@@ -16545,7 +17466,7 @@ taller532:
 	MOVQ      80(DI), DX
 	MOVQ      88(DI), CX
 
-depth535:
+depth575:
 	VBROADCASTSD (R8)(AX*1), Z9
 	VMOVUPS      (BX), Z10
 	VFMADD231PD  Z10, Z9, Z0
@@ -16564,7 +17485,7 @@ depth535:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth535
+	JNZ          depth575
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
@@ -16583,16 +17504,16 @@ depth535:
 	VMOVUPS      Z6, (DX)
 	VMOVUPS      Z7, 64(DX)
 	VMOVUPD      Z8, K1, 128(DX)
-	JMP          done529
+	JMP          done569
 
-taller534:
+taller574:
 	CMPQ CX, $0x10
-	JNE  taller536
+	JNE  taller576
 
 	// 4 rows of 3 vectors
 	MOVL      (R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad482
+	JA        bad522
 	MOVQ      DX, R8
 	IMULQ     64(DI), R8
 	ADDQ      32(DI), R8
@@ -16603,7 +17524,7 @@ taller534:
 	VMOVUPD.Z 128(DX), K1, Z2
 	MOVL      4(R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad482
+	JA        bad522
 	MOVQ      DX, R9
 	IMULQ     64(DI), R9
 	ADDQ      32(DI), R9
@@ -16614,7 +17535,7 @@ taller534:
 	VMOVUPD.Z 128(DX), K1, Z5
 	MOVL      8(R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad482
+	JA        bad522
 	MOVQ      DX, R10
 	IMULQ     64(DI), R10
 	ADDQ      32(DI), R10
@@ -16625,7 +17546,7 @@ taller534:
 	VMOVUPD.Z 128(DX), K1, Z8
 	MOVL      12(R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad482
+	JA        bad522
 	MOVQ      DX, R11
 	IMULQ     64(DI), R11
 	ADDQ      32(DI), R11
@@ -16639,7 +17560,7 @@ taller534:
 	MOVQ      80(DI), DX
 	MOVQ      88(DI), CX
 
-depth537:
+depth577:
 	VBROADCASTSD (R8)(AX*1), Z12
 	VMOVUPS      (BX), Z13
 	VFMADD231PD  Z13, Z12, Z0
@@ -16662,7 +17583,7 @@ depth537:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth537
+	JNZ          depth577
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
@@ -16687,16 +17608,16 @@ depth537:
 	VMOVUPS      Z9, (DX)
 	VMOVUPS      Z10, 64(DX)
 	VMOVUPD      Z11, K1, 128(DX)
-	JMP          done529
+	JMP          done569
 
-taller536:
+taller576:
 	CMPQ CX, $0x14
-	JNE  taller538
+	JNE  taller578
 
 	// 5 rows of 3 vectors
 	MOVL      (R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad482
+	JA        bad522
 	MOVQ      DX, R8
 	IMULQ     64(DI), R8
 	ADDQ      32(DI), R8
@@ -16707,7 +17628,7 @@ taller536:
 	VMOVUPD.Z 128(DX), K1, Z2
 	MOVL      4(R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad482
+	JA        bad522
 	MOVQ      DX, R9
 	IMULQ     64(DI), R9
 	ADDQ      32(DI), R9
@@ -16718,7 +17639,7 @@ taller536:
 	VMOVUPD.Z 128(DX), K1, Z5
 	MOVL      8(R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad482
+	JA        bad522
 	MOVQ      DX, R10
 	IMULQ     64(DI), R10
 	ADDQ      32(DI), R10
@@ -16729,7 +17650,7 @@ taller536:
 	VMOVUPD.Z 128(DX), K1, Z8
 	MOVL      12(R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad482
+	JA        bad522
 	MOVQ      DX, R11
 	IMULQ     64(DI), R11
 	ADDQ      32(DI), R11
@@ -16740,7 +17661,7 @@ taller536:
 	VMOVUPD.Z 128(DX), K1, Z11
 	MOVL      16(R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad482
+	JA        bad522
 	MOVQ      DX, R12
 	IMULQ     64(DI), R12
 	ADDQ      32(DI), R12
@@ -16754,7 +17675,7 @@ taller536:
 	MOVQ      80(DI), DX
 	MOVQ      88(DI), CX
 
-depth539:
+depth579:
 	VBROADCASTSD (R8)(AX*1), Z15
 	VMOVUPS      (BX), Z16
 	VFMADD231PD  Z16, Z15, Z0
@@ -16781,7 +17702,7 @@ depth539:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth539
+	JNZ          depth579
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
@@ -16812,13 +17733,13 @@ depth539:
 	VMOVUPS      Z12, (DX)
 	VMOVUPS      Z13, 64(DX)
 	VMOVUPD      Z14, K1, 128(DX)
-	JMP          done529
+	JMP          done569
 
-taller538:
+taller578:
 	// 6 rows of 3 vectors
 	MOVL      (R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad482
+	JA        bad522
 	MOVQ      DX, R8
 	IMULQ     64(DI), R8
 	ADDQ      32(DI), R8
@@ -16829,7 +17750,7 @@ taller538:
 	VMOVUPD.Z 128(DX), K1, Z2
 	MOVL      4(R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad482
+	JA        bad522
 	MOVQ      DX, R9
 	IMULQ     64(DI), R9
 	ADDQ      32(DI), R9
@@ -16840,7 +17761,7 @@ taller538:
 	VMOVUPD.Z 128(DX), K1, Z5
 	MOVL      8(R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad482
+	JA        bad522
 	MOVQ      DX, R10
 	IMULQ     64(DI), R10
 	ADDQ      32(DI), R10
@@ -16851,7 +17772,7 @@ taller538:
 	VMOVUPD.Z 128(DX), K1, Z8
 	MOVL      12(R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad482
+	JA        bad522
 	MOVQ      DX, R11
 	IMULQ     64(DI), R11
 	ADDQ      32(DI), R11
@@ -16862,7 +17783,7 @@ taller538:
 	VMOVUPD.Z 128(DX), K1, Z11
 	MOVL      16(R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad482
+	JA        bad522
 	MOVQ      DX, R12
 	IMULQ     64(DI), R12
 	ADDQ      32(DI), R12
@@ -16873,7 +17794,7 @@ taller538:
 	VMOVUPD.Z 128(DX), K1, Z14
 	MOVL      20(R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad482
+	JA        bad522
 	MOVQ      DX, R13
 	IMULQ     64(DI), R13
 	ADDQ      32(DI), R13
@@ -16887,7 +17808,7 @@ taller538:
 	MOVQ      80(DI), DX
 	MOVQ      88(DI), CX
 
-depth540:
+depth580:
 	VBROADCASTSD (R8)(AX*1), Z18
 	VMOVUPS      (BX), Z19
 	VFMADD231PD  Z19, Z18, Z0
@@ -16918,7 +17839,7 @@ depth540:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth540
+	JNZ          depth580
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
@@ -16956,28 +17877,28 @@ depth540:
 	VMOVUPS      Z16, 64(DX)
 	VMOVUPD      Z17, K1, 128(DX)
 	ADDQ         $0x18, R15
-	JMP          block528
+	JMP          block568
 
-done529:
-	JMP done484
+done569:
+	JMP done524
 
-narrower514:
+narrower554:
 	CMPQ CX, $0x08
-	JLE  narrower542
+	JLE  narrower582
 	CMPQ CX, $0x10
-	JL   ragged541
+	JL   ragged581
 
-block543:
+block583:
 	MOVQ (SP), CX
 	SUBQ R15, CX
-	JZ   done544
+	JZ   done584
 	CMPQ CX, $0x04
-	JNE  taller545
+	JNE  taller585
 
 	// 1 rows of 2 vectors
 	MOVL    (R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad482
+	JA      bad522
 	MOVQ    DX, R8
 	IMULQ   64(DI), R8
 	ADDQ    32(DI), R8
@@ -16990,7 +17911,7 @@ block543:
 	MOVQ    80(DI), DX
 	MOVQ    88(DI), CX
 
-depth546:
+depth586:
 	VBROADCASTSD (R8)(AX*1), Z2
 	VMOVUPS      (BX), Z3
 	VFMADD231PD  Z3, Z2, Z0
@@ -16999,22 +17920,22 @@ depth546:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth546
+	JNZ          depth586
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
 	VMOVUPS      Z0, (DX)
 	VMOVUPS      Z1, 64(DX)
-	JMP          done544
+	JMP          done584
 
-taller545:
+taller585:
 	CMPQ CX, $0x08
-	JNE  taller547
+	JNE  taller587
 
 	// 2 rows of 2 vectors
 	MOVL    (R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad482
+	JA      bad522
 	MOVQ    DX, R8
 	IMULQ   64(DI), R8
 	ADDQ    32(DI), R8
@@ -17024,7 +17945,7 @@ taller545:
 	VMOVUPS 64(DX), Z1
 	MOVL    4(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad482
+	JA      bad522
 	MOVQ    DX, R9
 	IMULQ   64(DI), R9
 	ADDQ    32(DI), R9
@@ -17037,7 +17958,7 @@ taller545:
 	MOVQ    80(DI), DX
 	MOVQ    88(DI), CX
 
-depth548:
+depth588:
 	VBROADCASTSD (R8)(AX*1), Z4
 	VMOVUPS      (BX), Z5
 	VFMADD231PD  Z5, Z4, Z0
@@ -17049,7 +17970,7 @@ depth548:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth548
+	JNZ          depth588
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
@@ -17060,16 +17981,16 @@ depth548:
 	ADDQ         16(DI), DX
 	VMOVUPS      Z2, (DX)
 	VMOVUPS      Z3, 64(DX)
-	JMP          done544
+	JMP          done584
 
-taller547:
+taller587:
 	CMPQ CX, $0x0c
-	JNE  taller549
+	JNE  taller589
 
 	// 3 rows of 2 vectors
 	MOVL    (R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad482
+	JA      bad522
 	MOVQ    DX, R8
 	IMULQ   64(DI), R8
 	ADDQ    32(DI), R8
@@ -17079,7 +18000,7 @@ taller547:
 	VMOVUPS 64(DX), Z1
 	MOVL    4(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad482
+	JA      bad522
 	MOVQ    DX, R9
 	IMULQ   64(DI), R9
 	ADDQ    32(DI), R9
@@ -17089,7 +18010,7 @@ taller547:
 	VMOVUPS 64(DX), Z3
 	MOVL    8(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad482
+	JA      bad522
 	MOVQ    DX, R10
 	IMULQ   64(DI), R10
 	ADDQ    32(DI), R10
@@ -17102,7 +18023,7 @@ taller547:
 	MOVQ    80(DI), DX
 	MOVQ    88(DI), CX
 
-depth550:
+depth590:
 	VBROADCASTSD (R8)(AX*1), Z6
 	VMOVUPS      (BX), Z7
 	VFMADD231PD  Z7, Z6, Z0
@@ -17117,7 +18038,7 @@ depth550:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth550
+	JNZ          depth590
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
@@ -17133,16 +18054,16 @@ depth550:
 	ADDQ         16(DI), DX
 	VMOVUPS      Z4, (DX)
 	VMOVUPS      Z5, 64(DX)
-	JMP          done544
+	JMP          done584
 
-taller549:
+taller589:
 	CMPQ CX, $0x10
-	JNE  taller551
+	JNE  taller591
 
 	// 4 rows of 2 vectors
 	MOVL    (R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad482
+	JA      bad522
 	MOVQ    DX, R8
 	IMULQ   64(DI), R8
 	ADDQ    32(DI), R8
@@ -17152,7 +18073,7 @@ taller549:
 	VMOVUPS 64(DX), Z1
 	MOVL    4(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad482
+	JA      bad522
 	MOVQ    DX, R9
 	IMULQ   64(DI), R9
 	ADDQ    32(DI), R9
@@ -17162,7 +18083,7 @@ taller549:
 	VMOVUPS 64(DX), Z3
 	MOVL    8(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad482
+	JA      bad522
 	MOVQ    DX, R10
 	IMULQ   64(DI), R10
 	ADDQ    32(DI), R10
@@ -17172,7 +18093,7 @@ taller549:
 	VMOVUPS 64(DX), Z5
 	MOVL    12(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad482
+	JA      bad522
 	MOVQ    DX, R11
 	IMULQ   64(DI), R11
 	ADDQ    32(DI), R11
@@ -17185,7 +18106,7 @@ taller549:
 	MOVQ    80(DI), DX
 	MOVQ    88(DI), CX
 
-depth552:
+depth592:
 	VBROADCASTSD (R8)(AX*1), Z8
 	VMOVUPS      (BX), Z9
 	VFMADD231PD  Z9, Z8, Z0
@@ -17203,7 +18124,7 @@ depth552:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth552
+	JNZ          depth592
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
@@ -17224,16 +18145,16 @@ depth552:
 	ADDQ         16(DI), DX
 	VMOVUPS      Z6, (DX)
 	VMOVUPS      Z7, 64(DX)
-	JMP          done544
+	JMP          done584
 
-taller551:
+taller591:
 	CMPQ CX, $0x14
-	JNE  taller553
+	JNE  taller593
 
 	// 5 rows of 2 vectors
 	MOVL    (R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad482
+	JA      bad522
 	MOVQ    DX, R8
 	IMULQ   64(DI), R8
 	ADDQ    32(DI), R8
@@ -17243,7 +18164,7 @@ taller551:
 	VMOVUPS 64(DX), Z1
 	MOVL    4(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad482
+	JA      bad522
 	MOVQ    DX, R9
 	IMULQ   64(DI), R9
 	ADDQ    32(DI), R9
@@ -17253,7 +18174,7 @@ taller551:
 	VMOVUPS 64(DX), Z3
 	MOVL    8(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad482
+	JA      bad522
 	MOVQ    DX, R10
 	IMULQ   64(DI), R10
 	ADDQ    32(DI), R10
@@ -17263,7 +18184,7 @@ taller551:
 	VMOVUPS 64(DX), Z5
 	MOVL    12(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad482
+	JA      bad522
 	MOVQ    DX, R11
 	IMULQ   64(DI), R11
 	ADDQ    32(DI), R11
@@ -17273,7 +18194,7 @@ taller551:
 	VMOVUPS 64(DX), Z7
 	MOVL    16(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad482
+	JA      bad522
 	MOVQ    DX, R12
 	IMULQ   64(DI), R12
 	ADDQ    32(DI), R12
@@ -17286,7 +18207,7 @@ taller551:
 	MOVQ    80(DI), DX
 	MOVQ    88(DI), CX
 
-depth554:
+depth594:
 	VBROADCASTSD (R8)(AX*1), Z10
 	VMOVUPS      (BX), Z11
 	VFMADD231PD  Z11, Z10, Z0
@@ -17307,7 +18228,7 @@ depth554:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth554
+	JNZ          depth594
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
@@ -17333,13 +18254,13 @@ depth554:
 	ADDQ         16(DI), DX
 	VMOVUPS      Z8, (DX)
 	VMOVUPS      Z9, 64(DX)
-	JMP          done544
+	JMP          done584
 
-taller553:
+taller593:
 	// 6 rows of 2 vectors
 	MOVL    (R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad482
+	JA      bad522
 	MOVQ    DX, R8
 	IMULQ   64(DI), R8
 	ADDQ    32(DI), R8
@@ -17349,7 +18270,7 @@ taller553:
 	VMOVUPS 64(DX), Z1
 	MOVL    4(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad482
+	JA      bad522
 	MOVQ    DX, R9
 	IMULQ   64(DI), R9
 	ADDQ    32(DI), R9
@@ -17359,7 +18280,7 @@ taller553:
 	VMOVUPS 64(DX), Z3
 	MOVL    8(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad482
+	JA      bad522
 	MOVQ    DX, R10
 	IMULQ   64(DI), R10
 	ADDQ    32(DI), R10
@@ -17369,7 +18290,7 @@ taller553:
 	VMOVUPS 64(DX), Z5
 	MOVL    12(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad482
+	JA      bad522
 	MOVQ    DX, R11
 	IMULQ   64(DI), R11
 	ADDQ    32(DI), R11
@@ -17379,7 +18300,7 @@ taller553:
 	VMOVUPS 64(DX), Z7
 	MOVL    16(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad482
+	JA      bad522
 	MOVQ    DX, R12
 	IMULQ   64(DI), R12
 	ADDQ    32(DI), R12
@@ -17389,7 +18310,7 @@ taller553:
 	VMOVUPS 64(DX), Z9
 	MOVL    20(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad482
+	JA      bad522
 	MOVQ    DX, R13
 	IMULQ   64(DI), R13
 	ADDQ    32(DI), R13
@@ -17402,7 +18323,7 @@ taller553:
 	MOVQ    80(DI), DX
 	MOVQ    88(DI), CX
 
-depth555:
+depth595:
 	VBROADCASTSD (R8)(AX*1), Z12
 	VMOVUPS      (BX), Z13
 	VFMADD231PD  Z13, Z12, Z0
@@ -17426,7 +18347,7 @@ depth555:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth555
+	JNZ          depth595
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
@@ -17458,28 +18379,28 @@ depth555:
 	VMOVUPS      Z10, (DX)
 	VMOVUPS      Z11, 64(DX)
 	ADDQ         $0x18, R15
-	JMP          block543
+	JMP          block583
 
-done544:
+done584:
 	SUBQ $0x10, 96(DI)
-	JZ   done484
+	JZ   done524
 	ADDQ $0x00000080, 16(DI)
 	ADDQ $0x00000080, 24(DI)
 	ADDQ $0x00000080, 40(DI)
-	JMP  strip483
+	JMP  strip523
 
-ragged541:
-block556:
+ragged581:
+block596:
 	MOVQ (SP), CX
 	SUBQ R15, CX
-	JZ   done557
+	JZ   done597
 	CMPQ CX, $0x04
-	JNE  taller558
+	JNE  taller598
 
 	// 1 rows of 2 vectors
 	MOVL      (R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad482
+	JA        bad522
 	MOVQ      DX, R8
 	IMULQ     64(DI), R8
 	ADDQ      32(DI), R8
@@ -17492,7 +18413,7 @@ block556:
 	MOVQ      80(DI), DX
 	MOVQ      88(DI), CX
 
-depth559:
+depth599:
 	VBROADCASTSD (R8)(AX*1), Z2
 	VMOVUPS      (BX), Z3
 	VFMADD231PD  Z3, Z2, Z0
@@ -17501,22 +18422,22 @@ depth559:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth559
+	JNZ          depth599
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
 	VMOVUPS      Z0, (DX)
 	VMOVUPD      Z1, K1, 64(DX)
-	JMP          done557
+	JMP          done597
 
-taller558:
+taller598:
 	CMPQ CX, $0x08
-	JNE  taller560
+	JNE  taller600
 
 	// 2 rows of 2 vectors
 	MOVL      (R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad482
+	JA        bad522
 	MOVQ      DX, R8
 	IMULQ     64(DI), R8
 	ADDQ      32(DI), R8
@@ -17526,7 +18447,7 @@ taller558:
 	VMOVUPD.Z 64(DX), K1, Z1
 	MOVL      4(R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad482
+	JA        bad522
 	MOVQ      DX, R9
 	IMULQ     64(DI), R9
 	ADDQ      32(DI), R9
@@ -17539,7 +18460,7 @@ taller558:
 	MOVQ      80(DI), DX
 	MOVQ      88(DI), CX
 
-depth561:
+depth601:
 	VBROADCASTSD (R8)(AX*1), Z4
 	VMOVUPS      (BX), Z5
 	VFMADD231PD  Z5, Z4, Z0
@@ -17551,7 +18472,7 @@ depth561:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth561
+	JNZ          depth601
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
@@ -17562,16 +18483,16 @@ depth561:
 	ADDQ         16(DI), DX
 	VMOVUPS      Z2, (DX)
 	VMOVUPD      Z3, K1, 64(DX)
-	JMP          done557
+	JMP          done597
 
-taller560:
+taller600:
 	CMPQ CX, $0x0c
-	JNE  taller562
+	JNE  taller602
 
 	// 3 rows of 2 vectors
 	MOVL      (R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad482
+	JA        bad522
 	MOVQ      DX, R8
 	IMULQ     64(DI), R8
 	ADDQ      32(DI), R8
@@ -17581,7 +18502,7 @@ taller560:
 	VMOVUPD.Z 64(DX), K1, Z1
 	MOVL      4(R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad482
+	JA        bad522
 	MOVQ      DX, R9
 	IMULQ     64(DI), R9
 	ADDQ      32(DI), R9
@@ -17591,7 +18512,7 @@ taller560:
 	VMOVUPD.Z 64(DX), K1, Z3
 	MOVL      8(R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad482
+	JA        bad522
 	MOVQ      DX, R10
 	IMULQ     64(DI), R10
 	ADDQ      32(DI), R10
@@ -17604,7 +18525,7 @@ taller560:
 	MOVQ      80(DI), DX
 	MOVQ      88(DI), CX
 
-depth563:
+depth603:
 	VBROADCASTSD (R8)(AX*1), Z6
 	VMOVUPS      (BX), Z7
 	VFMADD231PD  Z7, Z6, Z0
@@ -17619,7 +18540,7 @@ depth563:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth563
+	JNZ          depth603
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
@@ -17635,16 +18556,16 @@ depth563:
 	ADDQ         16(DI), DX
 	VMOVUPS      Z4, (DX)
 	VMOVUPD      Z5, K1, 64(DX)
-	JMP          done557
+	JMP          done597
 
-taller562:
+taller602:
 	CMPQ CX, $0x10
-	JNE  taller564
+	JNE  taller604
 
 	// 4 rows of 2 vectors
 	MOVL      (R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad482
+	JA        bad522
 	MOVQ      DX, R8
 	IMULQ     64(DI), R8
 	ADDQ      32(DI), R8
@@ -17654,7 +18575,7 @@ taller562:
 	VMOVUPD.Z 64(DX), K1, Z1
 	MOVL      4(R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad482
+	JA        bad522
 	MOVQ      DX, R9
 	IMULQ     64(DI), R9
 	ADDQ      32(DI), R9
@@ -17664,7 +18585,7 @@ taller562:
 	VMOVUPD.Z 64(DX), K1, Z3
 	MOVL      8(R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad482
+	JA        bad522
 	MOVQ      DX, R10
 	IMULQ     64(DI), R10
 	ADDQ      32(DI), R10
@@ -17674,7 +18595,7 @@ taller562:
 	VMOVUPD.Z 64(DX), K1, Z5
 	MOVL      12(R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad482
+	JA        bad522
 	MOVQ      DX, R11
 	IMULQ     64(DI), R11
 	ADDQ      32(DI), R11
@@ -17687,7 +18608,7 @@ taller562:
 	MOVQ      80(DI), DX
 	MOVQ      88(DI), CX
 
-depth565:
+depth605:
 	VBROADCASTSD (R8)(AX*1), Z8
 	VMOVUPS      (BX), Z9
 	VFMADD231PD  Z9, Z8, Z0
@@ -17705,7 +18626,7 @@ depth565:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth565
+	JNZ          depth605
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
@@ -17726,16 +18647,16 @@ depth565:
 	ADDQ         16(DI), DX
 	VMOVUPS      Z6, (DX)
 	VMOVUPD      Z7, K1, 64(DX)
-	JMP          done557
+	JMP          done597
 
-taller564:
+taller604:
 	CMPQ CX, $0x14
-	JNE  taller566
+	JNE  taller606
 
 	// 5 rows of 2 vectors
 	MOVL      (R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad482
+	JA        bad522
 	MOVQ      DX, R8
 	IMULQ     64(DI), R8
 	ADDQ      32(DI), R8
@@ -17745,7 +18666,7 @@ taller564:
 	VMOVUPD.Z 64(DX), K1, Z1
 	MOVL      4(R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad482
+	JA        bad522
 	MOVQ      DX, R9
 	IMULQ     64(DI), R9
 	ADDQ      32(DI), R9
@@ -17755,7 +18676,7 @@ taller564:
 	VMOVUPD.Z 64(DX), K1, Z3
 	MOVL      8(R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad482
+	JA        bad522
 	MOVQ      DX, R10
 	IMULQ     64(DI), R10
 	ADDQ      32(DI), R10
@@ -17765,7 +18686,7 @@ taller564:
 	VMOVUPD.Z 64(DX), K1, Z5
 	MOVL      12(R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad482
+	JA        bad522
 	MOVQ      DX, R11
 	IMULQ     64(DI), R11
 	ADDQ      32(DI), R11
@@ -17775,7 +18696,7 @@ taller564:
 	VMOVUPD.Z 64(DX), K1, Z7
 	MOVL      16(R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad482
+	JA        bad522
 	MOVQ      DX, R12
 	IMULQ     64(DI), R12
 	ADDQ      32(DI), R12
@@ -17788,7 +18709,7 @@ taller564:
 	MOVQ      80(DI), DX
 	MOVQ      88(DI), CX
 
-depth567:
+depth607:
 	VBROADCASTSD (R8)(AX*1), Z10
 	VMOVUPS      (BX), Z11
 	VFMADD231PD  Z11, Z10, Z0
@@ -17809,7 +18730,7 @@ depth567:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth567
+	JNZ          depth607
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
@@ -17835,13 +18756,13 @@ depth567:
 	ADDQ         16(DI), DX
 	VMOVUPS      Z8, (DX)
 	VMOVUPD      Z9, K1, 64(DX)
-	JMP          done557
+	JMP          done597
 
-taller566:
+taller606:
 	// 6 rows of 2 vectors
 	MOVL      (R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad482
+	JA        bad522
 	MOVQ      DX, R8
 	IMULQ     64(DI), R8
 	ADDQ      32(DI), R8
@@ -17851,7 +18772,7 @@ taller566:
 	VMOVUPD.Z 64(DX), K1, Z1
 	MOVL      4(R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad482
+	JA        bad522
 	MOVQ      DX, R9
 	IMULQ     64(DI), R9
 	ADDQ      32(DI), R9
@@ -17861,7 +18782,7 @@ taller566:
 	VMOVUPD.Z 64(DX), K1, Z3
 	MOVL      8(R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad482
+	JA        bad522
 	MOVQ      DX, R10
 	IMULQ     64(DI), R10
 	ADDQ      32(DI), R10
@@ -17871,7 +18792,7 @@ taller566:
 	VMOVUPD.Z 64(DX), K1, Z5
 	MOVL      12(R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad482
+	JA        bad522
 	MOVQ      DX, R11
 	IMULQ     64(DI), R11
 	ADDQ      32(DI), R11
@@ -17881,7 +18802,7 @@ taller566:
 	VMOVUPD.Z 64(DX), K1, Z7
 	MOVL      16(R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad482
+	JA        bad522
 	MOVQ      DX, R12
 	IMULQ     64(DI), R12
 	ADDQ      32(DI), R12
@@ -17891,7 +18812,7 @@ taller566:
 	VMOVUPD.Z 64(DX), K1, Z9
 	MOVL      20(R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad482
+	JA        bad522
 	MOVQ      DX, R13
 	IMULQ     64(DI), R13
 	ADDQ      32(DI), R13
@@ -17904,7 +18825,7 @@ taller566:
 	MOVQ      80(DI), DX
 	MOVQ      88(DI), CX
 
-depth568:
+depth608:
 	VBROADCASTSD (R8)(AX*1), Z12
 	VMOVUPS      (BX), Z13
 	VFMADD231PD  Z13, Z12, Z0
@@ -17928,7 +18849,7 @@ depth568:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth568
+	JNZ          depth608
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
@@ -17960,28 +18881,28 @@ depth568:
 	VMOVUPS      Z10, (DX)
 	VMOVUPD      Z11, K1, 64(DX)
 	ADDQ         $0x18, R15
-	JMP          block556
+	JMP          block596
 
-done557:
-	JMP done484
+done597:
+	JMP done524
 
-narrower542:
+narrower582:
 	CMPQ CX, $0x00
-	JLE  narrower570
+	JLE  narrower610
 	CMPQ CX, $0x08
-	JL   ragged569
+	JL   ragged609
 
-block571:
+block611:
 	MOVQ (SP), CX
 	SUBQ R15, CX
-	JZ   done572
+	JZ   done612
 	CMPQ CX, $0x04
-	JNE  taller573
+	JNE  taller613
 
 	// 1 rows of 1 vectors
 	MOVL    (R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad482
+	JA      bad522
 	MOVQ    DX, R8
 	IMULQ   64(DI), R8
 	ADDQ    32(DI), R8
@@ -17993,28 +18914,28 @@ block571:
 	MOVQ    80(DI), DX
 	MOVQ    88(DI), CX
 
-depth574:
+depth614:
 	VBROADCASTSD (R8)(AX*1), Z1
 	VMOVUPS      (BX), Z2
 	VFMADD231PD  Z2, Z1, Z0
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth574
+	JNZ          depth614
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
 	VMOVUPS      Z0, (DX)
-	JMP          done572
+	JMP          done612
 
-taller573:
+taller613:
 	CMPQ CX, $0x08
-	JNE  taller575
+	JNE  taller615
 
 	// 2 rows of 1 vectors
 	MOVL    (R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad482
+	JA      bad522
 	MOVQ    DX, R8
 	IMULQ   64(DI), R8
 	ADDQ    32(DI), R8
@@ -18023,7 +18944,7 @@ taller573:
 	VMOVUPS (DX), Z0
 	MOVL    4(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad482
+	JA      bad522
 	MOVQ    DX, R9
 	IMULQ   64(DI), R9
 	ADDQ    32(DI), R9
@@ -18035,7 +18956,7 @@ taller573:
 	MOVQ    80(DI), DX
 	MOVQ    88(DI), CX
 
-depth576:
+depth616:
 	VBROADCASTSD (R8)(AX*1), Z2
 	VMOVUPS      (BX), Z3
 	VFMADD231PD  Z3, Z2, Z0
@@ -18044,7 +18965,7 @@ depth576:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth576
+	JNZ          depth616
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
@@ -18053,16 +18974,16 @@ depth576:
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
 	VMOVUPS      Z1, (DX)
-	JMP          done572
+	JMP          done612
 
-taller575:
+taller615:
 	CMPQ CX, $0x0c
-	JNE  taller577
+	JNE  taller617
 
 	// 3 rows of 1 vectors
 	MOVL    (R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad482
+	JA      bad522
 	MOVQ    DX, R8
 	IMULQ   64(DI), R8
 	ADDQ    32(DI), R8
@@ -18071,7 +18992,7 @@ taller575:
 	VMOVUPS (DX), Z0
 	MOVL    4(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad482
+	JA      bad522
 	MOVQ    DX, R9
 	IMULQ   64(DI), R9
 	ADDQ    32(DI), R9
@@ -18080,7 +19001,7 @@ taller575:
 	VMOVUPS (DX), Z1
 	MOVL    8(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad482
+	JA      bad522
 	MOVQ    DX, R10
 	IMULQ   64(DI), R10
 	ADDQ    32(DI), R10
@@ -18092,7 +19013,7 @@ taller575:
 	MOVQ    80(DI), DX
 	MOVQ    88(DI), CX
 
-depth578:
+depth618:
 	VBROADCASTSD (R8)(AX*1), Z3
 	VMOVUPS      (BX), Z4
 	VFMADD231PD  Z4, Z3, Z0
@@ -18103,7 +19024,7 @@ depth578:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth578
+	JNZ          depth618
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
@@ -18116,16 +19037,16 @@ depth578:
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
 	VMOVUPS      Z2, (DX)
-	JMP          done572
+	JMP          done612
 
-taller577:
+taller617:
 	CMPQ CX, $0x10
-	JNE  taller579
+	JNE  taller619
 
 	// 4 rows of 1 vectors
 	MOVL    (R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad482
+	JA      bad522
 	MOVQ    DX, R8
 	IMULQ   64(DI), R8
 	ADDQ    32(DI), R8
@@ -18134,7 +19055,7 @@ taller577:
 	VMOVUPS (DX), Z0
 	MOVL    4(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad482
+	JA      bad522
 	MOVQ    DX, R9
 	IMULQ   64(DI), R9
 	ADDQ    32(DI), R9
@@ -18143,7 +19064,7 @@ taller577:
 	VMOVUPS (DX), Z1
 	MOVL    8(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad482
+	JA      bad522
 	MOVQ    DX, R10
 	IMULQ   64(DI), R10
 	ADDQ    32(DI), R10
@@ -18152,7 +19073,7 @@ taller577:
 	VMOVUPS (DX), Z2
 	MOVL    12(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad482
+	JA      bad522
 	MOVQ    DX, R11
 	IMULQ   64(DI), R11
 	ADDQ    32(DI), R11
@@ -18164,7 +19085,7 @@ taller577:
 	MOVQ    80(DI), DX
 	MOVQ    88(DI), CX
 
-depth580:
+depth620:
 	VBROADCASTSD (R8)(AX*1), Z4
 	VMOVUPS      (BX), Z5
 	VFMADD231PD  Z5, Z4, Z0
@@ -18177,7 +19098,7 @@ depth580:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth580
+	JNZ          depth620
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
@@ -18194,16 +19115,16 @@ depth580:
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
 	VMOVUPS      Z3, (DX)
-	JMP          done572
+	JMP          done612
 
-taller579:
+taller619:
 	CMPQ CX, $0x14
-	JNE  taller581
+	JNE  taller621
 
 	// 5 rows of 1 vectors
 	MOVL    (R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad482
+	JA      bad522
 	MOVQ    DX, R8
 	IMULQ   64(DI), R8
 	ADDQ    32(DI), R8
@@ -18212,7 +19133,7 @@ taller579:
 	VMOVUPS (DX), Z0
 	MOVL    4(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad482
+	JA      bad522
 	MOVQ    DX, R9
 	IMULQ   64(DI), R9
 	ADDQ    32(DI), R9
@@ -18221,7 +19142,7 @@ taller579:
 	VMOVUPS (DX), Z1
 	MOVL    8(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad482
+	JA      bad522
 	MOVQ    DX, R10
 	IMULQ   64(DI), R10
 	ADDQ    32(DI), R10
@@ -18230,7 +19151,7 @@ taller579:
 	VMOVUPS (DX), Z2
 	MOVL    12(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad482
+	JA      bad522
 	MOVQ    DX, R11
 	IMULQ   64(DI), R11
 	ADDQ    32(DI), R11
@@ -18239,7 +19160,7 @@ taller579:
 	VMOVUPS (DX), Z3
 	MOVL    16(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad482
+	JA      bad522
 	MOVQ    DX, R12
 	IMULQ   64(DI), R12
 	ADDQ    32(DI), R12
@@ -18251,7 +19172,7 @@ taller579:
 	MOVQ    80(DI), DX
 	MOVQ    88(DI), CX
 
-depth582:
+depth622:
 	VBROADCASTSD (R8)(AX*1), Z5
 	VMOVUPS      (BX), Z6
 	VFMADD231PD  Z6, Z5, Z0
@@ -18266,7 +19187,7 @@ depth582:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth582
+	JNZ          depth622
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
@@ -18287,16 +19208,16 @@ depth582:
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
 	VMOVUPS      Z4, (DX)
-	JMP          done572
+	JMP          done612
 
-taller581:
+taller621:
 	CMPQ CX, $0x18
-	JNE  taller583
+	JNE  taller623
 
 	// 6 rows of 1 vectors
 	MOVL    (R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad482
+	JA      bad522
 	MOVQ    DX, R8
 	IMULQ   64(DI), R8
 	ADDQ    32(DI), R8
@@ -18305,7 +19226,7 @@ taller581:
 	VMOVUPS (DX), Z0
 	MOVL    4(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad482
+	JA      bad522
 	MOVQ    DX, R9
 	IMULQ   64(DI), R9
 	ADDQ    32(DI), R9
@@ -18314,7 +19235,7 @@ taller581:
 	VMOVUPS (DX), Z1
 	MOVL    8(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad482
+	JA      bad522
 	MOVQ    DX, R10
 	IMULQ   64(DI), R10
 	ADDQ    32(DI), R10
@@ -18323,7 +19244,7 @@ taller581:
 	VMOVUPS (DX), Z2
 	MOVL    12(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad482
+	JA      bad522
 	MOVQ    DX, R11
 	IMULQ   64(DI), R11
 	ADDQ    32(DI), R11
@@ -18332,7 +19253,7 @@ taller581:
 	VMOVUPS (DX), Z3
 	MOVL    16(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad482
+	JA      bad522
 	MOVQ    DX, R12
 	IMULQ   64(DI), R12
 	ADDQ    32(DI), R12
@@ -18341,7 +19262,7 @@ taller581:
 	VMOVUPS (DX), Z4
 	MOVL    20(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad482
+	JA      bad522
 	MOVQ    DX, R13
 	IMULQ   64(DI), R13
 	ADDQ    32(DI), R13
@@ -18353,7 +19274,7 @@ taller581:
 	MOVQ    80(DI), DX
 	MOVQ    88(DI), CX
 
-depth584:
+depth624:
 	VBROADCASTSD (R8)(AX*1), Z6
 	VMOVUPS      (BX), Z7
 	VFMADD231PD  Z7, Z6, Z0
@@ -18370,7 +19291,7 @@ depth584:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth584
+	JNZ          depth624
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
@@ -18395,16 +19316,16 @@ depth584:
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
 	VMOVUPS      Z5, (DX)
-	JMP          done572
+	JMP          done612
 
-taller583:
+taller623:
 	CMPQ CX, $0x1c
-	JNE  taller585
+	JNE  taller625
 
 	// 7 rows of 1 vectors
 	MOVL    (R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad482
+	JA      bad522
 	MOVQ    DX, R8
 	IMULQ   64(DI), R8
 	ADDQ    32(DI), R8
@@ -18413,7 +19334,7 @@ taller583:
 	VMOVUPS (DX), Z0
 	MOVL    4(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad482
+	JA      bad522
 	MOVQ    DX, R9
 	IMULQ   64(DI), R9
 	ADDQ    32(DI), R9
@@ -18422,7 +19343,7 @@ taller583:
 	VMOVUPS (DX), Z1
 	MOVL    8(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad482
+	JA      bad522
 	MOVQ    DX, R10
 	IMULQ   64(DI), R10
 	ADDQ    32(DI), R10
@@ -18431,7 +19352,7 @@ taller583:
 	VMOVUPS (DX), Z2
 	MOVL    12(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad482
+	JA      bad522
 	MOVQ    DX, R11
 	IMULQ   64(DI), R11
 	ADDQ    32(DI), R11
@@ -18440,7 +19361,7 @@ taller583:
 	VMOVUPS (DX), Z3
 	MOVL    16(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad482
+	JA      bad522
 	MOVQ    DX, R12
 	IMULQ   64(DI), R12
 	ADDQ    32(DI), R12
@@ -18449,7 +19370,7 @@ taller583:
 	VMOVUPS (DX), Z4
 	MOVL    20(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad482
+	JA      bad522
 	MOVQ    DX, R13
 	IMULQ   64(DI), R13
 	ADDQ    32(DI), R13
@@ -18458,7 +19379,7 @@ taller583:
 	VMOVUPS (DX), Z5
 	MOVL    24(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad482
+	JA      bad522
 	MOVQ    DX, R14
 	IMULQ   64(DI), R14
 	ADDQ    32(DI), R14
@@ -18470,7 +19391,7 @@ taller583:
 	MOVQ    80(DI), DX
 	MOVQ    88(DI), CX
 
-depth586:
+depth626:
 	VBROADCASTSD (R8)(AX*1), Z7
 	VMOVUPS      (BX), Z8
 	VFMADD231PD  Z8, Z7, Z0
@@ -18489,7 +19410,7 @@ depth586:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth586
+	JNZ          depth626
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
@@ -18518,13 +19439,13 @@ depth586:
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
 	VMOVUPS      Z6, (DX)
-	JMP          done572
+	JMP          done612
 
-taller585:
+taller625:
 	// 8 rows of 1 vectors
 	MOVL    (R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad482
+	JA      bad522
 	MOVQ    DX, R8
 	IMULQ   64(DI), R8
 	ADDQ    32(DI), R8
@@ -18533,7 +19454,7 @@ taller585:
 	VMOVUPS (DX), Z0
 	MOVL    4(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad482
+	JA      bad522
 	MOVQ    DX, R9
 	IMULQ   64(DI), R9
 	ADDQ    32(DI), R9
@@ -18542,7 +19463,7 @@ taller585:
 	VMOVUPS (DX), Z1
 	MOVL    8(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad482
+	JA      bad522
 	MOVQ    DX, R10
 	IMULQ   64(DI), R10
 	ADDQ    32(DI), R10
@@ -18551,7 +19472,7 @@ taller585:
 	VMOVUPS (DX), Z2
 	MOVL    12(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad482
+	JA      bad522
 	MOVQ    DX, R11
 	IMULQ   64(DI), R11
 	ADDQ    32(DI), R11
@@ -18560,7 +19481,7 @@ taller585:
 	VMOVUPS (DX), Z3
 	MOVL    16(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad482
+	JA      bad522
 	MOVQ    DX, R12
 	IMULQ   64(DI), R12
 	ADDQ    32(DI), R12
@@ -18569,7 +19490,7 @@ taller585:
 	VMOVUPS (DX), Z4
 	MOVL    20(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad482
+	JA      bad522
 	MOVQ    DX, R13
 	IMULQ   64(DI), R13
 	ADDQ    32(DI), R13
@@ -18578,7 +19499,7 @@ taller585:
 	VMOVUPS (DX), Z5
 	MOVL    24(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad482
+	JA      bad522
 	MOVQ    DX, R14
 	IMULQ   64(DI), R14
 	ADDQ    32(DI), R14
@@ -18587,7 +19508,7 @@ taller585:
 	VMOVUPS (DX), Z6
 	MOVL    28(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad482
+	JA      bad522
 	MOVQ    DX, SI
 	IMULQ   64(DI), SI
 	ADDQ    32(DI), SI
@@ -18599,7 +19520,7 @@ taller585:
 	MOVQ    80(DI), DX
 	MOVQ    88(DI), CX
 
-depth587:
+depth627:
 	VBROADCASTSD (R8)(AX*1), Z8
 	VMOVUPS      (BX), Z9
 	VFMADD231PD  Z9, Z8, Z0
@@ -18620,7 +19541,7 @@ depth587:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth587
+	JNZ          depth627
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
@@ -18654,28 +19575,28 @@ depth587:
 	ADDQ         16(DI), DX
 	VMOVUPS      Z7, (DX)
 	ADDQ         $0x20, R15
-	JMP          block571
+	JMP          block611
 
-done572:
+done612:
 	SUBQ $0x08, 96(DI)
-	JZ   done484
+	JZ   done524
 	ADDQ $0x00000040, 16(DI)
 	ADDQ $0x00000040, 24(DI)
 	ADDQ $0x00000040, 40(DI)
-	JMP  strip483
+	JMP  strip523
 
-ragged569:
-block588:
+ragged609:
+block628:
 	MOVQ (SP), CX
 	SUBQ R15, CX
-	JZ   done589
+	JZ   done629
 	CMPQ CX, $0x04
-	JNE  taller590
+	JNE  taller630
 
 	// 1 rows of 1 vectors
 	MOVL      (R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad482
+	JA        bad522
 	MOVQ      DX, R8
 	IMULQ     64(DI), R8
 	ADDQ      32(DI), R8
@@ -18687,28 +19608,28 @@ block588:
 	MOVQ      80(DI), DX
 	MOVQ      88(DI), CX
 
-depth591:
+depth631:
 	VBROADCASTSD (R8)(AX*1), Z1
 	VMOVUPD.Z    (BX), K1, Z2
 	VFMADD231PD  Z2, Z1, Z0
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth591
+	JNZ          depth631
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
 	VMOVUPD      Z0, K1, (DX)
-	JMP          done589
+	JMP          done629
 
-taller590:
+taller630:
 	CMPQ CX, $0x08
-	JNE  taller592
+	JNE  taller632
 
 	// 2 rows of 1 vectors
 	MOVL      (R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad482
+	JA        bad522
 	MOVQ      DX, R8
 	IMULQ     64(DI), R8
 	ADDQ      32(DI), R8
@@ -18717,7 +19638,7 @@ taller590:
 	VMOVUPD.Z (DX), K1, Z0
 	MOVL      4(R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad482
+	JA        bad522
 	MOVQ      DX, R9
 	IMULQ     64(DI), R9
 	ADDQ      32(DI), R9
@@ -18729,7 +19650,7 @@ taller590:
 	MOVQ      80(DI), DX
 	MOVQ      88(DI), CX
 
-depth593:
+depth633:
 	VBROADCASTSD (R8)(AX*1), Z2
 	VMOVUPD.Z    (BX), K1, Z3
 	VFMADD231PD  Z3, Z2, Z0
@@ -18738,7 +19659,7 @@ depth593:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth593
+	JNZ          depth633
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
@@ -18747,16 +19668,16 @@ depth593:
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
 	VMOVUPD      Z1, K1, (DX)
-	JMP          done589
+	JMP          done629
 
-taller592:
+taller632:
 	CMPQ CX, $0x0c
-	JNE  taller594
+	JNE  taller634
 
 	// 3 rows of 1 vectors
 	MOVL      (R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad482
+	JA        bad522
 	MOVQ      DX, R8
 	IMULQ     64(DI), R8
 	ADDQ      32(DI), R8
@@ -18765,7 +19686,7 @@ taller592:
 	VMOVUPD.Z (DX), K1, Z0
 	MOVL      4(R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad482
+	JA        bad522
 	MOVQ      DX, R9
 	IMULQ     64(DI), R9
 	ADDQ      32(DI), R9
@@ -18774,7 +19695,7 @@ taller592:
 	VMOVUPD.Z (DX), K1, Z1
 	MOVL      8(R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad482
+	JA        bad522
 	MOVQ      DX, R10
 	IMULQ     64(DI), R10
 	ADDQ      32(DI), R10
@@ -18786,7 +19707,7 @@ taller592:
 	MOVQ      80(DI), DX
 	MOVQ      88(DI), CX
 
-depth595:
+depth635:
 	VBROADCASTSD (R8)(AX*1), Z3
 	VMOVUPD.Z    (BX), K1, Z4
 	VFMADD231PD  Z4, Z3, Z0
@@ -18797,7 +19718,7 @@ depth595:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth595
+	JNZ          depth635
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
@@ -18810,16 +19731,16 @@ depth595:
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
 	VMOVUPD      Z2, K1, (DX)
-	JMP          done589
+	JMP          done629
 
-taller594:
+taller634:
 	CMPQ CX, $0x10
-	JNE  taller596
+	JNE  taller636
 
 	// 4 rows of 1 vectors
 	MOVL      (R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad482
+	JA        bad522
 	MOVQ      DX, R8
 	IMULQ     64(DI), R8
 	ADDQ      32(DI), R8
@@ -18828,7 +19749,7 @@ taller594:
 	VMOVUPD.Z (DX), K1, Z0
 	MOVL      4(R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad482
+	JA        bad522
 	MOVQ      DX, R9
 	IMULQ     64(DI), R9
 	ADDQ      32(DI), R9
@@ -18837,7 +19758,7 @@ taller594:
 	VMOVUPD.Z (DX), K1, Z1
 	MOVL      8(R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad482
+	JA        bad522
 	MOVQ      DX, R10
 	IMULQ     64(DI), R10
 	ADDQ      32(DI), R10
@@ -18846,7 +19767,7 @@ taller594:
 	VMOVUPD.Z (DX), K1, Z2
 	MOVL      12(R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad482
+	JA        bad522
 	MOVQ      DX, R11
 	IMULQ     64(DI), R11
 	ADDQ      32(DI), R11
@@ -18858,7 +19779,7 @@ taller594:
 	MOVQ      80(DI), DX
 	MOVQ      88(DI), CX
 
-depth597:
+depth637:
 	VBROADCASTSD (R8)(AX*1), Z4
 	VMOVUPD.Z    (BX), K1, Z5
 	VFMADD231PD  Z5, Z4, Z0
@@ -18871,7 +19792,7 @@ depth597:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth597
+	JNZ          depth637
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
@@ -18888,16 +19809,16 @@ depth597:
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
 	VMOVUPD      Z3, K1, (DX)
-	JMP          done589
+	JMP          done629
 
-taller596:
+taller636:
 	CMPQ CX, $0x14
-	JNE  taller598
+	JNE  taller638
 
 	// 5 rows of 1 vectors
 	MOVL      (R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad482
+	JA        bad522
 	MOVQ      DX, R8
 	IMULQ     64(DI), R8
 	ADDQ      32(DI), R8
@@ -18906,7 +19827,7 @@ taller596:
 	VMOVUPD.Z (DX), K1, Z0
 	MOVL      4(R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad482
+	JA        bad522
 	MOVQ      DX, R9
 	IMULQ     64(DI), R9
 	ADDQ      32(DI), R9
@@ -18915,7 +19836,7 @@ taller596:
 	VMOVUPD.Z (DX), K1, Z1
 	MOVL      8(R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad482
+	JA        bad522
 	MOVQ      DX, R10
 	IMULQ     64(DI), R10
 	ADDQ      32(DI), R10
@@ -18924,7 +19845,7 @@ taller596:
 	VMOVUPD.Z (DX), K1, Z2
 	MOVL      12(R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad482
+	JA        bad522
 	MOVQ      DX, R11
 	IMULQ     64(DI), R11
 	ADDQ      32(DI), R11
@@ -18933,7 +19854,7 @@ taller596:
 	VMOVUPD.Z (DX), K1, Z3
 	MOVL      16(R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad482
+	JA        bad522
 	MOVQ      DX, R12
 	IMULQ     64(DI), R12
 	ADDQ      32(DI), R12
@@ -18945,7 +19866,7 @@ taller596:
 	MOVQ      80(DI), DX
 	MOVQ      88(DI), CX
 
-depth599:
+depth639:
 	VBROADCASTSD (R8)(AX*1), Z5
 	VMOVUPD.Z    (BX), K1, Z6
 	VFMADD231PD  Z6, Z5, Z0
@@ -18960,7 +19881,7 @@ depth599:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth599
+	JNZ          depth639
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
@@ -18981,16 +19902,16 @@ depth599:
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
 	VMOVUPD      Z4, K1, (DX)
-	JMP          done589
+	JMP          done629
 
-taller598:
+taller638:
 	CMPQ CX, $0x18
-	JNE  taller600
+	JNE  taller640
 
 	// 6 rows of 1 vectors
 	MOVL      (R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad482
+	JA        bad522
 	MOVQ      DX, R8
 	IMULQ     64(DI), R8
 	ADDQ      32(DI), R8
@@ -18999,7 +19920,7 @@ taller598:
 	VMOVUPD.Z (DX), K1, Z0
 	MOVL      4(R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad482
+	JA        bad522
 	MOVQ      DX, R9
 	IMULQ     64(DI), R9
 	ADDQ      32(DI), R9
@@ -19008,7 +19929,7 @@ taller598:
 	VMOVUPD.Z (DX), K1, Z1
 	MOVL      8(R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad482
+	JA        bad522
 	MOVQ      DX, R10
 	IMULQ     64(DI), R10
 	ADDQ      32(DI), R10
@@ -19017,7 +19938,7 @@ taller598:
 	VMOVUPD.Z (DX), K1, Z2
 	MOVL      12(R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad482
+	JA        bad522
 	MOVQ      DX, R11
 	IMULQ     64(DI), R11
 	ADDQ      32(DI), R11
@@ -19026,7 +19947,7 @@ taller598:
 	VMOVUPD.Z (DX), K1, Z3
 	MOVL      16(R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad482
+	JA        bad522
 	MOVQ      DX, R12
 	IMULQ     64(DI), R12
 	ADDQ      32(DI), R12
@@ -19035,7 +19956,7 @@ taller598:
 	VMOVUPD.Z (DX), K1, Z4
 	MOVL      20(R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad482
+	JA        bad522
 	MOVQ      DX, R13
 	IMULQ     64(DI), R13
 	ADDQ      32(DI), R13
@@ -19047,7 +19968,7 @@ taller598:
 	MOVQ      80(DI), DX
 	MOVQ      88(DI), CX
 
-depth601:
+depth641:
 	VBROADCASTSD (R8)(AX*1), Z6
 	VMOVUPD.Z    (BX), K1, Z7
 	VFMADD231PD  Z7, Z6, Z0
@@ -19064,7 +19985,7 @@ depth601:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth601
+	JNZ          depth641
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
@@ -19089,16 +20010,16 @@ depth601:
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
 	VMOVUPD      Z5, K1, (DX)
-	JMP          done589
+	JMP          done629
 
-taller600:
+taller640:
 	CMPQ CX, $0x1c
-	JNE  taller602
+	JNE  taller642
 
 	// 7 rows of 1 vectors
 	MOVL      (R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad482
+	JA        bad522
 	MOVQ      DX, R8
 	IMULQ     64(DI), R8
 	ADDQ      32(DI), R8
@@ -19107,7 +20028,7 @@ taller600:
 	VMOVUPD.Z (DX), K1, Z0
 	MOVL      4(R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad482
+	JA        bad522
 	MOVQ      DX, R9
 	IMULQ     64(DI), R9
 	ADDQ      32(DI), R9
@@ -19116,7 +20037,7 @@ taller600:
 	VMOVUPD.Z (DX), K1, Z1
 	MOVL      8(R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad482
+	JA        bad522
 	MOVQ      DX, R10
 	IMULQ     64(DI), R10
 	ADDQ      32(DI), R10
@@ -19125,7 +20046,7 @@ taller600:
 	VMOVUPD.Z (DX), K1, Z2
 	MOVL      12(R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad482
+	JA        bad522
 	MOVQ      DX, R11
 	IMULQ     64(DI), R11
 	ADDQ      32(DI), R11
@@ -19134,7 +20055,7 @@ taller600:
 	VMOVUPD.Z (DX), K1, Z3
 	MOVL      16(R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad482
+	JA        bad522
 	MOVQ      DX, R12
 	IMULQ     64(DI), R12
 	ADDQ      32(DI), R12
@@ -19143,7 +20064,7 @@ taller600:
 	VMOVUPD.Z (DX), K1, Z4
 	MOVL      20(R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad482
+	JA        bad522
 	MOVQ      DX, R13
 	IMULQ     64(DI), R13
 	ADDQ      32(DI), R13
@@ -19152,7 +20073,7 @@ taller600:
 	VMOVUPD.Z (DX), K1, Z5
 	MOVL      24(R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad482
+	JA        bad522
 	MOVQ      DX, R14
 	IMULQ     64(DI), R14
 	ADDQ      32(DI), R14
@@ -19164,7 +20085,7 @@ taller600:
 	MOVQ      80(DI), DX
 	MOVQ      88(DI), CX
 
-depth603:
+depth643:
 	VBROADCASTSD (R8)(AX*1), Z7
 	VMOVUPD.Z    (BX), K1, Z8
 	VFMADD231PD  Z8, Z7, Z0
@@ -19183,7 +20104,7 @@ depth603:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth603
+	JNZ          depth643
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
@@ -19212,13 +20133,13 @@ depth603:
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
 	VMOVUPD      Z6, K1, (DX)
-	JMP          done589
+	JMP          done629
 
-taller602:
+taller642:
 	// 8 rows of 1 vectors
 	MOVL      (R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad482
+	JA        bad522
 	MOVQ      DX, R8
 	IMULQ     64(DI), R8
 	ADDQ      32(DI), R8
@@ -19227,7 +20148,7 @@ taller602:
 	VMOVUPD.Z (DX), K1, Z0
 	MOVL      4(R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad482
+	JA        bad522
 	MOVQ      DX, R9
 	IMULQ     64(DI), R9
 	ADDQ      32(DI), R9
@@ -19236,7 +20157,7 @@ taller602:
 	VMOVUPD.Z (DX), K1, Z1
 	MOVL      8(R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad482
+	JA        bad522
 	MOVQ      DX, R10
 	IMULQ     64(DI), R10
 	ADDQ      32(DI), R10
@@ -19245,7 +20166,7 @@ taller602:
 	VMOVUPD.Z (DX), K1, Z2
 	MOVL      12(R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad482
+	JA        bad522
 	MOVQ      DX, R11
 	IMULQ     64(DI), R11
 	ADDQ      32(DI), R11
@@ -19254,7 +20175,7 @@ taller602:
 	VMOVUPD.Z (DX), K1, Z3
 	MOVL      16(R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad482
+	JA        bad522
 	MOVQ      DX, R12
 	IMULQ     64(DI), R12
 	ADDQ      32(DI), R12
@@ -19263,7 +20184,7 @@ taller602:
 	VMOVUPD.Z (DX), K1, Z4
 	MOVL      20(R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad482
+	JA        bad522
 	MOVQ      DX, R13
 	IMULQ     64(DI), R13
 	ADDQ      32(DI), R13
@@ -19272,7 +20193,7 @@ taller602:
 	VMOVUPD.Z (DX), K1, Z5
 	MOVL      24(R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad482
+	JA        bad522
 	MOVQ      DX, R14
 	IMULQ     64(DI), R14
 	ADDQ      32(DI), R14
@@ -19281,7 +20202,7 @@ taller602:
 	VMOVUPD.Z (DX), K1, Z6
 	MOVL      28(R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad482
+	JA        bad522
 	MOVQ      DX, SI
 	IMULQ     64(DI), SI
 	ADDQ      32(DI), SI
@@ -19293,7 +20214,7 @@ taller602:
 	MOVQ      80(DI), DX
 	MOVQ      88(DI), CX
 
-depth604:
+depth644:
 	VBROADCASTSD (R8)(AX*1), Z8
 	VMOVUPD.Z    (BX), K1, Z9
 	VFMADD231PD  Z9, Z8, Z0
@@ -19314,7 +20235,7 @@ depth604:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth604
+	JNZ          depth644
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
@@ -19348,18 +20269,18 @@ depth604:
 	ADDQ         16(DI), DX
 	VMOVUPD      Z7, K1, (DX)
 	ADDQ         $0x20, R15
-	JMP          block588
+	JMP          block628
 
-done589:
-	JMP done484
+done629:
+	JMP done524
 
-narrower570:
-done484:
+narrower610:
+done524:
 	MOVB $0x01, ret+8(FP)
 	VZEROUPPER
 	RET
 
-bad482:
+bad522:
 	MOVB $0x00, ret+8(FP)
 	VZEROUPPER
 	RET
@@ -19374,13 +20295,13 @@ TEXT ·rankOneAVX512F64(SB), NOSPLIT, $0-9
 	BZHIQ CX, DX, DX
 	KMOVW DX, K1
 
-strip606:
+strip646:
 	MOVQ    (DI), R15
 	MOVQ    96(DI), CX
 	CMPQ    CX, $0x18
-	JLE     narrower609
+	JLE     narrower649
 	CMPQ    CX, $0x20
-	JL      ragged608
+	JL      ragged648
 	MOVQ    40(DI), BX
 	VMOVUPS (BX), Z0
 	VMOVUPS 64(BX), Z1
@@ -19390,7 +20311,7 @@ strip606:
 	MOVQ    16(DI), DX
 	MOVQ    8(DI), CX
 
-row610:
+row650:
 	VBROADCASTSD (R8), Z4
 	VMULPD       Z0, Z4, Z5
 	VMOVUPS      Z5, (DX)
@@ -19403,15 +20324,15 @@ row610:
 	ADDQ         64(DI), R8
 	ADDQ         48(DI), DX
 	DECQ         CX
-	JNZ          row610
+	JNZ          row650
 	SUBQ         $0x20, 96(DI)
-	JZ           done607
+	JZ           done647
 	ADDQ         $0x00000100, 16(DI)
 	ADDQ         $0x00000100, 24(DI)
 	ADDQ         $0x00000100, 40(DI)
-	JMP          strip606
+	JMP          strip646
 
-ragged608:
+ragged648:
 	MOVQ      40(DI), BX
 	VMOVUPS   (BX), Z0
 	VMOVUPS   64(BX), Z1
@@ -19421,7 +20342,7 @@ ragged608:
 	MOVQ      16(DI), DX
 	MOVQ      8(DI), CX
 
-row611:
+row651:
 	VBROADCASTSD (R8), Z4
 	VMULPD       Z0, Z4, Z5
 	VMOVUPS      Z5, (DX)
@@ -19434,14 +20355,14 @@ row611:
 	ADDQ         64(DI), R8
 	ADDQ         48(DI), DX
 	DECQ         CX
-	JNZ          row611
-	JMP          done607
+	JNZ          row651
+	JMP          done647
 
-narrower609:
+narrower649:
 	CMPQ    CX, $0x10
-	JLE     narrower613
+	JLE     narrower653
 	CMPQ    CX, $0x18
-	JL      ragged612
+	JL      ragged652
 	MOVQ    40(DI), BX
 	VMOVUPS (BX), Z0
 	VMOVUPS 64(BX), Z1
@@ -19450,7 +20371,7 @@ narrower609:
 	MOVQ    16(DI), DX
 	MOVQ    8(DI), CX
 
-row614:
+row654:
 	VBROADCASTSD (R8), Z3
 	VMULPD       Z0, Z3, Z4
 	VMOVUPS      Z4, (DX)
@@ -19461,15 +20382,15 @@ row614:
 	ADDQ         64(DI), R8
 	ADDQ         48(DI), DX
 	DECQ         CX
-	JNZ          row614
+	JNZ          row654
 	SUBQ         $0x18, 96(DI)
-	JZ           done607
+	JZ           done647
 	ADDQ         $0x000000c0, 16(DI)
 	ADDQ         $0x000000c0, 24(DI)
 	ADDQ         $0x000000c0, 40(DI)
-	JMP          strip606
+	JMP          strip646
 
-ragged612:
+ragged652:
 	MOVQ      40(DI), BX
 	VMOVUPS   (BX), Z0
 	VMOVUPS   64(BX), Z1
@@ -19478,7 +20399,7 @@ ragged612:
 	MOVQ      16(DI), DX
 	MOVQ      8(DI), CX
 
-row615:
+row655:
 	VBROADCASTSD (R8), Z3
 	VMULPD       Z0, Z3, Z4
 	VMOVUPS      Z4, (DX)
@@ -19489,14 +20410,14 @@ row615:
 	ADDQ         64(DI), R8
 	ADDQ         48(DI), DX
 	DECQ         CX
-	JNZ          row615
-	JMP          done607
+	JNZ          row655
+	JMP          done647
 
-narrower613:
+narrower653:
 	CMPQ    CX, $0x08
-	JLE     narrower617
+	JLE     narrower657
 	CMPQ    CX, $0x10
-	JL      ragged616
+	JL      ragged656
 	MOVQ    40(DI), BX
 	VMOVUPS (BX), Z0
 	VMOVUPS 64(BX), Z1
@@ -19504,7 +20425,7 @@ narrower613:
 	MOVQ    16(DI), DX
 	MOVQ    8(DI), CX
 
-row618:
+row658:
 	VBROADCASTSD (R8), Z2
 	VMULPD       Z0, Z2, Z3
 	VMOVUPS      Z3, (DX)
@@ -19513,15 +20434,15 @@ row618:
 	ADDQ         64(DI), R8
 	ADDQ         48(DI), DX
 	DECQ         CX
-	JNZ          row618
+	JNZ          row658
 	SUBQ         $0x10, 96(DI)
-	JZ           done607
+	JZ           done647
 	ADDQ         $0x00000080, 16(DI)
 	ADDQ         $0x00000080, 24(DI)
 	ADDQ         $0x00000080, 40(DI)
-	JMP          strip606
+	JMP          strip646
 
-ragged616:
+ragged656:
 	MOVQ      40(DI), BX
 	VMOVUPS   (BX), Z0
 	VMOVUPD.Z 64(BX), K1, Z1
@@ -19529,7 +20450,7 @@ ragged616:
 	MOVQ      16(DI), DX
 	MOVQ      8(DI), CX
 
-row619:
+row659:
 	VBROADCASTSD (R8), Z2
 	VMULPD       Z0, Z2, Z3
 	VMOVUPS      Z3, (DX)
@@ -19538,54 +20459,54 @@ row619:
 	ADDQ         64(DI), R8
 	ADDQ         48(DI), DX
 	DECQ         CX
-	JNZ          row619
-	JMP          done607
+	JNZ          row659
+	JMP          done647
 
-narrower617:
+narrower657:
 	CMPQ    CX, $0x00
-	JLE     narrower621
+	JLE     narrower661
 	CMPQ    CX, $0x08
-	JL      ragged620
+	JL      ragged660
 	MOVQ    40(DI), BX
 	VMOVUPS (BX), Z0
 	MOVQ    32(DI), R8
 	MOVQ    16(DI), DX
 	MOVQ    8(DI), CX
 
-row622:
+row662:
 	VBROADCASTSD (R8), Z1
 	VMULPD       Z0, Z1, Z2
 	VMOVUPS      Z2, (DX)
 	ADDQ         64(DI), R8
 	ADDQ         48(DI), DX
 	DECQ         CX
-	JNZ          row622
+	JNZ          row662
 	SUBQ         $0x08, 96(DI)
-	JZ           done607
+	JZ           done647
 	ADDQ         $0x00000040, 16(DI)
 	ADDQ         $0x00000040, 24(DI)
 	ADDQ         $0x00000040, 40(DI)
-	JMP          strip606
+	JMP          strip646
 
-ragged620:
+ragged660:
 	MOVQ      40(DI), BX
 	VMOVUPD.Z (BX), K1, Z0
 	MOVQ      32(DI), R8
 	MOVQ      16(DI), DX
 	MOVQ      8(DI), CX
 
-row623:
+row663:
 	VBROADCASTSD (R8), Z1
 	VMULPD       Z0, Z1, Z2
 	VMOVUPD      Z2, K1, (DX)
 	ADDQ         64(DI), R8
 	ADDQ         48(DI), DX
 	DECQ         CX
-	JNZ          row623
-	JMP          done607
+	JNZ          row663
+	JMP          done647
 
-narrower621:
-done607:
+narrower661:
+done647:
 	MOVB $0x01, ret+8(FP)
 	VZEROUPPER
 	RET
@@ -19600,10 +20521,10 @@ TEXT ·transposeAVX512F64(SB), NOSPLIT, $0-48
 	MOVQ srcRow+24(FP), CX
 	MOVQ $0x00000000, DX
 
-col624:
+col664:
 	MOVQ $0x00000000, BX
 
-row625:
+row665:
 	MOVQ       BX, SI
 	IMULQ      CX, SI
 	ADDQ       src+8(FP), SI
@@ -19617,9 +20538,9 @@ row625:
 	MOVQ       cols+40(FP), R9
 	SUBQ       DX, R9
 	CMPQ       R8, $0x08
-	JL         edge626
+	JL         edge666
 	CMPQ       R9, $0x08
-	JL         edge626
+	JL         edge666
 	VMOVUPS    (SI), Z0
 	ADDQ       CX, SI
 	VMOVUPS    (SI), Z1
@@ -19674,9 +20595,9 @@ row625:
 	VMOVUPS    Z1, (DI)
 	ADDQ       AX, DI
 	VMOVUPS    Z0, (DI)
-	JMP        done627
+	JMP        done667
 
-edge626:
+edge666:
 	MOVQ      $0x00000008, R10
 	CMPQ      R9, R10
 	CMOVQLT   R9, R10
@@ -19693,35 +20614,35 @@ edge626:
 	VXORPS    Z7, Z7, Z7
 	VMOVUPD.Z (SI), K1, Z0
 	CMPQ      R8, $0x01
-	JLE       done630
+	JLE       done670
 	ADDQ      CX, SI
 	VMOVUPD.Z (SI), K1, Z1
 	CMPQ      R8, $0x02
-	JLE       done630
+	JLE       done670
 	ADDQ      CX, SI
 	VMOVUPD.Z (SI), K1, Z2
 	CMPQ      R8, $0x03
-	JLE       done630
+	JLE       done670
 	ADDQ      CX, SI
 	VMOVUPD.Z (SI), K1, Z3
 	CMPQ      R8, $0x04
-	JLE       done630
+	JLE       done670
 	ADDQ      CX, SI
 	VMOVUPD.Z (SI), K1, Z4
 	CMPQ      R8, $0x05
-	JLE       done630
+	JLE       done670
 	ADDQ      CX, SI
 	VMOVUPD.Z (SI), K1, Z5
 	CMPQ      R8, $0x06
-	JLE       done630
+	JLE       done670
 	ADDQ      CX, SI
 	VMOVUPD.Z (SI), K1, Z6
 	CMPQ      R8, $0x07
-	JLE       done630
+	JLE       done670
 	ADDQ      CX, SI
 	VMOVUPD.Z (SI), K1, Z7
 
-done630:
+done670:
 	VUNPCKLPD  Z1, Z0, Z8
 	VUNPCKHPD  Z1, Z0, Z0
 	VUNPCKLPD  Z3, Z2, Z1
@@ -19754,42 +20675,42 @@ done630:
 	KMOVW      R8, K1
 	VMOVUPD    Z5, K1, (DI)
 	CMPQ       R9, $0x01
-	JLE        done631
+	JLE        done671
 	ADDQ       AX, DI
 	VMOVUPD    Z6, K1, (DI)
 	CMPQ       R9, $0x02
-	JLE        done631
+	JLE        done671
 	ADDQ       AX, DI
 	VMOVUPD    Z8, K1, (DI)
 	CMPQ       R9, $0x03
-	JLE        done631
+	JLE        done671
 	ADDQ       AX, DI
 	VMOVUPD    Z3, K1, (DI)
 	CMPQ       R9, $0x04
-	JLE        done631
+	JLE        done671
 	ADDQ       AX, DI
 	VMOVUPD    Z7, K1, (DI)
 	CMPQ       R9, $0x05
-	JLE        done631
+	JLE        done671
 	ADDQ       AX, DI
 	VMOVUPD    Z2, K1, (DI)
 	CMPQ       R9, $0x06
-	JLE        done631
+	JLE        done671
 	ADDQ       AX, DI
 	VMOVUPD    Z1, K1, (DI)
 	CMPQ       R9, $0x07
-	JLE        done631
+	JLE        done671
 	ADDQ       AX, DI
 	VMOVUPD    Z0, K1, (DI)
 
-done631:
-done627:
+done671:
+done667:
 	ADDQ $0x08, BX
 	CMPQ BX, rows+32(FP)
-	JL   row625
+	JL   row665
 	ADDQ $0x08, DX
 	CMPQ DX, cols+40(FP)
-	JL   col624
+	JL   col664
 	VZEROUPPER
 	RET
 
@@ -19809,10 +20730,10 @@ TEXT ·activateIdentityAVX512F64(SB), NOSPLIT, $0-41
 	MOVQ  count+8(FP), BX
 	LEAQ  -4(DX)(BX*4), BX
 
-row633:
+row673:
 	MOVL  (DX), SI
 	CMPL  SI, (BX)
-	JA    bad632
+	JA    bad672
 	MOVQ  outArg+16(FP), DI
 	MOVQ  40(DI), R8
 	IMULQ SI, R8
@@ -19830,9 +20751,9 @@ row633:
 	LEAQ  (R9)(R10*8), R9
 	MOVQ  $0x00000000, SI
 	CMPQ  SI, CX
-	JAE   tail635
+	JAE   tail675
 
-vector634:
+vector674:
 	VMOVUPS   (R9)(SI*8), Z0
 	VPTESTMQ  splat7ff0000000000000<>+0(SB), Z0, K2
 	VMOVAPD.Z Z0, K2, Z0
@@ -19841,11 +20762,11 @@ vector634:
 	VMOVUPS   Z1, (R8)(SI*8)
 	ADDQ      $0x08, SI
 	CMPQ      SI, CX
-	JB        vector634
+	JB        vector674
 
-tail635:
+tail675:
 	CMPQ      SI, AX
-	JAE       done636
+	JAE       done676
 	VMOVUPD.Z (R9)(SI*8), K1, Z0
 	VPTESTMQ  splat7ff0000000000000<>+0(SB), Z0, K2
 	VMOVAPD.Z Z0, K2, Z0
@@ -19853,15 +20774,15 @@ tail635:
 	VMOVUPD   Z0, K1, (DI)(SI*8)
 	VMOVUPD   Z1, K1, (R8)(SI*8)
 
-done636:
+done676:
 	ADDQ $0x04, DX
 	CMPQ DX, BX
-	JBE  row633
+	JBE  row673
 	MOVB $0x01, ret+40(FP)
 	VZEROUPPER
 	RET
 
-bad632:
+bad672:
 	MOVB $0x00, ret+40(FP)
 	VZEROUPPER
 	RET
@@ -19902,10 +20823,10 @@ TEXT ·activateReLUAVX512F64(SB), NOSPLIT, $0-41
 	MOVQ  count+8(FP), BX
 	LEAQ  -4(DX)(BX*4), BX
 
-row638:
+row678:
 	MOVL  (DX), SI
 	CMPL  SI, (BX)
-	JA    bad637
+	JA    bad677
 	MOVQ  outArg+16(FP), DI
 	MOVQ  40(DI), R8
 	IMULQ SI, R8
@@ -19923,9 +20844,9 @@ row638:
 	LEAQ  (R9)(R10*8), R9
 	MOVQ  $0x00000000, SI
 	CMPQ  SI, CX
-	JAE   tail640
+	JAE   tail680
 
-vector639:
+vector679:
 	VMOVUPS   (R9)(SI*8), Z0
 	VMOVUPS   splat0000000000000000<>+0(SB), Z1
 	VMAXPD    Z0, Z1, Z1
@@ -19938,11 +20859,11 @@ vector639:
 	VMOVUPS   Z0, (R8)(SI*8)
 	ADDQ      $0x08, SI
 	CMPQ      SI, CX
-	JB        vector639
+	JB        vector679
 
-tail640:
+tail680:
 	CMPQ      SI, AX
-	JAE       done641
+	JAE       done681
 	VMOVUPD.Z (R9)(SI*8), K1, Z0
 	VMOVUPS   splat0000000000000000<>+0(SB), Z1
 	VMAXPD    Z0, Z1, Z1
@@ -19954,15 +20875,15 @@ tail640:
 	VMOVUPD   Z1, K1, (DI)(SI*8)
 	VMOVUPD   Z0, K1, (R8)(SI*8)
 
-done641:
+done681:
 	ADDQ $0x04, DX
 	CMPQ DX, BX
-	JBE  row638
+	JBE  row678
 	MOVB $0x01, ret+40(FP)
 	VZEROUPPER
 	RET
 
-bad637:
+bad677:
 	MOVB $0x00, ret+40(FP)
 	VZEROUPPER
 	RET
@@ -19983,10 +20904,10 @@ TEXT ·activateLeakyReLUAVX512F64(SB), NOSPLIT, $0-41
 	MOVQ  count+8(FP), BX
 	LEAQ  -4(DX)(BX*4), BX
 
-row643:
+row683:
 	MOVL  (DX), SI
 	CMPL  SI, (BX)
-	JA    bad642
+	JA    bad682
 	MOVQ  outArg+16(FP), DI
 	MOVQ  40(DI), R8
 	IMULQ SI, R8
@@ -20004,9 +20925,9 @@ row643:
 	LEAQ  (R9)(R10*8), R9
 	MOVQ  $0x00000000, SI
 	CMPQ  SI, CX
-	JAE   tail645
+	JAE   tail685
 
-vector644:
+vector684:
 	VMOVUPS   (R9)(SI*8), Z0
 	VCMPPD    $0x1e, splat0000000000000000<>+0(SB), Z0, K2
 	VMOVUPS   splat3f847ae147ae147b<>+0(SB), Z1
@@ -20018,11 +20939,11 @@ vector644:
 	VMOVUPS   Z1, (R8)(SI*8)
 	ADDQ      $0x08, SI
 	CMPQ      SI, CX
-	JB        vector644
+	JB        vector684
 
-tail645:
+tail685:
 	CMPQ      SI, AX
-	JAE       done646
+	JAE       done686
 	VMOVUPD.Z (R9)(SI*8), K1, Z0
 	VCMPPD    $0x1e, splat0000000000000000<>+0(SB), Z0, K2
 	VMOVUPS   splat3f847ae147ae147b<>+0(SB), Z1
@@ -20033,15 +20954,15 @@ tail645:
 	VMOVUPD   Z0, K1, (DI)(SI*8)
 	VMOVUPD   Z1, K1, (R8)(SI*8)
 
-done646:
+done686:
 	ADDQ $0x04, DX
 	CMPQ DX, BX
-	JBE  row643
+	JBE  row683
 	MOVB $0x01, ret+40(FP)
 	VZEROUPPER
 	RET
 
-bad642:
+bad682:
 	MOVB $0x00, ret+40(FP)
 	VZEROUPPER
 	RET
@@ -20072,10 +20993,10 @@ TEXT ·activateHardSigmoidAVX512F64(SB), NOSPLIT, $0-41
 	MOVQ  count+8(FP), BX
 	LEAQ  -4(DX)(BX*4), BX
 
-row648:
+row688:
 	MOVL  (DX), SI
 	CMPL  SI, (BX)
-	JA    bad647
+	JA    bad687
 	MOVQ  outArg+16(FP), DI
 	MOVQ  40(DI), R8
 	IMULQ SI, R8
@@ -20093,9 +21014,9 @@ row648:
 	LEAQ  (R9)(R10*8), R9
 	MOVQ  $0x00000000, SI
 	CMPQ  SI, CX
-	JAE   tail650
+	JAE   tail690
 
-vector649:
+vector689:
 	VMOVUPS   (R9)(SI*8), Z0
 	VMOVUPS   splat0000000000000000<>+0(SB), Z1
 	VMAXPD    Z0, Z1, Z1
@@ -20110,11 +21031,11 @@ vector649:
 	VMOVUPS   Z0, (R8)(SI*8)
 	ADDQ      $0x08, SI
 	CMPQ      SI, CX
-	JB        vector649
+	JB        vector689
 
-tail650:
+tail690:
 	CMPQ      SI, AX
-	JAE       done651
+	JAE       done691
 	VMOVUPD.Z (R9)(SI*8), K1, Z0
 	VMOVUPS   splat0000000000000000<>+0(SB), Z1
 	VMAXPD    Z0, Z1, Z1
@@ -20128,15 +21049,15 @@ tail650:
 	VMOVUPD   Z2, K1, (DI)(SI*8)
 	VMOVUPD   Z0, K1, (R8)(SI*8)
 
-done651:
+done691:
 	ADDQ $0x04, DX
 	CMPQ DX, BX
-	JBE  row648
+	JBE  row688
 	MOVB $0x01, ret+40(FP)
 	VZEROUPPER
 	RET
 
-bad647:
+bad687:
 	MOVB $0x00, ret+40(FP)
 	VZEROUPPER
 	RET
@@ -20157,10 +21078,10 @@ TEXT ·activateHardTanhAVX512F64(SB), NOSPLIT, $0-41
 	MOVQ  count+8(FP), BX
 	LEAQ  -4(DX)(BX*4), BX
 
-row653:
+row693:
 	MOVL  (DX), SI
 	CMPL  SI, (BX)
-	JA    bad652
+	JA    bad692
 	MOVQ  outArg+16(FP), DI
 	MOVQ  40(DI), R8
 	IMULQ SI, R8
@@ -20178,9 +21099,9 @@ row653:
 	LEAQ  (R9)(R10*8), R9
 	MOVQ  $0x00000000, SI
 	CMPQ  SI, CX
-	JAE   tail655
+	JAE   tail695
 
-vector654:
+vector694:
 	VMOVUPS   (R9)(SI*8), Z0
 	VMOVUPS   splatbff0000000000000<>+0(SB), Z1
 	VMAXPD    Z0, Z1, Z1
@@ -20195,11 +21116,11 @@ vector654:
 	VMOVUPS   Z0, (R8)(SI*8)
 	ADDQ      $0x08, SI
 	CMPQ      SI, CX
-	JB        vector654
+	JB        vector694
 
-tail655:
+tail695:
 	CMPQ      SI, AX
-	JAE       done656
+	JAE       done696
 	VMOVUPD.Z (R9)(SI*8), K1, Z0
 	VMOVUPS   splatbff0000000000000<>+0(SB), Z1
 	VMAXPD    Z0, Z1, Z1
@@ -20213,15 +21134,15 @@ tail655:
 	VMOVUPD   Z2, K1, (DI)(SI*8)
 	VMOVUPD   Z0, K1, (R8)(SI*8)
 
-done656:
+done696:
 	ADDQ $0x04, DX
 	CMPQ DX, BX
-	JBE  row653
+	JBE  row693
 	MOVB $0x01, ret+40(FP)
 	VZEROUPPER
 	RET
 
-bad652:
+bad692:
 	MOVB $0x00, ret+40(FP)
 	VZEROUPPER
 	RET
@@ -20252,10 +21173,10 @@ TEXT ·activateHardSigmoidWideAVX512F64(SB), NOSPLIT, $0-41
 	MOVQ  count+8(FP), BX
 	LEAQ  -4(DX)(BX*4), BX
 
-row658:
+row698:
 	MOVL  (DX), SI
 	CMPL  SI, (BX)
-	JA    bad657
+	JA    bad697
 	MOVQ  outArg+16(FP), DI
 	MOVQ  40(DI), R8
 	IMULQ SI, R8
@@ -20273,9 +21194,9 @@ row658:
 	LEAQ  (R9)(R10*8), R9
 	MOVQ  $0x00000000, SI
 	CMPQ  SI, CX
-	JAE   tail660
+	JAE   tail700
 
-vector659:
+vector699:
 	VMOVUPS   (R9)(SI*8), Z0
 	VADDPD    splat4008000000000000<>+0(SB), Z0, Z1
 	VMOVUPS   splat0000000000000000<>+0(SB), Z2
@@ -20291,11 +21212,11 @@ vector659:
 	VMOVUPS   Z0, (R8)(SI*8)
 	ADDQ      $0x08, SI
 	CMPQ      SI, CX
-	JB        vector659
+	JB        vector699
 
-tail660:
+tail700:
 	CMPQ      SI, AX
-	JAE       done661
+	JAE       done701
 	VMOVUPD.Z (R9)(SI*8), K1, Z0
 	VADDPD    splat4008000000000000<>+0(SB), Z0, Z1
 	VMOVUPS   splat0000000000000000<>+0(SB), Z2
@@ -20310,15 +21231,15 @@ tail660:
 	VMOVUPD   Z1, K1, (DI)(SI*8)
 	VMOVUPD   Z0, K1, (R8)(SI*8)
 
-done661:
+done701:
 	ADDQ $0x04, DX
 	CMPQ DX, BX
-	JBE  row658
+	JBE  row698
 	MOVB $0x01, ret+40(FP)
 	VZEROUPPER
 	RET
 
-bad657:
+bad697:
 	MOVB $0x00, ret+40(FP)
 	VZEROUPPER
 	RET
@@ -20363,6 +21284,148 @@ DATA splat3fc5555555555555<>+48(SB)/8, $0x3fc5555555555555
 DATA splat3fc5555555555555<>+56(SB)/8, $0x3fc5555555555555
 GLOBL splat3fc5555555555555<>(SB), RODATA|NOPTR, $64
 
+// func leanAVX512F64(rows *int32, count int, slopeArg uintptr, anchorArg uintptr, zArg uintptr, pushArg uintptr, keptArg uintptr, bandArg uintptr, gapArg uintptr) bool
+// Requires: AVX, AVX512F, BMI2
+TEXT ·leanAVX512F64(SB), NOSPLIT, $0-73
+	MOVQ  slopeArg+16(FP), AX
+	MOVQ  32(AX), AX
+	MOVQ  AX, CX
+	MOVQ  AX, DX
+	ANDQ  $-8, CX
+	SUBQ  CX, DX
+	MOVQ  $-1, BX
+	BZHIQ DX, BX, BX
+	KMOVW BX, K1
+	MOVQ  rows+0(FP), DX
+	MOVQ  count+8(FP), BX
+	LEAQ  -4(DX)(BX*4), BX
+
+row703:
+	MOVL         (DX), SI
+	CMPL         SI, (BX)
+	JA           bad702
+	MOVQ         slopeArg+16(FP), DI
+	MOVQ         40(DI), R8
+	IMULQ        SI, R8
+	MOVQ         (DI), DI
+	LEAQ         (DI)(R8*8), DI
+	MOVQ         anchorArg+24(FP), R8
+	MOVQ         40(R8), R9
+	IMULQ        SI, R9
+	MOVQ         (R8), R8
+	LEAQ         (R8)(R9*8), R8
+	MOVQ         zArg+32(FP), R9
+	MOVQ         40(R9), R10
+	IMULQ        SI, R10
+	MOVQ         (R9), R9
+	LEAQ         (R9)(R10*8), R9
+	MOVQ         pushArg+40(FP), R10
+	MOVQ         40(R10), R11
+	IMULQ        SI, R11
+	MOVQ         (R10), R10
+	LEAQ         (R10)(R11*8), R10
+	MOVQ         keptArg+48(FP), R11
+	VBROADCASTSD (R11)(SI*8), Z0
+	MOVQ         bandArg+56(FP), R11
+	VBROADCASTSD (R11)(SI*8), Z1
+	VXORPS       Z2, Z2, Z2
+	MOVQ         $0x00000000, R11
+	CMPQ         R11, CX
+	JAE          tail705
+
+vector704:
+	VMOVUPS     (R10)(R11*8), Z3
+	VMOVUPS     (R8)(R11*8), Z4
+	VMOVUPS     (R9)(R11*8), Z5
+	VDIVPD      Z3, Z5, Z6
+	VADDPD      Z6, Z4, Z6
+	VMOVUPS     splatbff0000000000000<>+0(SB), Z7
+	VMAXPD      Z6, Z7, Z6
+	VMOVUPS     splat3ff0000000000000<>+0(SB), Z7
+	VMINPD      Z6, Z7, Z6
+	VCMPPD      $0x11, splat0000000000000000<>+0(SB), Z5, K2
+	VMOVUPS     splat0000000000000000<>+0(SB), Z7
+	VBLENDMPD   splatbff0000000000000<>+0(SB), Z7, K2, Z7
+	VCMPPD      $0x1e, splat0000000000000000<>+0(SB), Z5, K2
+	VBLENDMPD   splat3ff0000000000000<>+0(SB), Z7, K2, Z7
+	VCMPPD      $0x1e, splat0000000000000000<>+0(SB), Z3, K2
+	VBLENDMPD   Z6, Z7, K2, Z6
+	VANDPD      splat7fffffffffffffff<>+0(SB), Z5, Z8
+	VCMPPD      $0x1e, Z1, Z8, K2
+	VMOVUPS     splat0000000000000000<>+0(SB), Z8
+	VBLENDMPD   Z5, Z8, K2, Z5
+	VCMPPD      $0x00, Z7, Z6, K2
+	VBLENDMPD   splat0000000000000000<>+0(SB), Z5, K2, Z5
+	VANDPD      splat7fffffffffffffff<>+0(SB), Z5, Z5
+	VPMAXSQ     Z2, Z5, Z2
+	VMOVAPS     Z2, Z2
+	VSUBPD      Z4, Z6, Z5
+	VFMADD213PD Z4, Z0, Z5
+	VCMPPD      $0x1e, splat0000000000000000<>+0(SB), Z3, K2
+	VBLENDMPD   Z5, Z7, K2, Z3
+	VMOVUPS     Z6, (DI)(R11*8)
+	VMOVUPS     Z3, (R8)(R11*8)
+	ADDQ        $0x08, R11
+	CMPQ        R11, CX
+	JB          vector704
+
+tail705:
+	CMPQ        R11, AX
+	JAE         done706
+	VMOVUPD.Z   (R10)(R11*8), K1, Z3
+	VMOVUPD.Z   (R8)(R11*8), K1, Z4
+	VMOVUPD.Z   (R9)(R11*8), K1, Z5
+	VDIVPD      Z3, Z5, Z6
+	VADDPD      Z6, Z4, Z6
+	VMOVUPS     splatbff0000000000000<>+0(SB), Z7
+	VMAXPD      Z6, Z7, Z6
+	VMOVUPS     splat3ff0000000000000<>+0(SB), Z7
+	VMINPD      Z6, Z7, Z6
+	VCMPPD      $0x11, splat0000000000000000<>+0(SB), Z5, K2
+	VMOVUPS     splat0000000000000000<>+0(SB), Z7
+	VBLENDMPD   splatbff0000000000000<>+0(SB), Z7, K2, Z7
+	VCMPPD      $0x1e, splat0000000000000000<>+0(SB), Z5, K2
+	VBLENDMPD   splat3ff0000000000000<>+0(SB), Z7, K2, Z7
+	VCMPPD      $0x1e, splat0000000000000000<>+0(SB), Z3, K2
+	VBLENDMPD   Z6, Z7, K2, Z6
+	VANDPD      splat7fffffffffffffff<>+0(SB), Z5, Z8
+	VCMPPD      $0x1e, Z1, Z8, K2
+	VMOVUPS     splat0000000000000000<>+0(SB), Z1
+	VBLENDMPD   Z5, Z1, K2, Z1
+	VCMPPD      $0x00, Z7, Z6, K2
+	VBLENDMPD   splat0000000000000000<>+0(SB), Z1, K2, Z1
+	VANDPD      splat7fffffffffffffff<>+0(SB), Z1, Z1
+	VPMAXSQ     Z2, Z1, Z1
+	VBLENDMPD   Z1, Z2, K1, Z1
+	VMOVAPS     Z1, Z2
+	VSUBPD      Z4, Z6, Z1
+	VFMADD213PD Z4, Z0, Z1
+	VCMPPD      $0x1e, splat0000000000000000<>+0(SB), Z3, K2
+	VBLENDMPD   Z1, Z7, K2, Z0
+	VMOVUPD     Z6, K1, (DI)(R11*8)
+	VMOVUPD     Z0, K1, (R8)(R11*8)
+
+done706:
+	VSHUFF32X4 $0x4e, Z2, Z2, Z0
+	VPMAXSQ    Z2, Z0, Z0
+	VSHUFF32X4 $0xb1, Z0, Z0, Z1
+	VPMAXSQ    Z0, Z1, Z0
+	VPERMILPS  $0x4e, Z0, Z1
+	VPMAXSQ    Z0, Z1, Z0
+	MOVQ       gapArg+64(FP), DI
+	VMOVSD     X0, (DI)(SI*8)
+	ADDQ       $0x04, DX
+	CMPQ       DX, BX
+	JBE        row703
+	MOVB       $0x01, ret+72(FP)
+	VZEROUPPER
+	RET
+
+bad702:
+	MOVB $0x00, ret+72(FP)
+	VZEROUPPER
+	RET
+
 // func copyAVX512F64(rows *int32, count int, dstArg uintptr, srcArg uintptr) bool
 // Requires: AVX, AVX512F, BMI2
 TEXT ·copyAVX512F64(SB), NOSPLIT, $0-33
@@ -20379,10 +21442,10 @@ TEXT ·copyAVX512F64(SB), NOSPLIT, $0-33
 	MOVQ  count+8(FP), BX
 	LEAQ  -4(DX)(BX*4), BX
 
-row663:
+row708:
 	MOVL  (DX), SI
 	CMPL  SI, (BX)
-	JA    bad662
+	JA    bad707
 	MOVQ  dstArg+16(FP), DI
 	MOVQ  40(DI), R8
 	IMULQ SI, R8
@@ -20395,30 +21458,30 @@ row663:
 	LEAQ  (R8)(R9*8), R8
 	MOVQ  $0x00000000, SI
 	CMPQ  SI, CX
-	JAE   tail665
+	JAE   tail710
 
-vector664:
+vector709:
 	VMOVUPS (R8)(SI*8), Z0
 	VMOVUPS Z0, (DI)(SI*8)
 	ADDQ    $0x08, SI
 	CMPQ    SI, CX
-	JB      vector664
+	JB      vector709
 
-tail665:
+tail710:
 	CMPQ      SI, AX
-	JAE       done666
+	JAE       done711
 	VMOVUPD.Z (R8)(SI*8), K1, Z0
 	VMOVUPD   Z0, K1, (DI)(SI*8)
 
-done666:
+done711:
 	ADDQ $0x04, DX
 	CMPQ DX, BX
-	JBE  row663
+	JBE  row708
 	MOVB $0x01, ret+32(FP)
 	VZEROUPPER
 	RET
 
-bad662:
+bad707:
 	MOVB $0x00, ret+32(FP)
 	VZEROUPPER
 	RET
@@ -20439,10 +21502,10 @@ TEXT ·zeroAVX512F64(SB), NOSPLIT, $0-25
 	MOVQ  count+8(FP), BX
 	LEAQ  -4(DX)(BX*4), BX
 
-row668:
+row713:
 	MOVL  (DX), SI
 	CMPL  SI, (BX)
-	JA    bad667
+	JA    bad712
 	MOVQ  dstArg+16(FP), DI
 	MOVQ  40(DI), R8
 	IMULQ SI, R8
@@ -20450,30 +21513,30 @@ row668:
 	LEAQ  (DI)(R8*8), DI
 	MOVQ  $0x00000000, SI
 	CMPQ  SI, CX
-	JAE   tail670
+	JAE   tail715
 
-vector669:
+vector714:
 	VMOVUPS splat0000000000000000<>+0(SB), Z0
 	VMOVUPS Z0, (DI)(SI*8)
 	ADDQ    $0x08, SI
 	CMPQ    SI, CX
-	JB      vector669
+	JB      vector714
 
-tail670:
+tail715:
 	CMPQ    SI, AX
-	JAE     done671
+	JAE     done716
 	VMOVUPS splat0000000000000000<>+0(SB), Z0
 	VMOVUPD Z0, K1, (DI)(SI*8)
 
-done671:
+done716:
 	ADDQ $0x04, DX
 	CMPQ DX, BX
-	JBE  row668
+	JBE  row713
 	MOVB $0x01, ret+24(FP)
 	VZEROUPPER
 	RET
 
-bad667:
+bad712:
 	MOVB $0x00, ret+24(FP)
 	VZEROUPPER
 	RET
@@ -20495,10 +21558,10 @@ TEXT ·scaleAVX512F64(SB), NOSPLIT, $0-41
 	MOVQ         count+8(FP), BX
 	LEAQ         -4(DX)(BX*4), BX
 
-row673:
+row718:
 	MOVL  (DX), SI
 	CMPL  SI, (BX)
-	JA    bad672
+	JA    bad717
 	MOVQ  dstArg+16(FP), DI
 	MOVQ  40(DI), R8
 	IMULQ SI, R8
@@ -20511,32 +21574,32 @@ row673:
 	LEAQ  (R8)(R9*8), R8
 	MOVQ  $0x00000000, SI
 	CMPQ  SI, CX
-	JAE   tail675
+	JAE   tail720
 
-vector674:
+vector719:
 	VMOVUPS (R8)(SI*8), Z1
 	VMULPD  Z1, Z0, Z1
 	VMOVUPS Z1, (DI)(SI*8)
 	ADDQ    $0x08, SI
 	CMPQ    SI, CX
-	JB      vector674
+	JB      vector719
 
-tail675:
+tail720:
 	CMPQ      SI, AX
-	JAE       done676
+	JAE       done721
 	VMOVUPD.Z (R8)(SI*8), K1, Z1
 	VMULPD    Z1, Z0, Z1
 	VMOVUPD   Z1, K1, (DI)(SI*8)
 
-done676:
+done721:
 	ADDQ $0x04, DX
 	CMPQ DX, BX
-	JBE  row673
+	JBE  row718
 	MOVB $0x01, ret+40(FP)
 	VZEROUPPER
 	RET
 
-bad672:
+bad717:
 	MOVB $0x00, ret+40(FP)
 	VZEROUPPER
 	RET
@@ -20558,10 +21621,10 @@ TEXT ·addScaledAVX512F64(SB), NOSPLIT, $0-49
 	MOVQ         count+8(FP), BX
 	LEAQ         -4(DX)(BX*4), BX
 
-row678:
+row723:
 	MOVL  (DX), SI
 	CMPL  SI, (BX)
-	JA    bad677
+	JA    bad722
 	MOVQ  dstArg+16(FP), DI
 	MOVQ  40(DI), R8
 	IMULQ SI, R8
@@ -20579,34 +21642,34 @@ row678:
 	LEAQ  (R9)(R10*8), R9
 	MOVQ  $0x00000000, SI
 	CMPQ  SI, CX
-	JAE   tail680
+	JAE   tail725
 
-vector679:
+vector724:
 	VMOVUPS     (R8)(SI*8), Z1
 	VMOVUPS     (R9)(SI*8), Z2
 	VFMADD213PD Z1, Z0, Z2
 	VMOVUPS     Z2, (DI)(SI*8)
 	ADDQ        $0x08, SI
 	CMPQ        SI, CX
-	JB          vector679
+	JB          vector724
 
-tail680:
+tail725:
 	CMPQ        SI, AX
-	JAE         done681
+	JAE         done726
 	VMOVUPD.Z   (R8)(SI*8), K1, Z1
 	VMOVUPD.Z   (R9)(SI*8), K1, Z2
 	VFMADD213PD Z1, Z0, Z2
 	VMOVUPD     Z2, K1, (DI)(SI*8)
 
-done681:
+done726:
 	ADDQ $0x04, DX
 	CMPQ DX, BX
-	JBE  row678
+	JBE  row723
 	MOVB $0x01, ret+48(FP)
 	VZEROUPPER
 	RET
 
-bad677:
+bad722:
 	MOVB $0x00, ret+48(FP)
 	VZEROUPPER
 	RET
@@ -20627,10 +21690,10 @@ TEXT ·hadamardAVX512F64(SB), NOSPLIT, $0-41
 	MOVQ  count+8(FP), BX
 	LEAQ  -4(DX)(BX*4), BX
 
-row683:
+row728:
 	MOVL  (DX), SI
 	CMPL  SI, (BX)
-	JA    bad682
+	JA    bad727
 	MOVQ  dstArg+16(FP), DI
 	MOVQ  40(DI), R8
 	IMULQ SI, R8
@@ -20648,34 +21711,34 @@ row683:
 	LEAQ  (R9)(R10*8), R9
 	MOVQ  $0x00000000, SI
 	CMPQ  SI, CX
-	JAE   tail685
+	JAE   tail730
 
-vector684:
+vector729:
 	VMOVUPS (R8)(SI*8), Z0
 	VMOVUPS (R9)(SI*8), Z1
 	VMULPD  Z1, Z0, Z0
 	VMOVUPS Z0, (DI)(SI*8)
 	ADDQ    $0x08, SI
 	CMPQ    SI, CX
-	JB      vector684
+	JB      vector729
 
-tail685:
+tail730:
 	CMPQ      SI, AX
-	JAE       done686
+	JAE       done731
 	VMOVUPD.Z (R8)(SI*8), K1, Z0
 	VMOVUPD.Z (R9)(SI*8), K1, Z1
 	VMULPD    Z1, Z0, Z0
 	VMOVUPD   Z0, K1, (DI)(SI*8)
 
-done686:
+done731:
 	ADDQ $0x04, DX
 	CMPQ DX, BX
-	JBE  row683
+	JBE  row728
 	MOVB $0x01, ret+40(FP)
 	VZEROUPPER
 	RET
 
-bad682:
+bad727:
 	MOVB $0x00, ret+40(FP)
 	VZEROUPPER
 	RET
@@ -20697,10 +21760,10 @@ TEXT ·compareAVX512F64(SB), NOSPLIT, $0-65
 	MOVQ         count+8(FP), BX
 	LEAQ         -4(DX)(BX*4), BX
 
-row688:
+row733:
 	MOVL  (DX), SI
 	CMPL  SI, (BX)
-	JA    bad687
+	JA    bad732
 	MOVQ  ownArg+16(FP), DI
 	MOVQ  40(DI), R8
 	IMULQ SI, R8
@@ -20728,9 +21791,9 @@ row688:
 	LEAQ  (R11)(R12*8), R11
 	MOVQ  $0x00000000, SI
 	CMPQ  SI, CX
-	JAE   tail690
+	JAE   tail735
 
-vector689:
+vector734:
 	VMOVUPS (R9)(SI*8), Z1
 	VMOVUPS (R10)(SI*8), Z2
 	VSUBPD  Z2, Z1, Z1
@@ -20742,11 +21805,11 @@ vector689:
 	VMOVUPS Z2, (R8)(SI*8)
 	ADDQ    $0x08, SI
 	CMPQ    SI, CX
-	JB      vector689
+	JB      vector734
 
-tail690:
+tail735:
 	CMPQ      SI, AX
-	JAE       done691
+	JAE       done736
 	VMOVUPD.Z (R9)(SI*8), K1, Z1
 	VMOVUPD.Z (R10)(SI*8), K1, Z2
 	VSUBPD    Z2, Z1, Z1
@@ -20757,15 +21820,15 @@ tail690:
 	VMOVUPD   Z1, K1, (DI)(SI*8)
 	VMOVUPD   Z2, K1, (R8)(SI*8)
 
-done691:
+done736:
 	ADDQ $0x04, DX
 	CMPQ DX, BX
-	JBE  row688
+	JBE  row733
 	MOVB $0x01, ret+64(FP)
 	VZEROUPPER
 	RET
 
-bad687:
+bad732:
 	MOVB $0x00, ret+64(FP)
 	VZEROUPPER
 	RET
@@ -20796,10 +21859,10 @@ TEXT ·sumPeakAVX512F64(SB), NOSPLIT, $0-49
 	MOVQ  count+8(FP), BX
 	LEAQ  -4(DX)(BX*4), BX
 
-row693:
+row738:
 	MOVL   (DX), SI
 	CMPL   SI, (BX)
-	JA     bad692
+	JA     bad737
 	MOVQ   dstArg+16(FP), DI
 	MOVQ   40(DI), R8
 	IMULQ  SI, R8
@@ -20818,9 +21881,9 @@ row693:
 	VXORPS Z0, Z0, Z0
 	MOVQ   $0x00000000, R10
 	CMPQ   R10, CX
-	JAE    tail695
+	JAE    tail740
 
-vector694:
+vector739:
 	VMOVUPS (R8)(R10*8), Z1
 	VMOVUPS (R9)(R10*8), Z2
 	VADDPD  Z2, Z1, Z1
@@ -20830,11 +21893,11 @@ vector694:
 	VMOVUPS Z1, (DI)(R10*8)
 	ADDQ    $0x08, R10
 	CMPQ    R10, CX
-	JB      vector694
+	JB      vector739
 
-tail695:
+tail740:
 	CMPQ      R10, AX
-	JAE       done696
+	JAE       done741
 	VMOVUPD.Z (R8)(R10*8), K1, Z1
 	VMOVUPD.Z (R9)(R10*8), K1, Z2
 	VADDPD    Z2, Z1, Z1
@@ -20844,7 +21907,7 @@ tail695:
 	VMOVAPS   Z0, Z0
 	VMOVUPD   Z1, K1, (DI)(R10*8)
 
-done696:
+done741:
 	VSHUFF32X4 $0x4e, Z0, Z0, Z1
 	VPMAXSQ    Z0, Z1, Z0
 	VSHUFF32X4 $0xb1, Z0, Z0, Z1
@@ -20855,12 +21918,12 @@ done696:
 	VMOVSD     X0, (DI)(SI*8)
 	ADDQ       $0x04, DX
 	CMPQ       DX, BX
-	JBE        row693
+	JBE        row738
 	MOVB       $0x01, ret+48(FP)
 	VZEROUPPER
 	RET
 
-bad692:
+bad737:
 	MOVB $0x00, ret+48(FP)
 	VZEROUPPER
 	RET
@@ -20881,10 +21944,10 @@ TEXT ·peakAVX512F64(SB), NOSPLIT, $0-33
 	MOVQ  count+8(FP), BX
 	LEAQ  -4(DX)(BX*4), BX
 
-row698:
+row743:
 	MOVL   (DX), SI
 	CMPL   SI, (BX)
-	JA     bad697
+	JA     bad742
 	MOVQ   aArg+16(FP), DI
 	MOVQ   40(DI), R8
 	IMULQ  SI, R8
@@ -20893,27 +21956,27 @@ row698:
 	VXORPS Z0, Z0, Z0
 	MOVQ   $0x00000000, R8
 	CMPQ   R8, CX
-	JAE    tail700
+	JAE    tail745
 
-vector699:
+vector744:
 	VMOVUPS (DI)(R8*8), Z1
 	VANDPD  splat7fffffffffffffff<>+0(SB), Z1, Z1
 	VPMAXSQ Z0, Z1, Z0
 	VMOVAPS Z0, Z0
 	ADDQ    $0x08, R8
 	CMPQ    R8, CX
-	JB      vector699
+	JB      vector744
 
-tail700:
+tail745:
 	CMPQ      R8, AX
-	JAE       done701
+	JAE       done746
 	VMOVUPD.Z (DI)(R8*8), K1, Z1
 	VANDPD    splat7fffffffffffffff<>+0(SB), Z1, Z1
 	VPMAXSQ   Z0, Z1, Z1
 	VBLENDMPD Z1, Z0, K1, Z0
 	VMOVAPS   Z0, Z0
 
-done701:
+done746:
 	VSHUFF32X4 $0x4e, Z0, Z0, Z1
 	VPMAXSQ    Z0, Z1, Z0
 	VSHUFF32X4 $0xb1, Z0, Z0, Z1
@@ -20924,12 +21987,12 @@ done701:
 	VMOVSD     X0, (DI)(SI*8)
 	ADDQ       $0x04, DX
 	CMPQ       DX, BX
-	JBE        row698
+	JBE        row743
 	MOVB       $0x01, ret+32(FP)
 	VZEROUPPER
 	RET
 
-bad697:
+bad742:
 	MOVB $0x00, ret+32(FP)
 	VZEROUPPER
 	RET
@@ -20950,10 +22013,10 @@ TEXT ·dotAVX512F64(SB), NOSPLIT, $0-41
 	MOVQ  count+8(FP), BX
 	LEAQ  -4(DX)(BX*4), BX
 
-row703:
+row748:
 	MOVL   (DX), SI
 	CMPL   SI, (BX)
-	JA     bad702
+	JA     bad747
 	MOVQ   aArg+16(FP), DI
 	MOVQ   40(DI), R8
 	IMULQ  SI, R8
@@ -20967,9 +22030,9 @@ row703:
 	VXORPS Z0, Z0, Z0
 	MOVQ   $0x00000000, R9
 	CMPQ   R9, CX
-	JAE    tail705
+	JAE    tail750
 
-vector704:
+vector749:
 	VMOVUPS (DI)(R9*8), Z1
 	VMOVUPS (R8)(R9*8), Z2
 	VMULPD  Z2, Z1, Z1
@@ -20977,11 +22040,11 @@ vector704:
 	VMOVAPS Z0, Z0
 	ADDQ    $0x08, R9
 	CMPQ    R9, CX
-	JB      vector704
+	JB      vector749
 
-tail705:
+tail750:
 	CMPQ      R9, AX
-	JAE       done706
+	JAE       done751
 	VMOVUPD.Z (DI)(R9*8), K1, Z1
 	VMOVUPD.Z (R8)(R9*8), K1, Z2
 	VMULPD    Z2, Z1, Z1
@@ -20989,7 +22052,7 @@ tail705:
 	VBLENDMPD Z1, Z0, K1, Z0
 	VMOVAPS   Z0, Z0
 
-done706:
+done751:
 	VSHUFF32X4 $0x4e, Z0, Z0, Z1
 	VADDPD     Z0, Z1, Z0
 	VSHUFF32X4 $0xb1, Z0, Z0, Z1
@@ -21000,12 +22063,12 @@ done706:
 	VMOVSD     X0, (DI)(SI*8)
 	ADDQ       $0x04, DX
 	CMPQ       DX, BX
-	JBE        row703
+	JBE        row748
 	MOVB       $0x01, ret+40(FP)
 	VZEROUPPER
 	RET
 
-bad702:
+bad747:
 	MOVB $0x00, ret+40(FP)
 	VZEROUPPER
 	RET
@@ -21027,10 +22090,10 @@ TEXT ·descendAVX512F64(SB), NOSPLIT, $0-73
 	MOVQ         count+8(FP), BX
 	LEAQ         -4(DX)(BX*4), BX
 
-row708:
+row753:
 	MOVL   (DX), SI
 	CMPL   SI, (BX)
-	JA     bad707
+	JA     bad752
 	MOVQ   vArg+16(FP), DI
 	MOVQ   40(DI), R8
 	IMULQ  SI, R8
@@ -21055,9 +22118,9 @@ row708:
 	VXORPS Z2, Z2, Z2
 	MOVQ   $0x00000000, R11
 	CMPQ   R11, CX
-	JAE    tail710
+	JAE    tail755
 
-vector709:
+vector754:
 	VMOVUPS      (R9)(R11*8), Z3
 	VMOVUPS      (R10)(R11*8), Z4
 	VADDPD       Z4, Z3, Z3
@@ -21075,11 +22138,11 @@ vector709:
 	VMOVUPS      Z5, (R8)(R11*8)
 	ADDQ         $0x08, R11
 	CMPQ         R11, CX
-	JB           vector709
+	JB           vector754
 
-tail710:
+tail755:
 	CMPQ         R11, AX
-	JAE          done711
+	JAE          done756
 	VMOVUPD.Z    (R9)(R11*8), K1, Z3
 	VMOVUPD.Z    (R10)(R11*8), K1, Z4
 	VADDPD       Z4, Z3, Z3
@@ -21098,7 +22161,7 @@ tail710:
 	VMOVUPD      Z5, K1, (DI)(R11*8)
 	VMOVUPD      Z5, K1, (R8)(R11*8)
 
-done711:
+done756:
 	VSHUFF32X4 $0x4e, Z1, Z1, Z3
 	VPMAXSQ    Z1, Z3, Z1
 	VSHUFF32X4 $0xb1, Z1, Z1, Z3
@@ -21117,12 +22180,12 @@ done711:
 	VMOVSD     X2, (DI)(SI*8)
 	ADDQ       $0x04, DX
 	CMPQ       DX, BX
-	JBE        row708
+	JBE        row753
 	MOVB       $0x01, ret+72(FP)
 	VZEROUPPER
 	RET
 
-bad707:
+bad752:
 	MOVB $0x00, ret+72(FP)
 	VZEROUPPER
 	RET
@@ -21143,10 +22206,10 @@ TEXT ·glideAVX512F64(SB), NOSPLIT, $0-73
 	MOVQ  count+8(FP), BX
 	LEAQ  -4(DX)(BX*4), BX
 
-row713:
+row758:
 	MOVL         (DX), SI
 	CMPL         SI, (BX)
-	JA           bad712
+	JA           bad757
 	MOVQ         vArg+16(FP), DI
 	MOVQ         40(DI), R8
 	IMULQ        SI, R8
@@ -21174,9 +22237,9 @@ row713:
 	VXORPS       Z2, Z2, Z2
 	MOVQ         $0x00000000, R11
 	CMPQ         R11, CX
-	JAE          tail715
+	JAE          tail760
 
-vector714:
+vector759:
 	VMOVUPS      (DI)(R11*8), Z3
 	VMOVUPS      (R9)(R11*8), Z4
 	VMOVUPS      (R8)(R11*8), Z5
@@ -21194,11 +22257,11 @@ vector714:
 	VMOVUPS      Z3, (R9)(R11*8)
 	ADDQ         $0x08, R11
 	CMPQ         R11, CX
-	JB           vector714
+	JB           vector759
 
-tail715:
+tail760:
 	CMPQ         R11, AX
-	JAE          done716
+	JAE          done761
 	VMOVUPD.Z    (DI)(R11*8), K1, Z3
 	VMOVUPD.Z    (R9)(R11*8), K1, Z4
 	VMOVUPD.Z    (R8)(R11*8), K1, Z5
@@ -21216,7 +22279,7 @@ tail715:
 	VMOVUPD      Z5, K1, (R8)(R11*8)
 	VMOVUPD      Z1, K1, (R9)(R11*8)
 
-done716:
+done761:
 	VSHUFF32X4 $0x4e, Z2, Z2, Z0
 	VPMAXSQ    Z2, Z0, Z0
 	VSHUFF32X4 $0xb1, Z0, Z0, Z1
@@ -21227,12 +22290,12 @@ done716:
 	VMOVSD     X0, (DI)(SI*8)
 	ADDQ       $0x04, DX
 	CMPQ       DX, BX
-	JBE        row713
+	JBE        row758
 	MOVB       $0x01, ret+72(FP)
 	VZEROUPPER
 	RET
 
-bad712:
+bad757:
 	MOVB $0x00, ret+72(FP)
 	VZEROUPPER
 	RET
@@ -21254,26 +22317,26 @@ TEXT ·decodeAVX512F64(SB), NOSPLIT, $0-41
 	MOVQ         srcArg+16(FP), BX
 	MOVQ         $0x00000000, SI
 	CMPQ         SI, CX
-	JAE          tail719
+	JAE          tail764
 
-vector718:
+vector763:
 	VPMOVZXBD   (BX)(SI*1), Y2
 	VCVTDQ2PD   Y2, Z2
 	VFMADD213PD Z1, Z0, Z2
 	VMOVUPS     Z2, (DX)(SI*8)
 	ADDQ        $0x08, SI
 	CMPQ        SI, CX
-	JB          vector718
+	JB          vector763
 
-tail719:
+tail764:
 	CMPQ        SI, AX
-	JAE         done720
+	JAE         done765
 	VPMOVZXBD.Z (BX)(SI*1), K1, Y2
 	VCVTDQ2PD   Y2, Z2
 	VFMADD213PD Z1, Z0, Z2
 	VMOVUPD     Z2, K1, (DX)(SI*8)
 
-done720:
+done765:
 	MOVB $0x01, ret+40(FP)
 	VZEROUPPER
 	RET
@@ -21298,9 +22361,9 @@ TEXT ·sgdAVX512F64(SB), NOSPLIT, $0-41
 	MOVQ         gArg+16(FP), BX
 	MOVQ         $0x00000000, SI
 	CMPQ         SI, CX
-	JAE          tail723
+	JAE          tail768
 
-vector722:
+vector767:
 	VMOVUPS     (DX)(SI*8), Z2
 	VMOVUPS     (BX)(SI*8), Z3
 	VMULPD      Z3, Z0, Z3
@@ -21309,11 +22372,11 @@ vector722:
 	VMOVUPS     Z2, (DX)(SI*8)
 	ADDQ        $0x08, SI
 	CMPQ        SI, CX
-	JB          vector722
+	JB          vector767
 
-tail723:
+tail768:
 	CMPQ        SI, AX
-	JAE         done724
+	JAE         done769
 	VMOVUPD.Z   (DX)(SI*8), K1, Z2
 	VMOVUPD.Z   (BX)(SI*8), K1, Z3
 	VMULPD      Z3, Z0, Z0
@@ -21321,7 +22384,7 @@ tail723:
 	VSUBPD      Z0, Z2, Z0
 	VMOVUPD     Z0, K1, (DX)(SI*8)
 
-done724:
+done769:
 	MOVB $0x01, ret+40(FP)
 	VZEROUPPER
 	RET
@@ -21353,9 +22416,9 @@ TEXT ·adamAVX512F64(SB), NOSPLIT, $0-97
 	MOVQ         gArg+32(FP), DI
 	MOVQ         $0x00000000, R8
 	CMPQ         R8, CX
-	JAE          tail727
+	JAE          tail772
 
-vector726:
+vector771:
 	VMOVUPS     (DX)(R8*8), Z7
 	VMOVUPS     (BX)(R8*8), Z8
 	VMOVUPS     (DI)(R8*8), Z9
@@ -21380,11 +22443,11 @@ vector726:
 	VMOVUPS     Z9, (SI)(R8*8)
 	ADDQ        $0x08, R8
 	CMPQ        R8, CX
-	JB          vector726
+	JB          vector771
 
-tail727:
+tail772:
 	CMPQ        R8, AX
-	JAE         done728
+	JAE         done773
 	VMOVUPD.Z   (DX)(R8*8), K1, Z7
 	VMOVUPD.Z   (BX)(R8*8), K1, Z8
 	VMOVUPD.Z   (DI)(R8*8), K1, Z9
@@ -21408,7 +22471,7 @@ tail727:
 	VMOVUPD     Z1, K1, (BX)(R8*8)
 	VMOVUPD     Z2, K1, (SI)(R8*8)
 
-done728:
+done773:
 	MOVB $0x01, ret+96(FP)
 	VZEROUPPER
 	RET
@@ -21434,10 +22497,10 @@ TEXT ·clipAVX512F64(SB), NOSPLIT, $0-41
 	MOVQ         count+8(FP), BX
 	LEAQ         -4(DX)(BX*4), BX
 
-row730:
+row775:
 	MOVL  (DX), SI
 	CMPL  SI, (BX)
-	JA    bad729
+	JA    bad774
 	MOVQ  vArg+16(FP), DI
 	MOVQ  40(DI), R8
 	IMULQ SI, R8
@@ -21445,34 +22508,34 @@ row730:
 	LEAQ  (DI)(R8*8), DI
 	MOVQ  $0x00000000, SI
 	CMPQ  SI, CX
-	JAE   tail732
+	JAE   tail777
 
-vector731:
+vector776:
 	VMOVUPS (DI)(SI*8), Z2
 	VMAXPD  Z2, Z1, Z2
 	VMINPD  Z2, Z0, Z2
 	VMOVUPS Z2, (DI)(SI*8)
 	ADDQ    $0x08, SI
 	CMPQ    SI, CX
-	JB      vector731
+	JB      vector776
 
-tail732:
+tail777:
 	CMPQ      SI, AX
-	JAE       done733
+	JAE       done778
 	VMOVUPD.Z (DI)(SI*8), K1, Z2
 	VMAXPD    Z2, Z1, Z2
 	VMINPD    Z2, Z0, Z2
 	VMOVUPD   Z2, K1, (DI)(SI*8)
 
-done733:
+done778:
 	ADDQ $0x04, DX
 	CMPQ DX, BX
-	JBE  row730
+	JBE  row775
 	MOVB $0x01, ret+40(FP)
 	VZEROUPPER
 	RET
 
-bad729:
+bad774:
 	MOVB $0x00, ret+40(FP)
 	VZEROUPPER
 	RET
@@ -21495,10 +22558,10 @@ TEXT ·leakAVX512F64(SB), NOSPLIT, $0-89
 	MOVQ         count+8(FP), BX
 	LEAQ         -4(DX)(BX*4), BX
 
-row735:
+row780:
 	MOVL   (DX), SI
 	CMPL   SI, (BX)
-	JA     bad734
+	JA     bad779
 	MOVQ   gArg+16(FP), DI
 	MOVQ   40(DI), R8
 	IMULQ  SI, R8
@@ -21532,9 +22595,9 @@ row735:
 	VXORPS Z2, Z2, Z2
 	MOVQ   $0x00000000, R13
 	CMPQ   R13, CX
-	JAE    tail737
+	JAE    tail782
 
-vector736:
+vector781:
 	VMOVUPS     (R12)(R13*8), Z3
 	VMOVUPS     (R8)(R13*8), Z4
 	VMOVUPS     (R9)(R13*8), Z5
@@ -21556,11 +22619,11 @@ vector736:
 	VMOVUPS     Z3, (DI)(R13*8)
 	ADDQ        $0x08, R13
 	CMPQ        R13, CX
-	JB          vector736
+	JB          vector781
 
-tail737:
+tail782:
 	CMPQ        R13, AX
-	JAE         done738
+	JAE         done783
 	VMOVUPD.Z   (R12)(R13*8), K1, Z3
 	VMOVUPD.Z   (R8)(R13*8), K1, Z4
 	VMOVUPD.Z   (R9)(R13*8), K1, Z5
@@ -21582,7 +22645,7 @@ tail737:
 	VMOVAPS     Z2, Z2
 	VMOVUPD     Z3, K1, (DI)(R13*8)
 
-done738:
+done783:
 	VSHUFF32X4 $0x4e, Z2, Z2, Z3
 	VPMAXSQ    Z2, Z3, Z2
 	VSHUFF32X4 $0xb1, Z2, Z2, Z3
@@ -21593,12 +22656,12 @@ done738:
 	VMOVSD     X2, (DI)(SI*8)
 	ADDQ       $0x04, DX
 	CMPQ       DX, BX
-	JBE        row735
+	JBE        row780
 	MOVB       $0x01, ret+88(FP)
 	VZEROUPPER
 	RET
 
-bad734:
+bad779:
 	MOVB $0x00, ret+88(FP)
 	VZEROUPPER
 	RET
@@ -21622,10 +22685,10 @@ TEXT ·relaxAVX512F64(SB), NOSPLIT, $0-113
 	MOVQ         count+8(FP), BX
 	LEAQ         -4(DX)(BX*4), BX
 
-row740:
+row785:
 	MOVL   (DX), SI
 	CMPL   SI, (BX)
-	JA     bad739
+	JA     bad784
 	MOVQ   sArg+16(FP), DI
 	MOVQ   40(DI), R8
 	IMULQ  SI, R8
@@ -21665,9 +22728,9 @@ row740:
 	VXORPS Z4, Z4, Z4
 	MOVQ   $0x00000000, R14
 	CMPQ   R14, CX
-	JAE    tail742
+	JAE    tail787
 
-vector741:
+vector786:
 	VMOVUPS      (DI)(R14*8), Z5
 	VMOVUPS      (R11)(R14*8), Z6
 	VMOVUPS      (R12)(R14*8), Z7
@@ -21702,11 +22765,11 @@ vector741:
 	VMOVUPS      Z5, (R10)(R14*8)
 	ADDQ         $0x08, R14
 	CMPQ         R14, CX
-	JB           vector741
+	JB           vector786
 
-tail742:
+tail787:
 	CMPQ         R14, AX
-	JAE          done743
+	JAE          done788
 	VMOVUPD.Z    (DI)(R14*8), K1, Z5
 	VMOVUPD.Z    (R11)(R14*8), K1, Z6
 	VMOVUPD.Z    (R12)(R14*8), K1, Z7
@@ -21742,7 +22805,7 @@ tail742:
 	VMOVUPD      Z6, K1, (R9)(R14*8)
 	VMOVUPD      Z5, K1, (R10)(R14*8)
 
-done743:
+done788:
 	VSHUFF32X4 $0x4e, Z3, Z3, Z5
 	VPMAXSQ    Z3, Z5, Z3
 	VSHUFF32X4 $0xb1, Z3, Z3, Z5
@@ -21761,12 +22824,12 @@ done743:
 	VMOVSD     X4, (DI)(SI*8)
 	ADDQ       $0x04, DX
 	CMPQ       DX, BX
-	JBE        row740
+	JBE        row785
 	MOVB       $0x01, ret+112(FP)
 	VZEROUPPER
 	RET
 
-bad739:
+bad784:
 	MOVB $0x00, ret+112(FP)
 	VZEROUPPER
 	RET
@@ -21787,10 +22850,10 @@ TEXT ·ascendAVX512F64(SB), NOSPLIT, $0-49
 	MOVQ  count+8(FP), BX
 	LEAQ  -4(DX)(BX*4), BX
 
-row745:
+row790:
 	MOVL         (DX), SI
 	CMPL         SI, (BX)
-	JA           bad744
+	JA           bad789
 	MOVQ         lambdaArg+16(FP), DI
 	MOVQ         40(DI), R8
 	IMULQ        SI, R8
@@ -21810,9 +22873,9 @@ row745:
 	VBROADCASTSD (R10)(SI*8), Z0
 	MOVQ         $0x00000000, SI
 	CMPQ         SI, CX
-	JAE          tail747
+	JAE          tail792
 
-vector746:
+vector791:
 	VMOVUPS     (DI)(SI*8), Z1
 	VMOVUPS     (R8)(SI*8), Z2
 	VMOVUPS     (R9)(SI*8), Z3
@@ -21821,11 +22884,11 @@ vector746:
 	VMOVUPS     Z2, (DI)(SI*8)
 	ADDQ        $0x08, SI
 	CMPQ        SI, CX
-	JB          vector746
+	JB          vector791
 
-tail747:
+tail792:
 	CMPQ        SI, AX
-	JAE         done748
+	JAE         done793
 	VMOVUPD.Z   (DI)(SI*8), K1, Z1
 	VMOVUPD.Z   (R8)(SI*8), K1, Z2
 	VMOVUPD.Z   (R9)(SI*8), K1, Z3
@@ -21833,15 +22896,15 @@ tail747:
 	VFMADD213PD Z1, Z0, Z2
 	VMOVUPD     Z2, K1, (DI)(SI*8)
 
-done748:
+done793:
 	ADDQ $0x04, DX
 	CMPQ DX, BX
-	JBE  row745
+	JBE  row790
 	MOVB $0x01, ret+48(FP)
 	VZEROUPPER
 	RET
 
-bad744:
+bad789:
 	MOVB $0x00, ret+48(FP)
 	VZEROUPPER
 	RET
@@ -21863,10 +22926,10 @@ TEXT ·competeAVX512F64(SB), NOSPLIT, $0-49
 	MOVQ         count+8(FP), BX
 	LEAQ         -4(DX)(BX*4), BX
 
-row750:
+row795:
 	MOVL  (DX), SI
 	CMPL  SI, (BX)
-	JA    bad749
+	JA    bad794
 	MOVQ  bestArg+16(FP), DI
 	MOVQ  40(DI), R8
 	IMULQ SI, R8
@@ -21884,9 +22947,9 @@ row750:
 	LEAQ  (R9)(R10*8), R9
 	MOVQ  $0x00000000, SI
 	CMPQ  SI, CX
-	JAE   tail752
+	JAE   tail797
 
-vector751:
+vector796:
 	VMOVUPS   (DI)(SI*8), Z1
 	VMOVUPS   (R9)(SI*8), Z2
 	VMAXPD    Z2, Z1, Z3
@@ -21899,11 +22962,11 @@ vector751:
 	VMOVUPS   Z1, (R8)(SI*8)
 	ADDQ      $0x08, SI
 	CMPQ      SI, CX
-	JB        vector751
+	JB        vector796
 
-tail752:
+tail797:
 	CMPQ      SI, AX
-	JAE       done753
+	JAE       done798
 	VMOVUPD.Z (DI)(SI*8), K1, Z1
 	VMOVUPD.Z (R9)(SI*8), K1, Z2
 	VMAXPD    Z2, Z1, Z3
@@ -21915,15 +22978,15 @@ tail752:
 	VMOVUPD   Z3, K1, (DI)(SI*8)
 	VMOVUPD   Z1, K1, (R8)(SI*8)
 
-done753:
+done798:
 	ADDQ $0x04, DX
 	CMPQ DX, BX
-	JBE  row750
+	JBE  row795
 	MOVB $0x01, ret+48(FP)
 	VZEROUPPER
 	RET
 
-bad749:
+bad794:
 	MOVB $0x00, ret+48(FP)
 	VZEROUPPER
 	RET
@@ -21945,10 +23008,10 @@ TEXT ·awardAVX512F64(SB), NOSPLIT, $0-49
 	MOVQ         count+8(FP), BX
 	LEAQ         -4(DX)(BX*4), BX
 
-row755:
+row800:
 	MOVL  (DX), SI
 	CMPL  SI, (BX)
-	JA    bad754
+	JA    bad799
 	MOVQ  dstArg+16(FP), DI
 	MOVQ  40(DI), R8
 	IMULQ SI, R8
@@ -21966,9 +23029,9 @@ row755:
 	LEAQ  (R9)(R10*8), R9
 	MOVQ  $0x00000000, SI
 	CMPQ  SI, CX
-	JAE   tail757
+	JAE   tail802
 
-vector756:
+vector801:
 	VMOVUPS   (DI)(SI*8), Z1
 	VMOVUPS   (R8)(SI*8), Z2
 	VMOVUPS   (R9)(SI*8), Z3
@@ -21979,11 +23042,11 @@ vector756:
 	VMOVUPS   Z1, (DI)(SI*8)
 	ADDQ      $0x08, SI
 	CMPQ      SI, CX
-	JB        vector756
+	JB        vector801
 
-tail757:
+tail802:
 	CMPQ      SI, AX
-	JAE       done758
+	JAE       done803
 	VMOVUPD.Z (DI)(SI*8), K1, Z1
 	VMOVUPD.Z (R8)(SI*8), K1, Z2
 	VMOVUPD.Z (R9)(SI*8), K1, Z3
@@ -21993,15 +23056,15 @@ tail757:
 	VADDPD    Z2, Z1, Z1
 	VMOVUPD   Z1, K1, (DI)(SI*8)
 
-done758:
+done803:
 	ADDQ $0x04, DX
 	CMPQ DX, BX
-	JBE  row755
+	JBE  row800
 	MOVB $0x01, ret+48(FP)
 	VZEROUPPER
 	RET
 
-bad754:
+bad799:
 	MOVB $0x00, ret+48(FP)
 	VZEROUPPER
 	RET
@@ -22021,20 +23084,20 @@ TEXT ·vecFillAVX512F64(SB), NOSPLIT, $0-25
 	MOVQ         dstArg+8(FP), DX
 	MOVQ         $0x00000000, BX
 	CMPQ         BX, CX
-	JAE          tail761
+	JAE          tail806
 
-vector760:
+vector805:
 	VMOVUPS Z0, (DX)(BX*8)
 	ADDQ    $0x08, BX
 	CMPQ    BX, CX
-	JB      vector760
+	JB      vector805
 
-tail761:
+tail806:
 	CMPQ    BX, AX
-	JAE     done762
+	JAE     done807
 	VMOVUPD Z0, K1, (DX)(BX*8)
 
-done762:
+done807:
 	MOVB $0x01, ret+24(FP)
 	VZEROUPPER
 	RET
@@ -22058,24 +23121,24 @@ TEXT ·vecScaleAVX512F64(SB), NOSPLIT, $0-33
 	MOVQ         xArg+16(FP), BX
 	MOVQ         $0x00000000, SI
 	CMPQ         SI, CX
-	JAE          tail765
+	JAE          tail810
 
-vector764:
+vector809:
 	VMOVUPS (BX)(SI*8), Z1
 	VMULPD  Z1, Z0, Z1
 	VMOVUPS Z1, (DX)(SI*8)
 	ADDQ    $0x08, SI
 	CMPQ    SI, CX
-	JB      vector764
+	JB      vector809
 
-tail765:
+tail810:
 	CMPQ      SI, AX
-	JAE       done766
+	JAE       done811
 	VMOVUPD.Z (BX)(SI*8), K1, Z1
 	VMULPD    Z1, Z0, Z0
 	VMOVUPD   Z0, K1, (DX)(SI*8)
 
-done766:
+done811:
 	MOVB $0x01, ret+32(FP)
 	VZEROUPPER
 	RET
@@ -22099,24 +23162,24 @@ TEXT ·vecShiftAVX512F64(SB), NOSPLIT, $0-33
 	MOVQ         xArg+16(FP), BX
 	MOVQ         $0x00000000, SI
 	CMPQ         SI, CX
-	JAE          tail769
+	JAE          tail814
 
-vector768:
+vector813:
 	VMOVUPS (BX)(SI*8), Z1
 	VADDPD  Z0, Z1, Z1
 	VMOVUPS Z1, (DX)(SI*8)
 	ADDQ    $0x08, SI
 	CMPQ    SI, CX
-	JB      vector768
+	JB      vector813
 
-tail769:
+tail814:
 	CMPQ      SI, AX
-	JAE       done770
+	JAE       done815
 	VMOVUPD.Z (BX)(SI*8), K1, Z1
 	VADDPD    Z0, Z1, Z0
 	VMOVUPD   Z0, K1, (DX)(SI*8)
 
-done770:
+done815:
 	MOVB $0x01, ret+32(FP)
 	VZEROUPPER
 	RET
@@ -22141,26 +23204,26 @@ TEXT ·vecAddAVX512F64(SB), NOSPLIT, $0-41
 	MOVQ         yArg+24(FP), SI
 	MOVQ         $0x00000000, DI
 	CMPQ         DI, CX
-	JAE          tail773
+	JAE          tail818
 
-vector772:
+vector817:
 	VMOVUPS     (BX)(DI*8), Z1
 	VMOVUPS     (SI)(DI*8), Z2
 	VFMADD213PD Z1, Z0, Z2
 	VMOVUPS     Z2, (DX)(DI*8)
 	ADDQ        $0x08, DI
 	CMPQ        DI, CX
-	JB          vector772
+	JB          vector817
 
-tail773:
+tail818:
 	CMPQ        DI, AX
-	JAE         done774
+	JAE         done819
 	VMOVUPD.Z   (BX)(DI*8), K1, Z1
 	VMOVUPD.Z   (SI)(DI*8), K1, Z2
 	VFMADD213PD Z1, Z0, Z2
 	VMOVUPD     Z2, K1, (DX)(DI*8)
 
-done774:
+done819:
 	MOVB $0x01, ret+40(FP)
 	VZEROUPPER
 	RET
@@ -22184,9 +23247,9 @@ TEXT ·vecMulAVX512F64(SB), NOSPLIT, $0-33
 	MOVQ  yArg+24(FP), SI
 	MOVQ  $0x00000000, DI
 	CMPQ  DI, CX
-	JAE   tail777
+	JAE   tail822
 
-vector776:
+vector821:
 	VMOVUPS   (BX)(DI*8), Z0
 	VMOVUPS   (SI)(DI*8), Z1
 	VMULPD    Z1, Z0, Z2
@@ -22202,11 +23265,11 @@ vector776:
 	VMOVUPS   Z0, (DX)(DI*8)
 	ADDQ      $0x08, DI
 	CMPQ      DI, CX
-	JB        vector776
+	JB        vector821
 
-tail777:
+tail822:
 	CMPQ      DI, AX
-	JAE       done778
+	JAE       done823
 	VMOVUPD.Z (BX)(DI*8), K1, Z0
 	VMOVUPD.Z (SI)(DI*8), K1, Z1
 	VMULPD    Z1, Z0, Z2
@@ -22221,7 +23284,7 @@ tail777:
 	VBLENDMPD Z2, Z0, K2, Z0
 	VMOVUPD   Z0, K1, (DX)(DI*8)
 
-done778:
+done823:
 	MOVB $0x01, ret+32(FP)
 	VZEROUPPER
 	RET
@@ -22245,26 +23308,26 @@ TEXT ·vecDivAVX512F64(SB), NOSPLIT, $0-33
 	MOVQ  yArg+24(FP), SI
 	MOVQ  $0x00000000, DI
 	CMPQ  DI, CX
-	JAE   tail781
+	JAE   tail826
 
-vector780:
+vector825:
 	VMOVUPS (BX)(DI*8), Z0
 	VMOVUPS (SI)(DI*8), Z1
 	VDIVPD  Z1, Z0, Z0
 	VMOVUPS Z0, (DX)(DI*8)
 	ADDQ    $0x08, DI
 	CMPQ    DI, CX
-	JB      vector780
+	JB      vector825
 
-tail781:
+tail826:
 	CMPQ      DI, AX
-	JAE       done782
+	JAE       done827
 	VMOVUPD.Z (BX)(DI*8), K1, Z0
 	VMOVUPD.Z (SI)(DI*8), K1, Z1
 	VDIVPD    Z1, Z0, Z0
 	VMOVUPD   Z0, K1, (DX)(DI*8)
 
-done782:
+done827:
 	MOVB $0x01, ret+32(FP)
 	VZEROUPPER
 	RET
@@ -22288,9 +23351,9 @@ TEXT ·vecMinAVX512F64(SB), NOSPLIT, $0-33
 	MOVQ  yArg+24(FP), SI
 	MOVQ  $0x00000000, DI
 	CMPQ  DI, CX
-	JAE   tail785
+	JAE   tail830
 
-vector784:
+vector829:
 	VMOVUPS   (BX)(DI*8), Z0
 	VMOVUPS   (SI)(DI*8), Z1
 	VMINPD    Z1, Z0, Z1
@@ -22299,11 +23362,11 @@ vector784:
 	VMOVUPS   Z0, (DX)(DI*8)
 	ADDQ      $0x08, DI
 	CMPQ      DI, CX
-	JB        vector784
+	JB        vector829
 
-tail785:
+tail830:
 	CMPQ      DI, AX
-	JAE       done786
+	JAE       done831
 	VMOVUPD.Z (BX)(DI*8), K1, Z0
 	VMOVUPD.Z (SI)(DI*8), K1, Z1
 	VMINPD    Z1, Z0, Z1
@@ -22311,7 +23374,7 @@ tail785:
 	VBLENDMPD Z1, Z0, K2, Z0
 	VMOVUPD   Z0, K1, (DX)(DI*8)
 
-done786:
+done831:
 	MOVB $0x01, ret+32(FP)
 	VZEROUPPER
 	RET
@@ -22335,9 +23398,9 @@ TEXT ·vecMaxAVX512F64(SB), NOSPLIT, $0-33
 	MOVQ  yArg+24(FP), SI
 	MOVQ  $0x00000000, DI
 	CMPQ  DI, CX
-	JAE   tail789
+	JAE   tail834
 
-vector788:
+vector833:
 	VMOVUPS   (BX)(DI*8), Z0
 	VMOVUPS   (SI)(DI*8), Z1
 	VMAXPD    Z1, Z0, Z1
@@ -22346,11 +23409,11 @@ vector788:
 	VMOVUPS   Z0, (DX)(DI*8)
 	ADDQ      $0x08, DI
 	CMPQ      DI, CX
-	JB        vector788
+	JB        vector833
 
-tail789:
+tail834:
 	CMPQ      DI, AX
-	JAE       done790
+	JAE       done835
 	VMOVUPD.Z (BX)(DI*8), K1, Z0
 	VMOVUPD.Z (SI)(DI*8), K1, Z1
 	VMAXPD    Z1, Z0, Z1
@@ -22358,7 +23421,7 @@ tail789:
 	VBLENDMPD Z1, Z0, K2, Z0
 	VMOVUPD   Z0, K1, (DX)(DI*8)
 
-done790:
+done835:
 	MOVB $0x01, ret+32(FP)
 	VZEROUPPER
 	RET
@@ -22381,24 +23444,24 @@ TEXT ·vecAbsAVX512F64(SB), NOSPLIT, $0-25
 	MOVQ  xArg+16(FP), BX
 	MOVQ  $0x00000000, SI
 	CMPQ  SI, CX
-	JAE   tail793
+	JAE   tail838
 
-vector792:
+vector837:
 	VMOVUPS (BX)(SI*8), Z0
 	VANDPD  splat7fffffffffffffff<>+0(SB), Z0, Z0
 	VMOVUPS Z0, (DX)(SI*8)
 	ADDQ    $0x08, SI
 	CMPQ    SI, CX
-	JB      vector792
+	JB      vector837
 
-tail793:
+tail838:
 	CMPQ      SI, AX
-	JAE       done794
+	JAE       done839
 	VMOVUPD.Z (BX)(SI*8), K1, Z0
 	VANDPD    splat7fffffffffffffff<>+0(SB), Z0, Z0
 	VMOVUPD   Z0, K1, (DX)(SI*8)
 
-done794:
+done839:
 	MOVB $0x01, ret+24(FP)
 	VZEROUPPER
 	RET
@@ -22421,9 +23484,9 @@ TEXT ·vecSignAVX512F64(SB), NOSPLIT, $0-25
 	MOVQ  xArg+16(FP), BX
 	MOVQ  $0x00000000, SI
 	CMPQ  SI, CX
-	JAE   tail797
+	JAE   tail842
 
-vector796:
+vector841:
 	VMOVUPS   (BX)(SI*8), Z0
 	VCMPPD    $0x11, splat0000000000000000<>+0(SB), Z0, K2
 	VBLENDMPD splatbff0000000000000<>+0(SB), Z0, K2, Z1
@@ -22432,11 +23495,11 @@ vector796:
 	VMOVUPS   Z0, (DX)(SI*8)
 	ADDQ      $0x08, SI
 	CMPQ      SI, CX
-	JB        vector796
+	JB        vector841
 
-tail797:
+tail842:
 	CMPQ      SI, AX
-	JAE       done798
+	JAE       done843
 	VMOVUPD.Z (BX)(SI*8), K1, Z0
 	VCMPPD    $0x11, splat0000000000000000<>+0(SB), Z0, K2
 	VBLENDMPD splatbff0000000000000<>+0(SB), Z0, K2, Z1
@@ -22444,7 +23507,7 @@ tail797:
 	VBLENDMPD splat3ff0000000000000<>+0(SB), Z1, K2, Z0
 	VMOVUPD   Z0, K1, (DX)(SI*8)
 
-done798:
+done843:
 	MOVB $0x01, ret+24(FP)
 	VZEROUPPER
 	RET
@@ -22467,24 +23530,24 @@ TEXT ·vecSqrtAVX512F64(SB), NOSPLIT, $0-25
 	MOVQ  xArg+16(FP), BX
 	MOVQ  $0x00000000, SI
 	CMPQ  SI, CX
-	JAE   tail801
+	JAE   tail846
 
-vector800:
+vector845:
 	VMOVUPS (BX)(SI*8), Z0
 	VSQRTPD Z0, Z0
 	VMOVUPS Z0, (DX)(SI*8)
 	ADDQ    $0x08, SI
 	CMPQ    SI, CX
-	JB      vector800
+	JB      vector845
 
-tail801:
+tail846:
 	CMPQ      SI, AX
-	JAE       done802
+	JAE       done847
 	VMOVUPD.Z (BX)(SI*8), K1, Z0
 	VSQRTPD   Z0, Z0
 	VMOVUPD   Z0, K1, (DX)(SI*8)
 
-done802:
+done847:
 	MOVB $0x01, ret+24(FP)
 	VZEROUPPER
 	RET
@@ -22507,9 +23570,9 @@ TEXT ·vecLogSlopeAVX512F64(SB), NOSPLIT, $0-25
 	MOVQ  xArg+16(FP), BX
 	MOVQ  $0x00000000, SI
 	CMPQ  SI, CX
-	JAE   tail805
+	JAE   tail850
 
-vector804:
+vector849:
 	VMOVUPS   (BX)(SI*8), Z0
 	VCMPPD    $0x11, splat0000000000000000<>+0(SB), Z0, K2
 	VMOVUPS   splat3ff0000000000000<>+0(SB), Z1
@@ -22521,11 +23584,11 @@ vector804:
 	VMOVUPS   Z0, (DX)(SI*8)
 	ADDQ      $0x08, SI
 	CMPQ      SI, CX
-	JB        vector804
+	JB        vector849
 
-tail805:
+tail850:
 	CMPQ      SI, AX
-	JAE       done806
+	JAE       done851
 	VMOVUPD.Z (BX)(SI*8), K1, Z0
 	VCMPPD    $0x11, splat0000000000000000<>+0(SB), Z0, K2
 	VMOVUPS   splat3ff0000000000000<>+0(SB), Z1
@@ -22536,7 +23599,7 @@ tail805:
 	VDIVPD    Z0, Z1, Z0
 	VMOVUPD   Z0, K1, (DX)(SI*8)
 
-done806:
+done851:
 	MOVB $0x01, ret+24(FP)
 	VZEROUPPER
 	RET
@@ -22559,26 +23622,26 @@ TEXT ·vecReLUAVX512F64(SB), NOSPLIT, $0-25
 	MOVQ  xArg+16(FP), BX
 	MOVQ  $0x00000000, SI
 	CMPQ  SI, CX
-	JAE   tail809
+	JAE   tail854
 
-vector808:
+vector853:
 	VMOVUPS (BX)(SI*8), Z0
 	VMOVUPS splat0000000000000000<>+0(SB), Z1
 	VMAXPD  Z0, Z1, Z0
 	VMOVUPS Z0, (DX)(SI*8)
 	ADDQ    $0x08, SI
 	CMPQ    SI, CX
-	JB      vector808
+	JB      vector853
 
-tail809:
+tail854:
 	CMPQ      SI, AX
-	JAE       done810
+	JAE       done855
 	VMOVUPD.Z (BX)(SI*8), K1, Z0
 	VMOVUPS   splat0000000000000000<>+0(SB), Z1
 	VMAXPD    Z0, Z1, Z0
 	VMOVUPD   Z0, K1, (DX)(SI*8)
 
-done810:
+done855:
 	MOVB $0x01, ret+24(FP)
 	VZEROUPPER
 	RET
@@ -22601,9 +23664,9 @@ TEXT ·vecHuberAVX512F64(SB), NOSPLIT, $0-25
 	MOVQ  xArg+16(FP), BX
 	MOVQ  $0x00000000, SI
 	CMPQ  SI, CX
-	JAE   tail813
+	JAE   tail858
 
-vector812:
+vector857:
 	VMOVUPS      (BX)(SI*8), Z0
 	VMOVUPS      splatbff0000000000000<>+0(SB), Z1
 	VMAXPD       Z0, Z1, Z1
@@ -22615,11 +23678,11 @@ vector812:
 	VMOVUPS      Z0, (DX)(SI*8)
 	ADDQ         $0x08, SI
 	CMPQ         SI, CX
-	JB           vector812
+	JB           vector857
 
-tail813:
+tail858:
 	CMPQ         SI, AX
-	JAE          done814
+	JAE          done859
 	VMOVUPD.Z    (BX)(SI*8), K1, Z0
 	VMOVUPS      splatbff0000000000000<>+0(SB), Z1
 	VMAXPD       Z0, Z1, Z1
@@ -22630,7 +23693,7 @@ tail813:
 	VMULPD       Z0, Z1, Z0
 	VMOVUPD      Z0, K1, (DX)(SI*8)
 
-done814:
+done859:
 	MOVB $0x01, ret+24(FP)
 	VZEROUPPER
 	RET
@@ -22664,10 +23727,10 @@ TEXT ·sumRowsAVX512F64(SB), NOSPLIT, $0-33
 	MOVQ  count+8(FP), BX
 	LEAQ  -4(DX)(BX*4), BX
 
-row816:
+row861:
 	MOVL   (DX), SI
 	CMPL   SI, (BX)
-	JA     bad815
+	JA     bad860
 	MOVQ   aArg+16(FP), DI
 	MOVQ   40(DI), R8
 	IMULQ  SI, R8
@@ -22676,25 +23739,25 @@ row816:
 	VXORPS Z0, Z0, Z0
 	MOVQ   $0x00000000, R8
 	CMPQ   R8, CX
-	JAE    tail818
+	JAE    tail863
 
-vector817:
+vector862:
 	VMOVUPS (DI)(R8*8), Z1
 	VADDPD  Z0, Z1, Z0
 	VMOVAPS Z0, Z0
 	ADDQ    $0x08, R8
 	CMPQ    R8, CX
-	JB      vector817
+	JB      vector862
 
-tail818:
+tail863:
 	CMPQ      R8, AX
-	JAE       done819
+	JAE       done864
 	VMOVUPD.Z (DI)(R8*8), K1, Z1
 	VADDPD    Z0, Z1, Z1
 	VBLENDMPD Z1, Z0, K1, Z0
 	VMOVAPS   Z0, Z0
 
-done819:
+done864:
 	VSHUFF32X4 $0x4e, Z0, Z0, Z1
 	VADDPD     Z0, Z1, Z0
 	VSHUFF32X4 $0xb1, Z0, Z0, Z1
@@ -22705,12 +23768,12 @@ done819:
 	VMOVSD     X0, (DI)(SI*8)
 	ADDQ       $0x04, DX
 	CMPQ       DX, BX
-	JBE        row816
+	JBE        row861
 	MOVB       $0x01, ret+32(FP)
 	VZEROUPPER
 	RET
 
-bad815:
+bad860:
 	MOVB $0x00, ret+32(FP)
 	VZEROUPPER
 	RET
@@ -22731,10 +23794,10 @@ TEXT ·finitePeakAVX512F64(SB), NOSPLIT, $0-33
 	MOVQ  count+8(FP), BX
 	LEAQ  -4(DX)(BX*4), BX
 
-row821:
+row866:
 	MOVL   (DX), SI
 	CMPL   SI, (BX)
-	JA     bad820
+	JA     bad865
 	MOVQ   aArg+16(FP), DI
 	MOVQ   40(DI), R8
 	IMULQ  SI, R8
@@ -22743,9 +23806,9 @@ row821:
 	VXORPS Z0, Z0, Z0
 	MOVQ   $0x00000000, R8
 	CMPQ   R8, CX
-	JAE    tail823
+	JAE    tail868
 
-vector822:
+vector867:
 	VMOVUPS   (DI)(R8*8), Z1
 	VSUBPD    Z1, Z1, Z2
 	VCMPPD    $0x00, splat0000000000000000<>+0(SB), Z2, K2
@@ -22756,11 +23819,11 @@ vector822:
 	VMOVAPS   Z0, Z0
 	ADDQ      $0x08, R8
 	CMPQ      R8, CX
-	JB        vector822
+	JB        vector867
 
-tail823:
+tail868:
 	CMPQ      R8, AX
-	JAE       done824
+	JAE       done869
 	VMOVUPD.Z (DI)(R8*8), K1, Z1
 	VSUBPD    Z1, Z1, Z2
 	VCMPPD    $0x00, splat0000000000000000<>+0(SB), Z2, K2
@@ -22771,7 +23834,7 @@ tail823:
 	VBLENDMPD Z1, Z0, K1, Z0
 	VMOVAPS   Z0, Z0
 
-done824:
+done869:
 	VSHUFF32X4 $0x4e, Z0, Z0, Z1
 	VPMAXSQ    Z0, Z1, Z0
 	VSHUFF32X4 $0xb1, Z0, Z0, Z1
@@ -22782,13 +23845,786 @@ done824:
 	VMOVSD     X0, (DI)(SI*8)
 	ADDQ       $0x04, DX
 	CMPQ       DX, BX
-	JBE        row821
+	JBE        row866
 	MOVB       $0x01, ret+32(FP)
 	VZEROUPPER
 	RET
 
-bad820:
+bad865:
 	MOVB $0x00, ret+32(FP)
+	VZEROUPPER
+	RET
+
+// func trailAVX512F64(rows *int32, count int, belowArg uintptr, alongArg uintptr, sizeArg uintptr, moveArg uintptr, bandArg uintptr) bool
+// Requires: AVX, AVX512F, BMI2
+TEXT ·trailAVX512F64(SB), NOSPLIT, $0-57
+	MOVQ  belowArg+16(FP), AX
+	MOVQ  32(AX), AX
+	MOVQ  AX, CX
+	MOVQ  AX, DX
+	ANDQ  $-8, CX
+	SUBQ  CX, DX
+	MOVQ  $-1, BX
+	BZHIQ DX, BX, BX
+	KMOVW BX, K1
+	MOVQ  rows+0(FP), DX
+	MOVQ  count+8(FP), BX
+	LEAQ  -4(DX)(BX*4), BX
+
+row871:
+	MOVL         (DX), SI
+	CMPL         SI, (BX)
+	JA           bad870
+	MOVQ         belowArg+16(FP), DI
+	MOVQ         40(DI), R8
+	IMULQ        SI, R8
+	MOVQ         (DI), DI
+	LEAQ         (DI)(R8*8), DI
+	MOVQ         alongArg+24(FP), R8
+	MOVQ         40(R8), R9
+	IMULQ        SI, R9
+	MOVQ         (R8), R8
+	LEAQ         (R8)(R9*8), R8
+	MOVQ         sizeArg+32(FP), R9
+	MOVQ         40(R9), R10
+	IMULQ        SI, R10
+	MOVQ         (R9), R9
+	LEAQ         (R9)(R10*8), R9
+	MOVQ         moveArg+40(FP), R10
+	MOVQ         40(R10), R11
+	IMULQ        SI, R11
+	MOVQ         (R10), R10
+	LEAQ         (R10)(R11*8), R10
+	MOVQ         bandArg+48(FP), R11
+	VBROADCASTSD (R11)(SI*8), Z0
+	MOVQ         $0x00000000, SI
+	CMPQ         SI, CX
+	JAE          tail873
+
+vector872:
+	VMOVUPS     (DI)(SI*8), Z1
+	VADDPD      Z0, Z1, Z1
+	VMOVUPS     splat0000000000000000<>+0(SB), Z2
+	VMINPD      Z1, Z2, Z1
+	VMOVUPS     splatc3abc16d674ec800<>+0(SB), Z2
+	VMAXPD      Z1, Z2, Z1
+	VMOVUPS     (R8)(SI*8), Z2
+	VMOVUPS     (R10)(SI*8), Z3
+	VFMADD231PD Z1, Z3, Z2
+	VMOVUPS     (R9)(SI*8), Z4
+	VFMADD231PD Z3, Z3, Z4
+	VMOVUPS     Z1, (DI)(SI*8)
+	VMOVUPS     Z2, (R8)(SI*8)
+	VMOVUPS     Z4, (R9)(SI*8)
+	ADDQ        $0x08, SI
+	CMPQ        SI, CX
+	JB          vector872
+
+tail873:
+	CMPQ        SI, AX
+	JAE         done874
+	VMOVUPD.Z   (DI)(SI*8), K1, Z1
+	VADDPD      Z0, Z1, Z0
+	VMOVUPS     splat0000000000000000<>+0(SB), Z1
+	VMINPD      Z0, Z1, Z0
+	VMOVUPS     splatc3abc16d674ec800<>+0(SB), Z1
+	VMAXPD      Z0, Z1, Z0
+	VMOVUPD.Z   (R8)(SI*8), K1, Z1
+	VMOVUPD.Z   (R10)(SI*8), K1, Z2
+	VFMADD231PD Z0, Z2, Z1
+	VMOVUPD.Z   (R9)(SI*8), K1, Z3
+	VFMADD231PD Z2, Z2, Z3
+	VMOVUPD     Z0, K1, (DI)(SI*8)
+	VMOVUPD     Z1, K1, (R8)(SI*8)
+	VMOVUPD     Z3, K1, (R9)(SI*8)
+
+done874:
+	ADDQ $0x04, DX
+	CMPQ DX, BX
+	JBE  row871
+	MOVB $0x01, ret+56(FP)
+	VZEROUPPER
+	RET
+
+bad870:
+	MOVB $0x00, ret+56(FP)
+	VZEROUPPER
+	RET
+
+DATA splatc3abc16d674ec800<>+0(SB)/8, $0xc3abc16d674ec800
+DATA splatc3abc16d674ec800<>+8(SB)/8, $0xc3abc16d674ec800
+DATA splatc3abc16d674ec800<>+16(SB)/8, $0xc3abc16d674ec800
+DATA splatc3abc16d674ec800<>+24(SB)/8, $0xc3abc16d674ec800
+DATA splatc3abc16d674ec800<>+32(SB)/8, $0xc3abc16d674ec800
+DATA splatc3abc16d674ec800<>+40(SB)/8, $0xc3abc16d674ec800
+DATA splatc3abc16d674ec800<>+48(SB)/8, $0xc3abc16d674ec800
+DATA splatc3abc16d674ec800<>+56(SB)/8, $0xc3abc16d674ec800
+GLOBL splatc3abc16d674ec800<>(SB), RODATA|NOPTR, $64
+
+// func yieldAVX512F64(rows *int32, count int, giveArg uintptr, reachArg uintptr, levelArg uintptr, alongArg uintptr, sizeArg uintptr, forceArg uintptr, leastArg float64, mostArg float64, downArg float64, upArg float64) bool
+// Requires: AVX, AVX512F, BMI2
+TEXT ·yieldAVX512F64(SB), NOSPLIT, $0-97
+	MOVQ         giveArg+16(FP), AX
+	MOVQ         32(AX), AX
+	MOVQ         AX, CX
+	MOVQ         AX, DX
+	ANDQ         $-8, CX
+	SUBQ         CX, DX
+	MOVQ         $-1, BX
+	BZHIQ        DX, BX, BX
+	KMOVW        BX, K1
+	VBROADCASTSD mostArg+72(FP), Z0
+	VBROADCASTSD leastArg+64(FP), Z1
+	VBROADCASTSD upArg+88(FP), Z2
+	VBROADCASTSD downArg+80(FP), Z3
+	MOVQ         rows+0(FP), DX
+	MOVQ         count+8(FP), BX
+	LEAQ         -4(DX)(BX*4), BX
+
+row876:
+	MOVL  (DX), SI
+	CMPL  SI, (BX)
+	JA    bad875
+	MOVQ  giveArg+16(FP), DI
+	MOVQ  40(DI), R8
+	IMULQ SI, R8
+	MOVQ  (DI), DI
+	LEAQ  (DI)(R8*8), DI
+	MOVQ  reachArg+24(FP), R8
+	MOVQ  40(R8), R9
+	IMULQ SI, R9
+	MOVQ  (R8), R8
+	LEAQ  (R8)(R9*8), R8
+	MOVQ  levelArg+32(FP), R9
+	MOVQ  40(R9), R10
+	IMULQ SI, R10
+	MOVQ  (R9), R9
+	LEAQ  (R9)(R10*8), R9
+	MOVQ  alongArg+40(FP), R10
+	MOVQ  40(R10), R11
+	IMULQ SI, R11
+	MOVQ  (R10), R10
+	LEAQ  (R10)(R11*8), R10
+	MOVQ  sizeArg+48(FP), R11
+	MOVQ  40(R11), R12
+	IMULQ SI, R12
+	MOVQ  (R11), R11
+	LEAQ  (R11)(R12*8), R11
+	MOVQ  forceArg+56(FP), R12
+	MOVQ  40(R12), R13
+	IMULQ SI, R13
+	MOVQ  (R12), R12
+	LEAQ  (R12)(R13*8), R12
+	MOVQ  $0x00000000, SI
+	CMPQ  SI, CX
+	JAE   tail878
+
+vector877:
+	VMOVUPS     (DI)(SI*8), Z4
+	VMOVUPS     (R10)(SI*8), Z5
+	VMOVUPS     (R12)(SI*8), Z6
+	VMOVUPS     splat0000000000000000<>+0(SB), Z7
+	VMAXPD      Z6, Z7, Z6
+	VMOVUPS     (R11)(SI*8), Z7
+	VMULPD      Z6, Z4, Z8
+	VFMADD213PD splat39b4484bfeebc2a0<>+0(SB), Z8, Z7
+	VDIVPD      Z7, Z5, Z5
+	VMOVUPS     splat3ff0000000000000<>+0(SB), Z7
+	VSUBPD      Z5, Z7, Z5
+	VMAXPD      Z5, Z3, Z5
+	VMINPD      Z5, Z2, Z5
+	VMULPD      Z5, Z4, Z4
+	VMAXPD      Z4, Z1, Z4
+	VMINPD      Z4, Z0, Z4
+	VMOVUPS     splat39b4484bfeebc2a0<>+0(SB), Z5
+	VFMADD231PD Z6, Z4, Z5
+	VMOVUPS     splat3ff0000000000000<>+0(SB), Z6
+	VDIVPD      Z5, Z6, Z5
+	VMOVUPS     splatbff0000000000000<>+0(SB), Z6
+	VMOVUPS     splat0000000000000000<>+0(SB), Z7
+	VMOVUPS     splat0000000000000000<>+0(SB), Z8
+	VMOVUPS     Z4, (DI)(SI*8)
+	VMOVUPS     Z5, (R8)(SI*8)
+	VMOVUPS     Z6, (R9)(SI*8)
+	VMOVUPS     Z7, (R10)(SI*8)
+	VMOVUPS     Z8, (R11)(SI*8)
+	ADDQ        $0x08, SI
+	CMPQ        SI, CX
+	JB          vector877
+
+tail878:
+	CMPQ        SI, AX
+	JAE         done879
+	VMOVUPD.Z   (DI)(SI*8), K1, Z4
+	VMOVUPD.Z   (R10)(SI*8), K1, Z5
+	VMOVUPD.Z   (R12)(SI*8), K1, Z6
+	VMOVUPS     splat0000000000000000<>+0(SB), Z7
+	VMAXPD      Z6, Z7, Z6
+	VMOVUPD.Z   (R11)(SI*8), K1, Z7
+	VMULPD      Z6, Z4, Z8
+	VFMADD213PD splat39b4484bfeebc2a0<>+0(SB), Z8, Z7
+	VDIVPD      Z7, Z5, Z5
+	VMOVUPS     splat3ff0000000000000<>+0(SB), Z7
+	VSUBPD      Z5, Z7, Z5
+	VMAXPD      Z5, Z3, Z5
+	VMINPD      Z5, Z2, Z5
+	VMULPD      Z5, Z4, Z4
+	VMAXPD      Z4, Z1, Z4
+	VMINPD      Z4, Z0, Z4
+	VMOVUPS     splat39b4484bfeebc2a0<>+0(SB), Z5
+	VFMADD231PD Z6, Z4, Z5
+	VMOVUPS     splat3ff0000000000000<>+0(SB), Z6
+	VDIVPD      Z5, Z6, Z5
+	VMOVUPS     splatbff0000000000000<>+0(SB), Z6
+	VMOVUPS     splat0000000000000000<>+0(SB), Z7
+	VMOVUPS     splat0000000000000000<>+0(SB), Z8
+	VMOVUPD     Z4, K1, (DI)(SI*8)
+	VMOVUPD     Z5, K1, (R8)(SI*8)
+	VMOVUPD     Z6, K1, (R9)(SI*8)
+	VMOVUPD     Z7, K1, (R10)(SI*8)
+	VMOVUPD     Z8, K1, (R11)(SI*8)
+
+done879:
+	ADDQ $0x04, DX
+	CMPQ DX, BX
+	JBE  row876
+	MOVB $0x01, ret+96(FP)
+	VZEROUPPER
+	RET
+
+bad875:
+	MOVB $0x00, ret+96(FP)
+	VZEROUPPER
+	RET
+
+DATA splat39b4484bfeebc2a0<>+0(SB)/8, $0x39b4484bfeebc2a0
+DATA splat39b4484bfeebc2a0<>+8(SB)/8, $0x39b4484bfeebc2a0
+DATA splat39b4484bfeebc2a0<>+16(SB)/8, $0x39b4484bfeebc2a0
+DATA splat39b4484bfeebc2a0<>+24(SB)/8, $0x39b4484bfeebc2a0
+DATA splat39b4484bfeebc2a0<>+32(SB)/8, $0x39b4484bfeebc2a0
+DATA splat39b4484bfeebc2a0<>+40(SB)/8, $0x39b4484bfeebc2a0
+DATA splat39b4484bfeebc2a0<>+48(SB)/8, $0x39b4484bfeebc2a0
+DATA splat39b4484bfeebc2a0<>+56(SB)/8, $0x39b4484bfeebc2a0
+GLOBL splat39b4484bfeebc2a0<>(SB), RODATA|NOPTR, $64
+
+// func bidAVX512F64(rows *int32, count int, bidArg uintptr, totalArg uintptr, countArg uintptr, shareArg uintptr, belowArg uintptr, reachArg uintptr) bool
+// Requires: AVX, AVX512F, BMI2
+TEXT ·bidAVX512F64(SB), NOSPLIT, $0-65
+	MOVQ  bidArg+16(FP), AX
+	MOVQ  32(AX), AX
+	MOVQ  AX, CX
+	MOVQ  AX, DX
+	ANDQ  $-8, CX
+	SUBQ  CX, DX
+	MOVQ  $-1, BX
+	BZHIQ DX, BX, BX
+	KMOVW BX, K1
+	MOVQ  rows+0(FP), DX
+	MOVQ  count+8(FP), BX
+	LEAQ  -4(DX)(BX*4), BX
+
+row881:
+	MOVL  (DX), SI
+	CMPL  SI, (BX)
+	JA    bad880
+	MOVQ  bidArg+16(FP), DI
+	MOVQ  40(DI), R8
+	IMULQ SI, R8
+	MOVQ  (DI), DI
+	LEAQ  (DI)(R8*8), DI
+	MOVQ  totalArg+24(FP), R8
+	MOVQ  40(R8), R9
+	IMULQ SI, R9
+	MOVQ  (R8), R8
+	LEAQ  (R8)(R9*8), R8
+	MOVQ  countArg+32(FP), R9
+	MOVQ  40(R9), R10
+	IMULQ SI, R10
+	MOVQ  (R9), R9
+	LEAQ  (R9)(R10*8), R9
+	MOVQ  shareArg+40(FP), R10
+	MOVQ  40(R10), R11
+	IMULQ SI, R11
+	MOVQ  (R10), R10
+	LEAQ  (R10)(R11*8), R10
+	MOVQ  belowArg+48(FP), R11
+	MOVQ  40(R11), R12
+	IMULQ SI, R12
+	MOVQ  (R11), R11
+	LEAQ  (R11)(R12*8), R11
+	MOVQ  reachArg+56(FP), R12
+	MOVQ  40(R12), R13
+	IMULQ SI, R13
+	MOVQ  (R12), R12
+	LEAQ  (R12)(R13*8), R12
+	MOVQ  $0x00000000, SI
+	CMPQ  SI, CX
+	JAE   tail883
+
+vector882:
+	VMOVUPS     (R10)(SI*8), Z0
+	VMOVUPS     (R12)(SI*8), Z1
+	VMOVUPS     (R11)(SI*8), Z2
+	VFMADD213PD Z0, Z1, Z2
+	VMOVUPS     splatbff0000000000000<>+0(SB), Z0
+	VMAXPD      Z2, Z0, Z0
+	VMOVUPS     (R8)(SI*8), Z1
+	VCMPPD      $0x1e, splatbff0000000000000<>+0(SB), Z0, K2
+	VMOVUPS     splat0000000000000000<>+0(SB), Z2
+	VBLENDMPD   Z0, Z2, K2, Z2
+	VADDPD      Z2, Z1, Z1
+	VMOVUPS     (R9)(SI*8), Z2
+	VCMPPD      $0x1e, splatbff0000000000000<>+0(SB), Z0, K2
+	VMOVUPS     splat0000000000000000<>+0(SB), Z3
+	VBLENDMPD   splat3ff0000000000000<>+0(SB), Z3, K2, Z3
+	VADDPD      Z3, Z2, Z2
+	VMOVUPS     Z0, (DI)(SI*8)
+	VMOVUPS     Z1, (R8)(SI*8)
+	VMOVUPS     Z2, (R9)(SI*8)
+	ADDQ        $0x08, SI
+	CMPQ        SI, CX
+	JB          vector882
+
+tail883:
+	CMPQ        SI, AX
+	JAE         done884
+	VMOVUPD.Z   (R10)(SI*8), K1, Z0
+	VMOVUPD.Z   (R12)(SI*8), K1, Z1
+	VMOVUPD.Z   (R11)(SI*8), K1, Z2
+	VFMADD213PD Z0, Z1, Z2
+	VMOVUPS     splatbff0000000000000<>+0(SB), Z0
+	VMAXPD      Z2, Z0, Z0
+	VMOVUPD.Z   (R8)(SI*8), K1, Z1
+	VCMPPD      $0x1e, splatbff0000000000000<>+0(SB), Z0, K2
+	VMOVUPS     splat0000000000000000<>+0(SB), Z2
+	VBLENDMPD   Z0, Z2, K2, Z2
+	VADDPD      Z2, Z1, Z1
+	VMOVUPD.Z   (R9)(SI*8), K1, Z2
+	VCMPPD      $0x1e, splatbff0000000000000<>+0(SB), Z0, K2
+	VMOVUPS     splat0000000000000000<>+0(SB), Z3
+	VBLENDMPD   splat3ff0000000000000<>+0(SB), Z3, K2, Z3
+	VADDPD      Z3, Z2, Z2
+	VMOVUPD     Z0, K1, (DI)(SI*8)
+	VMOVUPD     Z1, K1, (R8)(SI*8)
+	VMOVUPD     Z2, K1, (R9)(SI*8)
+
+done884:
+	ADDQ $0x04, DX
+	CMPQ DX, BX
+	JBE  row881
+	MOVB $0x01, ret+64(FP)
+	VZEROUPPER
+	RET
+
+bad880:
+	MOVB $0x00, ret+64(FP)
+	VZEROUPPER
+	RET
+
+// func tallyAVX512F64(rows *int32, count int, totalArg uintptr, countArg uintptr, bidArg uintptr, levelArg uintptr) bool
+// Requires: AVX, AVX512F, BMI2
+TEXT ·tallyAVX512F64(SB), NOSPLIT, $0-49
+	MOVQ  totalArg+16(FP), AX
+	MOVQ  32(AX), AX
+	MOVQ  AX, CX
+	MOVQ  AX, DX
+	ANDQ  $-8, CX
+	SUBQ  CX, DX
+	MOVQ  $-1, BX
+	BZHIQ DX, BX, BX
+	KMOVW BX, K1
+	MOVQ  rows+0(FP), DX
+	MOVQ  count+8(FP), BX
+	LEAQ  -4(DX)(BX*4), BX
+
+row886:
+	MOVL  (DX), SI
+	CMPL  SI, (BX)
+	JA    bad885
+	MOVQ  totalArg+16(FP), DI
+	MOVQ  40(DI), R8
+	IMULQ SI, R8
+	MOVQ  (DI), DI
+	LEAQ  (DI)(R8*8), DI
+	MOVQ  countArg+24(FP), R8
+	MOVQ  40(R8), R9
+	IMULQ SI, R9
+	MOVQ  (R8), R8
+	LEAQ  (R8)(R9*8), R8
+	MOVQ  bidArg+32(FP), R9
+	MOVQ  40(R9), R10
+	IMULQ SI, R10
+	MOVQ  (R9), R9
+	LEAQ  (R9)(R10*8), R9
+	MOVQ  levelArg+40(FP), R10
+	MOVQ  40(R10), R11
+	IMULQ SI, R11
+	MOVQ  (R10), R10
+	LEAQ  (R10)(R11*8), R10
+	MOVQ  $0x00000000, SI
+	CMPQ  SI, CX
+	JAE   tail888
+
+vector887:
+	VMOVUPS   (DI)(SI*8), Z0
+	VMOVUPS   (R9)(SI*8), Z1
+	VMOVUPS   (R10)(SI*8), Z2
+	VCMPPD    $0x1e, Z2, Z1, K2
+	VMOVUPS   splat0000000000000000<>+0(SB), Z3
+	VBLENDMPD Z1, Z3, K2, Z3
+	VADDPD    Z3, Z0, Z0
+	VMOVUPS   (R8)(SI*8), Z3
+	VCMPPD    $0x1e, Z2, Z1, K2
+	VMOVUPS   splat0000000000000000<>+0(SB), Z1
+	VBLENDMPD splat3ff0000000000000<>+0(SB), Z1, K2, Z1
+	VADDPD    Z1, Z3, Z1
+	VMOVUPS   Z0, (DI)(SI*8)
+	VMOVUPS   Z1, (R8)(SI*8)
+	ADDQ      $0x08, SI
+	CMPQ      SI, CX
+	JB        vector887
+
+tail888:
+	CMPQ      SI, AX
+	JAE       done889
+	VMOVUPD.Z (DI)(SI*8), K1, Z0
+	VMOVUPD.Z (R9)(SI*8), K1, Z1
+	VMOVUPD.Z (R10)(SI*8), K1, Z2
+	VCMPPD    $0x1e, Z2, Z1, K2
+	VMOVUPS   splat0000000000000000<>+0(SB), Z3
+	VBLENDMPD Z1, Z3, K2, Z3
+	VADDPD    Z3, Z0, Z0
+	VMOVUPD.Z (R8)(SI*8), K1, Z3
+	VCMPPD    $0x1e, Z2, Z1, K2
+	VMOVUPS   splat0000000000000000<>+0(SB), Z1
+	VBLENDMPD splat3ff0000000000000<>+0(SB), Z1, K2, Z1
+	VADDPD    Z1, Z3, Z1
+	VMOVUPD   Z0, K1, (DI)(SI*8)
+	VMOVUPD   Z1, K1, (R8)(SI*8)
+
+done889:
+	ADDQ $0x04, DX
+	CMPQ DX, BX
+	JBE  row886
+	MOVB $0x01, ret+48(FP)
+	VZEROUPPER
+	RET
+
+bad885:
+	MOVB $0x00, ret+48(FP)
+	VZEROUPPER
+	RET
+
+// func raiseLevelAVX512F64(rows *int32, count int, levelArg uintptr, totalArg uintptr, countArg uintptr, riseArg uintptr) bool
+// Requires: AVX, AVX512F, BMI2
+TEXT ·raiseLevelAVX512F64(SB), NOSPLIT, $0-49
+	MOVQ  levelArg+16(FP), AX
+	MOVQ  32(AX), AX
+	MOVQ  AX, CX
+	MOVQ  AX, DX
+	ANDQ  $-8, CX
+	SUBQ  CX, DX
+	MOVQ  $-1, BX
+	BZHIQ DX, BX, BX
+	KMOVW BX, K1
+	MOVQ  rows+0(FP), DX
+	MOVQ  count+8(FP), BX
+	LEAQ  -4(DX)(BX*4), BX
+
+row891:
+	MOVL   (DX), SI
+	CMPL   SI, (BX)
+	JA     bad890
+	MOVQ   levelArg+16(FP), DI
+	MOVQ   40(DI), R8
+	IMULQ  SI, R8
+	MOVQ   (DI), DI
+	LEAQ   (DI)(R8*8), DI
+	MOVQ   totalArg+24(FP), R8
+	MOVQ   40(R8), R9
+	IMULQ  SI, R9
+	MOVQ   (R8), R8
+	LEAQ   (R8)(R9*8), R8
+	MOVQ   countArg+32(FP), R9
+	MOVQ   40(R9), R10
+	IMULQ  SI, R10
+	MOVQ   (R9), R9
+	LEAQ   (R9)(R10*8), R9
+	VXORPS Z0, Z0, Z0
+	MOVQ   $0x00000000, R10
+	CMPQ   R10, CX
+	JAE    tail893
+
+vector892:
+	VMOVUPS (DI)(R10*8), Z1
+	VMOVUPS (R8)(R10*8), Z2
+	VSUBPD  splat3ff0000000000000<>+0(SB), Z2, Z2
+	VMOVUPS (R9)(R10*8), Z3
+	VDIVPD  Z3, Z2, Z2
+	VMAXPD  Z2, Z1, Z2
+	VSUBPD  Z1, Z2, Z1
+	VANDPD  splat7fffffffffffffff<>+0(SB), Z1, Z1
+	VPMAXSQ Z0, Z1, Z0
+	VMOVAPS Z0, Z0
+	VMOVUPS splat0000000000000000<>+0(SB), Z1
+	VMOVUPS splat0000000000000000<>+0(SB), Z3
+	VMOVUPS Z2, (DI)(R10*8)
+	VMOVUPS Z1, (R8)(R10*8)
+	VMOVUPS Z3, (R9)(R10*8)
+	ADDQ    $0x08, R10
+	CMPQ    R10, CX
+	JB      vector892
+
+tail893:
+	CMPQ      R10, AX
+	JAE       done894
+	VMOVUPD.Z (DI)(R10*8), K1, Z1
+	VMOVUPD.Z (R8)(R10*8), K1, Z2
+	VSUBPD    splat3ff0000000000000<>+0(SB), Z2, Z2
+	VMOVUPD.Z (R9)(R10*8), K1, Z3
+	VDIVPD    Z3, Z2, Z2
+	VMAXPD    Z2, Z1, Z2
+	VSUBPD    Z1, Z2, Z1
+	VANDPD    splat7fffffffffffffff<>+0(SB), Z1, Z1
+	VPMAXSQ   Z0, Z1, Z1
+	VBLENDMPD Z1, Z0, K1, Z0
+	VMOVAPS   Z0, Z0
+	VMOVUPS   splat0000000000000000<>+0(SB), Z1
+	VMOVUPS   splat0000000000000000<>+0(SB), Z3
+	VMOVUPD   Z2, K1, (DI)(R10*8)
+	VMOVUPD   Z1, K1, (R8)(R10*8)
+	VMOVUPD   Z3, K1, (R9)(R10*8)
+
+done894:
+	VSHUFF32X4 $0x4e, Z0, Z0, Z1
+	VPMAXSQ    Z0, Z1, Z0
+	VSHUFF32X4 $0xb1, Z0, Z0, Z1
+	VPMAXSQ    Z0, Z1, Z0
+	VPERMILPS  $0x4e, Z0, Z1
+	VPMAXSQ    Z0, Z1, Z0
+	MOVQ       riseArg+40(FP), DI
+	VMOVSD     X0, (DI)(SI*8)
+	ADDQ       $0x04, DX
+	CMPQ       DX, BX
+	JBE        row891
+	MOVB       $0x01, ret+48(FP)
+	VZEROUPPER
+	RET
+
+bad890:
+	MOVB $0x00, ret+48(FP)
+	VZEROUPPER
+	RET
+
+// func allotAVX512F64(rows *int32, count int, usedArg uintptr, shareArg uintptr, bidArg uintptr, levelArg uintptr, belowArg uintptr, keptArg uintptr, gapArg uintptr) bool
+// Requires: AVX, AVX512F, BMI2
+TEXT ·allotAVX512F64(SB), NOSPLIT, $0-73
+	MOVQ  usedArg+16(FP), AX
+	MOVQ  32(AX), AX
+	MOVQ  AX, CX
+	MOVQ  AX, DX
+	ANDQ  $-8, CX
+	SUBQ  CX, DX
+	MOVQ  $-1, BX
+	BZHIQ DX, BX, BX
+	KMOVW BX, K1
+	MOVQ  rows+0(FP), DX
+	MOVQ  count+8(FP), BX
+	LEAQ  -4(DX)(BX*4), BX
+
+row896:
+	MOVL         (DX), SI
+	CMPL         SI, (BX)
+	JA           bad895
+	MOVQ         usedArg+16(FP), DI
+	MOVQ         40(DI), R8
+	IMULQ        SI, R8
+	MOVQ         (DI), DI
+	LEAQ         (DI)(R8*8), DI
+	MOVQ         shareArg+24(FP), R8
+	MOVQ         40(R8), R9
+	IMULQ        SI, R9
+	MOVQ         (R8), R8
+	LEAQ         (R8)(R9*8), R8
+	MOVQ         bidArg+32(FP), R9
+	MOVQ         40(R9), R10
+	IMULQ        SI, R10
+	MOVQ         (R9), R9
+	LEAQ         (R9)(R10*8), R9
+	MOVQ         levelArg+40(FP), R10
+	MOVQ         40(R10), R11
+	IMULQ        SI, R11
+	MOVQ         (R10), R10
+	LEAQ         (R10)(R11*8), R10
+	MOVQ         belowArg+48(FP), R11
+	MOVQ         40(R11), R12
+	IMULQ        SI, R12
+	MOVQ         (R11), R11
+	LEAQ         (R11)(R12*8), R11
+	MOVQ         keptArg+56(FP), R12
+	VBROADCASTSD (R12)(SI*8), Z0
+	VXORPS       Z1, Z1, Z1
+	MOVQ         $0x00000000, R12
+	CMPQ         R12, CX
+	JAE          tail898
+
+vector897:
+	VMOVUPS     (R9)(R12*8), Z2
+	VMOVUPS     (R10)(R12*8), Z3
+	VSUBPD      Z3, Z2, Z2
+	VMOVUPS     splat0000000000000000<>+0(SB), Z3
+	VMAXPD      Z2, Z3, Z2
+	VMOVUPS     (R11)(R12*8), Z3
+	VCMPPD      $0x1e, splat0000000000000000<>+0(SB), Z2, K2
+	VMOVUPS     splat0000000000000000<>+0(SB), Z4
+	VBLENDMPD   Z3, Z4, K2, Z3
+	VANDPD      splat7fffffffffffffff<>+0(SB), Z3, Z3
+	VPMAXSQ     Z1, Z3, Z1
+	VMOVAPS     Z1, Z1
+	VMOVUPS     (R8)(R12*8), Z3
+	VSUBPD      Z3, Z2, Z4
+	VFMADD213PD Z3, Z0, Z4
+	VMOVUPS     (DI)(R12*8), Z3
+	VSUBPD      Z3, Z2, Z3
+	VMOVUPS     Z2, (DI)(R12*8)
+	VMOVUPS     Z4, (R8)(R12*8)
+	VMOVUPS     Z3, (R9)(R12*8)
+	ADDQ        $0x08, R12
+	CMPQ        R12, CX
+	JB          vector897
+
+tail898:
+	CMPQ        R12, AX
+	JAE         done899
+	VMOVUPD.Z   (R9)(R12*8), K1, Z2
+	VMOVUPD.Z   (R10)(R12*8), K1, Z3
+	VSUBPD      Z3, Z2, Z2
+	VMOVUPS     splat0000000000000000<>+0(SB), Z3
+	VMAXPD      Z2, Z3, Z2
+	VMOVUPD.Z   (R11)(R12*8), K1, Z3
+	VCMPPD      $0x1e, splat0000000000000000<>+0(SB), Z2, K2
+	VMOVUPS     splat0000000000000000<>+0(SB), Z4
+	VBLENDMPD   Z3, Z4, K2, Z3
+	VANDPD      splat7fffffffffffffff<>+0(SB), Z3, Z3
+	VPMAXSQ     Z1, Z3, Z3
+	VBLENDMPD   Z3, Z1, K1, Z1
+	VMOVAPS     Z1, Z1
+	VMOVUPD.Z   (R8)(R12*8), K1, Z3
+	VSUBPD      Z3, Z2, Z4
+	VFMADD213PD Z3, Z0, Z4
+	VMOVUPD.Z   (DI)(R12*8), K1, Z0
+	VSUBPD      Z0, Z2, Z0
+	VMOVUPD     Z2, K1, (DI)(R12*8)
+	VMOVUPD     Z4, K1, (R8)(R12*8)
+	VMOVUPD     Z0, K1, (R9)(R12*8)
+
+done899:
+	VSHUFF32X4 $0x4e, Z1, Z1, Z0
+	VPMAXSQ    Z1, Z0, Z0
+	VSHUFF32X4 $0xb1, Z0, Z0, Z1
+	VPMAXSQ    Z0, Z1, Z0
+	VPERMILPS  $0x4e, Z0, Z1
+	VPMAXSQ    Z0, Z1, Z0
+	MOVQ       gapArg+64(FP), DI
+	VMOVSD     X0, (DI)(SI*8)
+	ADDQ       $0x04, DX
+	CMPQ       DX, BX
+	JBE        row896
+	MOVB       $0x01, ret+72(FP)
+	VZEROUPPER
+	RET
+
+bad895:
+	MOVB $0x00, ret+72(FP)
+	VZEROUPPER
+	RET
+
+// func awardShareAVX512F64(rows *int32, count int, dstArg uintptr, winnerArg uintptr, shareArg uintptr, prizeArg uintptr, entryArg float64) bool
+// Requires: AVX, AVX512F, BMI2
+TEXT ·awardShareAVX512F64(SB), NOSPLIT, $0-57
+	MOVQ         dstArg+16(FP), AX
+	MOVQ         32(AX), AX
+	MOVQ         AX, CX
+	MOVQ         AX, DX
+	ANDQ         $-8, CX
+	SUBQ         CX, DX
+	MOVQ         $-1, BX
+	BZHIQ        DX, BX, BX
+	KMOVW        BX, K1
+	VBROADCASTSD entryArg+48(FP), Z0
+	MOVQ         rows+0(FP), DX
+	MOVQ         count+8(FP), BX
+	LEAQ         -4(DX)(BX*4), BX
+
+row901:
+	MOVL  (DX), SI
+	CMPL  SI, (BX)
+	JA    bad900
+	MOVQ  dstArg+16(FP), DI
+	MOVQ  40(DI), R8
+	IMULQ SI, R8
+	MOVQ  (DI), DI
+	LEAQ  (DI)(R8*8), DI
+	MOVQ  winnerArg+24(FP), R8
+	MOVQ  40(R8), R9
+	IMULQ SI, R9
+	MOVQ  (R8), R8
+	LEAQ  (R8)(R9*8), R8
+	MOVQ  shareArg+32(FP), R9
+	MOVQ  40(R9), R10
+	IMULQ SI, R10
+	MOVQ  (R9), R9
+	LEAQ  (R9)(R10*8), R9
+	MOVQ  prizeArg+40(FP), R10
+	MOVQ  40(R10), R11
+	IMULQ SI, R11
+	MOVQ  (R10), R10
+	LEAQ  (R10)(R11*8), R10
+	MOVQ  $0x00000000, SI
+	CMPQ  SI, CX
+	JAE   tail903
+
+vector902:
+	VMOVUPS     (DI)(SI*8), Z1
+	VMOVUPS     (R10)(SI*8), Z2
+	VMOVUPS     (R9)(SI*8), Z3
+	VMOVUPS     (R8)(SI*8), Z4
+	VCMPPD      $0x00, Z0, Z4, K2
+	VMOVUPS     splat0000000000000000<>+0(SB), Z4
+	VBLENDMPD   splat3ff0000000000000<>+0(SB), Z4, K2, Z4
+	VCMPPD      $0x1e, splat0000000000000000<>+0(SB), Z2, K2
+	VBLENDMPD   Z3, Z4, K2, Z3
+	VFMADD213PD Z1, Z2, Z3
+	VMOVUPS     Z3, (DI)(SI*8)
+	ADDQ        $0x08, SI
+	CMPQ        SI, CX
+	JB          vector902
+
+tail903:
+	CMPQ        SI, AX
+	JAE         done904
+	VMOVUPD.Z   (DI)(SI*8), K1, Z1
+	VMOVUPD.Z   (R10)(SI*8), K1, Z2
+	VMOVUPD.Z   (R9)(SI*8), K1, Z3
+	VMOVUPD.Z   (R8)(SI*8), K1, Z4
+	VCMPPD      $0x00, Z0, Z4, K2
+	VMOVUPS     splat0000000000000000<>+0(SB), Z4
+	VBLENDMPD   splat3ff0000000000000<>+0(SB), Z4, K2, Z4
+	VCMPPD      $0x1e, splat0000000000000000<>+0(SB), Z2, K2
+	VBLENDMPD   Z3, Z4, K2, Z3
+	VFMADD213PD Z1, Z2, Z3
+	VMOVUPD     Z3, K1, (DI)(SI*8)
+
+done904:
+	ADDQ $0x04, DX
+	CMPQ DX, BX
+	JBE  row901
+	MOVB $0x01, ret+56(FP)
+	VZEROUPPER
+	RET
+
+bad900:
+	MOVB $0x00, ret+56(FP)
 	VZEROUPPER
 	RET
 
@@ -22809,10 +24645,10 @@ TEXT ·followAVX512F64(SB), NOSPLIT, $0-73
 	MOVQ         count+8(FP), BX
 	LEAQ         -4(DX)(BX*4), BX
 
-row826:
+row906:
 	MOVL  (DX), SI
 	CMPL  SI, (BX)
-	JA    bad825
+	JA    bad905
 	MOVQ  vArg+16(FP), DI
 	MOVQ  40(DI), R8
 	IMULQ SI, R8
@@ -22845,9 +24681,9 @@ row826:
 	LEAQ  (R12)(R13*8), R12
 	MOVQ  $0x00000000, SI
 	CMPQ  SI, CX
-	JAE   tail828
+	JAE   tail908
 
-vector827:
+vector907:
 	VMOVUPS (R10)(SI*8), Z1
 	VMOVUPS (R11)(SI*8), Z2
 	VADDPD  Z2, Z1, Z1
@@ -22860,11 +24696,11 @@ vector827:
 	VMOVUPS Z3, (R9)(SI*8)
 	ADDQ    $0x08, SI
 	CMPQ    SI, CX
-	JB      vector827
+	JB      vector907
 
-tail828:
+tail908:
 	CMPQ      SI, AX
-	JAE       done829
+	JAE       done909
 	VMOVUPD.Z (R10)(SI*8), K1, Z1
 	VMOVUPD.Z (R11)(SI*8), K1, Z2
 	VADDPD    Z2, Z1, Z1
@@ -22876,15 +24712,15 @@ tail828:
 	VMOVUPD   Z2, K1, (R8)(SI*8)
 	VMOVUPD   Z3, K1, (R9)(SI*8)
 
-done829:
+done909:
 	ADDQ $0x04, DX
 	CMPQ DX, BX
-	JBE  row826
+	JBE  row906
 	MOVB $0x01, ret+72(FP)
 	VZEROUPPER
 	RET
 
-bad825:
+bad905:
 	MOVB $0x00, ret+72(FP)
 	VZEROUPPER
 	RET
@@ -22905,10 +24741,10 @@ TEXT ·addProductAVX512F64(SB), NOSPLIT, $0-41
 	MOVQ  count+8(FP), BX
 	LEAQ  -4(DX)(BX*4), BX
 
-row831:
+row911:
 	MOVL  (DX), SI
 	CMPL  SI, (BX)
-	JA    bad830
+	JA    bad910
 	MOVQ  dstArg+16(FP), DI
 	MOVQ  40(DI), R8
 	IMULQ SI, R8
@@ -22926,9 +24762,9 @@ row831:
 	LEAQ  (R9)(R10*8), R9
 	MOVQ  $0x00000000, SI
 	CMPQ  SI, CX
-	JAE   tail833
+	JAE   tail913
 
-vector832:
+vector912:
 	VMOVUPS     (DI)(SI*8), Z0
 	VMOVUPS     (R8)(SI*8), Z1
 	VMOVUPS     (R9)(SI*8), Z2
@@ -22936,26 +24772,26 @@ vector832:
 	VMOVUPS     Z2, (DI)(SI*8)
 	ADDQ        $0x08, SI
 	CMPQ        SI, CX
-	JB          vector832
+	JB          vector912
 
-tail833:
+tail913:
 	CMPQ        SI, AX
-	JAE         done834
+	JAE         done914
 	VMOVUPD.Z   (DI)(SI*8), K1, Z0
 	VMOVUPD.Z   (R8)(SI*8), K1, Z1
 	VMOVUPD.Z   (R9)(SI*8), K1, Z2
 	VFMADD213PD Z0, Z1, Z2
 	VMOVUPD     Z2, K1, (DI)(SI*8)
 
-done834:
+done914:
 	ADDQ $0x04, DX
 	CMPQ DX, BX
-	JBE  row831
+	JBE  row911
 	MOVB $0x01, ret+40(FP)
 	VZEROUPPER
 	RET
 
-bad830:
+bad910:
 	MOVB $0x00, ret+40(FP)
 	VZEROUPPER
 	RET
@@ -22976,10 +24812,10 @@ TEXT ·strideAVX512F64(SB), NOSPLIT, $0-49
 	MOVQ  count+8(FP), BX
 	LEAQ  -4(DX)(BX*4), BX
 
-row836:
+row916:
 	MOVL         (DX), SI
 	CMPL         SI, (BX)
-	JA           bad835
+	JA           bad915
 	MOVQ         eArg+16(FP), DI
 	MOVQ         40(DI), R8
 	IMULQ        SI, R8
@@ -22999,9 +24835,9 @@ row836:
 	VBROADCASTSD (R10)(SI*8), Z0
 	MOVQ         $0x00000000, SI
 	CMPQ         SI, CX
-	JAE          tail838
+	JAE          tail918
 
-vector837:
+vector917:
 	VMOVUPS      (DI)(SI*8), Z1
 	VMOVUPS      (R9)(SI*8), Z2
 	VFNMADD231PD Z2, Z0, Z1
@@ -23009,26 +24845,26 @@ vector837:
 	VMOVUPS      Z2, (R8)(SI*8)
 	ADDQ         $0x08, SI
 	CMPQ         SI, CX
-	JB           vector837
+	JB           vector917
 
-tail838:
+tail918:
 	CMPQ         SI, AX
-	JAE          done839
+	JAE          done919
 	VMOVUPD.Z    (DI)(SI*8), K1, Z1
 	VMOVUPD.Z    (R9)(SI*8), K1, Z2
 	VFNMADD231PD Z2, Z0, Z1
 	VMOVUPD      Z1, K1, (DI)(SI*8)
 	VMOVUPD      Z2, K1, (R8)(SI*8)
 
-done839:
+done919:
 	ADDQ $0x04, DX
 	CMPQ DX, BX
-	JBE  row836
+	JBE  row916
 	MOVB $0x01, ret+48(FP)
 	VZEROUPPER
 	RET
 
-bad835:
+bad915:
 	MOVB $0x00, ret+48(FP)
 	VZEROUPPER
 	RET
@@ -23049,10 +24885,10 @@ TEXT ·secantAVX512F64(SB), NOSPLIT, $0-57
 	MOVQ  count+8(FP), BX
 	LEAQ  -4(DX)(BX*4), BX
 
-row841:
+row921:
 	MOVL   (DX), SI
 	CMPL   SI, (BX)
-	JA     bad840
+	JA     bad920
 	MOVQ   beforeArg+16(FP), DI
 	MOVQ   40(DI), R8
 	IMULQ  SI, R8
@@ -23068,9 +24904,9 @@ row841:
 	VXORPS Z2, Z2, Z2
 	MOVQ   $0x00000000, R9
 	CMPQ   R9, CX
-	JAE    tail843
+	JAE    tail923
 
-vector842:
+vector922:
 	VMOVUPS (DI)(R9*8), Z3
 	VMOVUPS (R8)(R9*8), Z4
 	VSUBPD  Z4, Z3, Z5
@@ -23085,11 +24921,11 @@ vector842:
 	VMOVAPS Z2, Z2
 	ADDQ    $0x08, R9
 	CMPQ    R9, CX
-	JB      vector842
+	JB      vector922
 
-tail843:
+tail923:
 	CMPQ      R9, AX
-	JAE       done844
+	JAE       done924
 	VMOVUPD.Z (DI)(R9*8), K1, Z3
 	VMOVUPD.Z (R8)(R9*8), K1, Z4
 	VSUBPD    Z4, Z3, Z5
@@ -23106,7 +24942,7 @@ tail843:
 	VBLENDMPD Z3, Z2, K1, Z2
 	VMOVAPS   Z2, Z2
 
-done844:
+done924:
 	VSHUFF32X4 $0x4e, Z0, Z0, Z3
 	VADDPD     Z0, Z3, Z0
 	VSHUFF32X4 $0xb1, Z0, Z0, Z3
@@ -23133,12 +24969,12 @@ done844:
 	VMOVSD     X2, (DI)(SI*8)
 	ADDQ       $0x04, DX
 	CMPQ       DX, BX
-	JBE        row841
+	JBE        row921
 	MOVB       $0x01, ret+56(FP)
 	VZEROUPPER
 	RET
 
-bad840:
+bad920:
 	MOVB $0x00, ret+56(FP)
 	VZEROUPPER
 	RET
@@ -23164,10 +25000,10 @@ TEXT ·rampAVX512F64(SB), NOSPLIT, $0-105
 	MOVQ         count+8(FP), BX
 	LEAQ         -4(DX)(BX*4), BX
 
-row846:
+row926:
 	MOVL   (DX), SI
 	CMPL   SI, (BX)
-	JA     bad845
+	JA     bad925
 	MOVQ   outArg+16(FP), DI
 	MOVQ   40(DI), R8
 	IMULQ  SI, R8
@@ -23196,9 +25032,9 @@ row846:
 	VXORPS Z5, Z5, Z5
 	MOVQ   $0x00000000, R12
 	CMPQ   R12, CX
-	JAE    tail848
+	JAE    tail928
 
-vector847:
+vector927:
 	VMOVUPS     (R11)(R12*8), Z6
 	VANDPD      splat7fffffffffffffff<>+0(SB), Z6, Z7
 	VPMAXSQ     Z5, Z7, Z5
@@ -23223,11 +25059,11 @@ vector847:
 	VMOVUPS     Z6, (R9)(R12*8)
 	ADDQ        $0x08, R12
 	CMPQ        R12, CX
-	JB          vector847
+	JB          vector927
 
-tail848:
+tail928:
 	CMPQ        R12, AX
-	JAE         done849
+	JAE         done929
 	VMOVUPD.Z   (R11)(R12*8), K1, Z6
 	VANDPD      splat7fffffffffffffff<>+0(SB), Z6, Z7
 	VPMAXSQ     Z5, Z7, Z7
@@ -23252,7 +25088,7 @@ tail848:
 	VMOVUPD     Z9, K1, (R8)(R12*8)
 	VMOVUPD     Z6, K1, (R9)(R12*8)
 
-done849:
+done929:
 	VSHUFF32X4 $0x4e, Z5, Z5, Z6
 	VPMAXSQ    Z5, Z6, Z5
 	VSHUFF32X4 $0xb1, Z5, Z5, Z6
@@ -23263,12 +25099,12 @@ done849:
 	VMOVSD     X5, (DI)(SI*8)
 	ADDQ       $0x04, DX
 	CMPQ       DX, BX
-	JBE        row846
+	JBE        row926
 	MOVB       $0x01, ret+104(FP)
 	VZEROUPPER
 	RET
 
-bad845:
+bad925:
 	MOVB $0x00, ret+104(FP)
 	VZEROUPPER
 	RET
@@ -23292,10 +25128,10 @@ TEXT ·adaptGiveAVX512F64(SB), NOSPLIT, $0-81
 	MOVQ         count+8(FP), BX
 	LEAQ         -4(DX)(BX*4), BX
 
-row851:
+row931:
 	MOVL  (DX), SI
 	CMPL  SI, (BX)
-	JA    bad850
+	JA    bad930
 	MOVQ  shareArg+16(FP), DI
 	MOVQ  40(DI), R8
 	IMULQ SI, R8
@@ -23323,9 +25159,9 @@ row851:
 	LEAQ  (R11)(R12*8), R11
 	MOVQ  $0x00000000, SI
 	CMPQ  SI, CX
-	JAE   tail853
+	JAE   tail933
 
-vector852:
+vector932:
 	VMOVUPS   (R11)(SI*8), Z3
 	VMOVUPS   (DI)(SI*8), Z4
 	VMOVUPS   (R10)(SI*8), Z5
@@ -23359,11 +25195,11 @@ vector852:
 	VMOVUPS   Z5, (R9)(SI*8)
 	ADDQ      $0x08, SI
 	CMPQ      SI, CX
-	JB        vector852
+	JB        vector932
 
-tail853:
+tail933:
 	CMPQ      SI, AX
-	JAE       done854
+	JAE       done934
 	VMOVUPD.Z (R11)(SI*8), K1, Z3
 	VMOVUPD.Z (DI)(SI*8), K1, Z4
 	VMOVUPD.Z (R10)(SI*8), K1, Z5
@@ -23396,15 +25232,15 @@ tail853:
 	VMOVUPD   Z3, K1, (R8)(SI*8)
 	VMOVUPD   Z5, K1, (R9)(SI*8)
 
-done854:
+done934:
 	ADDQ $0x04, DX
 	CMPQ DX, BX
-	JBE  row851
+	JBE  row931
 	MOVB $0x01, ret+80(FP)
 	VZEROUPPER
 	RET
 
-bad850:
+bad930:
 	MOVB $0x00, ret+80(FP)
 	VZEROUPPER
 	RET
@@ -23447,10 +25283,10 @@ TEXT ·moveShareAVX512F64(SB), NOSPLIT, $0-89
 	MOVQ         count+8(FP), BX
 	LEAQ         -4(DX)(BX*4), BX
 
-row856:
+row936:
 	MOVL         (DX), SI
 	CMPL         SI, (BX)
-	JA           bad855
+	JA           bad935
 	MOVQ         slopeArg+16(FP), DI
 	MOVQ         40(DI), R8
 	IMULQ        SI, R8
@@ -23478,10 +25314,10 @@ row856:
 	VXORPS       Z4, Z4, Z4
 	MOVQ         $0x00000000, R11
 
-vectors860:
+vectors940:
 	LEAQ        32(R11), R12
 	CMPQ        R12, CX
-	JA          done861
+	JA          done941
 	VMOVUPS     (R8)(R11*8), Z5
 	VMOVUPS     64(R8)(R11*8), Z6
 	VMOVUPS     128(R8)(R11*8), Z7
@@ -23607,13 +25443,13 @@ vectors860:
 	VMOVUPS     Z12, 192(DI)(R11*8)
 	VMOVUPS     Z16, 192(R8)(R11*8)
 	MOVQ        R12, R11
-	JMP         vectors860
+	JMP         vectors940
 
-done861:
+done941:
 	CMPQ R11, CX
-	JAE  tail858
+	JAE  tail938
 
-vector857:
+vector937:
 	VMOVUPS     (R8)(R11*8), Z5
 	VMOVUPS     (R10)(R11*8), Z6
 	VCMPPD      $0x1e, Z1, Z6, K2
@@ -23647,11 +25483,11 @@ vector857:
 	VMOVUPS     Z7, (R8)(R11*8)
 	ADDQ        $0x08, R11
 	CMPQ        R11, CX
-	JB          vector857
+	JB          vector937
 
-tail858:
+tail938:
 	CMPQ        R11, AX
-	JAE         done859
+	JAE         done939
 	VMOVUPD.Z   (R8)(R11*8), K1, Z5
 	VMOVUPD.Z   (R10)(R11*8), K1, Z6
 	VCMPPD      $0x1e, Z1, Z6, K2
@@ -23685,7 +25521,7 @@ tail858:
 	VMOVUPD     Z2, K1, (DI)(R11*8)
 	VMOVUPD     Z6, K1, (R8)(R11*8)
 
-done859:
+done939:
 	VSHUFF32X4 $0x4e, Z4, Z4, Z2
 	VPMAXSQ    Z4, Z2, Z2
 	VSHUFF32X4 $0xb1, Z2, Z2, Z3
@@ -23696,12 +25532,12 @@ done859:
 	VMOVSD     X2, (DI)(SI*8)
 	ADDQ       $0x04, DX
 	CMPQ       DX, BX
-	JBE        row856
+	JBE        row936
 	MOVB       $0x01, ret+88(FP)
 	VZEROUPPER
 	RET
 
-bad855:
+bad935:
 	MOVB $0x00, ret+88(FP)
 	VZEROUPPER
 	RET

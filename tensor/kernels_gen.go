@@ -629,6 +629,69 @@ func activateHardSigmoidWidePortable[T Float](rows Rows, out, slope, in *Matrix[
 	}
 }
 
+// Lean is a pass of the multipliers at a corner |z| on which a node's own value may rest. slope is anchor + z/push, between
+// −1 and 1, and anchor moves the part kept[r] of the way there. Without a push, both are the sign of z. gap[r] is the
+// largest |z| beyond band[r] whose slope is not its sign.
+func Lean[T Float](rows Rows, slope, anchor, z, push *Matrix[T], kept, band, gap []T) {
+	if len(rows) == 0 {
+		return
+	}
+	last, cols := rows.last(), slope.Cols
+	if !slope.fits(last, cols) || !anchor.fits(last, cols) || !z.fits(last, cols) || !push.fits(last, cols) || len(kept) <= last || len(band) <= last || len(gap) <= last {
+		panic(badShape)
+	}
+	ok := true
+	switch {
+	case unsafe.Sizeof(T(0)) == 4 && current == AVX512:
+		ok = leanAVX512F32(&rows[0], len(rows), unsafe.Pointer(slope), unsafe.Pointer(anchor), unsafe.Pointer(z), unsafe.Pointer(push), unsafe.Pointer(unsafe.SliceData(kept)), unsafe.Pointer(unsafe.SliceData(band)), unsafe.Pointer(unsafe.SliceData(gap)))
+	case unsafe.Sizeof(T(0)) == 8 && current == AVX512:
+		ok = leanAVX512F64(&rows[0], len(rows), unsafe.Pointer(slope), unsafe.Pointer(anchor), unsafe.Pointer(z), unsafe.Pointer(push), unsafe.Pointer(unsafe.SliceData(kept)), unsafe.Pointer(unsafe.SliceData(band)), unsafe.Pointer(unsafe.SliceData(gap)))
+	case unsafe.Sizeof(T(0)) == 4 && current == AVX2:
+		ok = leanAVX2F32(&rows[0], len(rows), unsafe.Pointer(slope), unsafe.Pointer(anchor), unsafe.Pointer(z), unsafe.Pointer(push), unsafe.Pointer(unsafe.SliceData(kept)), unsafe.Pointer(unsafe.SliceData(band)), unsafe.Pointer(unsafe.SliceData(gap)))
+	case unsafe.Sizeof(T(0)) == 8 && current == AVX2:
+		ok = leanAVX2F64(&rows[0], len(rows), unsafe.Pointer(slope), unsafe.Pointer(anchor), unsafe.Pointer(z), unsafe.Pointer(push), unsafe.Pointer(unsafe.SliceData(kept)), unsafe.Pointer(unsafe.SliceData(band)), unsafe.Pointer(unsafe.SliceData(gap)))
+	default:
+		leanPortable(rows, slope, anchor, z, push, kept, band, gap)
+	}
+	if !ok {
+		panic(badRows)
+	}
+}
+
+func leanPortable[T Float](rows Rows, slope, anchor, z, push *Matrix[T], kept, band, gap []T) {
+	for _, r := range rows {
+		slope := slope.Row(int(r))
+		anchor := anchor.Row(int(r))
+		z := z.Row(int(r))
+		push := push.Row(int(r))
+		total0 := T(0)
+		for col := range slope {
+			x1 := push[col] > T(0)
+			x2 := z[col] / push[col]
+			x3 := anchor[col] + x2
+			x4 := max(T(-1), x3)
+			x5 := min(T(1), x4)
+			x6 := z[col] > T(0)
+			x7 := z[col] < T(0)
+			x8 := where(x7, T(-1), T(0))
+			x9 := where(x6, T(1), x8)
+			x10 := where(x1, x5, x9)
+			x11 := x10 == x9
+			x12 := T(math.Abs(float64(z[col])))
+			x13 := x12 > band[r]
+			x14 := where(x13, z[col], T(0))
+			x15 := where(x11, T(0), x14)
+			total0 = max(total0, T(math.Abs(float64(x15))))
+			x16 := x10 - anchor[col]
+			x17 := kept[r] * x16
+			x18 := anchor[col] + x17
+			x19 := where(x1, x18, x9)
+			slope[col], anchor[col] = x10, x19
+		}
+		gap[r] = total0
+	}
+}
+
 // Copy sets dst = src.
 func Copy[T Float](rows Rows, dst, src *Matrix[T]) {
 	if len(rows) == 0 {
@@ -2223,6 +2286,345 @@ func finitePeakPortable[T Float](rows Rows, a *Matrix[T], peak []T) {
 			total0 = max(total0, T(math.Abs(float64(x3))))
 		}
 		peak[r] = total0
+	}
+}
+
+// Trail brings a cell's distance below the maximum, which is not positive, nearer by band[r], and makes it finite. It
+// adds move·below to along, and move² to size.
+func Trail[T Float](rows Rows, below, along, size, move *Matrix[T], band []T) {
+	if len(rows) == 0 {
+		return
+	}
+	last, cols := rows.last(), below.Cols
+	if !below.fits(last, cols) || !along.fits(last, cols) || !size.fits(last, cols) || !move.fits(last, cols) || len(band) <= last {
+		panic(badShape)
+	}
+	ok := true
+	switch {
+	case unsafe.Sizeof(T(0)) == 4 && current == AVX512:
+		ok = trailAVX512F32(&rows[0], len(rows), unsafe.Pointer(below), unsafe.Pointer(along), unsafe.Pointer(size), unsafe.Pointer(move), unsafe.Pointer(unsafe.SliceData(band)))
+	case unsafe.Sizeof(T(0)) == 8 && current == AVX512:
+		ok = trailAVX512F64(&rows[0], len(rows), unsafe.Pointer(below), unsafe.Pointer(along), unsafe.Pointer(size), unsafe.Pointer(move), unsafe.Pointer(unsafe.SliceData(band)))
+	case unsafe.Sizeof(T(0)) == 4 && current == AVX2:
+		ok = trailAVX2F32(&rows[0], len(rows), unsafe.Pointer(below), unsafe.Pointer(along), unsafe.Pointer(size), unsafe.Pointer(move), unsafe.Pointer(unsafe.SliceData(band)))
+	case unsafe.Sizeof(T(0)) == 8 && current == AVX2:
+		ok = trailAVX2F64(&rows[0], len(rows), unsafe.Pointer(below), unsafe.Pointer(along), unsafe.Pointer(size), unsafe.Pointer(move), unsafe.Pointer(unsafe.SliceData(band)))
+	default:
+		trailPortable(rows, below, along, size, move, band)
+	}
+	if !ok {
+		panic(badRows)
+	}
+}
+
+func trailPortable[T Float](rows Rows, below, along, size, move *Matrix[T], band []T) {
+	for _, r := range rows {
+		below := below.Row(int(r))
+		along := along.Row(int(r))
+		size := size.Row(int(r))
+		move := move.Row(int(r))
+		for col := range below {
+			x0 := below[col] + band[r]
+			x1 := min(T(0), x0)
+			x2 := max(T(-1e+18), x1)
+			x3 := move[col] * x2
+			x4 := along[col] + x3
+			x5 := move[col] * move[col]
+			x6 := size[col] + x5
+			below[col], along[col], size[col] = x2, x4, x6
+		}
+	}
+}
+
+// Yield adapts give, between least and most, to how far the last move overshot, and sets reach = 1/(give·force), which
+// is huge without a force. It clears along and size, and sets level to −1, below any that a window may need.
+func Yield[T Float](rows Rows, give, reach, level, along, size, force *Matrix[T], least, most, down, up T) {
+	if len(rows) == 0 {
+		return
+	}
+	last, cols := rows.last(), give.Cols
+	if !give.fits(last, cols) || !reach.fits(last, cols) || !level.fits(last, cols) || !along.fits(last, cols) || !size.fits(last, cols) || !force.fits(last, cols) {
+		panic(badShape)
+	}
+	ok := true
+	switch {
+	case unsafe.Sizeof(T(0)) == 4 && current == AVX512:
+		ok = yieldAVX512F32(&rows[0], len(rows), unsafe.Pointer(give), unsafe.Pointer(reach), unsafe.Pointer(level), unsafe.Pointer(along), unsafe.Pointer(size), unsafe.Pointer(force), float32(least), float32(most), float32(down), float32(up))
+	case unsafe.Sizeof(T(0)) == 8 && current == AVX512:
+		ok = yieldAVX512F64(&rows[0], len(rows), unsafe.Pointer(give), unsafe.Pointer(reach), unsafe.Pointer(level), unsafe.Pointer(along), unsafe.Pointer(size), unsafe.Pointer(force), float64(least), float64(most), float64(down), float64(up))
+	case unsafe.Sizeof(T(0)) == 4 && current == AVX2:
+		ok = yieldAVX2F32(&rows[0], len(rows), unsafe.Pointer(give), unsafe.Pointer(reach), unsafe.Pointer(level), unsafe.Pointer(along), unsafe.Pointer(size), unsafe.Pointer(force), float32(least), float32(most), float32(down), float32(up))
+	case unsafe.Sizeof(T(0)) == 8 && current == AVX2:
+		ok = yieldAVX2F64(&rows[0], len(rows), unsafe.Pointer(give), unsafe.Pointer(reach), unsafe.Pointer(level), unsafe.Pointer(along), unsafe.Pointer(size), unsafe.Pointer(force), float64(least), float64(most), float64(down), float64(up))
+	default:
+		yieldPortable(rows, give, reach, level, along, size, force, least, most, down, up)
+	}
+	if !ok {
+		panic(badRows)
+	}
+}
+
+func yieldPortable[T Float](rows Rows, give, reach, level, along, size, force *Matrix[T], least, most, down, up T) {
+	for _, r := range rows {
+		give := give.Row(int(r))
+		reach := reach.Row(int(r))
+		level := level.Row(int(r))
+		along := along.Row(int(r))
+		size := size.Row(int(r))
+		force := force.Row(int(r))
+		for col := range give {
+			x0 := max(T(0), force[col])
+			x1 := give[col] * x0
+			x2 := x1 * size[col]
+			x3 := x2 + T(1e-30)
+			x4 := along[col] / x3
+			x5 := T(1) - x4
+			x6 := max(down, x5)
+			x7 := min(up, x6)
+			x8 := give[col] * x7
+			x9 := max(least, x8)
+			x10 := min(most, x9)
+			x11 := x10 * x0
+			x12 := x11 + T(1e-30)
+			x13 := T(1) / x12
+			give[col], reach[col], level[col], along[col], size[col] = x10, x13, T(-1), T(0), T(0)
+		}
+	}
+}
+
+// Bid sets bid = share + reach·below, and then does what Tally does at a level of −1.
+func Bid[T Float](rows Rows, bid, total, count, share, below, reach *Matrix[T]) {
+	if len(rows) == 0 {
+		return
+	}
+	last, cols := rows.last(), bid.Cols
+	if !bid.fits(last, cols) || !total.fits(last, cols) || !count.fits(last, cols) || !share.fits(last, cols) || !below.fits(last, cols) || !reach.fits(last, cols) {
+		panic(badShape)
+	}
+	ok := true
+	switch {
+	case unsafe.Sizeof(T(0)) == 4 && current == AVX512:
+		ok = bidAVX512F32(&rows[0], len(rows), unsafe.Pointer(bid), unsafe.Pointer(total), unsafe.Pointer(count), unsafe.Pointer(share), unsafe.Pointer(below), unsafe.Pointer(reach))
+	case unsafe.Sizeof(T(0)) == 8 && current == AVX512:
+		ok = bidAVX512F64(&rows[0], len(rows), unsafe.Pointer(bid), unsafe.Pointer(total), unsafe.Pointer(count), unsafe.Pointer(share), unsafe.Pointer(below), unsafe.Pointer(reach))
+	case unsafe.Sizeof(T(0)) == 4 && current == AVX2:
+		ok = bidAVX2F32(&rows[0], len(rows), unsafe.Pointer(bid), unsafe.Pointer(total), unsafe.Pointer(count), unsafe.Pointer(share), unsafe.Pointer(below), unsafe.Pointer(reach))
+	case unsafe.Sizeof(T(0)) == 8 && current == AVX2:
+		ok = bidAVX2F64(&rows[0], len(rows), unsafe.Pointer(bid), unsafe.Pointer(total), unsafe.Pointer(count), unsafe.Pointer(share), unsafe.Pointer(below), unsafe.Pointer(reach))
+	default:
+		bidPortable(rows, bid, total, count, share, below, reach)
+	}
+	if !ok {
+		panic(badRows)
+	}
+}
+
+func bidPortable[T Float](rows Rows, bid, total, count, share, below, reach *Matrix[T]) {
+	for _, r := range rows {
+		bid := bid.Row(int(r))
+		total := total.Row(int(r))
+		count := count.Row(int(r))
+		share := share.Row(int(r))
+		below := below.Row(int(r))
+		reach := reach.Row(int(r))
+		for col := range bid {
+			x0 := reach[col] * below[col]
+			x1 := share[col] + x0
+			x2 := max(T(-1), x1)
+			x3 := x2 > T(-1)
+			x4 := where(x3, x2, T(0))
+			x5 := total[col] + x4
+			x6 := where(x3, T(1), T(0))
+			x7 := count[col] + x6
+			bid[col], total[col], count[col] = x2, x5, x7
+		}
+	}
+}
+
+// Tally adds a bid above level to total, and counts it.
+func Tally[T Float](rows Rows, total, count, bid, level *Matrix[T]) {
+	if len(rows) == 0 {
+		return
+	}
+	last, cols := rows.last(), total.Cols
+	if !total.fits(last, cols) || !count.fits(last, cols) || !bid.fits(last, cols) || !level.fits(last, cols) {
+		panic(badShape)
+	}
+	ok := true
+	switch {
+	case unsafe.Sizeof(T(0)) == 4 && current == AVX512:
+		ok = tallyAVX512F32(&rows[0], len(rows), unsafe.Pointer(total), unsafe.Pointer(count), unsafe.Pointer(bid), unsafe.Pointer(level))
+	case unsafe.Sizeof(T(0)) == 8 && current == AVX512:
+		ok = tallyAVX512F64(&rows[0], len(rows), unsafe.Pointer(total), unsafe.Pointer(count), unsafe.Pointer(bid), unsafe.Pointer(level))
+	case unsafe.Sizeof(T(0)) == 4 && current == AVX2:
+		ok = tallyAVX2F32(&rows[0], len(rows), unsafe.Pointer(total), unsafe.Pointer(count), unsafe.Pointer(bid), unsafe.Pointer(level))
+	case unsafe.Sizeof(T(0)) == 8 && current == AVX2:
+		ok = tallyAVX2F64(&rows[0], len(rows), unsafe.Pointer(total), unsafe.Pointer(count), unsafe.Pointer(bid), unsafe.Pointer(level))
+	default:
+		tallyPortable(rows, total, count, bid, level)
+	}
+	if !ok {
+		panic(badRows)
+	}
+}
+
+func tallyPortable[T Float](rows Rows, total, count, bid, level *Matrix[T]) {
+	for _, r := range rows {
+		total := total.Row(int(r))
+		count := count.Row(int(r))
+		bid := bid.Row(int(r))
+		level := level.Row(int(r))
+		for col := range total {
+			x0 := bid[col] > level[col]
+			x1 := where(x0, bid[col], T(0))
+			x2 := total[col] + x1
+			x3 := where(x0, T(1), T(0))
+			x4 := count[col] + x3
+			total[col], count[col] = x2, x4
+		}
+	}
+}
+
+// RaiseLevel raises level to where the bids that were counted exceed it by 1 in all, and clears total and count.
+// rise[r] is the most that it rose.
+func RaiseLevel[T Float](rows Rows, level, total, count *Matrix[T], rise []T) {
+	if len(rows) == 0 {
+		return
+	}
+	last, cols := rows.last(), level.Cols
+	if !level.fits(last, cols) || !total.fits(last, cols) || !count.fits(last, cols) || len(rise) <= last {
+		panic(badShape)
+	}
+	ok := true
+	switch {
+	case unsafe.Sizeof(T(0)) == 4 && current == AVX512:
+		ok = raiseLevelAVX512F32(&rows[0], len(rows), unsafe.Pointer(level), unsafe.Pointer(total), unsafe.Pointer(count), unsafe.Pointer(unsafe.SliceData(rise)))
+	case unsafe.Sizeof(T(0)) == 8 && current == AVX512:
+		ok = raiseLevelAVX512F64(&rows[0], len(rows), unsafe.Pointer(level), unsafe.Pointer(total), unsafe.Pointer(count), unsafe.Pointer(unsafe.SliceData(rise)))
+	case unsafe.Sizeof(T(0)) == 4 && current == AVX2:
+		ok = raiseLevelAVX2F32(&rows[0], len(rows), unsafe.Pointer(level), unsafe.Pointer(total), unsafe.Pointer(count), unsafe.Pointer(unsafe.SliceData(rise)))
+	case unsafe.Sizeof(T(0)) == 8 && current == AVX2:
+		ok = raiseLevelAVX2F64(&rows[0], len(rows), unsafe.Pointer(level), unsafe.Pointer(total), unsafe.Pointer(count), unsafe.Pointer(unsafe.SliceData(rise)))
+	default:
+		raiseLevelPortable(rows, level, total, count, rise)
+	}
+	if !ok {
+		panic(badRows)
+	}
+}
+
+func raiseLevelPortable[T Float](rows Rows, level, total, count *Matrix[T], rise []T) {
+	for _, r := range rows {
+		level := level.Row(int(r))
+		total := total.Row(int(r))
+		count := count.Row(int(r))
+		total0 := T(0)
+		for col := range level {
+			x1 := total[col] - T(1)
+			x2 := x1 / count[col]
+			x3 := max(level[col], x2)
+			x4 := x3 - level[col]
+			total0 = max(total0, T(math.Abs(float64(x4))))
+			level[col], total[col], count[col] = x3, T(0), T(0)
+		}
+		rise[r] = total0
+	}
+}
+
+// Allot sets used to what the bid has above level, and replaces the bid by the change in used. share moves the part
+// kept[r] of the way there. gap[r] is the largest |below| of a cell that is used.
+func Allot[T Float](rows Rows, used, share, bid, level, below *Matrix[T], kept, gap []T) {
+	if len(rows) == 0 {
+		return
+	}
+	last, cols := rows.last(), used.Cols
+	if !used.fits(last, cols) || !share.fits(last, cols) || !bid.fits(last, cols) || !level.fits(last, cols) || !below.fits(last, cols) || len(kept) <= last || len(gap) <= last {
+		panic(badShape)
+	}
+	ok := true
+	switch {
+	case unsafe.Sizeof(T(0)) == 4 && current == AVX512:
+		ok = allotAVX512F32(&rows[0], len(rows), unsafe.Pointer(used), unsafe.Pointer(share), unsafe.Pointer(bid), unsafe.Pointer(level), unsafe.Pointer(below), unsafe.Pointer(unsafe.SliceData(kept)), unsafe.Pointer(unsafe.SliceData(gap)))
+	case unsafe.Sizeof(T(0)) == 8 && current == AVX512:
+		ok = allotAVX512F64(&rows[0], len(rows), unsafe.Pointer(used), unsafe.Pointer(share), unsafe.Pointer(bid), unsafe.Pointer(level), unsafe.Pointer(below), unsafe.Pointer(unsafe.SliceData(kept)), unsafe.Pointer(unsafe.SliceData(gap)))
+	case unsafe.Sizeof(T(0)) == 4 && current == AVX2:
+		ok = allotAVX2F32(&rows[0], len(rows), unsafe.Pointer(used), unsafe.Pointer(share), unsafe.Pointer(bid), unsafe.Pointer(level), unsafe.Pointer(below), unsafe.Pointer(unsafe.SliceData(kept)), unsafe.Pointer(unsafe.SliceData(gap)))
+	case unsafe.Sizeof(T(0)) == 8 && current == AVX2:
+		ok = allotAVX2F64(&rows[0], len(rows), unsafe.Pointer(used), unsafe.Pointer(share), unsafe.Pointer(bid), unsafe.Pointer(level), unsafe.Pointer(below), unsafe.Pointer(unsafe.SliceData(kept)), unsafe.Pointer(unsafe.SliceData(gap)))
+	default:
+		allotPortable(rows, used, share, bid, level, below, kept, gap)
+	}
+	if !ok {
+		panic(badRows)
+	}
+}
+
+func allotPortable[T Float](rows Rows, used, share, bid, level, below *Matrix[T], kept, gap []T) {
+	for _, r := range rows {
+		used := used.Row(int(r))
+		share := share.Row(int(r))
+		bid := bid.Row(int(r))
+		level := level.Row(int(r))
+		below := below.Row(int(r))
+		total0 := T(0)
+		for col := range used {
+			x1 := bid[col] - level[col]
+			x2 := max(T(0), x1)
+			x3 := x2 > T(0)
+			x4 := where(x3, below[col], T(0))
+			total0 = max(total0, T(math.Abs(float64(x4))))
+			x5 := x2 - share[col]
+			x6 := kept[r] * x5
+			x7 := share[col] + x6
+			x8 := x2 - used[col]
+			used[col], share[col], bid[col] = x2, x7, x8
+		}
+		gap[r] = total0
+	}
+}
+
+// AwardShare adds share·prize to dst where prize is positive, and elsewhere does what Award does.
+func AwardShare[T Float](rows Rows, dst, winner, share, prize *Matrix[T], entry T) {
+	if len(rows) == 0 {
+		return
+	}
+	last, cols := rows.last(), dst.Cols
+	if !dst.fits(last, cols) || !winner.fits(last, cols) || !share.fits(last, cols) || !prize.fits(last, cols) {
+		panic(badShape)
+	}
+	ok := true
+	switch {
+	case unsafe.Sizeof(T(0)) == 4 && current == AVX512:
+		ok = awardShareAVX512F32(&rows[0], len(rows), unsafe.Pointer(dst), unsafe.Pointer(winner), unsafe.Pointer(share), unsafe.Pointer(prize), float32(entry))
+	case unsafe.Sizeof(T(0)) == 8 && current == AVX512:
+		ok = awardShareAVX512F64(&rows[0], len(rows), unsafe.Pointer(dst), unsafe.Pointer(winner), unsafe.Pointer(share), unsafe.Pointer(prize), float64(entry))
+	case unsafe.Sizeof(T(0)) == 4 && current == AVX2:
+		ok = awardShareAVX2F32(&rows[0], len(rows), unsafe.Pointer(dst), unsafe.Pointer(winner), unsafe.Pointer(share), unsafe.Pointer(prize), float32(entry))
+	case unsafe.Sizeof(T(0)) == 8 && current == AVX2:
+		ok = awardShareAVX2F64(&rows[0], len(rows), unsafe.Pointer(dst), unsafe.Pointer(winner), unsafe.Pointer(share), unsafe.Pointer(prize), float64(entry))
+	default:
+		awardSharePortable(rows, dst, winner, share, prize, entry)
+	}
+	if !ok {
+		panic(badRows)
+	}
+}
+
+func awardSharePortable[T Float](rows Rows, dst, winner, share, prize *Matrix[T], entry T) {
+	for _, r := range rows {
+		dst := dst.Row(int(r))
+		winner := winner.Row(int(r))
+		share := share.Row(int(r))
+		prize := prize.Row(int(r))
+		for col := range dst {
+			x0 := prize[col] > T(0)
+			x1 := winner[col] == entry
+			x2 := where(x1, T(1), T(0))
+			x3 := where(x0, share[col], x2)
+			x4 := prize[col] * x3
+			x5 := dst[col] + x4
+			dst[col] = x5
+		}
 	}
 }
 

@@ -75,6 +75,9 @@ func activateHardTanhAVX512F32(rows *int32, count int, outArg unsafe.Pointer, sl
 func activateHardSigmoidWideAVX512F32(rows *int32, count int, outArg unsafe.Pointer, slopeArg unsafe.Pointer, inArg unsafe.Pointer) bool
 
 //go:noescape
+func leanAVX512F32(rows *int32, count int, slopeArg unsafe.Pointer, anchorArg unsafe.Pointer, zArg unsafe.Pointer, pushArg unsafe.Pointer, keptArg unsafe.Pointer, bandArg unsafe.Pointer, gapArg unsafe.Pointer) bool
+
+//go:noescape
 func copyAVX512F32(rows *int32, count int, dstArg unsafe.Pointer, srcArg unsafe.Pointer) bool
 
 //go:noescape
@@ -204,6 +207,27 @@ func sumRowsAVX512F32(rows *int32, count int, aArg unsafe.Pointer, sumArg unsafe
 func finitePeakAVX512F32(rows *int32, count int, aArg unsafe.Pointer, peakArg unsafe.Pointer) bool
 
 //go:noescape
+func trailAVX512F32(rows *int32, count int, belowArg unsafe.Pointer, alongArg unsafe.Pointer, sizeArg unsafe.Pointer, moveArg unsafe.Pointer, bandArg unsafe.Pointer) bool
+
+//go:noescape
+func yieldAVX512F32(rows *int32, count int, giveArg unsafe.Pointer, reachArg unsafe.Pointer, levelArg unsafe.Pointer, alongArg unsafe.Pointer, sizeArg unsafe.Pointer, forceArg unsafe.Pointer, leastArg float32, mostArg float32, downArg float32, upArg float32) bool
+
+//go:noescape
+func bidAVX512F32(rows *int32, count int, bidArg unsafe.Pointer, totalArg unsafe.Pointer, countArg unsafe.Pointer, shareArg unsafe.Pointer, belowArg unsafe.Pointer, reachArg unsafe.Pointer) bool
+
+//go:noescape
+func tallyAVX512F32(rows *int32, count int, totalArg unsafe.Pointer, countArg unsafe.Pointer, bidArg unsafe.Pointer, levelArg unsafe.Pointer) bool
+
+//go:noescape
+func raiseLevelAVX512F32(rows *int32, count int, levelArg unsafe.Pointer, totalArg unsafe.Pointer, countArg unsafe.Pointer, riseArg unsafe.Pointer) bool
+
+//go:noescape
+func allotAVX512F32(rows *int32, count int, usedArg unsafe.Pointer, shareArg unsafe.Pointer, bidArg unsafe.Pointer, levelArg unsafe.Pointer, belowArg unsafe.Pointer, keptArg unsafe.Pointer, gapArg unsafe.Pointer) bool
+
+//go:noescape
+func awardShareAVX512F32(rows *int32, count int, dstArg unsafe.Pointer, winnerArg unsafe.Pointer, shareArg unsafe.Pointer, prizeArg unsafe.Pointer, entryArg float32) bool
+
+//go:noescape
 func followAVX512F32(rows *int32, count int, vArg unsafe.Pointer, ownArg unsafe.Pointer, deltaArg unsafe.Pointer, muArg unsafe.Pointer, eArg unsafe.Pointer, slopeArg unsafe.Pointer, wArg float32) bool
 
 //go:noescape
@@ -250,6 +274,9 @@ func activateHardTanhAVX512F64(rows *int32, count int, outArg unsafe.Pointer, sl
 
 //go:noescape
 func activateHardSigmoidWideAVX512F64(rows *int32, count int, outArg unsafe.Pointer, slopeArg unsafe.Pointer, inArg unsafe.Pointer) bool
+
+//go:noescape
+func leanAVX512F64(rows *int32, count int, slopeArg unsafe.Pointer, anchorArg unsafe.Pointer, zArg unsafe.Pointer, pushArg unsafe.Pointer, keptArg unsafe.Pointer, bandArg unsafe.Pointer, gapArg unsafe.Pointer) bool
 
 //go:noescape
 func copyAVX512F64(rows *int32, count int, dstArg unsafe.Pointer, srcArg unsafe.Pointer) bool
@@ -360,6 +387,27 @@ func sumRowsAVX512F64(rows *int32, count int, aArg unsafe.Pointer, sumArg unsafe
 func finitePeakAVX512F64(rows *int32, count int, aArg unsafe.Pointer, peakArg unsafe.Pointer) bool
 
 //go:noescape
+func trailAVX512F64(rows *int32, count int, belowArg unsafe.Pointer, alongArg unsafe.Pointer, sizeArg unsafe.Pointer, moveArg unsafe.Pointer, bandArg unsafe.Pointer) bool
+
+//go:noescape
+func yieldAVX512F64(rows *int32, count int, giveArg unsafe.Pointer, reachArg unsafe.Pointer, levelArg unsafe.Pointer, alongArg unsafe.Pointer, sizeArg unsafe.Pointer, forceArg unsafe.Pointer, leastArg float64, mostArg float64, downArg float64, upArg float64) bool
+
+//go:noescape
+func bidAVX512F64(rows *int32, count int, bidArg unsafe.Pointer, totalArg unsafe.Pointer, countArg unsafe.Pointer, shareArg unsafe.Pointer, belowArg unsafe.Pointer, reachArg unsafe.Pointer) bool
+
+//go:noescape
+func tallyAVX512F64(rows *int32, count int, totalArg unsafe.Pointer, countArg unsafe.Pointer, bidArg unsafe.Pointer, levelArg unsafe.Pointer) bool
+
+//go:noescape
+func raiseLevelAVX512F64(rows *int32, count int, levelArg unsafe.Pointer, totalArg unsafe.Pointer, countArg unsafe.Pointer, riseArg unsafe.Pointer) bool
+
+//go:noescape
+func allotAVX512F64(rows *int32, count int, usedArg unsafe.Pointer, shareArg unsafe.Pointer, bidArg unsafe.Pointer, levelArg unsafe.Pointer, belowArg unsafe.Pointer, keptArg unsafe.Pointer, gapArg unsafe.Pointer) bool
+
+//go:noescape
+func awardShareAVX512F64(rows *int32, count int, dstArg unsafe.Pointer, winnerArg unsafe.Pointer, shareArg unsafe.Pointer, prizeArg unsafe.Pointer, entryArg float64) bool
+
+//go:noescape
 func followAVX512F64(rows *int32, count int, vArg unsafe.Pointer, ownArg unsafe.Pointer, deltaArg unsafe.Pointer, muArg unsafe.Pointer, eArg unsafe.Pointer, slopeArg unsafe.Pointer, wArg float64) bool
 
 //go:noescape
@@ -427,6 +475,9 @@ func activateHardTanhAVX2F32(rows *int32, count int, outArg unsafe.Pointer, slop
 
 //go:noescape
 func activateHardSigmoidWideAVX2F32(rows *int32, count int, outArg unsafe.Pointer, slopeArg unsafe.Pointer, inArg unsafe.Pointer) bool
+
+//go:noescape
+func leanAVX2F32(rows *int32, count int, slopeArg unsafe.Pointer, anchorArg unsafe.Pointer, zArg unsafe.Pointer, pushArg unsafe.Pointer, keptArg unsafe.Pointer, bandArg unsafe.Pointer, gapArg unsafe.Pointer) bool
 
 //go:noescape
 func copyAVX2F32(rows *int32, count int, dstArg unsafe.Pointer, srcArg unsafe.Pointer) bool
@@ -558,6 +609,27 @@ func sumRowsAVX2F32(rows *int32, count int, aArg unsafe.Pointer, sumArg unsafe.P
 func finitePeakAVX2F32(rows *int32, count int, aArg unsafe.Pointer, peakArg unsafe.Pointer) bool
 
 //go:noescape
+func trailAVX2F32(rows *int32, count int, belowArg unsafe.Pointer, alongArg unsafe.Pointer, sizeArg unsafe.Pointer, moveArg unsafe.Pointer, bandArg unsafe.Pointer) bool
+
+//go:noescape
+func yieldAVX2F32(rows *int32, count int, giveArg unsafe.Pointer, reachArg unsafe.Pointer, levelArg unsafe.Pointer, alongArg unsafe.Pointer, sizeArg unsafe.Pointer, forceArg unsafe.Pointer, leastArg float32, mostArg float32, downArg float32, upArg float32) bool
+
+//go:noescape
+func bidAVX2F32(rows *int32, count int, bidArg unsafe.Pointer, totalArg unsafe.Pointer, countArg unsafe.Pointer, shareArg unsafe.Pointer, belowArg unsafe.Pointer, reachArg unsafe.Pointer) bool
+
+//go:noescape
+func tallyAVX2F32(rows *int32, count int, totalArg unsafe.Pointer, countArg unsafe.Pointer, bidArg unsafe.Pointer, levelArg unsafe.Pointer) bool
+
+//go:noescape
+func raiseLevelAVX2F32(rows *int32, count int, levelArg unsafe.Pointer, totalArg unsafe.Pointer, countArg unsafe.Pointer, riseArg unsafe.Pointer) bool
+
+//go:noescape
+func allotAVX2F32(rows *int32, count int, usedArg unsafe.Pointer, shareArg unsafe.Pointer, bidArg unsafe.Pointer, levelArg unsafe.Pointer, belowArg unsafe.Pointer, keptArg unsafe.Pointer, gapArg unsafe.Pointer) bool
+
+//go:noescape
+func awardShareAVX2F32(rows *int32, count int, dstArg unsafe.Pointer, winnerArg unsafe.Pointer, shareArg unsafe.Pointer, prizeArg unsafe.Pointer, entryArg float32) bool
+
+//go:noescape
 func followAVX2F32(rows *int32, count int, vArg unsafe.Pointer, ownArg unsafe.Pointer, deltaArg unsafe.Pointer, muArg unsafe.Pointer, eArg unsafe.Pointer, slopeArg unsafe.Pointer, wArg float32) bool
 
 //go:noescape
@@ -604,6 +676,9 @@ func activateHardTanhAVX2F64(rows *int32, count int, outArg unsafe.Pointer, slop
 
 //go:noescape
 func activateHardSigmoidWideAVX2F64(rows *int32, count int, outArg unsafe.Pointer, slopeArg unsafe.Pointer, inArg unsafe.Pointer) bool
+
+//go:noescape
+func leanAVX2F64(rows *int32, count int, slopeArg unsafe.Pointer, anchorArg unsafe.Pointer, zArg unsafe.Pointer, pushArg unsafe.Pointer, keptArg unsafe.Pointer, bandArg unsafe.Pointer, gapArg unsafe.Pointer) bool
 
 //go:noescape
 func copyAVX2F64(rows *int32, count int, dstArg unsafe.Pointer, srcArg unsafe.Pointer) bool
@@ -712,6 +787,27 @@ func sumRowsAVX2F64(rows *int32, count int, aArg unsafe.Pointer, sumArg unsafe.P
 
 //go:noescape
 func finitePeakAVX2F64(rows *int32, count int, aArg unsafe.Pointer, peakArg unsafe.Pointer) bool
+
+//go:noescape
+func trailAVX2F64(rows *int32, count int, belowArg unsafe.Pointer, alongArg unsafe.Pointer, sizeArg unsafe.Pointer, moveArg unsafe.Pointer, bandArg unsafe.Pointer) bool
+
+//go:noescape
+func yieldAVX2F64(rows *int32, count int, giveArg unsafe.Pointer, reachArg unsafe.Pointer, levelArg unsafe.Pointer, alongArg unsafe.Pointer, sizeArg unsafe.Pointer, forceArg unsafe.Pointer, leastArg float64, mostArg float64, downArg float64, upArg float64) bool
+
+//go:noescape
+func bidAVX2F64(rows *int32, count int, bidArg unsafe.Pointer, totalArg unsafe.Pointer, countArg unsafe.Pointer, shareArg unsafe.Pointer, belowArg unsafe.Pointer, reachArg unsafe.Pointer) bool
+
+//go:noescape
+func tallyAVX2F64(rows *int32, count int, totalArg unsafe.Pointer, countArg unsafe.Pointer, bidArg unsafe.Pointer, levelArg unsafe.Pointer) bool
+
+//go:noescape
+func raiseLevelAVX2F64(rows *int32, count int, levelArg unsafe.Pointer, totalArg unsafe.Pointer, countArg unsafe.Pointer, riseArg unsafe.Pointer) bool
+
+//go:noescape
+func allotAVX2F64(rows *int32, count int, usedArg unsafe.Pointer, shareArg unsafe.Pointer, bidArg unsafe.Pointer, levelArg unsafe.Pointer, belowArg unsafe.Pointer, keptArg unsafe.Pointer, gapArg unsafe.Pointer) bool
+
+//go:noescape
+func awardShareAVX2F64(rows *int32, count int, dstArg unsafe.Pointer, winnerArg unsafe.Pointer, shareArg unsafe.Pointer, prizeArg unsafe.Pointer, entryArg float64) bool
 
 //go:noescape
 func followAVX2F64(rows *int32, count int, vArg unsafe.Pointer, ownArg unsafe.Pointer, deltaArg unsafe.Pointer, muArg unsafe.Pointer, eArg unsafe.Pointer, slopeArg unsafe.Pointer, wArg float64) bool

@@ -74,6 +74,10 @@ func activateHardSigmoidWideAVX512F32(rows *int32, count int, outArg unsafe.Poin
 	panic(noAssembly)
 }
 
+func leanAVX512F32(rows *int32, count int, slopeArg unsafe.Pointer, anchorArg unsafe.Pointer, zArg unsafe.Pointer, pushArg unsafe.Pointer, keptArg unsafe.Pointer, bandArg unsafe.Pointer, gapArg unsafe.Pointer) bool {
+	panic(noAssembly)
+}
+
 func copyAVX512F32(rows *int32, count int, dstArg unsafe.Pointer, srcArg unsafe.Pointer) bool {
 	panic(noAssembly)
 }
@@ -246,6 +250,34 @@ func finitePeakAVX512F32(rows *int32, count int, aArg unsafe.Pointer, peakArg un
 	panic(noAssembly)
 }
 
+func trailAVX512F32(rows *int32, count int, belowArg unsafe.Pointer, alongArg unsafe.Pointer, sizeArg unsafe.Pointer, moveArg unsafe.Pointer, bandArg unsafe.Pointer) bool {
+	panic(noAssembly)
+}
+
+func yieldAVX512F32(rows *int32, count int, giveArg unsafe.Pointer, reachArg unsafe.Pointer, levelArg unsafe.Pointer, alongArg unsafe.Pointer, sizeArg unsafe.Pointer, forceArg unsafe.Pointer, leastArg float32, mostArg float32, downArg float32, upArg float32) bool {
+	panic(noAssembly)
+}
+
+func bidAVX512F32(rows *int32, count int, bidArg unsafe.Pointer, totalArg unsafe.Pointer, countArg unsafe.Pointer, shareArg unsafe.Pointer, belowArg unsafe.Pointer, reachArg unsafe.Pointer) bool {
+	panic(noAssembly)
+}
+
+func tallyAVX512F32(rows *int32, count int, totalArg unsafe.Pointer, countArg unsafe.Pointer, bidArg unsafe.Pointer, levelArg unsafe.Pointer) bool {
+	panic(noAssembly)
+}
+
+func raiseLevelAVX512F32(rows *int32, count int, levelArg unsafe.Pointer, totalArg unsafe.Pointer, countArg unsafe.Pointer, riseArg unsafe.Pointer) bool {
+	panic(noAssembly)
+}
+
+func allotAVX512F32(rows *int32, count int, usedArg unsafe.Pointer, shareArg unsafe.Pointer, bidArg unsafe.Pointer, levelArg unsafe.Pointer, belowArg unsafe.Pointer, keptArg unsafe.Pointer, gapArg unsafe.Pointer) bool {
+	panic(noAssembly)
+}
+
+func awardShareAVX512F32(rows *int32, count int, dstArg unsafe.Pointer, winnerArg unsafe.Pointer, shareArg unsafe.Pointer, prizeArg unsafe.Pointer, entryArg float32) bool {
+	panic(noAssembly)
+}
+
 func followAVX512F32(rows *int32, count int, vArg unsafe.Pointer, ownArg unsafe.Pointer, deltaArg unsafe.Pointer, muArg unsafe.Pointer, eArg unsafe.Pointer, slopeArg unsafe.Pointer, wArg float32) bool {
 	panic(noAssembly)
 }
@@ -307,6 +339,10 @@ func activateHardTanhAVX512F64(rows *int32, count int, outArg unsafe.Pointer, sl
 }
 
 func activateHardSigmoidWideAVX512F64(rows *int32, count int, outArg unsafe.Pointer, slopeArg unsafe.Pointer, inArg unsafe.Pointer) bool {
+	panic(noAssembly)
+}
+
+func leanAVX512F64(rows *int32, count int, slopeArg unsafe.Pointer, anchorArg unsafe.Pointer, zArg unsafe.Pointer, pushArg unsafe.Pointer, keptArg unsafe.Pointer, bandArg unsafe.Pointer, gapArg unsafe.Pointer) bool {
 	panic(noAssembly)
 }
 
@@ -454,6 +490,34 @@ func finitePeakAVX512F64(rows *int32, count int, aArg unsafe.Pointer, peakArg un
 	panic(noAssembly)
 }
 
+func trailAVX512F64(rows *int32, count int, belowArg unsafe.Pointer, alongArg unsafe.Pointer, sizeArg unsafe.Pointer, moveArg unsafe.Pointer, bandArg unsafe.Pointer) bool {
+	panic(noAssembly)
+}
+
+func yieldAVX512F64(rows *int32, count int, giveArg unsafe.Pointer, reachArg unsafe.Pointer, levelArg unsafe.Pointer, alongArg unsafe.Pointer, sizeArg unsafe.Pointer, forceArg unsafe.Pointer, leastArg float64, mostArg float64, downArg float64, upArg float64) bool {
+	panic(noAssembly)
+}
+
+func bidAVX512F64(rows *int32, count int, bidArg unsafe.Pointer, totalArg unsafe.Pointer, countArg unsafe.Pointer, shareArg unsafe.Pointer, belowArg unsafe.Pointer, reachArg unsafe.Pointer) bool {
+	panic(noAssembly)
+}
+
+func tallyAVX512F64(rows *int32, count int, totalArg unsafe.Pointer, countArg unsafe.Pointer, bidArg unsafe.Pointer, levelArg unsafe.Pointer) bool {
+	panic(noAssembly)
+}
+
+func raiseLevelAVX512F64(rows *int32, count int, levelArg unsafe.Pointer, totalArg unsafe.Pointer, countArg unsafe.Pointer, riseArg unsafe.Pointer) bool {
+	panic(noAssembly)
+}
+
+func allotAVX512F64(rows *int32, count int, usedArg unsafe.Pointer, shareArg unsafe.Pointer, bidArg unsafe.Pointer, levelArg unsafe.Pointer, belowArg unsafe.Pointer, keptArg unsafe.Pointer, gapArg unsafe.Pointer) bool {
+	panic(noAssembly)
+}
+
+func awardShareAVX512F64(rows *int32, count int, dstArg unsafe.Pointer, winnerArg unsafe.Pointer, shareArg unsafe.Pointer, prizeArg unsafe.Pointer, entryArg float64) bool {
+	panic(noAssembly)
+}
+
 func followAVX512F64(rows *int32, count int, vArg unsafe.Pointer, ownArg unsafe.Pointer, deltaArg unsafe.Pointer, muArg unsafe.Pointer, eArg unsafe.Pointer, slopeArg unsafe.Pointer, wArg float64) bool {
 	panic(noAssembly)
 }
@@ -543,6 +607,10 @@ func activateHardTanhAVX2F32(rows *int32, count int, outArg unsafe.Pointer, slop
 }
 
 func activateHardSigmoidWideAVX2F32(rows *int32, count int, outArg unsafe.Pointer, slopeArg unsafe.Pointer, inArg unsafe.Pointer) bool {
+	panic(noAssembly)
+}
+
+func leanAVX2F32(rows *int32, count int, slopeArg unsafe.Pointer, anchorArg unsafe.Pointer, zArg unsafe.Pointer, pushArg unsafe.Pointer, keptArg unsafe.Pointer, bandArg unsafe.Pointer, gapArg unsafe.Pointer) bool {
 	panic(noAssembly)
 }
 
@@ -718,6 +786,34 @@ func finitePeakAVX2F32(rows *int32, count int, aArg unsafe.Pointer, peakArg unsa
 	panic(noAssembly)
 }
 
+func trailAVX2F32(rows *int32, count int, belowArg unsafe.Pointer, alongArg unsafe.Pointer, sizeArg unsafe.Pointer, moveArg unsafe.Pointer, bandArg unsafe.Pointer) bool {
+	panic(noAssembly)
+}
+
+func yieldAVX2F32(rows *int32, count int, giveArg unsafe.Pointer, reachArg unsafe.Pointer, levelArg unsafe.Pointer, alongArg unsafe.Pointer, sizeArg unsafe.Pointer, forceArg unsafe.Pointer, leastArg float32, mostArg float32, downArg float32, upArg float32) bool {
+	panic(noAssembly)
+}
+
+func bidAVX2F32(rows *int32, count int, bidArg unsafe.Pointer, totalArg unsafe.Pointer, countArg unsafe.Pointer, shareArg unsafe.Pointer, belowArg unsafe.Pointer, reachArg unsafe.Pointer) bool {
+	panic(noAssembly)
+}
+
+func tallyAVX2F32(rows *int32, count int, totalArg unsafe.Pointer, countArg unsafe.Pointer, bidArg unsafe.Pointer, levelArg unsafe.Pointer) bool {
+	panic(noAssembly)
+}
+
+func raiseLevelAVX2F32(rows *int32, count int, levelArg unsafe.Pointer, totalArg unsafe.Pointer, countArg unsafe.Pointer, riseArg unsafe.Pointer) bool {
+	panic(noAssembly)
+}
+
+func allotAVX2F32(rows *int32, count int, usedArg unsafe.Pointer, shareArg unsafe.Pointer, bidArg unsafe.Pointer, levelArg unsafe.Pointer, belowArg unsafe.Pointer, keptArg unsafe.Pointer, gapArg unsafe.Pointer) bool {
+	panic(noAssembly)
+}
+
+func awardShareAVX2F32(rows *int32, count int, dstArg unsafe.Pointer, winnerArg unsafe.Pointer, shareArg unsafe.Pointer, prizeArg unsafe.Pointer, entryArg float32) bool {
+	panic(noAssembly)
+}
+
 func followAVX2F32(rows *int32, count int, vArg unsafe.Pointer, ownArg unsafe.Pointer, deltaArg unsafe.Pointer, muArg unsafe.Pointer, eArg unsafe.Pointer, slopeArg unsafe.Pointer, wArg float32) bool {
 	panic(noAssembly)
 }
@@ -779,6 +875,10 @@ func activateHardTanhAVX2F64(rows *int32, count int, outArg unsafe.Pointer, slop
 }
 
 func activateHardSigmoidWideAVX2F64(rows *int32, count int, outArg unsafe.Pointer, slopeArg unsafe.Pointer, inArg unsafe.Pointer) bool {
+	panic(noAssembly)
+}
+
+func leanAVX2F64(rows *int32, count int, slopeArg unsafe.Pointer, anchorArg unsafe.Pointer, zArg unsafe.Pointer, pushArg unsafe.Pointer, keptArg unsafe.Pointer, bandArg unsafe.Pointer, gapArg unsafe.Pointer) bool {
 	panic(noAssembly)
 }
 
@@ -923,6 +1023,34 @@ func sumRowsAVX2F64(rows *int32, count int, aArg unsafe.Pointer, sumArg unsafe.P
 }
 
 func finitePeakAVX2F64(rows *int32, count int, aArg unsafe.Pointer, peakArg unsafe.Pointer) bool {
+	panic(noAssembly)
+}
+
+func trailAVX2F64(rows *int32, count int, belowArg unsafe.Pointer, alongArg unsafe.Pointer, sizeArg unsafe.Pointer, moveArg unsafe.Pointer, bandArg unsafe.Pointer) bool {
+	panic(noAssembly)
+}
+
+func yieldAVX2F64(rows *int32, count int, giveArg unsafe.Pointer, reachArg unsafe.Pointer, levelArg unsafe.Pointer, alongArg unsafe.Pointer, sizeArg unsafe.Pointer, forceArg unsafe.Pointer, leastArg float64, mostArg float64, downArg float64, upArg float64) bool {
+	panic(noAssembly)
+}
+
+func bidAVX2F64(rows *int32, count int, bidArg unsafe.Pointer, totalArg unsafe.Pointer, countArg unsafe.Pointer, shareArg unsafe.Pointer, belowArg unsafe.Pointer, reachArg unsafe.Pointer) bool {
+	panic(noAssembly)
+}
+
+func tallyAVX2F64(rows *int32, count int, totalArg unsafe.Pointer, countArg unsafe.Pointer, bidArg unsafe.Pointer, levelArg unsafe.Pointer) bool {
+	panic(noAssembly)
+}
+
+func raiseLevelAVX2F64(rows *int32, count int, levelArg unsafe.Pointer, totalArg unsafe.Pointer, countArg unsafe.Pointer, riseArg unsafe.Pointer) bool {
+	panic(noAssembly)
+}
+
+func allotAVX2F64(rows *int32, count int, usedArg unsafe.Pointer, shareArg unsafe.Pointer, bidArg unsafe.Pointer, levelArg unsafe.Pointer, belowArg unsafe.Pointer, keptArg unsafe.Pointer, gapArg unsafe.Pointer) bool {
+	panic(noAssembly)
+}
+
+func awardShareAVX2F64(rows *int32, count int, dstArg unsafe.Pointer, winnerArg unsafe.Pointer, shareArg unsafe.Pointer, prizeArg unsafe.Pointer, entryArg float64) bool {
 	panic(noAssembly)
 }
 

@@ -80,6 +80,7 @@ func (a *activity[T]) build(self Self[T], rule Rule[T], ports Ports[T], executor
 	a.kinks.all = append(a.Prediction.WatchKinks(a.Part.Units), a.Synapses.function.WatchKinks()...)
 	if kind := loss.Find(described.Loss); kind.Custom {
 		a.watched = &watchedLoss[T]{kind: kind, hidden: described.Hidden()}
+		a.watchCorners(kind)
 	}
 	a.setWeight(described.LossWeight)
 	a.behaviourIn(Inferring) // These parts may add to the synapses, which must be whole before anybody asks for them.

@@ -12,7 +12,7 @@ import (
 
 // kinks is the node's part in that.
 type kinks[T tensor.Float] struct {
-	all     []*kink.Multipliers[T] // of its activation and its function
+	all     []*kink.Multipliers[T] // of its activation, its function and its loss
 	on      bool
 	weight  T // turns a distance into a gradient
 	within  T // the distance that the tolerance allows
@@ -35,6 +35,7 @@ func (a *activity[T]) beginKinks() {
 	for _, m := range k.all {
 		m.Begin(k.on, len(a.All), lightest, heaviest)
 	}
+	a.beginCorners(lightest, heaviest)
 	k.weight, k.within = T(heaviest), T(a.Settings.Tolerance/heaviest)
 	if a.Settings.Tolerance == Auto { // Any gap that matters to a tighter tolerance shows in the parents' gradients.
 		k.within = T(loosestTolerance / heaviest)
@@ -44,7 +45,9 @@ func (a *activity[T]) beginKinks() {
 // gap returns how far a row's multipliers are from being true.
 func (k *kinks[T]) gap(r int32) (most T) {
 	for _, m := range k.all {
-		most = max(most, m.Gap[r])
+		if m.On {
+			most = max(most, m.Gap[r])
+		}
 	}
 	return most
 }

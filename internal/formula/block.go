@@ -16,6 +16,11 @@ var spaces = sync.Pool{New: func() any { return new([]float64) }}
 
 // Run writes weight times the program's first results at x[i], y[i] to results, which must not overlap x or y.
 func Run[T tensor.Float](p *Program, x, y []T, weight float64, results ...[]T) {
+	RunWithSides(p, x, y, nil, weight, results...)
+}
+
+// RunWithSides is [Run] for the programs of [Corners]. sides returns the slopes of |z| at a corner, one for each x.
+func RunWithSides[T tensor.Float](p *Program, x, y []T, sides func(corner int) []T, weight float64, results ...[]T) {
 	space := spaces.Get().(*[]float64)
 	defer spaces.Put(space)
 	const line = 64
@@ -26,11 +31,13 @@ func Run[T tensor.Float](p *Program, x, y []T, weight float64, results ...[]T) {
 	for from := 0; from < len(x); from += chunk {
 		n := min(chunk, len(x)-from)
 		register := func(i int) []T {
-			switch i {
-			case int(varX):
+			switch {
+			case i == int(varX):
 				return x[from:][:n]
-			case int(varY):
+			case i == int(varY):
 				return y[from:][:n]
+			case i < p.inputs:
+				return sides(i - int(varSide))[from:][:n]
 			}
 			return all[i*chunk:][:n]
 		}

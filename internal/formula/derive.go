@@ -2,16 +2,13 @@ package formula
 
 import "math"
 
-type derivative struct {
-	of *node
-	by op
-}
+type derivative struct{ of, by *node }
 
-// derive returns the derivative of n by varX or varY. The chain rule always multiplies, never divides, so that an
-// inner slope of 0 prevails over an infinite outer one, as in sqrt(x^4) at 0.
-func (g *graph) derive(n *node, by op) *node {
+// derive returns the derivative of n by a variable. A corner's variable stands here for its |z|. The chain rule always
+// multiplies, never divides, so that an inner slope of 0 prevails over an infinite outer one, as in sqrt(x^4) at 0.
+func (g *graph) derive(n, by *node) *node {
 	switch {
-	case n.op == by:
+	case n == by:
 		return g.number(1)
 	case n.x == nil:
 		return g.number(0)
@@ -23,12 +20,13 @@ func (g *graph) derive(n *node, by op) *node {
 		if n.y != nil {
 			d = g.add(d, g.mul(g.derive(n.y, by), byY))
 		}
-		g.derivatives[key] = d
+		g.derivatives[key] = g.shift(d, g.shareOfCorner(n, by))
 	}
 	return g.derivatives[key]
 }
 
-// slopes returns the derivatives of n by its operands. At a corner, each is the mean of those on either side.
+// slopes returns the derivatives of n by its operands. At a corner, each is the mean of those on either side,
+// unless it is a variable.
 func (g *graph) slopes(n *node) (byX, byY *node) {
 	x, y, one := n.x, n.y, g.number(1)
 	switch n.op {
@@ -49,7 +47,7 @@ func (g *graph) slopes(n *node) (byX, byY *node) {
 	}
 }
 
-func (g *graph) step(x *node) *node { return g.scale(0.5, g.shift(g.call(sign, x), 1)) }
+func (g *graph) step(x *node) *node { return g.scale(0.5, g.shift(g.side(x), 1)) }
 
 func (g *graph) slope(n *node) *node {
 	x, one := n.x, g.number(1)
@@ -69,7 +67,7 @@ func (g *graph) slope(n *node) *node {
 	case sqrt:
 		return g.scale(0.5, g.inverse(n))
 	case abs:
-		return g.call(sign, x)
+		return g.side(x)
 	case sign:
 		return g.number(0)
 	case sin:

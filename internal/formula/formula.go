@@ -8,6 +8,8 @@ type Formula struct {
 	Value, Gradient, DX, DY *Program
 	// Curvature gives ∂²f/∂x² and ∂²f/∂y².
 	Curvature *Program
+	// Corners is nil for a formula without abs, relu, min or max.
+	Corners *Corners
 }
 
 // Parse reads a formula in the variables named x and y. Its error is an [*Error].
@@ -17,9 +19,10 @@ func Parse(text, x, y string) (*Formula, error) {
 	if err != nil {
 		return nil, err
 	}
-	dx, dy := g.derive(f, varX), g.derive(f, varY)
+	byX, byY := g.variables()
+	dx, dy := g.derive(f, byX), g.derive(f, byY)
 	return &Formula{
 		Value: compile(f), Gradient: compile(dx, dy), DX: compile(dx), DY: compile(dy),
-		Curvature: compile(g.derive(dx, varX), g.derive(dy, varY)),
+		Curvature: compile(g.derive(dx, byX), g.derive(dy, byY)), Corners: g.findCorners(f),
 	}, nil
 }

@@ -15,9 +15,10 @@ type node struct {
 type graph struct {
 	nodes       map[node]*node
 	derivatives map[derivative]*node
+	corners     *cornerSet // nil unless the slopes at corners are variables
 }
 
-func newGraph() *graph { return &graph{map[node]*node{}, map[derivative]*node{}} }
+func newGraph() *graph { return &graph{nodes: map[node]*node{}, derivatives: map[derivative]*node{}} }
 
 func (g *graph) intern(key node) *node {
 	if n := g.nodes[key]; n != nil {
@@ -30,6 +31,8 @@ func (g *graph) intern(key node) *node {
 }
 
 func (g *graph) number(k float64) *node { return g.intern(node{op: number, k: k}) }
+
+func (g *graph) variables() (x, y *node) { return g.intern(node{op: varX}), g.intern(node{op: varY}) }
 
 // factor splits n into a constant and the rest.
 func (n *node) factor() (float64, *node) {

@@ -8,6 +8,7 @@ type op uint8
 const (
 	varX op = iota
 	varY
+	varSide // the slope of |z| at corner number k
 	number  // k
 	scale   // k·x
 	shift   // x + k

@@ -4,7 +4,8 @@ package formula
 type Program struct {
 	steps     []step
 	results   []result
-	registers int // x and y are the first two
+	registers int
+	inputs    int // the first registers: x, y and the slopes at corners
 }
 
 type step struct {
@@ -19,13 +20,21 @@ type result struct {
 	k        float64
 }
 
+// input returns a variable's register.
+func (n *node) input() int { return int(n.op) + int(n.k) }
+
 // compile orders the nodes that the results need, and reuses each register once its last reader has run.
 func compile(results ...*node) *Program {
 	var order []*node
+	inputs := 2
 	readers := map[*node]int{}
 	var visit func(n *node)
 	visit = func(n *node) {
-		if n == nil || n.op <= varY {
+		if n == nil {
+			return
+		}
+		if n.op <= varSide {
+			inputs = max(inputs, n.input()+1)
 			return
 		}
 		if readers[n]++; readers[n] == 1 {
@@ -38,14 +47,14 @@ func compile(results ...*node) *Program {
 		_, rest := n.factor()
 		visit(rest)
 	}
-	p, registers := &Program{registers: 2}, map[*node]int{}
+	p, registers := &Program{registers: inputs, inputs: inputs}, map[*node]int{}
 	var free []int
 	read := func(n *node) int {
 		switch {
 		case n == nil:
 			return 0
-		case n.op <= varY:
-			return int(n.op)
+		case n.op <= varSide:
+			return n.input()
 		}
 		if readers[n]--; readers[n] == 0 {
 			free = append(free, registers[n])

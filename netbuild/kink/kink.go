@@ -39,6 +39,7 @@ type Multipliers[T tensor.Float] struct {
 	passes, kept, band []T              // by row
 	least, most        T                // c lies between the force times these
 	units              int
+	begin              func(rows int) // if any, starts what another kind of multiplier adds to these
 }
 
 // New returns the multipliers of so many units. They take no memory until they are first on.
@@ -57,18 +58,26 @@ func (m *Multipliers[T]) Begin(on bool, rows int, lightest, heaviest float64) {
 	for _, byRow := range [...]*[]T{&m.Gap, &m.band, &m.Scale, &m.passes, &m.kept} {
 		*byRow = tensor.Filled(*byRow, rows, 0)
 	}
+	if m.begin != nil {
+		m.begin(rows)
+	}
 }
 
 // Pass moves the multipliers of units at z, and sets their slopes: from low, on the side of the corner where z is at
 // most edge, to 1 on the other. slope may be z.
 func (m *Multipliers[T]) Pass(rows tensor.Rows, slope, z *tensor.Matrix[T], edge, low T) {
+	m.count(rows)
+	tensor.AdaptGive(rows, &m.share, &m.give, &m.last, z, &m.Push, edge, m.least, m.most)
+	tensor.MoveShare(rows, slope, &m.share, &m.give, &m.last, edge, low, m.kept, m.band, m.Gap)
+}
+
+// count notes that rows have another pass, and sets what depends on that.
+func (m *Multipliers[T]) count(rows tensor.Rows) {
 	for _, r := range rows {
 		m.passes[r]++
 		m.kept[r] = max(leastKept, min(1, eagerPasses/m.passes[r]))
 		m.band[r] = roundings * tensor.Roundoff[T]() * max(1, m.Scale[r])
 	}
-	tensor.AdaptGive(rows, &m.share, &m.give, &m.last, z, &m.Push, edge, m.least, m.most)
-	tensor.MoveShare(rows, slope, &m.share, &m.give, &m.last, edge, low, m.kept, m.band, m.Gap)
 }
 
 // Active reports whether there are multipliers, and they are on.

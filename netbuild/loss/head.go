@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/settle-sim/settle/netbuild/activation"
+	"github.com/settle-sim/settle/netbuild/kink"
 	"github.com/settle-sim/settle/tensor"
 )
 
@@ -16,6 +17,7 @@ type Block[T tensor.Float] struct {
 	Own        tensor.Matrix[T]    // ∂(w ℓ)/∂v
 	Delta      tensor.Matrix[T]    // ∂(w ℓ)/∂drive
 	Scratch    []T                 // a number per row
+	Corners    []*kink.Corner[T]   // of the loss, if they are watched
 }
 
 // Resize sets the shape of all but Value. Unless the head reads the drive, the prediction overwrites it, which spares cache.
@@ -58,6 +60,8 @@ func NewHead[T tensor.Float](l *Kind, after *activation.Kind, weight float64) He
 		return &logitHead[T]{general, logOfSoftplus[T]}
 	case l.Name == BinaryCrossEntropy && after.Name == activation.Softmax:
 		return &logitHead[T]{general, binaryOfSoftmax[T]}
+	case l.hasCorners():
+		return &cornerHead[T]{formulaHead[T]{general}}
 	case l.formula != nil:
 		return &formulaHead[T]{general}
 	}
