@@ -115,9 +115,12 @@ func NewHead[T tensor.Float](p *Part, weight float64) loss.Head[T] {
 	return loss.NewHead[T](loss.Find(p.Node.Loss), p.Node.After(), weight)
 }
 
+// HasMinimum reports whether n's loss has one over its value, so that the value can be let go under that loss.
+func (n *Node) HasMinimum() bool { return ImpliedActivation(n.Loss) == "" && unbounded(n.Loss) == "" }
+
 // NewFreeHead returns the loss of a part whose value is free. A loss that has no minimum there gives way to squared.
 func NewFreeHead[T tensor.Float](p *Part) loss.Head[T] {
-	if ImpliedActivation(p.Node.Loss) == "" && unbounded(p.Node.Loss) == "" {
+	if p.Node.HasMinimum() {
 		return NewHead[T](p, p.Node.LossWeight)
 	}
 	return loss.NewHead[T](loss.Find(loss.Squared), p.Node.After(), p.Node.LossWeight)

@@ -3,6 +3,7 @@ package runner
 import (
 	"context"
 	"io"
+	"slices"
 	"sync/atomic"
 
 	"github.com/settle-sim/settle/actors"
@@ -10,6 +11,7 @@ import (
 	"github.com/settle-sim/settle/internal/machine"
 	"github.com/settle-sim/settle/internal/report"
 	"github.com/settle-sim/settle/internal/trace"
+	"github.com/settle-sim/settle/netbuild"
 )
 
 type (
@@ -89,15 +91,24 @@ func (n *Network) Trace(w io.Writer) *Trace {
 	return t
 }
 
+// moving lists the nodes whose values can change in [Network.Step]: the free ones, and those with free cells in its batch.
+func (n *Network) moving() (nodes []*netbuild.Node) {
+	for i := range n.graph.Nodes {
+		gaps := n.whole.gaps && n.whole.memory[i] != nil && slices.ContainsFunc(n.whole.memory[i][:n.batch], hasGap)
+		if node := &n.graph.Nodes[i]; node.Free() || gaps {
+			nodes = append(nodes, node)
+		}
+	}
+	return nodes
+}
+
 // CheckSamples gives the error with which [Network.Sample] would refuse to start.
 func (n *Network) CheckSamples() error {
 	const numberBytes, rowBytes = 8, 24
 	e := n.experiment
 	var perRow float64
-	for i := range n.graph.Nodes {
-		if node := &n.graph.Nodes[i]; node.Free() {
-			perRow += rowBytes + numberBytes*float64(node.Size)
-		}
+	for _, node := range n.moving() {
+		perRow += rowBytes + numberBytes*float64(node.Size)
 	}
 	steps := e.Inference.Steps
 	if e.Energy() {
@@ -122,7 +133,7 @@ func (n *Network) Sample(ctx context.Context, observers ...func(Event)) (*Phase,
 	if err := n.CheckSamples(); err != nil {
 		return nil, nil, err
 	}
-	sampler := trace.NewSampler(n.graph, n.batch)
+	sampler := trace.NewSampler(n.moving(), n.batch)
 	n.ObserveValues(func(e Event) {
 		sampler.Record(e)
 		for _, observe := range observers {

@@ -10,26 +10,31 @@ import (
 )
 
 // In a completion any node may have data, in which NaN marks a free cell. The free cells, those of inputs too, settle
-// as under pc, or as in an energy network's free phase, whatever the algorithm that trains.
+// as under pc, or as in an energy network's free phase, whatever the algorithm that trains. Under a temperature they are
+// sampled, but for those of a class, which have no density to move in and so stay at their probabilities.
 
 // completionParts is how a node behaves in one. free says that some of its cells are.
 func completionParts[T tensor.Float](self *node.Self[T], free bool) node.Parts[T] {
 	var parts node.Parts[T]
+	sampled := self.Settings.Temperature > 0
+	if sampled {
+		parts.Pace = node.InTurns
+	}
 	switch described := self.Part.Node; {
 	case described.Input() && !free:
-		return parts
+		return node.Parts[T]{}
 	case described.Input():
 		parts.Term = priorTerm[T]{energy: described.Energy}
 	case described.Energy:
 		parts = node.Parts[T]{Term: newLeaky(self), Pace: node.InTurns}
 	case !free, described.Clamped && !described.NeedsData(): // A likelihood has no cells.
-		return node.Parts[T]{Term: node.LossTerm[T]{}, Source: node.FromData}
-	case self.Part.Children == 0:
-		return node.Parts[T]{Term: &filledTerm[T]{}, Source: node.FromData}
+		return node.Parts[T]{Term: node.LossTerm[T]{}, Source: node.FromData, Pace: parts.Pace}
+	case self.Part.Children == 0 && (!sampled || !described.HasMinimum()):
+		return node.Parts[T]{Term: &filledTerm[T]{}, Source: node.FromData, Pace: parts.Pace}
 	default:
 		parts.Term = node.LossTerm[T]{Head: netbuild.NewFreeHead[T](self.Part)}
 	}
-	parts.Term, parts.Stepper = &partlyGiven[T]{Term: parts.Term}, stepper.Descent[T](self.Settings)
+	parts.Term, parts.Stepper = &partlyGiven[T]{Term: parts.Term}, stepper.Motion[T](self.Settings)
 	return parts
 }
 
@@ -75,6 +80,14 @@ func (t *partlyGiven[T]) Begin(s *node.State[T]) {
 func (t *partlyGiven[T]) Started(s *node.State[T], rows tensor.Rows) {
 	t.gaps.fill(rows, &s.Value, &s.Value)
 	t.Term.Started(s, rows)
+}
+
+// Stepped takes the noise out of the given cells, which no gradient moves.
+func (t *partlyGiven[T]) Stepped(s *node.State[T], rows tensor.Rows) {
+	if s.Settings.Temperature > 0 {
+		t.gaps.fill(rows, &s.Value, &s.Value)
+	}
+	t.Term.Stepped(s, rows)
 }
 
 func (t *partlyGiven[T]) Measure(s *node.State[T], rows tensor.Rows, feedback *tensor.Matrix[T]) {

@@ -33,7 +33,7 @@ type Event struct {
 
 	Step             int // how many the actor has taken in this phase
 	Residual, Energy float64
-	Value            *tensor.Matrix[float64] // the actor's units after a step, if values are observed
+	Value            *tensor.Matrix[float64] // the actor's units after a step or a comparison, if values are observed
 
 	To      Actor
 	Message string // value, feedback, ack or probe between nodes; start, done, poll, report or learn

@@ -247,7 +247,7 @@ func (a *activity[T]) act() (again bool) {
 		next = a.pace.act(a)
 		a.await()
 		if a.traced && a.unreported && a.stepper == nil {
-			a.ports.Tell(&messages.Reading{When: messages.AfterCompare, Energy: a.mean(energyStage)})
+			a.tellReading(&messages.Reading{When: messages.AfterCompare, Energy: a.mean(energyStage)})
 			a.unreported = false
 		}
 	}

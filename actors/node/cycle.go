@@ -178,7 +178,11 @@ func (a *activity[T]) learnInStep() {
 
 // reportStep runs after the step, since a one-pass stepper finds the residual only as it moves.
 func (a *activity[T]) reportStep(energy float64) {
-	reading := &messages.Reading{When: messages.BeforeStep, Step: a.Step, Residual: float64(slices.Max(a.Residual)), Energy: energy}
+	a.tellReading(&messages.Reading{When: messages.BeforeStep, Step: a.Step, Residual: float64(slices.Max(a.Residual)), Energy: energy})
+}
+
+// tellReading adds the value to it, if values are observed.
+func (a *activity[T]) tellReading(reading *messages.Reading) {
 	if a.sampled {
 		reading.Value = new(tensor.Clone[float64](&a.Value))
 	}

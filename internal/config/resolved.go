@@ -89,16 +89,19 @@ func (r *Resolved) Infers() bool { return !r.algorithm.NoInference }
 // Detects reports whether phases can end in equilibrium.
 func (r *Resolved) Detects() bool { return r.Inference.Tolerance != 0 && r.Inference.Temperature == 0 }
 
-// Completion returns the settings under which free cells settle. They are r, unless a few fixed steps belong to the
-// learning rule: then they are pc's defaults, in one process.
+// Completion returns the settings under which free cells are predicted. They are r without its temperature, unless a few
+// fixed steps belong to the learning rule: then they are pc's defaults. Any but r itself are for one process.
 func (r *Resolved) Completion() *Resolved {
-	if !r.algorithm.FixedSteps {
+	if !r.algorithm.FixedSteps && r.Inference.Temperature == 0 {
 		return r
 	}
 	twin := *r
 	twin.given = Experiment(r.values)
-	twin.given.Algorithm, twin.given.Workers, twin.given.Inference = usual().Algorithm, Workers{}, usual().Inference
-	twin.given.Inference.Schedule = r.chosen.Inference.Schedule
+	twin.given.Workers, twin.given.Inference.Temperature = Workers{}, 0
+	if r.algorithm.FixedSteps {
+		twin.given.Algorithm, twin.given.Inference = usual().Algorithm, usual().Inference
+		twin.given.Inference.Schedule = r.chosen.Inference.Schedule
+	}
 	twin.algorithm = algorithm.Find(twin.given.Algorithm)
 	twin.derive(twin.graphDefaults)
 	return &twin

@@ -35,24 +35,27 @@ type Sampler struct {
 	rows    int
 	samples Samples
 	taken   map[string][]int // steps, by node and unit
+	begun   map[int]bool     // by actor: it takes no steps, and has shown the value that it started from
 	busiest int              // the most of those
 }
 
-// NewSampler follows the nodes that move, for a batch of that many rows.
-func NewSampler(g *netbuild.Graph, rows int) *Sampler {
-	s := &Sampler{rows: rows, samples: Samples{}, taken: map[string][]int{}, busiest: 1}
-	for i := range g.Nodes {
-		if node := &g.Nodes[i]; node.Free() {
-			s.taken[node.Name] = make([]int, node.Size)
-		}
+// NewSampler follows the given nodes, for a batch of that many rows.
+func NewSampler(nodes []*netbuild.Node, rows int) *Sampler {
+	s := &Sampler{rows: rows, samples: Samples{}, taken: map[string][]int{}, begun: map[int]bool{}, busiest: 1}
+	for _, node := range nodes {
+		s.taken[node.Name] = make([]int, node.Size)
 	}
 	return s
 }
 
-// Record keeps the value that a step led to.
+// Record keeps the value that a step led to. For a node that only follows its parents, each new prediction is a step.
 func (s *Sampler) Record(e event.Event) {
 	counts := s.taken[e.Actor.Node]
-	if e.Kind != event.Stepped || counts == nil {
+	if e.Value == nil || counts == nil {
+		return
+	}
+	if e.Kind == event.Compared && !s.begun[e.Actor.ID] {
+		s.begun[e.Actor.ID] = true
 		return
 	}
 	counts = counts[e.Actor.From:][:e.Value.Cols]
