@@ -25,7 +25,7 @@ type Completion struct {
 
 // Complete holds the given cells still, and lets all others settle: those that are NaN, and those of the nodes that
 // have no rows. Any node may have rows. They are in the data's own units, as for [Network.Predict], and so is the result.
-// It does not learn. If a node diverges, the error is a [*Divergence].
+// It does not learn, and like predicting has no noise. If a node diverges, the error is a [*Divergence].
 func (n *Network) Complete(ctx context.Context, given map[string]Rows) (*Completion, error) {
 	if len(given) == 0 {
 		return nil, &InputError{Key: "given", Message: "has no rows; give some for at least one node"}
@@ -85,7 +85,7 @@ func (n *Network) completeSet(ctx context.Context, s set) (*Completion, error) {
 	return c, nil
 }
 
-// completer returns n, or a copy that settles as pc does by default.
+// completer returns n, or a copy with the settings of [config.Resolved.Completion].
 func (n *Network) completer(ctx context.Context) (*Network, error) {
 	e := n.experiment.Completion()
 	if e == n.experiment {
@@ -117,7 +117,7 @@ func (n *Network) completeBatch(ctx context.Context, s *set, rows []int, c *Comp
 		return err
 	}
 	if outcome.Status == messages.Diverged {
-		return n.divergence(outcome.Culprit, false)
+		return n.blameWildCell(s, rows, n.divergence(outcome.Culprit, false))
 	}
 	if outcome.Status != messages.Equilibrium {
 		c.Status = StepLimit
@@ -139,7 +139,11 @@ func (n *Network) completeBatch(ctx context.Context, s *set, rows []int, c *Comp
 	}
 	for i, state := range states {
 		name := n.graph.Nodes[i].Name
-		c.Values[name] = append(c.Values[name], copyRows(state.Value)...)
+		values := copyRows(state.Value)
+		if err := n.checkFinite(s, rows, name, values); err != nil {
+			return err
+		}
+		c.Values[name] = append(c.Values[name], values...)
 	}
 	return nil
 }
@@ -185,7 +189,7 @@ func checkLearnsFromGaps(e *config.Resolved) error {
 	case *in.Beta != 1 || in.Nudge == "centered":
 		return e.Refuse("data.inline", "a nudge starts from a forward pass on whole inputs"+fix+"remove inference.beta and inference.nudge")
 	case in.Temperature > 0:
-		return e.Refuse("data.inline", "free cells settle without noise"+fix+"remove inference.temperature")
+		return e.Refuse("data.inline", "no rule learns from cells that are sampled"+fix+"remove inference.temperature")
 	}
 	return nil
 }

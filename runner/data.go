@@ -23,6 +23,10 @@ type set struct {
 	nodes  []int  // the graph's node for each of the file's encodings
 	memory []Rows // indexed like the graph's nodes
 	gaps   bool   // NaN cells, and nodes without rows, are free
+
+	// Messages name the table that rows in memory come from, and count the rows before them.
+	table  string
+	before int
 }
 
 func fileSet(s *dataset.Set) set { return set{len: s.Len(), file: s} }
@@ -148,7 +152,7 @@ func (n *Network) bindData() (err error) {
 
 // memorySet checks that byName has as many rows for every needed node, and that they fit it. With gaps, NaN is free.
 func (n *Network) memorySet(key string, byName map[string]Rows, needed func(*netbuild.Node) bool, gaps bool) (set, error) {
-	s, first := set{memory: make([]Rows, len(n.graph.Nodes))}, ""
+	s, first := set{memory: make([]Rows, len(n.graph.Nodes)), table: key}, ""
 	var names []string
 	for i := range n.graph.Nodes {
 		if node := &n.graph.Nodes[i]; needed(node) {

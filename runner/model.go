@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"math"
 	"os"
 	"path/filepath"
 	"slices"
@@ -170,18 +169,14 @@ func (m *Model) predictChunk(ctx context.Context, chunk *dataset.Chunk, table st
 // chunkSet takes rows that follow done others of the named table.
 func (m *Model) chunkSet(chunk *dataset.Chunk, table string, done int) (set, error) {
 	n := m.network
-	s, largest := set{len: chunk.Rows, memory: make([]Rows, len(n.graph.Nodes))}, largestNumber(n.experiment)
+	s := set{len: chunk.Rows, memory: make([]Rows, len(n.graph.Nodes)), table: table, before: done}
 	for k, encoding := range m.preprocessing.Nodes {
 		if values := chunk.Nodes[k]; values.Rows > 0 {
-			if at := slices.IndexFunc(values.Data, func(v float64) bool { return math.Abs(v) > largest }); at >= 0 {
-				return s, &InputError{Where: table, Message: fmt.Sprintf("data row %d has a value too large for %s; correct or remove it",
-					done+at/values.Cols+1, n.experiment.Precision)}
-			}
 			i, _ := n.graph.Index(encoding.Node)
 			s.memory[i] = rowsOf(values)
 		}
 	}
-	return s, nil
+	return s, n.refuseWildCell(&s, indices(s.len), largestNumber(n.experiment))
 }
 
 // Warnings says what casts doubt on the predictions so far.
@@ -193,11 +188,11 @@ func (m *Model) unsettledWarnings() []string {
 		return []string{fmt.Sprintf("%d of %d batches hit the step limit, and were predicted before equilibrium; "+
 			"raise inference.steps from %d in the run's experiment.yaml", n.unsettled, n.predicted, in.Steps)}
 	}
-	if completion := n.experiment.Completion(); m.incomplete > 0 && completion != n.experiment {
+	if completion := n.experiment.Completion(); m.incomplete > 0 && n.experiment.Traits().FixedSteps {
 		return []string{fmt.Sprintf("%d of %d batches hit the step limit, and were completed before equilibrium; after %s, that limit is pc's default of %d",
 			m.incomplete, n.predicted, n.experiment.Algorithm, completion.Inference.Steps)}
 	}
-	return nil
+	return n.timingWarnings()
 }
 
 // Complete is [Network.Complete].

@@ -2,6 +2,7 @@ package runner
 
 import (
 	"context"
+	"fmt"
 	"math"
 	"slices"
 
@@ -17,7 +18,7 @@ import (
 // Predict returns each output's prediction from rows for each input. Both are in the data's own units: the scaling of
 // a data file is applied to the inputs, and undone for the outputs and for a density of the inputs. A class comes as one
 // column per name in [Network.ClassesOf].
-// If a node diverges, the error is a [*Divergence].
+// A cell that makes a prediction overflow is refused. If a node diverges otherwise, the error is a [*Divergence].
 func (n *Network) Predict(ctx context.Context, inputs map[string]Rows) (map[string]Rows, error) {
 	s, err := n.memorySet("inputs", inputs, (*netbuild.Node).Input, false)
 	if err != nil {
@@ -34,13 +35,18 @@ func (n *Network) predictSet(ctx context.Context, s *set) (map[string]Rows, erro
 		n.engine.load(s, rows)
 		_, states, err := n.predict(ctx, false)
 		if err != nil {
-			return nil, err
+			return nil, n.blameWildCell(s, rows, err)
 		}
 		for _, out := range n.outputs {
 			predictions[out.Name] = append(predictions[out.Name], copyRows(states[out.Node].Value)...)
 		}
 	}
 	n.unscale(predictions)
+	for _, out := range n.outputs {
+		if err := n.checkFinite(s, indices(s.len), out.Name, predictions[out.Name]); err != nil {
+			return nil, err
+		}
+	}
 	return predictions, nil
 }
 
@@ -136,4 +142,16 @@ func mapCells(e *dataset.Encoding, rows Rows, f func(dataset.Scaling, float64) f
 			row[u] = f(e.Scaling(u), v)
 		}
 	}
+}
+
+// timingWarnings says why a test score and later predictions can differ, if the last ones stopped short of equilibrium
+// by the user's choice. Only an equilibrium is the same in whatever order the messages arrive.
+func (n *Network) timingWarnings() []string {
+	in := &n.experiment.Inference
+	if !n.settlesToPredict() || n.unsettled == 0 || n.experiment.Detects() || in.Schedule != "async" {
+		return nil
+	}
+	return []string{fmt.Sprintf("predictions stop after %d asynchronous steps and not at equilibrium, so they depend on the timing of messages; "+
+		"settle predict has no simulated delays or faults, and may disagree with the run's test score; "+
+		"train with inference.schedule=sync, or with inference.tolerance=auto and enough inference.steps, for one result", in.Steps)}
 }

@@ -126,7 +126,7 @@ func (t *training) conclude(ctx context.Context, stop error) error {
 		r.Status, r.Error = Interrupted, stop.Error()
 	}
 	t.sumUp(r)
-	r.Warnings = t.warnings()
+	r.Warnings = append(t.warnings(), t.timingWarnings()...)
 	t.judge(r)
 	return stop
 }

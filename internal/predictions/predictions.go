@@ -38,12 +38,7 @@ func New(g *netbuild.Graph, outputs []score.Output, isFloat32 bool) Table {
 		number := func(unit, bits int) func([]float64) string {
 			return func(row []float64) string { return strconv.FormatFloat(row[unit], 'g', -1, bits) }
 		}
-		nameOf := func(unit int) string {
-			if e := out.Encoding; e != nil && unit < len(e.Columns) {
-				return e.Columns[unit].Name
-			}
-			return unitName(node, unit)
-		}
+		nameOf := func(unit int) string { return ColumnName(node, out.Encoding, unit) }
 		if out.Kind == score.OneHot {
 			var classes []string
 			name, prefix := out.Name, "probability_"
@@ -88,6 +83,14 @@ func New(g *netbuild.Graph, outputs []score.Output, isFloat32 bool) Table {
 		predictions[0].name = "prediction"
 	}
 	return append(predictions, probabilities...)
+}
+
+// ColumnName is that of the column from which a node's unit comes. The encoding is nil for inline rows.
+func ColumnName(node *netbuild.Node, e *dataset.Encoding, unit int) string {
+	if e != nil && unit < len(e.Columns) {
+		return e.Columns[unit].Name
+	}
+	return unitName(node, unit)
 }
 
 // unitName is that of a node's only unit, or x1, x2, … for several.
