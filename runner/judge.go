@@ -123,7 +123,7 @@ func (t *training) judge(r *Result) {
 		return
 	}
 	remedy := fmt.Sprintf("try another learning.rate than %g", t.experiment.Learning.Rate)
-	if !t.stoppedImproving() {
+	if !t.stoppedImproving(&t.position) {
 		remedy += fmt.Sprintf(", or more learning.epochs than %d", t.Epochs)
 	}
 	r.Warnings = append(r.Warnings, fmt.Sprintf("on the %d %s rows, the model is not clearly better than a constant that ignores the inputs; "+

@@ -43,8 +43,9 @@ func (t *training) lastEpoch(at *position) int {
 func (t *training) ended(at *position) bool { return at.Epochs >= t.lastEpoch(at) }
 
 // stoppedImproving reports whether the run has used up its patience.
-func (t *training) stoppedImproving() bool {
-	return t.patient() && t.Epochs-t.BestEpoch >= t.experiment.Learning.Patience
+func (t *training) stoppedImproving(at *position) bool {
+	learn := &t.experiment.Learning
+	return t.patient() && at.Epochs < learn.Epochs && at.Epochs-at.BestEpoch >= learn.Patience
 }
 
 // An improvement is at least the sum of these shares, of the best loss and of the first. Without the second, a loss

@@ -48,6 +48,8 @@ func (t *training) reopen(dir string) (err error) {
 	t.result.Restarts = t.last.Restarts
 	at, epochs := &t.last.Position, t.experiment.Learning.Epochs
 	switch {
+	case t.stoppedImproving(at):
+		t.say("the run has already finished, as it stopped improving; set learning.patience above %d to train on", at.Epochs-at.BestEpoch)
 	case t.ended(at):
 		t.say("the run has already finished; raise learning.epochs from %d to train on", at.Epochs)
 	case !t.last.stored:
@@ -72,6 +74,9 @@ func (t *training) readCheckpoint(stored *modelfile.Checkpoint) error {
 	t.last = checkpoint{stored: true}
 	if err := yaml.Unmarshal(stored.Progress, &t.last); err != nil {
 		return err
+	}
+	if at := &t.last.Position; at.Epochs > t.lastEpoch(at) { // It is past the end that is asked for, so its settings stand.
+		t.settings = stored.Experiment
 	}
 	if err := t.folder.CheckMetrics(t.last.Position.Epochs); err != nil {
 		return &InputError{Message: err.Error()}

@@ -80,6 +80,9 @@ func (r *Result) table(most int) (header []string, rows [][]string) {
 		for _, status := range slices.Sorted(maps.Keys(c.Statuses)) {
 			counts = append(counts, fmt.Sprint(c.Statuses[status], " ", status))
 		}
+		if c.Unlearned > 0 {
+			counts = append(counts, fmt.Sprint(c.Unlearned, " no better than a constant"))
+		}
 		rows = append(rows, append(row, strings.Join(counts, ", ")))
 	}
 	return append(header, "trials"), rows
@@ -152,7 +155,7 @@ func (r *Result) page(charts []report.Block) *report.Page {
 		Title: "Sweep " + filepath.Base(r.Out), Subtitle: strings.Join(settings, " "), Status: report.Text{Text: string(r.Status), Tone: report.Warning},
 		Keys: []report.Key{{Label: "trials ended", Value: fmt.Sprintf("%d of %d", ended, len(r.Runs))}},
 	}
-	if r.Status == runner.Finished {
+	if r.Status == runner.Finished && slices.ContainsFunc(r.Runs, func(t Trial) bool { return t.Scored() && !t.unlearned() }) {
 		page.Status.Tone = report.Good
 	}
 	if r.RankedBy != "" {

@@ -19,6 +19,8 @@ type Cell struct {
 	Overrides Overrides             `json:"overrides"`
 	Rank      int                   `json:"rank,omitempty"` // from 1; 0 if it has none
 	Statuses  map[runner.Status]int `json:"statuses"`
+	// Unlearned counts the finished runs that are no better than a constant.
+	Unlearned int `json:"unlearned,omitempty"`
 	// Measures are named like the CSV's columns, and leave out trials that failed or diverged.
 	Measures map[string]Spread `json:"measures"`
 }
@@ -139,6 +141,9 @@ func (r *Result) summarize(trials []Trial) Cell {
 	c := Cell{Overrides: trials[0].Overrides, Statuses: map[runner.Status]int{}, Measures: map[string]Spread{}}
 	for _, t := range trials {
 		c.Statuses[t.Status()]++
+		if t.unlearned() {
+			c.Unlearned++
+		}
 	}
 	for _, m := range r.measures() {
 		var values []float64

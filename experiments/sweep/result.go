@@ -107,13 +107,19 @@ func (t Trial) summary() string {
 	if !t.Scored() {
 		return fmt.Sprintf("%s: %s", t.Status(), t.problem())
 	}
+	status := string(t.Status())
+	if t.unlearned() {
+		status += " no better than a constant"
+	}
 	for _, m := range slices.Concat(runMeasures, phaseMeasures) {
 		if v := m.of(t); m.ranks && !math.IsNaN(v) {
-			return fmt.Sprintf("%s, %s %.4g", t.Status(), m.title(), v)
+			return fmt.Sprintf("%s, %s %.4g", status, m.title(), v)
 		}
 	}
-	return string(t.Status())
+	return status
 }
+
+func (t Trial) unlearned() bool { return t.Run != nil && t.Run.Unlearned() }
 
 // varied lists the axes that have several values.
 func (r *Result) varied() []Axis {

@@ -52,7 +52,7 @@ func experiment(algorithm string, size int) *runner.Experiment {
 	e := runner.NewExperiment()
 	e.Data.Train, e.Data.ValidationFraction = "digits", 0.2 // or the path of your file
 	e.Algorithm, e.Network.Hidden = algorithm, []int{size}
-	e.Learning.Rate = 0.01
+	e.Learning.Rate, e.Learning.Epochs = 0.01, 10
 	return e
 }
 

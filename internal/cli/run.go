@@ -105,7 +105,7 @@ func printResult(out *printer, r *runner.Result) error {
 		printScore(w, "test", r.Test)
 		printScore(w, "baseline (the best constant)", r.Baseline)
 		if r.Unlearned() {
-			fmt.Fprintln(w, "not learned: the model is no better than that")
+			fmt.Fprintln(w, "not learned: the model is not clearly better than that")
 		}
 		fmt.Fprintln(w, "folder:", r.Out)
 		printReport(w, r.Out)

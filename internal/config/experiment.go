@@ -265,7 +265,7 @@ type Learning struct {
 	// Default: with the default `weight_decay` of a `patience`, `adamw`.
 	Optimizer string `yaml:"optimizer" choices:"sgd adam adamw" default:"adam"`
 	// The optimizer's step size.
-	// Default: for Adam, `0.003` with a `patience`, and `0.1` under `mupc`.
+	// Default: for Adam, up to `0.005` with a `patience`, and `0.1` under `mupc`.
 	Rate float64 `yaml:"rate" default:"0.001" range:"(0, inf)"`
 	// `cosine` takes the rate down to 0 at the end of the run.
 	Schedule string `yaml:"schedule" choices:"constant cosine" default:"constant"`

@@ -84,7 +84,7 @@ var meanings = map[string]string{
 	"Inference.Nudge":           "`centered` draws the sign of `beta` for each batch.",
 	"Inference.NudgedSteps":     "The most that one node takes in the nudged phase. Default: that of `steps`.",
 	"Learning.Optimizer":        "How a gradient becomes an update. Default: with the default `weight_decay` of a `patience`, `adamw`.",
-	"Learning.Rate":             "The optimizer's step size. Default: for Adam, `0.003` with a `patience`, and `0.1` under `mupc`.",
+	"Learning.Rate":             "The optimizer's step size. Default: for Adam, up to `0.005` with a `patience`, and `0.1` under `mupc`.",
 	"Learning.Schedule":         "`cosine` takes the rate down to 0 at the end of the run.",
 	"Learning.Warmup":           "The fraction of the run over which the rate first rises from 0.",
 	"Learning.WeightDecay":      "Added to the gradient under `sgd` and `adam`; decoupled under `adamw`. Default: with a `patience`, by the rows; see docs/training.md#defaults.",

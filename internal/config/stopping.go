@@ -6,9 +6,7 @@ import (
 	"github.com/settle-sim/settle/internal/dataset"
 )
 
-const mupcRate = 0.1
-
-// The defaults of a run that goes on until it stops improving.
+// The defaults of a run that goes on until it stops improving. docs/training.md measures them.
 const (
 	mostEpochs = 1000
 	// Patience lasts about this many updates, since a small file has few in an epoch.
@@ -19,18 +17,33 @@ const (
 	// With fewer training rows, those held out would say too little, and be missed too much.
 	leastRowsToHoldOut = 50
 
-	patientRate = 3e-3
+	// A file of up to fewBatches has the highest rate. A larger one can afford the shorter steps that leave less noise.
+	lowestRate, highestRate = 1e-3, 5e-3
+	fewBatches              = 64
 	// decayPerEpoch is the share of each weight that decay takes in an epoch, at most.
 	decayPerEpoch = 0.024
 )
 
+// mupcRate is Adam's under μPC, whose weights are drawn from N(0, 1) and so have far to go.
+const mupcRate = 0.1
+
+// batches is the number in an epoch, with any rows that are held out.
+func (r *Resolved) batches() float64 { return max(float64(r.source.Rows)/float64(r.Learning.Batch), 1) }
+
+// short rounds a default, so that it reads well in experiment.yaml.
+func short(v float64) float64 { return math.Round(1e4*v) / 1e4 }
+
+func (r *Resolved) patientRate() float64 {
+	return short(min(max(highestRate*math.Sqrt(fewBatches/r.batches()), lowestRate), highestRate))
+}
+
 // patienceDefaults let a file train until it stops improving, unless the run has a length: one that was given, or the
-// one that a schedule of rates needs.
+// one that a schedule of rates needs. A user who has asked for no validation rows has left nothing to watch.
 func (r *Resolved) patienceDefaults(d *Experiment) {
 	learn := &r.Learning
-	if r.Data.Train != "" && r.given.Learning.Epochs == 0 && learn.Schedule == "constant" && learn.Warmup == 0 {
-		epochs := patientUpdates * min(learn.Batch, r.source.Rows) / r.source.Rows
-		d.Learning.Patience = min(max(epochs, leastPatience), mostPatience)
+	hasLength := r.given.Learning.Epochs != 0 || learn.Schedule != "constant" || learn.Warmup > 0
+	if r.Data.Train != "" && !hasLength && r.chosen.Data.ValidationFraction != 0 {
+		d.Learning.Patience = min(max(int(patientUpdates/r.batches()), leastPatience), mostPatience)
 	}
 }
 
@@ -52,7 +65,7 @@ func (r *Resolved) rateDefaults(d *Experiment) {
 	case r.Network.Scaling == "mupc":
 		d.Learning.Rate = mupcRate
 	case r.Learning.Patience > 0:
-		d.Learning.Rate = patientRate
+		d.Learning.Rate = r.patientRate()
 	}
 }
 
@@ -64,9 +77,9 @@ func (r *Resolved) decayDefaults(d *Experiment) {
 	if !plain || !validates || given.Optimizer != "" || given.WeightDecay != Unset {
 		return
 	}
-	batches := max(float64(r.source.Rows)/float64(r.Learning.Batch), leastBatches)
+	travel := max(r.batches(), leastBatches) * max(r.Learning.Rate, r.patientRate())
 	d.Learning.Optimizer = "adamw"
-	d.Learning.WeightDecay = math.Round(1e4*decayPerEpoch/(batches*max(r.Learning.Rate, patientRate))) / 1e4
+	d.Learning.WeightDecay = short(decayPerEpoch / travel)
 }
 
 func (r *Resolved) checkHoldout() error {
