@@ -55,7 +55,7 @@ type Header struct {
 type Note struct {
 	Wave uint32  // to which it belongs, counted from 1
 	Busy Cause   // why the row has not settled, or 0
-	Rate float32 // with a Value: the size of the row's step, or 0 if the sender took none
+	Rate float32 // with a Value: the size of the row's step, 0 if the sender took none, or minus the share of the last that it took back
 	Sums Sums    // with Feedback: the receiver's share of them, over the sender and its descendants
 }
 

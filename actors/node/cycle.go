@@ -86,9 +86,10 @@ func (a *activity[T]) measure() bool {
 
 	within, moving := a.currentTolerance(), a.moving[:0]
 	for r, residual := range a.Residual {
-		if !(residual <= within) {
-			moving = append(moving, int32(r))
+		if residual <= within { // NaN does not rest.
+			continue
 		}
+		moving = append(moving, int32(r))
 	}
 	a.moving = moving
 	a.checkDivergence(moving)

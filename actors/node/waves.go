@@ -110,7 +110,7 @@ func (p *waves[T]) fromParents(a *activity[T], r int32) (merged messages.Note) {
 	for i := range a.parents {
 		if note := &a.parents[i].notes[r]; note.Wave == p.round+1 {
 			merged.Busy |= note.Busy
-			if merged.Rate == 0 || note.Rate > 0 && note.Rate < merged.Rate {
+			if merged.Rate == 0 || note.Rate != 0 && note.Rate < merged.Rate {
 				merged.Rate = note.Rate
 			}
 		}

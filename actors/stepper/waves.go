@@ -42,8 +42,12 @@ const (
 	leastHighest       = 0.02
 	leastAlpha         = 1e-4
 	mostAlpha          = 1e4
-	// A moving multiplier changes the gradient too, which looks like curvature. So α then falls by at most this factor.
+	// A moving multiplier changes the gradient too, which looks like curvature. So α then falls by at most this factor,
+	// and no step is taken back.
 	kinkedDrop = 0.6
+	// A step that ends on a slope this many times steeper than it began is taken back, to about the minimum along it.
+	farOvershot, mostTakenBack = 5, 0.9
+	mostGrowth                 = 3 // of an α above 1, in one wave
 )
 
 func (p *spectral[T]) Begin(s *node.State[T]) {
@@ -62,12 +66,11 @@ func stiffness[T tensor.Float](s *node.State[T]) T {
 
 // Measure notes what the last step achieved.
 func (p *spectral[T]) Measure(s *node.State[T], rows tensor.Rows) {
-	if s.Step == 0 {
-		return
-	}
-	if p.damper.loss == nil {
+	switch {
+	case s.Step == 0:
+	case p.damper.loss == nil:
 		tensor.Secant(rows, &p.before, &s.Gradient, p.along, p.change, p.left)
-	} else {
+	default:
 		p.dampedSecant(s, rows)
 	}
 	w := stiffness(s)
@@ -104,15 +107,41 @@ func (p *spectral[T]) Move(s *node.State[T], rows tensor.Rows) {
 	if s.Part.Node.Loss == loss.Squared && s.Curvature.Own > 0 {
 		longest = 1
 	}
-	w := stiffness(s)
-	for _, r := range rows {
+	w, from := stiffness(s), 0
+	for i, r := range rows {
 		row, note := &p.rows[r], &s.Notes[r]
 		if note.Rate == 0 {
 			note.Rate = row.choose(note)
 		}
+		if note.Rate < 0 {
+			p.stride(s, rows[from:i], w)
+			p.retreat(s, r, -note.Rate)
+			from = i + 1
+			continue
+		}
 		row.alpha, row.turn = min(note.Rate, longest), s.Turn
 		p.rates[r] = T(row.alpha) / w
 	}
+	p.stride(s, rows[from:], w)
+}
+
+// retreat takes back a share of a row's last step, if that was in the last wave. What is left counts as the step.
+func (p *spectral[T]) retreat(s *node.State[T], r int32, share float32) {
+	row, direction := &p.rows[r], &p.before
+	if row.turn != s.Turn-1 {
+		return
+	}
+	if p.damper.loss != nil {
+		direction = &p.damper.gradient
+	}
+	eps, back := s.Variable.Row(int(r)), T(share)*p.rates[r]
+	for u, g := range direction.Row(int(r)) {
+		eps[u] += back * g
+	}
+	row.alpha, row.turn, p.rates[r] = (1-share)*row.alpha, s.Turn, p.rates[r]-back
+}
+
+func (p *spectral[T]) stride(s *node.State[T], rows tensor.Rows, w T) {
 	if p.damper.loss == nil {
 		tensor.Stride(rows, s.Variable, &p.before, &s.Gradient, p.rates)
 		return
@@ -121,7 +150,7 @@ func (p *spectral[T]) Move(s *node.State[T], rows tensor.Rows) {
 	tensor.Copy(rows, &p.before, &s.Gradient)
 }
 
-// choose returns the next α. A step has raised the energy if the slope along it is now steeper uphill than it was downhill.
+// choose returns the next α, or minus the share of the last step to take back. A step has raised the energy if the slope along it is now steeper uphill than it was downhill.
 func (r *rowStep) choose(note *messages.Note) float32 {
 	last := note.Sums
 	r.kinked = r.kinked || note.Busy&messages.Multiplier != 0
@@ -134,8 +163,11 @@ func (r *rowStep) choose(note *messages.Note) float32 {
 	} else {
 		r.highest = min(recovery*r.highest, mostAlpha)
 	}
+	if before := last.Slope - last.Along; !r.kinked && before < 0 && last.Slope > -farOvershot*before {
+		return -min(last.Slope/last.Along, mostTakenBack)
+	}
 	if r.kinked {
 		best = max(best, kinkedDrop*r.alpha)
 	}
-	return max(leastAlpha, min(best, r.highest))
+	return max(leastAlpha, min(best, r.highest, mostGrowth*max(r.alpha, 1)))
 }
