@@ -189,3 +189,15 @@ func TestLearningKeepsToTheLoopNorm(t *testing.T) {
 		}
 	}
 }
+
+// Once a graph fits its one sample, all feedback is rounding.
+func TestAutoToleranceIsReachableAsErrorsVanish(t *testing.T) {
+	for seed := range uint64(8) {
+		random := rand.New(rand.NewPCG(seed, 5))
+		settings := fmt.Sprintf("seed=%d inference.schedule=%s learning.optimizer=sgd learning.rate=0.2 learning.epochs=150", seed, oneOf(random, "async", "sync"))
+		r := sure(runner.Run(t.Context(), experimentOf(t, scalarGraph(random, 4, 4, 0.5), strings.Fields(settings)...), runner.Options{}))
+		if r.Status != runner.Finished || r.EquilibriumShare < 1 {
+			t.Errorf("%s: %s with %q", settings, r.Status, r.Warnings)
+		}
+	}
+}
