@@ -85,7 +85,7 @@ func TestWavesFindTheEquilibriumOfRelaxationInFewSteps(t *testing.T) {
 // In x → h → y with scalar weights 1 and u, the hidden value absorbs the share u²/(w + u²) of the error.
 func TestAnAutomaticWeightKeepsAbsorptionSmall(t *testing.T) {
 	for _, schedule := range []string{"async", "sync", "waves"} {
-		for u, want := range map[float64]float64{1: 100, 2: 200, 3: 800} {
+		for u, want := range map[float64]float64{1: 100, 1.3: 200, 2.5: 800} {
 			g := build(t, []netbuild.Node{
 				{Name: "x", Size: 1, Clamped: true},
 				{Name: "h", Size: 1, Parents: []string{"x"}, LossWeight: node.StartingWeight, AutoWeight: true},

@@ -22,7 +22,7 @@ const climb = 1.1
 func (t *training) noteWeight(outcome *actors.Outcome) {
 	t.Absorption.Weight = 0
 	for i := range t.graph.Nodes {
-		if t.graph.Nodes[i].AutoWeight {
+		if t.graph.Nodes[i].AutoWeight && t.experiment.Infers() {
 			t.Absorption.Weight = max(t.Absorption.Weight, outcome.Nodes[i].Weight)
 		}
 	}

@@ -82,6 +82,8 @@ func (n *Network) remedy(s shortfall) string {
 		return "with separate feedback weights there may be no stable equilibrium, so set network.feedback=transpose, or lower learning.rate"
 	case n.graph.Cycle() != "":
 		return "a gain near 1 round a cycle settles slowly, so use smaller weights on it or a lower learning.loop_norm, or " + raise
+	case in.Schedule != "waves" && e.Traits().Waves:
+		return "relaxation passes an error down one layer a step, so set inference.schedule=waves, or " + raise
 	case in.Tolerance != Auto:
 		return fmt.Sprintf("%s, or loosen inference.tolerance from %g", raise, in.Tolerance)
 	}

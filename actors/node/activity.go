@@ -221,7 +221,7 @@ func (a *activity[T]) placeValue(assigned bool) (known bool) {
 
 func (a *activity[T]) beginParts() {
 	a.Shown, a.Variable = &a.Value, &a.Value
-	a.pace.begin(a)
+	a.pace.Begin(a)
 	a.beginCurvature()
 	a.term.Begin(&a.State)
 	if a.stepper != nil {
@@ -244,7 +244,7 @@ func (a *activity[T]) act() (again bool) {
 		if !a.predicted {
 			a.firstPrediction()
 		}
-		next = a.pace.act(a)
+		next = a.pace.Act(a)
 		a.await()
 		if a.traced && a.unreported && a.stepper == nil {
 			a.tellReading(&messages.Reading{When: messages.AfterCompare, Energy: a.mean(energyStage)})
@@ -273,7 +273,7 @@ func (a *activity[T]) account(r *messages.Report) {
 	unsettled := a.stepper != nil && !a.brief && a.measure()
 	a.await()
 	gap, offKink := a.kinkResidual()
-	if unsettled || offKink || a.pace.relaxes() && a.Settings.Tolerance == 0 {
+	if unsettled || offKink || a.pace.Relaxes() && a.Settings.Tolerance == 0 {
 		r.Status = messages.StepLimit
 	}
 	if a.Mode == messages.Predict {

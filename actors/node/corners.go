@@ -13,7 +13,7 @@ func (a *activity[T]) watchCorners(kind *loss.Kind) {
 
 // beginCorners comes after the node's multipliers have begun as its drive needs, and starts these as its value needs.
 func (a *activity[T]) beginCorners(lightest, heaviest float64) {
-	free := a.source == FromStepper && a.pace.relaxes() && a.Settings.Tolerance != 0 && !a.traits.has(Idle)
+	free := a.source == FromStepper && a.pace.Relaxes() && a.Settings.Tolerance != 0 && !a.traits.has(Idle)
 	on := free || a.kinks.on && a.Clamped
 	for _, c := range a.Corners {
 		c.Free = free

@@ -28,7 +28,7 @@ type curvatureShares struct {
 const fading = 0.9
 
 func (a *activity[T]) beginCurvature() {
-	a.shares.wanted = a.pace.relaxes() && !a.traits.has(Idle) && (a.Settings.Rate == Auto || a.Settings.Tolerance == Auto)
+	a.shares.wanted = a.pace.Relaxes() && !a.traits.has(Idle) && (a.Settings.Rate == Auto || a.Settings.Tolerance == Auto)
 	a.Curvature.Own, a.shares.byDrive, a.shares.comparisons = 0, 0, 0
 }
 

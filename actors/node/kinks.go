@@ -24,7 +24,7 @@ type kinks[T tensor.Float] struct {
 func (a *activity[T]) beginKinks() {
 	k := &a.kinks
 	k.retries = 0
-	k.on = len(k.all) > 0 && a.pace.relaxes() && a.Settings.Tolerance != 0 && !a.traits.has(Idle|ShowsFirstValue) &&
+	k.on = len(k.all) > 0 && a.pace.Relaxes() && a.Settings.Tolerance != 0 && !a.traits.has(Idle|ShowsFirstValue) &&
 		slices.Contains(a.FixedParents, false)
 	lightest, heaviest := a.Weight, a.Weight
 	for i := 0; k.on && i < len(a.parents); i++ {

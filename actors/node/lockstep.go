@@ -14,11 +14,11 @@ type lockStep[T tensor.Float] struct {
 	changed  tensor.Rows
 }
 
-func (p *lockStep[T]) begin(*activity[T]) { *p = lockStep[T]{} }
+func (p *lockStep[T]) Begin(*activity[T]) { *p = lockStep[T]{} }
 
-func (p *lockStep[T]) relaxes() bool { return true }
+func (p *lockStep[T]) Relaxes() bool { return true }
 
-func (p *lockStep[T]) act(a *activity[T]) readiness {
+func (p *lockStep[T]) Act(a *activity[T]) readiness {
 	for stepped := false; ; stepped = stepped || p.moved {
 		if !p.compared {
 			if !p.parentsReady(a) {

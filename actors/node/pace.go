@@ -18,11 +18,11 @@ const (
 
 // pace is a Pace at work.
 type pace[T tensor.Float] interface {
-	begin(a *activity[T])
-	// act runs the cycle as far as the neighbours' signals allow, with at most one step.
-	act(a *activity[T]) readiness
-	// relaxes reports whether the phase goes step by step, and so has a rate and a tolerance.
-	relaxes() bool
+	Begin(a *activity[T])
+	// Act runs the cycle as far as the neighbours' signals allow, with at most one step.
+	Act(a *activity[T]) readiness
+	// Relaxes reports whether the phase goes step by step, and so has a rate and a tolerance.
+	Relaxes() bool
 }
 
 func newPace[T tensor.Float](p Pace, s *Settings) pace[T] {
@@ -47,10 +47,10 @@ type asynchronous[T tensor.Float] struct {
 	takesTurns bool
 }
 
-func (asynchronous[T]) begin(*activity[T]) {}
-func (asynchronous[T]) relaxes() bool      { return true }
+func (asynchronous[T]) Begin(*activity[T]) {}
+func (asynchronous[T]) Relaxes() bool      { return true }
 
-func (p asynchronous[T]) act(a *activity[T]) readiness {
+func (p asynchronous[T]) Act(a *activity[T]) readiness {
 	a.refresh()
 	allowed := uint32(a.Settings.Staleness)
 	behind, answered := a.unanswered()
@@ -79,10 +79,10 @@ func (p asynchronous[T]) act(a *activity[T]) readiness {
 
 type oneSweep[T tensor.Float] struct{}
 
-func (oneSweep[T]) begin(*activity[T]) {}
-func (oneSweep[T]) relaxes() bool      { return false }
+func (oneSweep[T]) Begin(*activity[T]) {}
+func (oneSweep[T]) Relaxes() bool      { return false }
 
-func (oneSweep[T]) act(a *activity[T]) readiness {
+func (oneSweep[T]) Act(a *activity[T]) readiness {
 	if behind, _ := a.unanswered(); behind > 0 {
 		return waiting
 	}

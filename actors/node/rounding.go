@@ -34,7 +34,7 @@ type roundingFloor[T tensor.Float] struct {
 func (f *roundingFloor[T]) observe(step int, residual, within, ceiling T) {
 	f.step = step
 	switch {
-	case !(residual <= ceiling):
+	case residual > ceiling, !tensor.Finite(float64(residual + ceiling)):
 		f.lowest, f.stalls = 0, 0
 	case f.lowest == 0 || residual < f.lowest:
 		f.lowest, f.stalls = residual, 0

@@ -69,7 +69,7 @@ func (a *activity[T]) currentTolerance() T {
 		wanted = nudgeShare * T(math.Abs(a.Settings.Beta))
 	}
 	within := max(wanted, resolution)
-	if !(within < loosestTolerance) || a.Mode == messages.Predict { // A prediction has no gradients to corrupt.
+	if within > loosestTolerance || math.IsNaN(float64(within)) || a.Mode == messages.Predict { // A prediction has no gradients to corrupt.
 		within = loosestTolerance
 	}
 	within = max(within, t.floor.level)

@@ -21,7 +21,7 @@ type waves[T tensor.Float] struct {
 	busy tensor.Rows // as of the last wave
 }
 
-func (p *waves[T]) begin(a *activity[T]) {
+func (p *waves[T]) Begin(a *activity[T]) {
 	*p = waves[T]{busy: p.busy[:0]}
 	rows, blank := len(a.All), messages.Note{}
 	a.Notes, a.notesDown, a.notesUp = tensor.Filled(a.Notes, rows, blank), tensor.Filled(a.notesDown, rows, blank), tensor.Filled(a.notesUp, rows, blank)
@@ -31,7 +31,7 @@ func (p *waves[T]) begin(a *activity[T]) {
 	a.zeroFeedback = false // Even a row without feedback has a note.
 }
 
-func (p *waves[T]) act(a *activity[T]) readiness {
+func (p *waves[T]) Act(a *activity[T]) readiness {
 	for stepped := false; ; {
 		if !p.sent {
 			steps := len(p.busy) > 0
@@ -105,16 +105,26 @@ func (p *waves[T]) noteDown(a *activity[T], rows tensor.Rows) {
 	}
 }
 
-// fromParents merges the notes on a row that came with this wave. Of several rates it takes the lowest.
+// fromParents merges the notes on a row that came with this wave. Several parents may have chosen rates of their own. The
+// node then steps back if most of them do, and otherwise forward, by the mean of those that it sides with.
 func (p *waves[T]) fromParents(a *activity[T], r int32) (merged messages.Note) {
+	var forward, back struct{ sum, count float32 }
 	for i := range a.parents {
-		if note := &a.parents[i].notes[r]; note.Wave == p.round+1 {
-			merged.Busy |= note.Busy
-			if merged.Rate == 0 || note.Rate != 0 && note.Rate < merged.Rate {
-				merged.Rate = note.Rate
-			}
+		note := &a.parents[i].notes[r]
+		if note.Wave != p.round+1 {
+			continue
+		}
+		merged.Busy |= note.Busy
+		if note.Rate > 0 {
+			forward.sum, forward.count = forward.sum+note.Rate, forward.count+1
+		} else if note.Rate < 0 {
+			back.sum, back.count = back.sum+note.Rate, back.count+1
 		}
 	}
+	if back.count > forward.count {
+		forward = back
+	}
+	merged.Rate = forward.sum / max(forward.count, 1)
 	return merged
 }
 

@@ -15,7 +15,7 @@ import (
 const (
 	// StartingWeight is the least automatic weight. One only ever doubles, so noise does not make it wander.
 	StartingWeight = 100
-	mostAbsorbed   = 0.02
+	mostAbsorbed   = 0.01
 	rowsToJudge    = 128
 	mostDoublings  = 3 // at once
 	// Under waves a node holds its error itself. Otherwise that is v − μ, whose digits a large weight wears away.
@@ -76,7 +76,7 @@ func (a *activity[T]) hearWeights() {
 // noteForwardPass follows the first prediction. An output keeps its error, or under fixed weights its loss, for its user.
 func (a *activity[T]) noteForwardPass() {
 	s := a.Settings
-	if !a.Clamped || a.Mode != messages.Infer || s.Init != InitForward || s.Tolerance == 0 || !a.pace.relaxes() {
+	if !a.Clamped || a.Mode != messages.Infer || s.Init != InitForward || s.Tolerance == 0 || !a.pace.Relaxes() {
 		return
 	}
 	a.refresh()
