@@ -86,7 +86,7 @@ func (t *Ties[T]) findLevel(row tensor.Rows, bids []tensor.Matrix[T]) {
 	}
 	for round := 1; ; round++ {
 		tensor.RaiseLevel(row, &t.level, total, count, t.peaks)
-		if round == t.cells || !(t.peaks[row[0]] > 0) {
+		if rise := t.peaks[row[0]]; round == t.cells || rise == 0 || !tensor.Finite(float64(rise)) {
 			return
 		}
 		for i := range bids {
