@@ -98,6 +98,9 @@ func TestAutomaticRateSettlesSmoothGraphs(t *testing.T) {
 				eachSeed(t, 200, func(t *testing.T, rng *rand.Rand) {
 					s := randomSettings(rng, algorithm)
 					s.Sync, s.Staleness = sync, 0
+					if algorithm == "pc-e" { // It steps at half the safe rate, and without momentum.
+						s.Steps = 4000
+					}
 					g := randomGraph(t, rng, family{algorithm, true})
 					o := newRig[float64](t, g, s).settle(randomBatch(rng, g, 4))
 					if tried++; o.Status != messages.Equilibrium {

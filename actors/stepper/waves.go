@@ -46,7 +46,8 @@ const (
 	// and no step is taken back.
 	kinkedDrop = 0.6
 	// A step that ends on a slope this many times steeper than it began is taken back, to about the minimum along it.
-	farOvershot, mostTakenBack = 5, 0.9
+	// Lesser overshoots are part of the method, and undoing them slows it.
+	farOvershot, mostTakenBack = 1000, 0.9
 	mostGrowth                 = 3 // of an α above 1, in one wave
 )
 
