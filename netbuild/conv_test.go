@@ -163,7 +163,7 @@ func TestConvGainIsTheSquaredNormAndResumes(t *testing.T) {
 	if got, norm := c.Gain(0), svd.Values(nil)[0]; !scalar.EqualWithinRel(got, norm*norm, 0.1) {
 		t.Errorf("got the gain %v, want %v", got, norm*norm)
 	}
-	resumed.Function.SetEstimates(c.Function.Estimates())
+	resumed.SetEstimates(c.Estimates())
 	if got, want := resumed.Gain(0), c.Gain(0); got != want {
 		t.Errorf("got the gain %v after resuming, want %v", got, want)
 	}

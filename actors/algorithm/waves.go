@@ -49,7 +49,7 @@ func (h *heldError[T]) Compare(s *node.State[T], rows tensor.Rows) {
 		return
 	default:
 		tensor.AddScaled(rows, &s.Value, &s.Prediction.Out, &h.eps, 1)
-		h.Term.Started(s, rows)
+		h.Started(s, rows)
 	}
 	h.Term.Compare(s, rows)
 }

@@ -49,7 +49,7 @@ func (f *roundingFloor[T]) observe(step int, residual, within, ceiling T) {
 func (a *activity[T]) updateMagnitude() {
 	c := &a.shares
 	c.comparisons++
-	if a.Settings.Tolerance != Auto || bits.OnesCount32(c.comparisons) > 1 {
+	if a.Settings.Tolerance != Auto || len(c.gains) == 0 || bits.OnesCount32(c.comparisons) > 1 {
 		return
 	}
 	c.magnitude = max(peakOf(&a.Value), peakOf(&a.Prediction.Out))
