@@ -16,8 +16,8 @@ type absorption struct {
 // forwardLoss is an epoch's loss before settling, and its energy afterwards.
 type forwardLoss struct{ Loss, Energy float64 }
 
-// climb is how far the forward loss must rise above its lowest to be more than noise.
-const climb = 1.1
+// Noise moves the forward loss and the energy together, so a small climb of one counts where the other has halved.
+const climb, fall = 1.01, 0.5
 
 func (t *training) noteWeight(outcome *actors.Outcome) {
 	t.Absorption.Weight = 0
@@ -37,7 +37,7 @@ func (a *absorption) endEpoch(w *work) {
 
 // warnings says so if learning has lowered the energy at the cost of the predictions.
 func (a *absorption) warnings() []string {
-	if !(a.Lowest.Loss > 0 && a.Last.Loss > climb*a.Lowest.Loss && a.Last.Energy < a.Lowest.Energy) {
+	if !(a.Lowest.Loss > 0 && a.Last.Loss > climb*a.Lowest.Loss && a.Last.Energy < fall*a.Lowest.Energy) {
 		return nil
 	}
 	return []string{fmt.Sprintf("the forward loss on the training rows rose from %.3g to %.3g while the energy fell from %.3g to %.3g, so "+
