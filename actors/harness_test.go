@@ -161,6 +161,7 @@ func (r *reference) checkStatus(t *testing.T, status messages.Status, steps int)
 	switch {
 	case steps > r.Steps:
 		t.Fatalf("a node took %d steps, over the limit of %d", steps, r.Steps)
+	case math.IsNaN(residual) && r.saturated(): // The reference has divided by a 1 − μ of 0, and cannot judge.
 	case status == messages.Equilibrium && !(residual <= within+1e-13):
 		t.Fatalf("equilibrium was announced at a residual of %g, over the tolerance %g", residual, within)
 	case status == messages.StepLimit && residual < r.Tolerance-1e-13 && !kinked(r.Graph): // There a multiplier may be what is unsettled.

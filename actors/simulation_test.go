@@ -19,6 +19,7 @@ import (
 
 var (
 	seedCount = flag.Int("seeds", serial(2000), "how many seeds TestSimulation tries")
+	firstSeed = flag.Int("from", 0, "the first seed that TestSimulation tries")
 	onlySeed  = flag.Int("seed", -1, "the one seed that TestSimulation tries")
 )
 
@@ -189,7 +190,7 @@ func (w *watcher) observe(e event.Event) {
 }
 
 func TestSimulation(t *testing.T) {
-	first, count := 0, *seedCount
+	first, count := *firstSeed, *seedCount
 	if *onlySeed >= 0 {
 		first, count = *onlySeed, 1
 	}
