@@ -16,7 +16,9 @@ func TestEveryStudysClaimsHold(t *testing.T) {
 	}
 	for name, s := range studies {
 		t.Run(name, func(t *testing.T) {
-			t.Parallel()
+			if name != "scale" { // It weighs the heap, so it runs alone.
+				t.Parallel()
+			}
 			report, err := s.Run(t.Context(), t.TempDir())
 			if err != nil {
 				t.Fatal(err)

@@ -108,6 +108,7 @@ type denseWeights[T tensor.Float] struct {
 // gradient, so that weight decay draws the two together (Kolen and Pollack).
 func NewDense[T tensor.Float](parents []Parent, size int, bias bool, before *activation.Kind, uncoupled func(Parent) bool, learned bool) *Dense[T] {
 	d := &Dense[T]{size: size, image: make([]T, size)}
+	d.arrays = slices.Grow(d.arrays, len(parents)+1) // Growing by doubling would add much to a node of one unit.
 	add := func(name string, p int, frozen bool) {
 		w := denseWeights[T]{parent: p, frozen: frozen, forward: tensor.NewPacked[T](parents[p].Size, size)}
 		d.keep(name, w.forward.Data, w.forward.K, size, w.forward.K)
