@@ -45,7 +45,7 @@ var (
 func (b *inbox) put(a arrival) uint64 {
 	const perArrival = 256
 	b.mu.Lock()
-	b.waiting, b.bytes = append(b.waiting, a), b.bytes+perArrival+uint64(len(a.frame))
+	b.waiting, b.bytes = append(b.waiting, a), b.bytes+perArrival+uint64(cap(a.frame))
 	bytes := b.bytes
 	b.mu.Unlock()
 	if pool := b.pool.Load(); pool != nil {
@@ -60,6 +60,9 @@ func (b *inbox) put(a arrival) uint64 {
 
 // take returns what has arrived, which is valid until the next take.
 func (b *inbox) take() []arrival {
+	for _, a := range b.taken {
+		mesh.Recycle(a.frame)
+	}
 	clear(b.taken)
 	b.mu.Lock()
 	defer b.mu.Unlock()
@@ -105,15 +108,17 @@ type outbox struct {
 
 // add lets write add a record. A frame that is large enough to be worth its own trip leaves at once.
 func (o *outbox) add(write func(*wire.Writer) error) {
-	const worthATrip = 32 << 10
 	o.mu.Lock()
 	defer o.mu.Unlock()
+	if o.writer.Send == nil {
+		o.writer.Send = o.send
+	}
 	if err := write(&o.writer); err != nil {
 		o.link.Abort(err)
-	} else if o.writer.Len() >= worthATrip {
-		_ = o.link.Send(o.writer.Take())
 	}
 }
+
+func (o *outbox) send(pieces ...[]byte) { _ = o.link.Send(pieces...) }
 
 // flush sends what has been added, if that is due.
 func (o *outbox) flush() {
@@ -123,7 +128,7 @@ func (o *outbox) flush() {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	if o.writer.Len() > 0 {
-		_ = o.link.Send(o.writer.Take())
+		o.send(o.writer.Take())
 	}
 }
 

@@ -136,7 +136,7 @@ func readPrivate(path string) ([]byte, error) {
 
 // transport returns TLS that accepts only a peer that proves it has our key, and calls rejected for any other.
 func (c *Credentials) transport(rejected func()) credentials.TransportCredentials {
-	return credentials.NewTLS(&tls.Config{
+	return bufferedTLS{credentials.NewTLS(&tls.Config{
 		MinVersion:                  tls.VersionTLS13,
 		Certificates:                []tls.Certificate{c.certificate},
 		ClientAuth:                  tls.RequireAnyClientCert,
@@ -150,7 +150,7 @@ func (c *Credentials) transport(rejected func()) credentials.TransportCredential
 			}
 			return nil
 		},
-	})
+	})}
 }
 
 // mismatch says how to give a peer these credentials.

@@ -6,5 +6,3 @@
 // That connection carries two gRPC streams: one of frames, which hold the messages in chunks, and one of heartbeats.
 // docs/architecture.md says why links do not use protoactor's remote package.
 package mesh
-
-//go:generate protoc --go_out=. --go_opt=paths=source_relative frame.proto

@@ -14,6 +14,7 @@ import (
 	"golang.org/x/net/netutil"
 	"golang.org/x/sync/semaphore"
 	"google.golang.org/grpc"
+	"google.golang.org/grpc/experimental"
 	"google.golang.org/grpc/keepalive"
 
 	"github.com/settle-sim/settle/internal/machine"
@@ -109,6 +110,10 @@ func Listen(address string, config Config, services ...Service) (*Endpoint, erro
 		grpc.WaitForHandlers(true),
 		grpc.MaxConcurrentStreams(2), // Frames and heartbeats.
 		grpc.MaxRecvMsgSize(maxFrameBytes),
+		grpc.ForceServerCodecV2(frameCodec{}),
+		experimental.BufferPool(buffers),
+		grpc.ReadBufferSize(0), // The socket has its own.
+		grpc.WriteBufferSize(writeBytes),
 		grpc.MaxHeaderListSize(headerBytes),
 		grpc.StaticStreamWindowSize(windowBytes),
 		grpc.StaticConnWindowSize(windowBytes),

@@ -14,8 +14,10 @@ import (
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/credentials"
 	"google.golang.org/grpc/credentials/insecure"
+	"google.golang.org/grpc/mem"
 	"google.golang.org/grpc/metadata"
 	"google.golang.org/grpc/status"
+	"google.golang.org/protobuf/types/known/emptypb"
 )
 
 var request = metadata.Pairs(serviceKey, "probe", versionKey, "1")
@@ -26,36 +28,49 @@ func rawClient(t *testing.T, address string, transport credentials.TransportCred
 	return client
 }
 
-// notAFrame is encoded as a byte that no protobuf parser accepts.
-func notAFrame() *Frame {
-	frame := new(Frame)
-	frame.ProtoReflect().SetUnknown([]byte{255})
-	return frame
+// notAFrame is too short for a frame's head.
+var notAFrame = &frame{}
+
+// sloppyCodec sends frames, and notAFrame.
+type sloppyCodec struct{ frameCodec }
+
+func (c sloppyCodec) Marshal(message any) (mem.BufferSlice, error) {
+	if message == notAFrame {
+		return chunkOf(255), nil
+	}
+	return c.frameCodec.Marshal(message)
+}
+
+func chunkOf(data ...byte) mem.BufferSlice { return mem.BufferSlice{mem.SliceBuffer(data)} }
+
+func sloppyStream(t *testing.T, client *grpc.ClientConn, name string) grpc.ClientStream {
+	ctx := metadata.NewOutgoingContext(t.Context(), request)
+	return must(client.NewStream(ctx, &grpc.StreamDesc{ClientStreams: true, ServerStreams: true}, "/"+protocol+"/"+name, grpc.ForceCodecV2(sloppyCodec{})))
 }
 
 func TestGarbageWithCredentialsEndsOnlyItsLink(t *testing.T) {
-	first := &Frame{Kind: Frame_FIRST, Size: 3, Data: []byte{1}}
+	first := &frame{kind: firstChunk, size: 3, chunk: chunkOf(1)}
 	accepted := make(chan *Link, 1)
 	server := listen(t, Config{MaxMessage: 1 << 20}, echo, Service{Name: "probe", Version: 1, Accept: func(link *Link) Receiver {
 		accepted <- link
 		return func(_ *Link, message []byte) { t.Errorf("delivered %d bytes", len(message)) }
 	}})
-	for name, frames := range map[string][]*Frame{
+	for name, frames := range map[string][]*frame{
 		"empty":          {{}},
-		"not a frame":    {notAFrame()},
-		"unknown kind":   {{Kind: 99}},
-		"vast message":   {{Kind: Frame_FIRST, Size: math.MaxUint64}},
-		"overlong":       {{Kind: Frame_FIRST, Data: []byte{1}}},
-		"stray chunk":    {{Kind: Frame_NEXT}},
-		"stray farewell": {{Kind: Frame_FAREWELL}},
-		"skipped chunk":  {first, {Kind: Frame_NEXT, Sequence: 2, Data: []byte{2, 3}}},
+		"not a frame":    {notAFrame},
+		"unknown kind":   {{kind: 99}},
+		"vast message":   {{kind: firstChunk, size: math.MaxUint64}},
+		"overlong":       {{kind: firstChunk, chunk: chunkOf(1)}},
+		"stray chunk":    {{kind: nextChunk}},
+		"stray farewell": {{kind: farewell}},
+		"skipped chunk":  {first, {kind: nextChunk, sequence: 2, chunk: chunkOf(2, 3)}},
 		"repeated chunk": {first, first},
-		"long chunk":     {first, {Kind: Frame_NEXT, Sequence: 1, Data: []byte{2, 3, 4}}},
-		"begun twice":    {first, {Kind: Frame_FIRST, Sequence: 1}},
-		"cut short":      {first, {Kind: Frame_GOODBYE, Sequence: 1}},
-		"vast frame":     {{Kind: Frame_FIRST, Size: maxFrameBytes, Data: make([]byte, maxFrameBytes)}},
+		"long chunk":     {first, {kind: nextChunk, sequence: 1, chunk: chunkOf(2, 3, 4)}},
+		"begun twice":    {first, {kind: firstChunk, sequence: 1}},
+		"cut short":      {first, {kind: goodbye, sequence: 1}},
+		"vast frame":     {{kind: firstChunk, size: maxFrameBytes, chunk: chunkOf(make([]byte, maxFrameBytes)...)}},
 	} {
-		stream := must(requestLink(rawClient(t, server.Address(), shared.transport(func() {})), request))
+		stream := sloppyStream(t, rawClient(t, server.Address(), shared.transport(func() {})), framesStream)
 		link := <-accepted
 		for _, frame := range frames {
 			_ = stream.SendMsg(frame)
@@ -67,7 +82,7 @@ func TestGarbageWithCredentialsEndsOnlyItsLink(t *testing.T) {
 	client := rawClient(t, server.Address(), shared.transport(func() {}))
 	must(requestLink(client, request))
 	link := <-accepted
-	_ = must(openStream(client, heartbeatsStream, nil)).SendMsg(notAFrame())
+	_ = sloppyStream(t, client, heartbeatsStream).SendMsg(notAFrame)
 	if <-link.Done(); !errors.Is(link.Err(), ErrLost) {
 		t.Errorf("a bad heartbeat: %v", link.Err())
 	}
@@ -78,8 +93,8 @@ func TestGarbageWithCredentialsEndsOnlyItsLink(t *testing.T) {
 // refusal, and its listeners answer other services as any gRPC server does.
 func TestOtherLinkProtocolsAreRefusedByVersion(t *testing.T) {
 	e, transport := listen(t, Config{}, echo), shared.transport(func() {})
-	for _, method := range []string{"/remote.Remoting/Receive", "/remote.Remoting/ListProcesses", "/settle.mesh.v3/Frames"} {
-		err := rawClient(t, e.Address(), transport).Invoke(t.Context(), method, new(Frame), new(Frame))
+	for _, method := range []string{"/remote.Remoting/Receive", "/remote.Remoting/ListProcesses", "/settle.mesh.v2/Frames", "/settle.mesh.v99/Frames"} {
+		err := rawClient(t, e.Address(), transport).Invoke(t.Context(), method, new(emptypb.Empty), new(emptypb.Empty))
 		if status.Code(err) != codes.FailedPrecondition || !strings.Contains(err.Error(), useSameRelease) {
 			t.Errorf("%s: %v", method, err)
 		}
@@ -94,7 +109,7 @@ func TestOtherLinkProtocolsAreRefusedByVersion(t *testing.T) {
 }
 
 func TestUnfinishedMessagesShareOneLimit(t *testing.T) {
-	accepted, begun := make(chan *Link, 1), &Frame{Kind: Frame_FIRST, Size: 1 << 20}
+	accepted, begun := make(chan *Link, 1), &frame{kind: firstChunk, size: 1 << 20}
 	server := listen(t, Config{MaxMessage: 1 << 20}, Service{Name: "probe", Version: 1, Accept: func(link *Link) Receiver {
 		accepted <- link
 		return ignore

@@ -13,13 +13,14 @@ import (
 
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/experimental"
 	"google.golang.org/grpc/metadata"
 	"google.golang.org/grpc/status"
 )
 
 const (
-	// protocol names the gRPC service. Raise its version whenever frame.proto or its rules change.
-	protocol         = "settle.mesh.v2"
+	// protocol names the gRPC service. Raise its version whenever a frame or its rules change.
+	protocol         = "settle.mesh.v3"
 	framesStream     = "Frames"
 	heartbeatsStream = "Heartbeats"
 
@@ -83,6 +84,9 @@ func (e *Endpoint) connect(ctx context.Context, address string, request metadata
 		grpc.WithStaticStreamWindowSize(windowBytes),
 		grpc.WithStaticConnWindowSize(windowBytes),
 		grpc.WithDefaultCallOptions(grpc.MaxCallRecvMsgSize(maxFrameBytes)),
+		experimental.WithBufferPool(buffers),
+		grpc.WithReadBufferSize(0), // The socket has its own.
+		grpc.WithWriteBufferSize(writeBytes),
 	)
 	if err != nil {
 		conn.Close()
@@ -111,7 +115,7 @@ func (e *Endpoint) connect(ctx context.Context, address string, request metadata
 
 func openStream(client *grpc.ClientConn, name string, headers metadata.MD) (grpc.ClientStream, error) {
 	ctx := metadata.NewOutgoingContext(context.Background(), headers)
-	return client.NewStream(ctx, &grpc.StreamDesc{ClientStreams: true, ServerStreams: true}, "/"+protocol+"/"+name)
+	return client.NewStream(ctx, &grpc.StreamDesc{ClientStreams: true, ServerStreams: true}, "/"+protocol+"/"+name, grpc.ForceCodecV2(frameCodec{}))
 }
 
 // requestLink opens the stream of frames, and waits for the listener to accept or refuse it.
@@ -123,7 +127,7 @@ func requestLink(client *grpc.ClientConn, request metadata.MD) (stream, error) {
 	if header, err := stream.Header(); err != nil || header != nil {
 		return stream, err
 	}
-	refusal := stream.RecvMsg(new(Frame)) // The stream ended without headers, and this gives the reason.
+	refusal := stream.RecvMsg(new(frame)) // The stream ended without headers, and this gives the reason.
 	return nil, cmp.Or(refusal, ErrProtocol)
 }
 

@@ -23,12 +23,15 @@ const (
 var shared = must(NewCredentials())
 
 var echo = Service{Name: "echo", Version: 1, Accept: func(*Link) Receiver {
-	return func(link *Link, message []byte) { _ = link.Send(message) }
+	return func(link *Link, message []byte) {
+		_ = link.Send(message)
+		Recycle(message)
+	}
 }}
 
 var sink = Service{Name: "sink", Version: 1, Accept: func(*Link) Receiver { return ignore }}
 
-func ignore(*Link, []byte) {}
+func ignore(_ *Link, message []byte) { Recycle(message) }
 
 func must[T any](value T, err error) T {
 	if err != nil {

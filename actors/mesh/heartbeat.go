@@ -8,7 +8,6 @@ import (
 
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/peer"
-	"google.golang.org/protobuf/types/known/emptypb"
 )
 
 const (
@@ -89,17 +88,18 @@ func (e *Endpoint) acceptHeartbeats(_ any, stream grpc.ServerStream) error {
 	return nil
 }
 
-// exchangeHeartbeats sends an empty message at each beat and discards the peer's, until the stream fails.
+// exchangeHeartbeats sends an empty frame at each beat and discards the peer's, until the stream fails.
 // Heartbeats have a stream of their own because a slow Receiver holds up the stream of frames.
 func (e *Endpoint) exchangeHeartbeats(stream stream, conn net.Conn) {
 	go func() {
 		defer conn.Close()
-		for stream.RecvMsg(new(emptypb.Empty)) == nil {
+		for f := new(frame); stream.RecvMsg(f) == nil; {
+			f.chunk.Free()
 		}
 	}()
 	ticker := time.NewTicker(e.beat)
 	defer ticker.Stop()
-	for stream.SendMsg(new(emptypb.Empty)) == nil {
+	for stream.SendMsg(&frame{kind: heartbeat}) == nil {
 		select {
 		case <-stream.Context().Done():
 			return

@@ -20,9 +20,9 @@ var (
 	ErrProtocol = errors.New("bad message")
 )
 
-// A Receiver is given a link's messages in order, one at a time, and may keep them. While it runs the link reads nothing
-// more, which in time blocks the peer's Send. It may call Send and Abort, but not Close. Two Receivers that each send
-// more than [MaxBacklog] to the other would wait for ever: pass such work to another goroutine. A panic ends the link.
+// A Receiver is given a link's messages in order, one at a time, and may keep or [Recycle] them. While it runs the link
+// reads nothing more, which in time blocks the peer's Send. It may call Send and Abort, but not Close. Two Receivers that
+// each send more than [MaxBacklog] to the other would wait for ever: pass such work to another goroutine. A panic ends the link.
 type Receiver func(link *Link, message []byte)
 
 // stream is either end of a gRPC stream.
@@ -42,7 +42,7 @@ type Link struct {
 	cancel   context.CancelCauseFunc
 
 	sending sync.Mutex          // Keeps the chunks of a message together.
-	queue   chan *Frame         // The frames that wait to be written.
+	queue   chan *frame         // The frames that wait to be written.
 	backlog *semaphore.Weighted // Counts their bytes.
 
 	mu          sync.Mutex // Guards the fields below, so that no chunk is queued behind a goodbye.
@@ -54,7 +54,7 @@ type Link struct {
 func (e *Endpoint) newLink(peer string, conn *watchedConn, frames stream) *Link {
 	l := &Link{endpoint: e, peer: peer, conn: conn, frames: frames}
 	l.ctx, l.cancel = context.WithCancelCause(e.ctx)
-	l.queue = make(chan *Frame, queueLength)
+	l.queue = make(chan *frame, queueLength)
 	l.backlog = semaphore.NewWeighted(MaxBacklog)
 	return l
 }

@@ -28,7 +28,7 @@ func TestMessagesArriveWholeAndInOrderBeforeCloseReturns(t *testing.T) {
 	var buffer []byte
 	for i, size := range sizes {
 		buffer = append(buffer[:0], source[i:i+size]...)
-		if err := link.Send(buffer); err != nil {
+		if err := link.Send(buffer[:size/3], nil, buffer[size/3:size/2], buffer[size/2:], nil); err != nil {
 			t.Fatal(err)
 		}
 	}
@@ -173,7 +173,7 @@ func TestEmptyMessagesFillTheQueueWithoutBlockingAGoodbye(t *testing.T) {
 		t.Error("the backlog has room left")
 	}
 	link.sayGoodbye()
-	if err := (&reader{link: link}).closingStep(Frame_GOODBYE); err != nil {
+	if err := (&reader{link: link}).closingStep(goodbye); err != nil {
 		t.Error(err)
 	}
 }

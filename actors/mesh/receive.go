@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"go.uber.org/zap"
+	"google.golang.org/grpc/mem"
 )
 
 // reader is the receiving side of a link. Only one goroutine touches it.
@@ -11,7 +12,8 @@ type reader struct {
 	link     *Link
 	receive  Receiver
 	sequence uint64 // The number of the next frame.
-	partial  []byte // The chunks of an unfinished message, or nil. Its capacity is the message's length.
+	partial  []byte // An unfinished message at its full length, or nil.
+	filled   int    // How much of it has come.
 }
 
 // read delivers messages until the link ends, and returns the cause.
@@ -31,45 +33,48 @@ func (l *Link) read(accept func(*Link) Receiver) (err error) {
 }
 
 func (r *reader) readFrame() error {
-	frame := new(Frame)
-	if err := r.link.frames.RecvMsg(frame); err != nil {
+	f := new(frame)
+	if err := r.link.frames.RecvMsg(f); err != nil {
 		return r.link.explain(err)
 	}
-	if frame.Sequence != r.sequence {
-		return fmt.Errorf("%w: frame %d came in place of frame %d", ErrProtocol, frame.Sequence, r.sequence)
+	defer f.chunk.Free()
+	if f.sequence != r.sequence {
+		return fmt.Errorf("%w: frame %d came in place of frame %d", ErrProtocol, f.sequence, r.sequence)
 	}
 	r.sequence++
 	switch {
-	case frame.Kind == Frame_FIRST && r.partial == nil:
-		return r.begin(frame)
-	case frame.Kind == Frame_NEXT && r.partial != nil:
-		return r.extend(frame.Data)
+	case f.kind == firstChunk && r.partial == nil:
+		return r.begin(f)
+	case f.kind == nextChunk && r.partial != nil:
+		return r.extend(f.chunk)
 	default:
-		return r.closingStep(frame.Kind)
+		return r.closingStep(f.kind)
 	}
 }
 
-func (r *reader) begin(frame *Frame) error {
+func (r *reader) begin(f *frame) error {
 	e := r.link.endpoint
 	switch {
-	case frame.Size > uint64(e.maxMessage):
-		return fmt.Errorf("%w: %d bytes, and the limit is %d", ErrProtocol, frame.Size, e.maxMessage)
-	case frame.Size == uint64(len(frame.Data)):
-		r.receive(r.link, frame.Data)
+	case f.size > uint64(e.maxMessage):
+		return fmt.Errorf("%w: %d bytes, and the limit is %d", ErrProtocol, f.size, e.maxMessage)
+	case f.size == uint64(f.chunk.Len()):
+		message := *buffers.Get(int(f.size))
+		f.chunk.CopyTo(message)
+		r.receive(r.link, message)
 		return nil
-	case !e.assembling.TryAcquire(int64(frame.Size)):
-		return fmt.Errorf("%w: %d bytes, which with those arriving on other links pass the limit of %d", ErrProtocol, frame.Size, e.maxMessage)
+	case !e.assembling.TryAcquire(int64(f.size)):
+		return fmt.Errorf("%w: %d bytes, which with those arriving on other links pass the limit of %d", ErrProtocol, f.size, e.maxMessage)
 	}
-	r.partial = make([]byte, 0, frame.Size)
-	return r.extend(frame.Data)
+	r.partial, r.filled = *buffers.Get(int(f.size)), 0
+	return r.extend(f.chunk)
 }
 
-func (r *reader) extend(chunk []byte) error {
-	if len(r.partial)+len(chunk) > cap(r.partial) {
-		return fmt.Errorf("%w: longer than the %d bytes announced", ErrProtocol, cap(r.partial))
+func (r *reader) extend(chunk mem.BufferSlice) error {
+	if r.filled+chunk.Len() > len(r.partial) {
+		return fmt.Errorf("%w: longer than the %d bytes announced", ErrProtocol, len(r.partial))
 	}
-	r.partial = append(r.partial, chunk...)
-	if message := r.partial; len(message) == cap(message) {
+	r.filled += chunk.CopyTo(r.partial[r.filled:])
+	if message := r.partial; r.filled == len(message) {
 		r.release()
 		r.receive(r.link, message)
 	}
@@ -78,21 +83,21 @@ func (r *reader) extend(chunk []byte) error {
 
 // release stops counting the unfinished message against the endpoint's limit.
 func (r *reader) release() {
-	r.link.endpoint.assembling.Release(int64(cap(r.partial)))
+	r.link.endpoint.assembling.Release(int64(len(r.partial)))
 	r.partial = nil
 }
 
 // closingStep answers a goodbye, behind the messages already queued, and ends the link at the answer to ours.
-func (r *reader) closingStep(kind Frame_Kind) error {
+func (r *reader) closingStep(kind frameKind) error {
 	l := r.link
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	switch {
-	case kind == Frame_GOODBYE && r.partial == nil && !l.peerClosing:
+	case kind == goodbye && r.partial == nil && !l.peerClosing:
 		l.closing, l.peerClosing = true, true
-		l.queue <- &Frame{Kind: Frame_FAREWELL}
+		l.queue <- &frame{kind: farewell}
 		return nil
-	case kind == Frame_FAREWELL && l.closing:
+	case kind == farewell && l.closing:
 		return ErrClosed
 	default:
 		return fmt.Errorf("%w: a frame of kind %v out of turn", ErrProtocol, kind)

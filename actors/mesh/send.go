@@ -1,10 +1,11 @@
 package mesh
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"io"
+
+	"google.golang.org/grpc/mem"
 )
 
 const (
@@ -13,42 +14,59 @@ const (
 
 	minChunkCost = 4 << 10
 	// queueLength holds a full backlog, a goodbye and a farewell, so adding to a link's queue never blocks.
-	queueLength   = MaxBacklog/minChunkCost + 2
-	chunkBytes    = 128 << 10
-	maxFrameBytes = chunkBytes + 64 // A chunk and the frame's other fields.
+	queueLength = MaxBacklog/minChunkCost + 2
 )
 
-// Send queues a copy of a message, so the caller may reuse it as soon as Send returns. It blocks while [MaxBacklog] bytes
-// wait. It fails only if the link is closing or has ended.
-func (l *Link) Send(message []byte) error {
+// Send queues a copy of one message, which is the pieces end to end, so the caller may reuse them as soon as Send
+// returns. It blocks while [MaxBacklog] bytes wait. It fails only if the link is closing or has ended.
+func (l *Link) Send(pieces ...[]byte) error {
+	left := 0
+	for _, piece := range pieces {
+		left += len(piece)
+	}
 	l.sending.Lock()
 	defer l.sending.Unlock()
-	frame := &Frame{Kind: Frame_FIRST, Size: uint64(len(message))}
+	f := &frame{kind: firstChunk, size: uint64(left)}
+	var piece []byte // What is left of the one under way.
 	for {
-		n := min(len(message), chunkBytes)
-		frame.Data, message = bytes.Clone(message[:n]), message[n:]
-		if err := l.sendChunk(frame); err != nil || len(message) == 0 {
+		chunk := buffers.Get(min(left, chunkBytes))
+		left -= len(*chunk)
+		for room := *chunk; len(room) > 0; {
+			if len(piece) == 0 {
+				piece, pieces = pieces[0], pieces[1:]
+			}
+			n := copy(room, piece)
+			room, piece = room[n:], piece[n:]
+		}
+		f.chunk = mem.BufferSlice{mem.NewBuffer(chunk, buffers)}
+		if err := l.sendChunk(f); err != nil || left == 0 {
 			return err
 		}
-		frame = &Frame{Kind: Frame_NEXT}
+		f = &frame{kind: nextChunk}
 	}
 }
 
-func (l *Link) sendChunk(frame *Frame) error {
-	if l.backlog.Acquire(l.ctx, chunkCost(frame)) != nil {
+func (l *Link) sendChunk(f *frame) error {
+	if l.backlog.Acquire(l.ctx, f.cost()) != nil {
 		return l.Err()
 	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if l.closing {
-		l.backlog.Release(chunkCost(frame))
+		l.backlog.Release(f.cost())
 		return fmt.Errorf("%s: %w", l.peer, ErrClosed)
 	}
-	l.queue <- frame
+	l.queue <- f
 	return nil
 }
 
-func chunkCost(chunk *Frame) int64 { return int64(max(len(chunk.Data), minChunkCost)) }
+// cost is what a frame counts in the backlog.
+func (f *frame) cost() int64 {
+	if f.kind != firstChunk && f.kind != nextChunk {
+		return 0
+	}
+	return int64(max(f.chunk.Len(), minChunkCost))
+}
 
 // sayGoodbye queues a goodbye behind the last whole message, unless the link is closing already.
 func (l *Link) sayGoodbye() {
@@ -58,28 +76,27 @@ func (l *Link) sayGoodbye() {
 	defer l.mu.Unlock()
 	if !l.closing {
 		l.closing = true
-		l.queue <- &Frame{Kind: Frame_GOODBYE}
+		l.queue <- &frame{kind: goodbye}
 	}
 }
 
 // write numbers the queued frames and passes them to gRPC, until the link ends.
 func (l *Link) write() {
 	for sequence := uint64(0); ; sequence++ {
-		var frame *Frame
+		var f *frame
 		select {
 		case <-l.Done():
 			return
-		case frame = <-l.queue:
+		case f = <-l.queue:
 		}
-		frame.Sequence = sequence
-		if err := l.frames.SendMsg(frame); err != nil {
+		f.sequence = sequence
+		cost := f.cost() // gRPC frees the chunk.
+		if err := l.frames.SendMsg(f); err != nil {
 			if !errors.Is(err, io.EOF) { // After EOF, gRPC gives the cause to the reader.
 				l.Abort(l.explain(err))
 			}
 			return
 		}
-		if frame.Kind == Frame_FIRST || frame.Kind == Frame_NEXT {
-			l.backlog.Release(chunkCost(frame))
-		}
+		l.backlog.Release(cost)
 	}
 }

@@ -41,8 +41,15 @@ func raw[E element](s []E) []byte {
 	return unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(s))), len(s)*int(unsafe.Sizeof(*new(E))))
 }
 
+// worthATrip is the size from which a frame gains nothing by waiting for more records.
+const worthATrip = 32 << 10
+
 // Writer builds a frame. Its zero value is ready.
 type Writer struct {
+	// Send, if set, takes each frame that is worth its own trip as soon as it is, in pieces that it must not keep. The
+	// large arrays among them are still where their owners have them, which saves a copy.
+	Send func(pieces ...[]byte)
+
 	frame []byte
 	bulk  [][]byte // of the next record
 }
@@ -50,34 +57,41 @@ type Writer struct {
 // Attach adds raw bytes to the next record.
 func (w *Writer) Attach(bulk []byte) { w.bulk = append(w.bulk, bulk) }
 
-// Add ends a record, and copies what was attached to it.
-func (w *Writer) Add(e *pb.Envelope) (err error) {
+// Add ends a record. What was attached to it has been copied or sent when it returns.
+func (w *Writer) Add(e *pb.Envelope) error {
+	defer func() {
+		clear(w.bulk)
+		w.bulk = w.bulk[:0]
+	}()
 	e.Bulk = 0
 	for _, b := range w.bulk {
 		e.Bulk += uint64(len(b))
 	}
-	size := proto.Size(e)
-	frame := binary.NativeEndian.AppendUint32(slices.Grow(w.frame, lengthBytes+size+int(e.Bulk)), uint32(size))
-	if frame, err = (proto.MarshalOptions{UseCachedSize: true}).MarshalAppend(frame, e); err == nil {
-		for _, b := range w.bulk {
-			frame = append(frame, b...)
-		}
-		w.frame = frame
+	frame := binary.NativeEndian.AppendUint32(w.frame, uint32(proto.Size(e)))
+	frame, err := proto.MarshalOptions{UseCachedSize: true}.MarshalAppend(frame, e)
+	if err != nil {
+		return err
 	}
-	clear(w.bulk)
-	w.bulk = w.bulk[:0]
-	return err
+	if w.Send != nil && len(frame)+int(e.Bulk) >= worthATrip {
+		w.bulk = slices.Insert(w.bulk, 0, frame)
+		w.Send(w.bulk...)
+		w.frame = frame[:0]
+		return nil
+	}
+	for _, b := range w.bulk {
+		frame = append(frame, b...)
+	}
+	w.frame = frame
+	return nil
 }
 
 // Len returns the size of the frame so far.
 func (w *Writer) Len() int { return len(w.frame) }
 
 // Take returns the frame, which is valid until the next Add, and begins another.
-func (w *Writer) Take() (frame []byte) {
-	const mostKept = 4 << 20 // A snapshot's frame would otherwise stay as large as the parameters.
-	if frame, w.frame = w.frame, w.frame[:0]; cap(frame) > mostKept {
-		w.frame = nil
-	}
+func (w *Writer) Take() []byte {
+	frame := w.frame
+	w.frame = frame[:0]
 	return frame
 }
 
