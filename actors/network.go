@@ -28,6 +28,7 @@ type Network[T tensor.Float] struct {
 	sampled     bool
 	settings    *node.Settings
 	algorithm   *algorithm.Algorithm
+	edges       edgeIndex
 
 	// Nodes may still be learning from one batch while the next is filled.
 	batches   [2][]tensor.Matrix[T]
@@ -49,11 +50,15 @@ func Start[T tensor.Float](g *netbuild.Graph, s node.Settings, h Hosting) (*Netw
 		return nil, err
 	}
 	a := algorithm.Find(s.Algorithm)
+	s.CountsByPort = countsByEdge(g)
 	plan := algorithm.Blueprint[T](a, g, s)
 	n := &Network[T]{graph: g, layout: plan.Layout, settings: plan.Settings, algorithm: a}
 	n.coordinator = node.NewCoordinator[T](len(n.layout.Parts))
 	n.batches = [2][]tensor.Matrix[T]{make([]tensor.Matrix[T], len(g.Nodes)), make([]tensor.Matrix[T], len(g.Nodes))}
 	n.outcome.Nodes = make([]NodeOutcome, len(g.Nodes))
+	if s.CountsByPort {
+		n.edges, n.outcome.Edges = indexEdges(n.layout)
+	}
 	if err = n.startHost(plan, h); err != nil {
 		return nil, err
 	}
@@ -169,7 +174,7 @@ func (n *Network[T]) run(ctx context.Context, request node.PhaseRequest, plans [
 	rows := n.rows
 	n.batches[0], n.batches[1], n.rows, n.learnable = n.batches[1], n.batches[0], 0, false
 	clear(n.outcome.Nodes)
-	n.outcome = Outcome{Nodes: n.outcome.Nodes}
+	n.outcome = Outcome{Nodes: n.outcome.Nodes, Edges: zeroed(n.outcome.Edges)}
 	for i := 0; i < len(plans) && n.outcome.Status < messages.Diverged; i++ {
 		n.fillStarts(messages.Start[T]{Plan: plans[i], Rows: rows, Brief: request.Learn, Traced: n.tracer != nil, Sampled: n.sampled}, withTargets)
 		n.request = node.PhaseRequest{Learn: request.Learn && i == len(plans)-1, Schedule: request.Schedule}

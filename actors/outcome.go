@@ -15,7 +15,8 @@ type Outcome struct {
 	Steps            int     // of the busiest actor
 	ForwardLoss      float64 // the outputs' loss before settling, where they report it
 	NodeSteps        int64
-	Messages         int64 // between nodes
+	Messages, Bytes  int64         // between nodes
+	Edges            []EdgeTraffic // the same by edge and direction; nil for a large graph
 	MaxStaleness     int
 	Ticks            float64 // if simulated
 	Culprit          string  // the node that diverged first
@@ -50,6 +51,7 @@ func (n *Network[T]) addReports() {
 			r := &n.coordinator.Reports[part]
 			node = NodeOutcome{node.Energy + r.Energy, max(node.Residual, r.Residual), r.Weight, max(node.Steps, r.Steps), node.Moved || r.Moved}
 			o.ForwardLoss += r.ForwardLoss
+			o.Bytes += r.Bytes
 			o.NodeSteps, o.Messages, o.MaxStaleness = o.NodeSteps+int64(r.Steps), o.Messages+r.Signals, max(o.MaxStaleness, r.MaxStaleness)
 		}
 		o.Energy, o.Residual, steps = o.Energy+node.Energy, max(o.Residual, node.Residual), max(steps, node.Steps)
@@ -57,6 +59,7 @@ func (n *Network[T]) addReports() {
 		o.Nodes[i] = node
 	}
 	o.Steps += steps
+	n.edges.add(o.Edges, n.coordinator.Reports)
 	if o.Status == messages.Diverged {
 		o.Culprit = n.culprit()
 		o.Worst = o.Culprit

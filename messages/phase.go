@@ -61,9 +61,10 @@ type Report struct {
 	ForwardLoss             float64 // an output's w ℓ before settling, from a forward start under fixed weights
 	Steps                   int
 	Moved                   bool
-	LeftDomain              bool  // its own loss has
-	Signals                 int64 // how many it sent
+	LeftDomain              bool // its own loss has
 	MaxStaleness            int
+	Traffic                           // what it sent
+	ByPort                  []Traffic // the same for each port, if the settings ask for it; lent until the next phase
 }
 
 // Moment says when a Reading was taken.

@@ -26,3 +26,17 @@ func TestCloneOutlastsReuse(t *testing.T) {
 		t.Errorf("the clone changed with the original: %+v", clone)
 	}
 }
+
+func TestBytesCountOnlyTheRowsThatAreCarried(t *testing.T) {
+	block := tensor.New[float32](5, 3)
+	for want, s := range map[int]*Signal[float32]{
+		48:               {Header: Header{Kind: Ack}, Block: block},
+		48 + 2*(4+12):    {Rows: tensor.Rows{1, 4}, Block: block},
+		48 + 4 + 24 + 12: {Rows: tensor.Rows{1}, Notes: make([]Note, 1), Block: block},
+		48 + 5*12:        {Header: Header{Fixed: true}, Block: block},
+	} {
+		if got := s.Bytes(); got != want {
+			t.Errorf("%+v has %d bytes, want %d", s, got, want)
+		}
+	}
+}

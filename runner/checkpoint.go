@@ -2,6 +2,7 @@ package runner
 
 import (
 	"errors"
+	"slices"
 	"time"
 
 	"go.uber.org/zap"
@@ -38,6 +39,12 @@ type position struct {
 	BestLoss  float64 `yaml:"best_loss"`
 }
 
+// copied returns a position that training can go on from without changing p.
+func (p position) copied() position {
+	p.Total.Edges, p.Epoch.Edges = slices.Clone(p.Total.Edges), slices.Clone(p.Epoch.Edges)
+	return p
+}
+
 // checkpoint is a state between two batches.
 type checkpoint struct {
 	Position position `yaml:"position"`
@@ -68,7 +75,7 @@ func (t *training) checkpoint() error {
 	if err != nil {
 		return err
 	}
-	c := checkpoint{Position: t.position, Phase: memory.Phase, Restarts: t.result.Restarts, stored: true}
+	c := checkpoint{Position: t.position.copied(), Phase: memory.Phase, Restarts: t.result.Restarts, stored: true}
 	progress, err := yaml.Marshal(c)
 	if err != nil {
 		return err
@@ -111,7 +118,7 @@ func (t *training) store(state *modelfile.State) error {
 
 // goBack puts the network and the folder where the last checkpoint was taken.
 func (t *training) goBack() error {
-	t.position = t.last.Position
+	t.position = t.last.Position.copied()
 	t.shuffles = t.Shuffle + uint64(t.Epochs)
 	if t.last.stored {
 		if err := t.recall(); err != nil {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/settle-sim/settle/actors"
@@ -14,23 +15,25 @@ import (
 
 // Result sums up a run. Its scores are those of the last epoch that ended, or under learning.patience of the best.
 type Result struct {
-	Status           Status   `json:"status"`
-	Out              string   `json:"out"`     // the run's folder, if any
-	Epochs           int      `json:"epochs"`  // that ended
-	Samples          int64    `json:"samples"` // learned from
-	TrainSeconds     float64  `json:"train_seconds"`
-	SamplesPerSecond float64  `json:"samples_per_second"`
-	EquilibriumShare float64  `json:"equilibrium_share"`            // of batches
-	MeanSteps        float64  `json:"mean_steps"`                   // of each batch's busiest node
-	WorstNode        string   `json:"worst_node,omitempty"`         // with the worst residual in the batches that hit the step limit
-	HiddenLossWeight float64  `json:"hidden_loss_weight,omitempty"` // that auto has reached
-	NodeSteps        int64    `json:"node_steps"`
-	Messages         int64    `json:"messages"`
-	Ticks            *float64 `json:"ticks,omitempty"` // of training; nil unless simulated
-	Restarts         int      `json:"restarts"`        // after a worker was lost
-	Test             *Score   `json:"test,omitempty"`
-	Validation       *Score   `json:"validation,omitempty"`
-	BestEpoch        int      `json:"best_epoch,omitempty"` // 0 without patience
+	Status           Status        `json:"status"`
+	Out              string        `json:"out"`     // the run's folder, if any
+	Epochs           int           `json:"epochs"`  // that ended
+	Samples          int64         `json:"samples"` // learned from
+	TrainSeconds     float64       `json:"train_seconds"`
+	SamplesPerSecond float64       `json:"samples_per_second"`
+	EquilibriumShare float64       `json:"equilibrium_share"`            // of batches
+	MeanSteps        float64       `json:"mean_steps"`                   // of each batch's busiest node
+	WorstNode        string        `json:"worst_node,omitempty"`         // with the worst residual in the batches that hit the step limit
+	HiddenLossWeight float64       `json:"hidden_loss_weight,omitempty"` // that auto has reached
+	NodeSteps        int64         `json:"node_steps"`
+	Messages         int64         `json:"messages"`
+	Bytes            int64         `json:"bytes"`           // of those messages
+	Edges            []EdgeTraffic `json:"edges,omitempty"` // both by edge and direction; nil for a graph of over 500 edges
+	Ticks            *float64      `json:"ticks,omitempty"` // of training; nil unless simulated
+	Restarts         int           `json:"restarts"`        // after a worker was lost
+	Test             *Score        `json:"test,omitempty"`
+	Validation       *Score        `json:"validation,omitempty"`
+	BestEpoch        int           `json:"best_epoch,omitempty"` // 0 without patience
 	// Baseline is the best constant's score on the test rows; without any on the validation rows, or else the training rows.
 	Baseline *Score `json:"baseline,omitempty"`
 	// Learned says whether a finished run is clearly better than that. It is nil if there is nothing to beat.
@@ -88,10 +91,13 @@ type work struct {
 	Steps       int64   `yaml:"steps"`
 	NodeSteps   int64   `yaml:"node_steps"`
 	Messages    int64   `yaml:"messages"`
+	Bytes       int64   `yaml:"bytes"`
 	Energy      float64 `yaml:"energy"`
 	ForwardLoss float64 `yaml:"forward_loss,omitempty"`
 	Seconds     float64 `yaml:"seconds"`
 	Ticks       float64 `yaml:"ticks"`
+
+	Edges []EdgeTraffic `yaml:"edges,omitempty,flow"`
 }
 
 func (w *work) add(outcome *actors.Outcome, rows int) {
@@ -103,9 +109,22 @@ func (w *work) add(outcome *actors.Outcome, rows int) {
 	w.Steps += int64(outcome.Steps)
 	w.NodeSteps += outcome.NodeSteps
 	w.Messages += outcome.Messages
+	w.Bytes += outcome.Bytes
+	w.addEdges(outcome.Edges)
 	w.Ticks += outcome.Ticks
 	w.ForwardLoss += outcome.ForwardLoss * float64(rows)
 	w.Energy += outcome.Energy * float64(rows)
+}
+
+func (w *work) addEdges(edges []EdgeTraffic) {
+	if len(w.Edges) != len(edges) {
+		w.Edges = slices.Clone(edges)
+		return
+	}
+	for i := range edges {
+		w.Edges[i].Messages += edges[i].Messages
+		w.Edges[i].Bytes += edges[i].Bytes
+	}
 }
 
 func (w *work) perBatch(count int64) float64 { return float64(count) / float64(max(w.Batches, 1)) }
@@ -137,6 +156,7 @@ func (t *training) sumUp(r *Result) {
 	r.Epochs, r.BestEpoch, r.Test, r.Validation = t.Epochs, t.BestEpoch, t.Test, t.Validation
 	r.Samples, r.TrainSeconds, r.NodeSteps, r.Messages = w.Samples, w.Seconds, w.NodeSteps, w.Messages
 	r.EquilibriumShare, r.MeanSteps, r.Ticks = w.perBatch(w.Settled), w.perBatch(w.Steps), t.experiment.Ticks(w.Ticks)
+	r.Bytes, r.Edges = w.Bytes, slices.Clone(w.Edges)
 	r.WorstNode, r.HiddenLossWeight = t.Worst.Node, t.Absorption.Weight
 	if w.Seconds > 0 {
 		r.SamplesPerSecond = float64(w.Samples) / w.Seconds

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"math"
+	"slices"
 
 	"github.com/settle-sim/settle/actors"
 	"github.com/settle-sim/settle/internal/report/runpage"
@@ -36,12 +37,17 @@ type Phase struct {
 	Steps        int                  `json:"steps"`                   // of the busiest node
 	NodeSteps    int64                `json:"node_steps"`              // of all nodes
 	Messages     int64                `json:"messages"`                // between nodes
+	Bytes        int64                `json:"bytes"`                   // of those messages
+	Edges        []EdgeTraffic        `json:"edges,omitempty"`         // both by edge and direction; nil for a graph of over 500 edges
 	Actors       int                  `json:"actors"`                  // node actors
 	MaxStaleness *int                 `json:"max_staleness,omitempty"` // nil in lock-step
 	Ticks        *float64             `json:"ticks,omitempty"`         // nil unless simulated
 	Divergence   *Divergence          `json:"divergence,omitempty"`
 	Nodes        map[string]NodeState `json:"nodes"`
 }
+
+// EdgeTraffic has the Messages and Bytes that went From one node To another.
+type EdgeTraffic = actors.EdgeTraffic
 
 // NodeState is one node at the end of a phase. Inputs have only a value.
 type NodeState struct {
@@ -157,7 +163,7 @@ func (n *Network) settle(ctx context.Context, s *set, rows int) (*Phase, error) 
 	phase := &Phase{
 		Status: Status(outcome.Status.String()), Residual: outcome.Residual, Energy: outcome.Energy, Steps: outcome.Steps,
 		NodeSteps: outcome.NodeSteps, Messages: outcome.Messages, Actors: n.graph.Actors(), Nodes: make(map[string]NodeState, len(n.graph.Nodes)),
-		Ticks: n.experiment.Ticks(outcome.Ticks), WorstNode: outcome.Worst,
+		Ticks: n.experiment.Ticks(outcome.Ticks), WorstNode: outcome.Worst, Bytes: outcome.Bytes, Edges: slices.Clone(outcome.Edges),
 	}
 	if n.experiment.Inference.Schedule == "async" {
 		phase.MaxStaleness = new(outcome.MaxStaleness)

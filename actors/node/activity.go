@@ -64,7 +64,7 @@ type progress struct {
 	firstResidual float64 // the largest before the first step
 	firstError    float64 // an output's Σ δ² after the forward pass
 	forwardLoss   float64 // or its w ℓ
-	signals       int64
+	traffic       messages.Traffic
 }
 
 func (a *activity[T]) build(self Self[T], rule Rule[T], ports Ports[T], executor tensor.Executor) {
@@ -258,7 +258,7 @@ func (a *activity[T]) act() (again bool) {
 // finish ends the phase, and reports on the state in which it ended.
 func (a *activity[T]) finish() {
 	a.running = false
-	a.report = messages.Report{Signals: a.signals}
+	a.report = messages.Report{Traffic: a.traffic, ByPort: a.byPort}
 	if a.predicted {
 		a.account(&a.report)
 	}

@@ -11,7 +11,8 @@ import (
 type neighbours[T tensor.Float] struct {
 	ports             Ports[T]
 	links             []link[T]
-	parents, children []link[T] // the two halves of links
+	parents, children []link[T]          // the two halves of links
+	byPort            []messages.Traffic // what it has sent on each, or nil
 
 	// By parent node, whose units may come through several links:
 	copies    []tensor.Matrix[T] // of its value, unless it has lent its own block
@@ -62,12 +63,16 @@ func (a *activity[T]) connect(ports Ports[T]) {
 	matrices := make([]tensor.Matrix[T], 3*p+a.Part.Children)
 	a.Parents, a.copies, a.toParents, a.fromChildren = matrices[:p:p], matrices[p:2*p], matrices[2*p:3*p], matrices[3*p:]
 	a.FixedParents = make([]bool, p)
+	if a.Settings.CountsByPort {
+		a.byPort = make([]messages.Traffic, len(a.links))
+	}
 }
 
 func (a *activity[T]) resetLinks() {
 	for i := range a.links {
 		a.links[i].linkState = linkState{}
 	}
+	clear(a.byPort)
 	a.fromChildren = a.fromChildren[:0]
 	if !a.fixed {
 		a.fromChildren = a.fromChildren[:len(a.children)]
@@ -310,6 +315,10 @@ func (a *activity[T]) send(port int, s *messages.Signal[T], seq uint32) {
 	s.Seq, s.Seen, s.Released = seq, l.seen, l.released
 	l.sent, l.toldSeen, l.toldReleased, l.owesAck = seq, l.seen, l.released, false
 	l.quiet = l.quiet && s.Kind == messages.Ack
-	a.signals++
+	sent := messages.Traffic{Signals: 1, Bytes: int64(s.Bytes())}
+	a.traffic.Add(sent)
+	if a.byPort != nil {
+		a.byPort[port].Add(sent)
+	}
 	a.ports.Send(port, s)
 }

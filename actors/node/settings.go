@@ -46,6 +46,8 @@ type Settings struct {
 
 	// Lossy says that signals can be lost or overtaken, and Cyclic that the graph has a cycle. The host sets both.
 	Lossy, Cyclic bool
+	// CountsByPort asks nodes to report their traffic for each port. The network sets it.
+	CountsByPort bool
 }
 
 // TakesTurns reports whether every answer shows the child's reaction, so that rate: auto may go beyond the safe rate.

@@ -24,9 +24,10 @@ func Write[T tensor.Float](w *Writer, e *pb.Envelope, message messages.Message) 
 	case *messages.Poll:
 		e.Body = &pb.Envelope_Poll{Poll: &pb.Poll{}}
 	case *messages.Report:
+		w.Attach(raw(m.ByPort))
 		e.Body = &pb.Envelope_Report{Report: &pb.Report{
 			Status: uint32(m.Status), Residual: m.Residual, FirstResidual: m.FirstResidual, Energy: m.Energy, Weight: m.Weight, ForwardLoss: m.ForwardLoss,
-			Steps: int64(m.Steps),
+			Steps: int64(m.Steps), Bytes: m.Bytes, Ports: uint32(len(m.ByPort)),
 			Moved: m.Moved, LeftDomain: m.LeftDomain, Signals: m.Signals, MaxStaleness: int64(m.MaxStaleness),
 		}}
 	case *messages.Learn:
@@ -92,7 +93,8 @@ func Read[T tensor.Float](r *Record) (message messages.Message, err error) {
 		}
 		message = &messages.Report{
 			Part: int(r.Part), Status: messages.Status(d.Status), Residual: d.Residual, FirstResidual: d.FirstResidual, Energy: d.Energy, Weight: d.Weight, ForwardLoss: d.ForwardLoss,
-			Steps: int(d.Steps), Moved: d.Moved, LeftDomain: d.LeftDomain, Signals: d.Signals, MaxStaleness: int(d.MaxStaleness),
+			Steps: int(d.Steps), Moved: d.Moved, LeftDomain: d.LeftDomain, MaxStaleness: int(d.MaxStaleness),
+			Traffic: messages.Traffic{Signals: d.Signals, Bytes: d.Bytes}, ByPort: r.readTraffic(d.Ports),
 		}
 	case *pb.Envelope_Learn:
 		message = &messages.Learn{Schedule: body.Learn.Schedule, Rows: int(body.Learn.Rows)}

@@ -21,7 +21,7 @@ import (
 //go:generate protoc --go_out=. --go_opt=paths=source_relative pb/wire.proto
 
 // Version must change whenever the form or the meaning of a message does.
-const Version = 2
+const Version = 3
 
 const (
 	lengthBytes = 4
@@ -34,7 +34,7 @@ var ErrMalformed = errors.New("a message is malformed")
 
 // element is what raw arrays hold.
 type element interface {
-	int32 | tensor.Float | messages.Note
+	int32 | tensor.Float | messages.Note | messages.Traffic
 }
 
 func raw[E element](s []E) []byte {
@@ -170,6 +170,14 @@ func ReadMatrix[T tensor.Float](r *Record, d *pb.Matrix) (m tensor.Matrix[T]) {
 		read(r, m.Data)
 	}
 	return m
+}
+
+func (r *Record) readTraffic(ports uint32) (byPort []messages.Traffic) {
+	if ports > 0 && holds[messages.Traffic](r, uint64(ports)) {
+		byPort = make([]messages.Traffic, ports)
+		read(r, byPort)
+	}
+	return byPort
 }
 
 func (r *Record) readParameters(described []*pb.Parameter) (parameters []messages.Parameter) {

@@ -1259,6 +1259,7 @@ func (*Poll) Descriptor() ([]byte, []int) {
 	return file_pb_wire_proto_rawDescGZIP(), []int{12}
 }
 
+// Report is followed by two int64 for each of its ports: the signals and the bytes that were sent there.
 type Report struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Status        uint32                 `protobuf:"varint,1,opt,name=status,proto3" json:"status,omitempty"`
@@ -1272,6 +1273,8 @@ type Report struct {
 	MaxStaleness  int64                  `protobuf:"varint,9,opt,name=max_staleness,json=maxStaleness,proto3" json:"max_staleness,omitempty"`
 	Weight        float64                `protobuf:"fixed64,10,opt,name=weight,proto3" json:"weight,omitempty"`
 	ForwardLoss   float64                `protobuf:"fixed64,20,opt,name=forward_loss,json=forwardLoss,proto3" json:"forward_loss,omitempty"`
+	Bytes         int64                  `protobuf:"varint,21,opt,name=bytes,proto3" json:"bytes,omitempty"`
+	Ports         uint32                 `protobuf:"varint,22,opt,name=ports,proto3" json:"ports,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1379,6 +1382,20 @@ func (x *Report) GetWeight() float64 {
 func (x *Report) GetForwardLoss() float64 {
 	if x != nil {
 		return x.ForwardLoss
+	}
+	return 0
+}
+
+func (x *Report) GetBytes() int64 {
+	if x != nil {
+		return x.Bytes
+	}
+	return 0
+}
+
+func (x *Report) GetPorts() uint32 {
+	if x != nil {
+		return x.Ports
 	}
 	return 0
 }
@@ -1838,7 +1855,7 @@ const file_pb_wire_proto_rawDesc = "" +
 	"\x04gaps\x18\f \x01(\bR\x04gaps\"\x1c\n" +
 	"\x04Done\x12\x14\n" +
 	"\x05phase\x18\x01 \x01(\rR\x05phase\"\x06\n" +
-	"\x04Poll\"\xc2\x02\n" +
+	"\x04Poll\"\xee\x02\n" +
 	"\x06Report\x12\x16\n" +
 	"\x06status\x18\x01 \x01(\rR\x06status\x12\x1a\n" +
 	"\bresidual\x18\x02 \x01(\x01R\bresidual\x12%\n" +
@@ -1852,7 +1869,9 @@ const file_pb_wire_proto_rawDesc = "" +
 	"\rmax_staleness\x18\t \x01(\x03R\fmaxStaleness\x12\x16\n" +
 	"\x06weight\x18\n" +
 	" \x01(\x01R\x06weight\x12!\n" +
-	"\fforward_loss\x18\x14 \x01(\x01R\vforwardLoss\"7\n" +
+	"\fforward_loss\x18\x14 \x01(\x01R\vforwardLoss\x12\x14\n" +
+	"\x05bytes\x18\x15 \x01(\x03R\x05bytes\x12\x14\n" +
+	"\x05ports\x18\x16 \x01(\rR\x05ports\"7\n" +
 	"\x05Learn\x12\x1a\n" +
 	"\bschedule\x18\x01 \x01(\x01R\bschedule\x12\x12\n" +
 	"\x04rows\x18\x02 \x01(\x03R\x04rows\"]\n" +
