@@ -52,6 +52,7 @@ func (n *Network) startEngine(hosting actors.Hosting) error {
 	if n.isFloat64() {
 		start = startEngine[float64]
 	}
+	n.briefWorkers(hosting.Workers)
 	started, err := start(n.graph, n.experiment.ForNodes(), hosting)
 	if err == nil {
 		n.engine = started

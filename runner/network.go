@@ -6,6 +6,7 @@ import (
 	"strings"
 	"text/tabwriter"
 
+	"github.com/settle-sim/settle/actors/cluster"
 	"github.com/settle-sim/settle/internal/config"
 	"github.com/settle-sim/settle/internal/dataset"
 	"github.com/settle-sim/settle/internal/launch"
@@ -22,8 +23,9 @@ type Network struct {
 	experiment *config.Resolved
 	graph      *netbuild.Graph
 	engine     engine
-	workers    *launch.Group // nil if the nodes are in this process
-	cores      int           // the most that it may use, or 0 for all
+	workers    *launch.Group    // nil if the nodes are in this process
+	placed     *cluster.Workers // those of the present engine
+	cores      int              // the most that it may use, or 0 for all
 	log        *runfolder.Log
 
 	source                  *source
@@ -123,7 +125,7 @@ const rowsPerEvaluation = 256
 // sizeBatches chooses the rows per batch, and refuses a network that this machine could never hold.
 func (n *Network) sizeBatches() error {
 	n.batch = min(n.experiment.Learning.Batch, n.train.len)
-	if n.testBatch = rowsPerEvaluation; n.checkMemory("", 2*rowsPerEvaluation) != nil {
+	if n.testBatch = rowsPerEvaluation; !n.hasRoomToEvaluate() {
 		n.testBatch = min(n.batch, rowsPerEvaluation)
 	}
 	largest := &n.graph.Nodes[0]
@@ -172,16 +174,15 @@ func (n *Network) parameterCopies() int {
 	return copies
 }
 
-// programBytes is what the process takes without a network or data.
-const programBytes = 40e6
-
+// checkMemory leaves it to workers on other machines to check their shares.
 func (n *Network) checkMemory(key string, rows int) error {
-	need, have := programBytes+machine.Garbage*n.bytes(rows), float64(machine.Memory())
-	if have == 0 || need <= have { // 0 is unknown
+	workers := n.experiment.Workers
+	need, have := machine.Peak(n.bytes(rows))+machine.ProgramBytes*float64(workers.Local), float64(machine.Memory())
+	if have == 0 || need <= have || n.elsewhere() { // 0 is unknown
 		return nil
 	}
 	return n.experiment.Refuse(key, "the network needs about %.3g GB at a batch of %d, and this machine or job has %.3g GB; "+
-		"make it smaller", need/1e9, rows, have/1e9)
+		"make it smaller, or spread it over workers on several machines", need/1e9, rows, have/1e9)
 }
 
 // index finds a node that the caller named.

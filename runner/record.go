@@ -225,7 +225,7 @@ func (t *training) writeReport(r *Result) (err error) {
 		Test: r.Test, Validation: r.Validation, Baseline: r.Baseline, BestEpoch: r.BestEpoch, Fit: t.fit,
 	}
 	run.Unlearned = r.Unlearned()
-	run.Warnings = r.Warnings
+	run.Warnings, run.Workers = r.Warnings, r.Workers
 	if r.Error != "" {
 		run.Errors = append(run.Errors, r.Error)
 	}

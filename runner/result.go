@@ -34,6 +34,8 @@ type Result struct {
 	Test             *Score        `json:"test,omitempty"`
 	Validation       *Score        `json:"validation,omitempty"`
 	BestEpoch        int           `json:"best_epoch,omitempty"` // 0 without patience
+	// Workers counts from their last start, so a restart or a resumption begins afresh.
+	Workers []WorkerUsage `json:"workers,omitempty"`
 	// Baseline is the best constant's score on the test rows; without any on the validation rows, or else the training rows.
 	Baseline *Score `json:"baseline,omitempty"`
 	// Learned says whether a finished run is clearly better than that. It is nil if there is nothing to beat.
@@ -158,6 +160,7 @@ func (t *training) sumUp(r *Result) {
 	r.EquilibriumShare, r.MeanSteps, r.Ticks = w.perBatch(w.Settled), w.perBatch(w.Steps), t.experiment.Ticks(w.Ticks)
 	r.Bytes, r.Edges = w.Bytes, slices.Clone(w.Edges)
 	r.WorstNode, r.HiddenLossWeight = t.Worst.Node, t.Absorption.Weight
+	r.Workers = t.usage()
 	if w.Seconds > 0 {
 		r.SamplesPerSecond = float64(w.Samples) / w.Seconds
 	}

@@ -67,6 +67,7 @@ func (n *Network) Train(ctx context.Context, options Options) (*Result, error) {
 	}
 	t.last.Position = t.position
 	t.fitBaseline()
+	n.resetUsage()
 	if err := t.openFolder(); err != nil {
 		return nil, err
 	}

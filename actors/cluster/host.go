@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"go.uber.org/zap"
 
@@ -31,6 +32,9 @@ type Workers struct {
 	Credentials *mesh.Credentials
 	// Cancelled, if closed, gives up the start.
 	Cancelled <-chan struct{}
+	Demand    Demand
+	// Usage has an entry for each address once the host has started, which adds to them during its requests.
+	Usage []Usage
 }
 
 // assignment is what a worker is told of a run. It travels as JSON, so that a new setting needs no code here.
@@ -41,6 +45,7 @@ type assignment struct {
 	Placement []int
 	Double    bool // the precision
 	Settings  node.Settings
+	Demand    Demand
 	// Nodes has a JSON object each, so that a worker can weigh their number before it decodes them.
 	Nodes []json.RawMessage
 }
@@ -67,8 +72,9 @@ func Start[T tensor.Float](g *netbuild.Graph, s *node.Settings, c *node.Coordina
 	if err != nil {
 		return nil, err
 	}
-	h := &Host[T]{Workers: w, coordinator: c, endpoint: endpoint, inbox: newInbox(), outboxes: make([]outbox, len(w.Addresses))}
+	h := &Host[T]{Workers: w, coordinator: c, endpoint: endpoint, inbox: newInbox(new(atomic.Int64)), outboxes: make([]outbox, len(w.Addresses))}
 	c.Ports = h
+	w.ResetUsage()
 	if err = h.dial(); err == nil {
 		err = h.assign(g, s)
 	}
@@ -118,7 +124,7 @@ func (h *Host[T]) dial() error {
 // assign has each worker build its nodes, and then link to the workers that hold their neighbours.
 func (h *Host[T]) assign(g *netbuild.Graph, s *node.Settings) error {
 	_, double := any(T(0)).(float64)
-	a := assignment{Run: rand.Text(), Addresses: h.Addresses, Placement: h.Placement, Double: double, Settings: *s}
+	a := assignment{Run: rand.Text(), Addresses: h.Addresses, Placement: h.Placement, Double: double, Settings: *s, Demand: h.Demand}
 	first := g.Cut().First
 	for a.Self = range h.outboxes {
 		a.Nodes = a.Nodes[:0]
@@ -210,6 +216,9 @@ func (h *Host[T]) hear(from int, r *wire.Record) error {
 	switch body := r.Body.(type) {
 	case *pb.Envelope_Ready:
 		h.ready++
+		return nil
+	case *pb.Envelope_Usage:
+		h.Usage[from].add(body.Usage)
 		return nil
 	case *pb.Envelope_Failure:
 		return h.failed(from, body.Failure)

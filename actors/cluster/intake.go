@@ -18,16 +18,11 @@ type intake[T tensor.Float] struct {
 	phase uint32 // the newest that anybody has spoken of
 	rows  int    // of its batch, or 0 until somebody has said
 
-	// What the run needs of the memory: so much, and so much for each row of its largest batch.
-	fixedBytes, rowBytes float64
-	mostRows             int
+	need     need
+	mostRows int // in any batch of the run
 
 	signals map[netbuild.End][]*messages.Signal[T] // by the port that receives them
 	tracer  *event.Tracer                          // the newest
-}
-
-func (s *share[T]) makeRoom() error {
-	return s.reserve(s.fixedBytes + s.rowBytes*float64(s.mostRows))
 }
 
 func (s *share[T]) hear(from int, r *wire.Record) error {
@@ -57,6 +52,7 @@ func (s *share[T]) hear(from int, r *wire.Record) error {
 		err = wire.ErrMalformed
 	}
 	if err == nil {
+		s.noteOrder(message)
 		s.live.Trace(t)
 		s.post(t, messages.Coordinator, part, message, r.Sent)
 	}
@@ -150,7 +146,8 @@ func (s *share[T]) borrow(at netbuild.End, units int) (*messages.Signal[T], erro
 		}
 	}
 	const perSignal = 256
-	s.fixedBytes, s.rowBytes = s.fixedBytes+perSignal, s.rowBytes+float64(units)*float64(unsafe.Sizeof(T(0)))
+	s.need.fixed += perSignal
+	s.need.perRow += float64(units) * float64(unsafe.Sizeof(T(0)))
 	signal := new(messages.Signal[T])
 	signal.Borrow()
 	s.signals[at] = append(s.signals[at], signal)

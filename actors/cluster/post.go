@@ -29,24 +29,27 @@ type arrival struct {
 type inbox struct {
 	bell chan struct{}
 	pool atomic.Pointer[dispatch.Pool] // if that goroutine attends one
+	all  *atomic.Int64                 // the bytes that wait in all the inboxes of its worker
 
 	mu             sync.Mutex
 	waiting, taken []arrival
-	bytes          uint64
+	bytes          int64
+	closed         bool
 }
 
-func newInbox() *inbox { return &inbox{bell: make(chan struct{}, 1)} }
+func newInbox(all *atomic.Int64) *inbox { return &inbox{bell: make(chan struct{}, 1), all: all} }
 
-var (
-	errFlooded = errors.New("more messages wait to be read than fit in memory")
-)
+var errFlooded = errors.New("more messages wait to be read than fit in memory")
 
-// put returns about how many bytes wait.
-func (b *inbox) put(a arrival) uint64 {
+func (b *inbox) put(a arrival) {
 	const perArrival = 256
+	bytes := perArrival + int64(cap(a.frame))
 	b.mu.Lock()
-	b.waiting, b.bytes = append(b.waiting, a), b.bytes+perArrival+uint64(cap(a.frame))
-	bytes := b.bytes
+	if !b.closed {
+		b.waiting = append(b.waiting, a)
+		b.bytes += bytes
+		b.all.Add(bytes)
+	}
 	b.mu.Unlock()
 	if pool := b.pool.Load(); pool != nil {
 		pool.Ring()
@@ -55,7 +58,6 @@ func (b *inbox) put(a arrival) uint64 {
 	case b.bell <- struct{}{}:
 	default:
 	}
-	return bytes
 }
 
 // take returns what has arrived, which is valid until the next take.
@@ -66,13 +68,22 @@ func (b *inbox) take() []arrival {
 	clear(b.taken)
 	b.mu.Lock()
 	defer b.mu.Unlock()
+	b.all.Add(-b.bytes)
 	b.waiting, b.taken, b.bytes = b.taken[:0], b.waiting, 0
 	return b.taken
 }
 
+// close drops whatever arrives from now on.
+func (b *inbox) close() {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.closed = true
+}
+
 func (b *inbox) receiver(from int) mesh.Receiver {
 	return func(link *mesh.Link, frame []byte) {
-		if b.put(arrival{from: from, frame: frame}) > machine.Memory()/3 && machine.Memory() > 0 {
+		b.put(arrival{from: from, frame: frame})
+		if have := machine.Memory(); have > 0 && uint64(b.all.Load()) > have/3 {
 			link.Abort(errFlooded)
 		}
 	}
@@ -102,6 +113,9 @@ type outbox struct {
 	link *mesh.Link
 	due  atomic.Bool
 
+	sent       atomic.Uint64 // bytes, since the meter last took them
+	unanswered atomic.Bool   // nothing has come over the link since the last frame left
+
 	mu     sync.Mutex
 	writer wire.Writer
 }
@@ -118,7 +132,15 @@ func (o *outbox) add(write func(*wire.Writer) error) {
 	}
 }
 
-func (o *outbox) send(pieces ...[]byte) { _ = o.link.Send(pieces...) }
+func (o *outbox) send(pieces ...[]byte) {
+	size := 0
+	for _, piece := range pieces {
+		size += len(piece)
+	}
+	o.sent.Add(uint64(size))
+	o.unanswered.Store(true)
+	_ = o.link.Send(pieces...)
+}
 
 // flush sends what has been added, if that is due.
 func (o *outbox) flush() {

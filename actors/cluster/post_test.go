@@ -2,6 +2,7 @@ package cluster
 
 import (
 	"fmt"
+	"sync/atomic"
 	"testing"
 
 	"github.com/settle-sim/settle/actors/mesh"
@@ -42,7 +43,7 @@ func linkedPair(t testing.TB) (outboxes [2]*outbox, inboxes [2]*inbox) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	inboxes = [2]*inbox{newInbox(), newInbox()}
+	inboxes = [2]*inbox{newInbox(new(atomic.Int64)), newInbox(new(atomic.Int64))}
 	accepted := make(chan *mesh.Link, 1)
 	endpoint, err := mesh.Listen("", mesh.Config{Credentials: credentials}, mesh.Service{Accept: func(link *mesh.Link) mesh.Receiver {
 		accepted <- link

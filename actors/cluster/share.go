@@ -1,12 +1,14 @@
 package cluster
 
 import (
+	"cmp"
 	"context"
+	"maps"
 	"math"
 	"net"
 	"net/netip"
 	"runtime"
-	"unsafe"
+	"slices"
 
 	"go.uber.org/zap"
 	"golang.org/x/sync/errgroup"
@@ -34,16 +36,17 @@ type share[T tensor.Float] struct {
 	connecting, connected bool
 	dones, reports        int // guarded by the outbox to the coordinator
 	intake[T]
+	meter meter
 }
 
 func hostShare[T tensor.Float](j *job) error {
-	g, err := j.graph()
-	if err != nil {
-		return err
-	}
 	a := algorithm.Find(j.Settings.Algorithm)
 	if a == nil {
 		return lacks("algorithm %.60q", j.Settings.Algorithm)
+	}
+	g, err := j.graph(a)
+	if err != nil {
+		return err
 	}
 	if err := a.Accepts(g, &j.Settings); err != nil {
 		return err
@@ -51,8 +54,8 @@ func hostShare[T tensor.Float](j *job) error {
 	plan := algorithm.Blueprint[T](a, g, j.Settings)
 	s := &share[T]{job: j, layout: plan.Layout, neighbours: map[int]*outbox{}, outboxes: []*outbox{&j.toCoordinator}}
 	s.signals = map[netbuild.End][]*messages.Signal[T]{}
-	s.survey(g)
-	if err := s.makeRoom(); err != nil {
+	s.survey()
+	if err := s.claimMemory(g); err != nil {
 		return err
 	}
 	s.live = live.New(s.cores(), zap.NewNop())
@@ -60,6 +63,7 @@ func hostShare[T tensor.Float](j *job) error {
 	s.boxes = live.StartSome(s.live, plan, s)
 	j.inbox.pool.Store(s.live.Pool)
 	defer j.inbox.pool.Store(nil)
+	j.expect(slices.Collect(maps.Keys(s.neighbours))...)
 	s.sayReady()
 	for err == nil {
 		for _, a := range j.takeMail() {
@@ -72,20 +76,13 @@ func hostShare[T tensor.Float](j *job) error {
 	return err
 }
 
-// survey finds the neighbouring workers, and the share of the graph's memory that falls here.
-func (s *share[T]) survey(g *netbuild.Graph) {
-	var all, own struct{ weights, units float64 }
+// survey finds the neighbouring workers.
+func (s *share[T]) survey() {
 	for i := range s.layout.Parts {
-		part, fanIn := &s.layout.Parts[i], 1.0
-		for _, parent := range part.Parents {
-			fanIn += float64(parent.Size)
-		}
-		weights, units := float64(part.Units)*fanIn, float64(part.Units)+fanIn
-		all.weights, all.units = all.weights+weights, all.units+units
 		if !s.Holds(i) {
 			continue
 		}
-		own.weights, own.units, s.held = own.weights+weights, own.units+units, s.held+1
+		s.held++
 		for _, end := range s.layout.Wires[i] {
 			if worker := s.Placement[end.Part]; worker != s.Self && s.neighbours[worker] == nil {
 				s.neighbours[worker] = new(outbox)
@@ -93,10 +90,6 @@ func (s *share[T]) survey(g *netbuild.Graph) {
 			}
 		}
 	}
-	const perPart, perLink = 1000, 64 // of the layout, which is the whole graph's
-	element := int(unsafe.Sizeof(T(0)))
-	s.fixedBytes = g.Bytes(0, element)*own.weights/all.weights + perPart*float64(g.Actors()) + perLink*float64(g.Links())
-	s.rowBytes = (g.Bytes(1, element) - g.Bytes(0, element)) * own.units / all.units
 }
 
 func hostOf(address string) string {
@@ -117,7 +110,7 @@ func (s *share[T]) cores() int {
 		if worker == s.Self {
 			own += weights
 		}
-		if hostOf(s.Addresses[worker]) == hostOf(s.Addresses[s.Self]) {
+		if s.onThisHost(worker) {
 			here += weights
 		}
 	}
@@ -136,6 +129,7 @@ func (s *share[T]) take(a arrival) error {
 	case a.ended != nil:
 		return &cutOff{a.ended, a.from}
 	case a.opened == nil:
+		s.noteArrival(a)
 		return eachRecord(a.frame, func(r *wire.Record) error { return s.hear(a.from, r) })
 	case o == nil || o.link != nil:
 		return wire.ErrMalformed
@@ -213,7 +207,7 @@ func (s *share[T]) Export(from, to int, m messages.Message) {
 	if to != messages.Coordinator {
 		o, part = s.neighbours[s.Placement[to]], to
 	}
-	o.add(func(w *wire.Writer) error {
+	o.add(func(w *wire.Writer) (err error) {
 		switch m.(type) {
 		case *messages.Done:
 			s.dones++
@@ -223,9 +217,12 @@ func (s *share[T]) Export(from, to int, m messages.Message) {
 			due = s.reports == s.held
 			if due {
 				s.dones, s.reports = 0, 0
+				err = s.writeUsage(w)
 			}
+		case *messages.State:
+			defer s.takeCounts() // They are not those of training, and a large piece counts as soon as it is written.
 		}
-		return wire.Write[T](w, addressed(part, s.live.Tracer()), m)
+		return cmp.Or(err, wire.Write[T](w, addressed(part, s.live.Tracer()), m))
 	})
 	if due {
 		o.due.Store(true)

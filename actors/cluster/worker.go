@@ -3,6 +3,7 @@ package cluster
 import (
 	"bytes"
 	"cmp"
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -10,11 +11,16 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
+	"time"
 
 	"go.uber.org/zap"
+	"golang.org/x/sync/semaphore"
 
+	"github.com/settle-sim/settle/actors/algorithm"
 	"github.com/settle-sim/settle/actors/dispatch"
 	"github.com/settle-sim/settle/actors/mesh"
+	"github.com/settle-sim/settle/actors/node"
 	"github.com/settle-sim/settle/internal/machine"
 	"github.com/settle-sim/settle/internal/setting"
 	"github.com/settle-sim/settle/messages"
@@ -23,17 +29,27 @@ import (
 	"github.com/settle-sim/settle/netbuild"
 )
 
-// MaxWorkers is the most workers that one run may have.
-const MaxWorkers = 1024
+// The limits of one run, and of one worker.
+const (
+	MaxWorkers = 1024
+	MaxRuns    = 64             // that a worker serves at once
+	MaxLinks   = 2 * MaxWorkers // that it accepts at once: enough for a run that restarts on the most workers
+)
 
-// Worker hosts nodes for the runs of other processes: any number, one after another or at once.
+// Check refuses settings and nodes that are outside the ranges of their keys.
+type Check func(*algorithm.Algorithm, *node.Settings, []netbuild.Node) error
+
+// Worker hosts nodes for the runs of other processes, one after another or at once.
 type Worker struct {
-	log *zap.Logger
+	log     *zap.Logger
+	check   Check
+	room    room
+	runs    *semaphore.Weighted
+	waiting atomic.Int64 // bytes, in the inboxes of all runs
 
 	mu       sync.Mutex
 	endpoint *mesh.Endpoint
-	slots    map[slot]*inbox
-	reserved float64 // bytes, by all runs
+	slots    map[slot]*job
 }
 
 // slot is a place in a run. One worker may have several.
@@ -43,11 +59,12 @@ type slot struct {
 }
 
 // Listen starts a worker at HOST:PORT. The log may be nil. The worker offers any other services beside its own.
-func Listen(address string, credentials *mesh.Credentials, log *zap.Logger, others ...mesh.Service) (_ *Worker, err error) {
-	w := &Worker{log: cmp.Or(log, zap.NewNop()), slots: map[slot]*inbox{}}
+func Listen(address string, credentials *mesh.Credentials, check Check, log *zap.Logger, others ...mesh.Service) (_ *Worker, err error) {
+	w := &Worker{log: cmp.Or(log, zap.NewNop()), check: check, runs: semaphore.NewWeighted(MaxRuns), slots: map[slot]*job{}}
+	w.room = room{ofProcess: float64(machine.Memory()), ofHost: float64(machine.OfHost()), reserved: map[*mesh.Link]float64{}}
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	services := append([]mesh.Service{{Name: service, Version: wire.Version, Accept: w.accept}}, others...)
+	services := append([]mesh.Service{{Name: service, Version: wire.Version, MaxLinks: MaxLinks, Accept: w.accept}}, others...)
 	w.endpoint, err = mesh.Listen(address, mesh.Config{Credentials: credentials, Log: w.log}, services...)
 	if err != nil {
 		return nil, err
@@ -69,35 +86,56 @@ func (w *Worker) Busy() bool {
 func (w *Worker) Close() { w.endpoint.Close() }
 
 // accept learns from a link's first record whether it comes from a coordinator or from another worker.
-func (w *Worker) accept(*mesh.Link) mesh.Receiver {
+func (w *Worker) accept(link *mesh.Link) mesh.Receiver {
+	mute := time.AfterFunc(introductionLimit, func() { link.Abort(errors.New("it has not said what it wants")) })
 	var receive mesh.Receiver
 	return func(link *mesh.Link, frame []byte) {
 		if receive != nil {
 			receive(link, frame)
 			return
 		}
-		receive = func(*mesh.Link, []byte) {}
+		mute.Stop()
 		switch r, _, err := wire.Next(frame); {
 		case err == nil && r.GetSetup() != nil:
-			j := &job{worker: w, inbox: newInbox(), toCoordinator: outbox{link: link}}
-			receive = j.inbox.receiver(messages.Coordinator)
-			go j.serve(r.Raw)
+			receive = w.begin(link, r.Raw)
 		case err == nil && r.GetJoin() != nil:
-			join := r.GetJoin()
-			w.mu.Lock()
-			box := w.slots[slot{join.Run, int(join.To)}]
-			if box != nil { // Under the lock, so that a run that leaves finds every link that it must end.
-				box.put(arrival{from: int(join.From), opened: link})
-				receive = box.receiver(int(join.From))
-			}
-			w.mu.Unlock()
-			if box == nil {
-				link.Abort(errors.New("no such run"))
-			}
+			receive = w.join(link, r.GetJoin())
 		default:
 			link.Abort(wire.ErrMalformed)
+			receive = ignore
 		}
 	}
+}
+
+// introductionLimit leaves a run the time to describe a large graph to many workers in turn.
+const introductionLimit = 5 * time.Minute
+
+func ignore(*mesh.Link, []byte) {}
+
+// begin takes on a run, unless there are too many.
+func (w *Worker) begin(link *mesh.Link, description []byte) mesh.Receiver {
+	j := &job{worker: w, inbox: newInbox(&w.waiting), toCoordinator: outbox{link: link}}
+	if !w.runs.TryAcquire(1) {
+		j.fail(fmt.Errorf("it serves %d runs already, which is its limit; wait for one to end", MaxRuns))
+		time.AfterFunc(mesh.SilenceLimit, func() { link.Abort(errEnded) })
+		return ignore
+	}
+	go j.serve(description)
+	return j.inbox.receiver(messages.Coordinator)
+}
+
+// join gives a run the link of a neighbour that it expects.
+func (w *Worker) join(link *mesh.Link, join *pb.Join) mesh.Receiver {
+	w.mu.Lock() // It is held throughout, so that a run that leaves finds every link that it must end.
+	defer w.mu.Unlock()
+	j, from := w.slots[slot{join.Run, int(join.To)}], int(join.From)
+	if j == nil || !j.expected[from] {
+		link.Abort(errors.New("no run expects it"))
+		return ignore
+	}
+	delete(j.expected, from)
+	j.inbox.put(arrival{from: from, opened: link})
+	return j.inbox.receiver(from)
 }
 
 // job is a worker's part in one run.
@@ -108,7 +146,17 @@ type job struct {
 	inbox         *inbox
 	toCoordinator outbox
 	peers         []*mesh.Link
-	reserved      float64
+	expected      map[int]bool // the workers that may still join; the worker's lock guards it
+}
+
+// expect lets each of those workers join once, and no others.
+func (j *job) expect(workers ...int) {
+	j.worker.mu.Lock()
+	defer j.worker.mu.Unlock()
+	j.expected = map[int]bool{}
+	for _, worker := range workers {
+		j.expected[worker] = true
+	}
 }
 
 // errEnded says that the coordinator has gone, as it does after every run.
@@ -122,31 +170,53 @@ type cutOff struct {
 
 // serve serves a run until its coordinator goes.
 func (j *job) serve(text []byte) {
-	j.inbox.watch(messages.Coordinator, j.toCoordinator.link)
-	log := j.worker.log.With(zap.String("coordinator", j.toCoordinator.link.Peer()))
+	w, link := j.worker, j.toCoordinator.link
+	j.inbox.watch(messages.Coordinator, link)
+	log := w.log.With(zap.String("coordinator", link.Peer()))
 	log.Info("run started")
-	if err := j.host(text); !errors.Is(err, errEnded) {
-		if _, cut := errors.AsType[*cutOff](err); cut { // Also where a neighbour hears first that the run has ended.
-			log.Info("lost a link to another worker", zap.Error(err))
-		} else {
-			log.Warn("run failed", zap.Error(err))
-		}
-		j.toCoordinator.say(&pb.Envelope{Body: &pb.Envelope_Failure{Failure: failure(err)}}, nil)
+	err := j.host(text)
+	j.expect()
+	j.inbox.close()
+	j.takeMail()
+	cut, isCut := errors.AsType[*cutOff](err)
+	switch {
+	case errors.Is(err, errEnded):
+	case isCut && errors.Is(cut.error, mesh.ErrClosed): // The neighbour has heard first that the run has ended.
+		j.fail(err)
+	case isCut:
+		log.Info("lost a link to another worker", zap.Error(err))
+		j.fail(err)
+	default:
+		log.Warn("run failed", zap.Error(err))
+		j.fail(err)
 	}
 	// The links stay open until the coordinator has heard, or other workers would report this one as lost.
-	<-j.toCoordinator.link.Done()
-	j.worker.mu.Lock()
-	if place := (slot{j.Run, j.Self}); j.worker.slots[place] == j.inbox {
-		delete(j.worker.slots, place)
-	}
-	j.worker.reserved -= j.reserved
-	j.worker.mu.Unlock()
-	j.takeMail()
-	for _, link := range j.peers {
-		link.Abort(errEnded)
-	}
-	log.Info("run ended")
+	<-link.Done()
 	debug.FreeOSMemory() // An idle worker would otherwise keep the run's memory for minutes.
+	w.room.release(link)
+	j.sayGoodbye()
+	log.Info("run ended")
+	w.runs.Release(1)
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if place := (slot{j.Run, j.Self}); w.slots[place] == j {
+		delete(w.slots, place)
+	}
+}
+
+func (j *job) fail(err error) {
+	j.toCoordinator.say(&pb.Envelope{Body: &pb.Envelope_Failure{Failure: failure(err)}}, nil)
+}
+
+// sayGoodbye closes the links to other workers in order, which tells them that this one was not lost.
+func (j *job) sayGoodbye() {
+	ctx, cancel := context.WithTimeout(context.Background(), mesh.SilenceLimit)
+	defer cancel()
+	var goodbyes sync.WaitGroup
+	for _, link := range j.peers {
+		goodbyes.Go(func() { _ = link.Close(ctx) }) // It ends either way.
+	}
+	goodbyes.Wait()
 }
 
 // takeMail notes the links that have opened, which must all be ended.
@@ -179,7 +249,7 @@ func (j *job) host(text []byte) (err error) {
 		}
 	}()
 	const perByte, perElement = 6, 100 // An element becomes at most a slice, in a list that grows by copying.
-	if err := j.reserve(float64(perByte*len(text) + perElement*bytes.Count(text, []byte(",")))); err != nil {
+	if err := j.worker.room.reserve(j.toCoordinator.link, float64(perByte*len(text)+perElement*bytes.Count(text, []byte(",")))); err != nil {
 		return err
 	}
 	if err := decode(text, &j.assignment); err != nil {
@@ -190,7 +260,7 @@ func (j *job) host(text []byte) (err error) {
 	taken := j.worker.slots[place] != nil
 	j.endpoint = j.worker.endpoint
 	if !taken {
-		j.worker.slots[place] = j.inbox
+		j.worker.slots[place] = j
 	}
 	j.worker.mu.Unlock()
 	switch {
@@ -200,21 +270,6 @@ func (j *job) host(text []byte) (err error) {
 		return hostShare[float64](j)
 	}
 	return hostShare[float32](j)
-}
-
-// reserve sets how many bytes the run may use, unless the machine lacks them.
-func (j *job) reserve(bytes float64) error {
-	w, have := j.worker, float64(machine.Memory())
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	others := w.reserved - j.reserved
-	if have > 0 && others+bytes > have {
-		return fmt.Errorf("its share needs about %.3g GB, and it has %.3g GB to spare; use more workers, or a smaller network or batch",
-			bytes/1e9, (have-others)/1e9)
-	}
-	w.reserved, j.reserved = others+bytes, bytes
-	machine.Expect(w.reserved)
-	return nil
 }
 
 func decode[V any](text []byte, into *V) error {
@@ -227,7 +282,7 @@ func decode[V any](text []byte, into *V) error {
 }
 
 // graph checks the description as if a user had written it.
-func (j *job) graph() (*netbuild.Graph, error) {
+func (j *job) graph(a *algorithm.Algorithm) (*netbuild.Graph, error) {
 	if len(j.Nodes) > netbuild.MaxActors || len(j.Addresses) > MaxWorkers || j.Self < 0 || j.Self >= len(j.Addresses) ||
 		slices.ContainsFunc(j.Placement, func(worker int) bool { return worker < 0 || worker >= len(j.Addresses) }) {
 		return nil, wire.ErrMalformed
@@ -239,6 +294,9 @@ func (j *job) graph() (*netbuild.Graph, error) {
 		}
 	}
 	j.Nodes = nil
+	if err := j.worker.check(a, &j.Settings, nodes); err != nil {
+		return nil, err
+	}
 	g, err := netbuild.Build(nodes)
 	if fault, ok := errors.AsType[*setting.Error](err); ok {
 		// The coordinator has built the same description, so the name is of one of its extensions.

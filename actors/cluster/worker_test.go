@@ -5,9 +5,11 @@ import (
 	"encoding/json"
 	"reflect"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
+	"github.com/settle-sim/settle/actors/algorithm"
 	"github.com/settle-sim/settle/actors/mesh"
 	"github.com/settle-sim/settle/actors/node"
 	"github.com/settle-sim/settle/messages"
@@ -40,6 +42,8 @@ func TestTheDescriptionIsCarriedWhole(t *testing.T) {
 	walk(reflect.TypeFor[netbuild.Node]())
 }
 
+func acceptAll(*algorithm.Algorithm, *node.Settings, []netbuild.Node) error { return nil }
+
 // mockRun plays the coordinator, and a second worker that holds x and y, to a worker that holds h.
 type mockRun struct {
 	assignment
@@ -51,7 +55,7 @@ type mockRun struct {
 }
 
 func (m *mockRun) play(t *testing.T, w *Worker, endpoint *mesh.Endpoint) (answer *pb.Envelope) {
-	box := newInbox()
+	box := newInbox(new(atomic.Int64))
 	dial := func(receiver mesh.Receiver) *outbox {
 		link, err := endpoint.Dial(t.Context(), w.Address(), service, wire.Version, receiver)
 		if err != nil {
@@ -107,7 +111,7 @@ func (m *mockRun) play(t *testing.T, w *Worker, endpoint *mesh.Endpoint) (answer
 
 func TestAWorkerRefusesWhatDoesNotFitAndServesOn(t *testing.T) {
 	credentials, err := mesh.NewCredentials()
-	w, listenErr := Listen("", credentials, nil)
+	w, listenErr := Listen("", credentials, acceptAll, nil)
 	endpoint, newErr := mesh.New(mesh.Config{Credentials: credentials})
 	if err := cmp.Or(err, listenErr, newErr); err != nil {
 		t.Fatal(err)

@@ -11,6 +11,7 @@ import (
 	"runtime/debug"
 	"sync"
 	"sync/atomic"
+	"time"
 )
 
 // Work is counted in the multiplications of a matrix product, about a hundred to the nanosecond.
@@ -35,6 +36,9 @@ type Pool struct {
 	failure error
 	running sync.WaitGroup
 	bell    chan struct{}
+
+	idleSince time.Time    // when active last fell to 0
+	idled     atomic.Int64 // nanoseconds in all
 
 	// Spinning workers read these, so they are written only when they change, and have cache lines to themselves.
 	_                         [128]byte
@@ -172,10 +176,23 @@ func (p *Pool) unlock() {
 
 func (p *Pool) count(change int) {
 	p.lock()
-	p.active += change
+	p.activate(change)
 	p.offer()
 	p.unlock()
 }
+
+func (p *Pool) activate(change int) {
+	if p.active == 0 {
+		p.idled.Add(int64(time.Since(p.idleSince)))
+	}
+	p.active += change
+	if p.active == 0 {
+		p.idleSince = time.Now()
+	}
+}
+
+// Idled returns how long the pool has had nothing to do, up to the last time that work came.
+func (p *Pool) Idled() time.Duration { return time.Duration(p.idled.Load()) }
 
 func (p *Pool) post(m *Mailbox, message any, work int) {
 	p.lock()
@@ -215,7 +232,7 @@ func (p *Pool) offer() {
 func (p *Pool) serve(w *worker, until *atomic.Bool, most int) (idle bool) {
 	p.lock()
 	if w.id > 0 {
-		p.active++
+		p.activate(+1)
 	} else if !p.alone && len(p.parked) == len(p.workers)-1 {
 		p.alone = true
 		p.mu.Unlock()
@@ -226,7 +243,7 @@ func (p *Pool) serve(w *worker, until *atomic.Bool, most int) (idle bool) {
 		}
 	}
 	if w.id > 0 {
-		p.active--
+		p.activate(-1)
 	}
 	p.offer()
 	p.unlock()

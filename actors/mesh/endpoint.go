@@ -8,6 +8,7 @@ import (
 	"math"
 	"net"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"go.uber.org/zap"
@@ -23,10 +24,14 @@ import (
 const (
 	loopback       = "127.0.0.1"
 	maxConnections = 4096
+	usualMaxLinks  = 64
 	headerBytes    = 8 << 10
 	// windowBytes may be in flight on a link. A fixed window also spares the pings with which gRPC would size it.
 	windowBytes = 4 << 20
 )
+
+// LinkBytes is about the most that a link holds for itself while its Receiver keeps up: buffers, and a chunk or two each way.
+const LinkBytes = 2 << 20
 
 var errEndpointClosed = errors.New("our endpoint was closed")
 
@@ -46,8 +51,16 @@ type Service struct {
 	Name string
 	// Version is that of the protocol spoken over the link. A dialler with another is refused.
 	Version int
+	// MaxLinks is how many it accepts at once; a further dialler is refused. The default is 64.
+	MaxLinks int
 	// Accept is called on each new link's own goroutine, before any of its messages, under the rules of a Receiver.
 	Accept func(link *Link) Receiver
+}
+
+// offer is a service with the count of its links.
+type offer struct {
+	Service
+	links *semaphore.Weighted
 }
 
 // An Endpoint owns links, and perhaps a listening socket. A process may have any number.
@@ -57,9 +70,10 @@ type Endpoint struct {
 	beat        time.Duration
 	maxMessage  int64
 	assembling  *semaphore.Weighted // Counts the bytes of the messages that are partly received.
+	queued      atomic.Int64        // The bytes that wait to be written, on all links.
 
 	address  string
-	services []Service
+	services []offer
 	server   *grpc.Server
 
 	mu    sync.Mutex // Keeps a Dial from joining tasks while Close waits for them.
@@ -103,7 +117,11 @@ func Listen(address string, config Config, services ...Service) (*Endpoint, erro
 		e.Close()
 		return nil, err
 	}
-	e.address, e.services = listener.Addr().String(), services
+	e.address = listener.Addr().String()
+	for _, service := range services {
+		service.MaxLinks = cmp.Or(service.MaxLinks, usualMaxLinks)
+		e.services = append(e.services, offer{service, semaphore.NewWeighted(int64(service.MaxLinks))})
+	}
 	e.server = grpc.NewServer(
 		grpc.Creds(e.credentials.transport(func() { e.log.Info("refused a peer with other credentials") })),
 		grpc.UnknownServiceHandler(refuseOtherProtocol),

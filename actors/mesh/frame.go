@@ -31,6 +31,8 @@ type frame struct {
 	sequence uint64 // Counts the frames of one direction from 0, so that a lost one is noticed.
 	size     uint64 // The length of the whole message, in its first chunk.
 	chunk    mem.BufferSlice
+
+	cost, bytes int64 // What it counts in the backlogs of the sender's link and endpoint.
 }
 
 // frameCodec passes a chunk to and from gRPC in the buffers that hold it. Protobuf would copy it once when sending, and

@@ -31,7 +31,7 @@ const (
 	useSameRelease = "run the same release on both machines"
 )
 
-// ErrRefused is the cause of a Dial whose peer lacks the service, or speaks another version of it.
+// ErrRefused is the cause of a Dial whose peer lacks the service, speaks another version of it, or has no room for a link.
 var ErrRefused = errors.New("refused")
 
 // Dial opens a link to a service at HOST:PORT. It tries once, and gives up after [SilenceLimit] or when ctx ends; ctx
@@ -137,10 +137,15 @@ func (e *Endpoint) acceptLink(_ any, stream grpc.ServerStream) error {
 	if err != nil {
 		return status.Error(codes.FailedPrecondition, err.Error())
 	}
+	if !service.links.TryAcquire(1) {
+		return status.Errorf(codes.FailedPrecondition, "it has %d links for %s already, which is its limit; wait for some to end", service.MaxLinks, service.Name)
+	}
+	defer service.links.Release(1)
+	conn := acceptedConn(stream)
+	conn.linked.Store(true)
 	if err := stream.SendHeader(nil); err != nil {
 		return err
 	}
-	conn := acceptedConn(stream)
 	e.newLink(conn.RemoteAddr().String(), conn, stream).run(service.Accept)
 	return nil
 }
@@ -149,16 +154,16 @@ func refuseOtherProtocol(any, grpc.ServerStream) error {
 	return status.Errorf(codes.FailedPrecondition, "it speaks another version of the link protocol, %s; %s", protocol, useSameRelease)
 }
 
-func (e *Endpoint) requestedService(ctx context.Context) (Service, error) {
+func (e *Endpoint) requestedService(ctx context.Context) (offer, error) {
 	header := func(key string) string { return strings.Join(metadata.ValueFromIncomingContext(ctx, key), ",") }
 	name := header(serviceKey)
-	i := slices.IndexFunc(e.services, func(s Service) bool { return s.Name == name })
+	i := slices.IndexFunc(e.services, func(s offer) bool { return s.Name == name })
 	if i < 0 {
-		return Service{}, fmt.Errorf("it has no service %.100q", name)
+		return offer{}, fmt.Errorf("it has no service %.100q", name)
 	}
 	service := e.services[i]
 	if theirs := header(versionKey); theirs != strconv.Itoa(service.Version) {
-		return Service{}, fmt.Errorf("it speaks %s protocol version %d, not %.20s; %s", name, service.Version, theirs, useSameRelease)
+		return offer{}, fmt.Errorf("it speaks %s protocol version %d, not %.20s; %s", name, service.Version, theirs, useSameRelease)
 	}
 	return service, nil
 }

@@ -22,7 +22,8 @@ const (
 // nor a slow Receiver looks like silence.
 type watchedConn struct {
 	net.Conn
-	heard atomic.Bool
+	heard  atomic.Bool
+	linked atomic.Bool // The listener has accepted a link on it.
 }
 
 func (c *watchedConn) Read(p []byte) (int, error) {
@@ -84,7 +85,11 @@ func (e *Endpoint) dialHeartbeats(client *grpc.ClientConn, conn net.Conn) {
 }
 
 func (e *Endpoint) acceptHeartbeats(_ any, stream grpc.ServerStream) error {
-	e.exchangeHeartbeats(stream, acceptedConn(stream))
+	conn := acceptedConn(stream)
+	if !conn.linked.Load() { // They would keep a connection open that no limit counts.
+		return conn.Close()
+	}
+	e.exchangeHeartbeats(stream, conn)
 	return nil
 }
 

@@ -66,6 +66,7 @@ func (l *Link) run(accept func(*Link) Receiver) {
 	group.Go(l.watch)
 	l.Abort(l.read(accept))
 	group.Wait()
+	l.dropQueue()
 	l.endpoint.log.Debug("link ended", zap.Error(l.Err()))
 }
 

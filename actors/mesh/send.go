@@ -1,6 +1,7 @@
 package mesh
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -11,6 +12,9 @@ import (
 const (
 	// MaxBacklog is how many bytes may wait to be written on a link before Send blocks. A message counts as at least 4 KiB.
 	MaxBacklog = 16 << 20
+
+	// Once sharedBacklog bytes wait on all of an endpoint's links together, each takes only a chunk at a time.
+	sharedBacklog = 256 << 20
 
 	minChunkCost = 4 << 10
 	// queueLength holds a full backlog, a goodbye and a farewell, so adding to a link's queue never blocks.
@@ -47,25 +51,33 @@ func (l *Link) Send(pieces ...[]byte) error {
 }
 
 func (l *Link) sendChunk(f *frame) error {
-	if l.backlog.Acquire(l.ctx, f.cost()) != nil {
+	f.bytes = int64(max(f.chunk.Len(), minChunkCost))
+	f.cost = f.bytes
+	if l.endpoint.queued.Load() >= sharedBacklog {
+		f.cost = MaxBacklog // So it waits for this link's queue to empty, and never for another's.
+	}
+	if l.backlog.Acquire(l.ctx, f.cost) != nil {
 		return l.Err()
 	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if l.closing {
-		l.backlog.Release(f.cost())
-		return fmt.Errorf("%s: %w", l.peer, ErrClosed)
+		l.backlog.Release(f.cost)
+		return cmp.Or(l.Err(), fmt.Errorf("%s: %w", l.peer, ErrClosed))
 	}
+	l.endpoint.queued.Add(f.bytes)
 	l.queue <- f
 	return nil
 }
 
-// cost is what a frame counts in the backlog.
-func (f *frame) cost() int64 {
-	if f.kind != firstChunk && f.kind != nextChunk {
-		return 0
+// dropQueue empties the queue of a link that has ended, for good.
+func (l *Link) dropQueue() {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.closing = true
+	for len(l.queue) > 0 {
+		l.endpoint.queued.Add(-(<-l.queue).bytes)
 	}
-	return int64(max(f.chunk.Len(), minChunkCost))
 }
 
 // sayGoodbye queues a goodbye behind the last whole message, unless the link is closing already.
@@ -90,13 +102,13 @@ func (l *Link) write() {
 		case f = <-l.queue:
 		}
 		f.sequence = sequence
-		cost := f.cost() // gRPC frees the chunk.
+		l.endpoint.queued.Add(-f.bytes)
 		if err := l.frames.SendMsg(f); err != nil {
 			if !errors.Is(err, io.EOF) { // After EOF, gRPC gives the cause to the reader.
 				l.Abort(l.explain(err))
 			}
 			return
 		}
-		l.backlog.Release(cost)
+		l.backlog.Release(f.cost)
 	}
 }

@@ -101,6 +101,7 @@ func printResult(out *printer, r *runner.Result) error {
 		if r.Restarts > 0 {
 			fmt.Fprintln(w, "restarts:", r.Restarts)
 		}
+		printWorkers(w, r.Workers)
 		printScore(w, "validation", r.Validation)
 		printScore(w, "test", r.Test)
 		printScore(w, "baseline (the best constant)", r.Baseline)

@@ -14,6 +14,7 @@ import (
 
 	"github.com/settle-sim/settle/actors/cluster"
 	"github.com/settle-sim/settle/actors/mesh"
+	"github.com/settle-sim/settle/internal/config"
 	"github.com/settle-sim/settle/netbuild"
 )
 
@@ -82,7 +83,7 @@ const linger = 25 * time.Second
 
 // Serve makes this process a worker until ctx ends. Ready, if set, hears the address once the worker listens.
 func Serve(ctx context.Context, listen string, credentials *mesh.Credentials, log *zap.Logger, ready func(address string), more ...mesh.Service) error {
-	worker, err := cluster.Listen(listen, credentials, log, more...)
+	worker, err := cluster.Listen(listen, credentials, config.CheckReceived, log, more...)
 	if err != nil {
 		return err
 	}

@@ -21,6 +21,9 @@ var Memory = sync.OnceValue(func() uint64 {
 	return limit
 })
 
+// OfHost returns the bytes of the whole machine, or 0 if they are unknown.
+func OfHost() uint64 { return memory.TotalMemory() }
+
 // A large network lives to the end of its run, and the collector's default would let garbage double its memory.
 const (
 	large          = 100 << 20
@@ -29,6 +32,12 @@ const (
 
 // Garbage is how many times its live bytes a large heap may take, after [Expect].
 const Garbage = 1 + garbagePercent/100.0
+
+// ProgramBytes is what a process takes without a network or data.
+const ProgramBytes = 40e6
+
+// Peak is the memory that a process takes for a network of that many bytes.
+func Peak(bytes float64) float64 { return ProgramBytes + Garbage*bytes }
 
 // Expect tunes the whole process's collector for a network of that many bytes, unless the environment has done so.
 func Expect(bytes float64) {

@@ -33,17 +33,17 @@ func Write[T tensor.Float](w *Writer, e *pb.Envelope, message messages.Message) 
 	case *messages.Learn:
 		e.Body = &pb.Envelope_Learn{Learn: &pb.Learn{Schedule: m.Schedule, Rows: int64(m.Rows)}}
 	case *messages.Inspect:
-		e.Body = &pb.Envelope_Inspect{Inspect: &pb.Inspect{Want: uint32(m.Want), Schedule: m.Schedule, Piece: w.attachPiece(m.Piece)}}
+		e.Body = &pb.Envelope_Inspect{Inspect: &pb.Inspect{Want: uint32(m.Want), Schedule: m.Schedule, Piece: attachPiece[T](w, m.Piece)}}
 	case *messages.Assign:
 		e.Body = &pb.Envelope_Assign{Assign: &pb.Assign{
 			Parameters: w.attachParameters(m.Parameters), Value: AttachMatrix(w, &m.Value), Memory: w.attachParameters(m.Memory),
-			Piece: w.attachPiece(m.Piece), KeepBest: m.KeepBest, RestoreBest: m.RestoreBest,
+			Piece: attachPiece[T](w, m.Piece), KeepBest: m.KeepBest, RestoreBest: m.RestoreBest,
 		}}
 	case *messages.State:
 		e.Body = &pb.Envelope_State{State: &pb.State{
 			Value: AttachMatrix(w, &m.Value), Error: AttachMatrix(w, &m.Error), Parameters: w.attachParameters(m.Parameters),
 			Updates: w.attachParameters(m.Updates), Memory: w.attachParameters(m.Memory), Bulk: w.attachParameters(m.Bulk),
-			Piece: w.attachPiece(m.Piece),
+			Piece: attachPiece[T](w, m.Piece),
 		}}
 	default:
 		return fmt.Errorf("%T has no wire form", m)
@@ -99,19 +99,19 @@ func Read[T tensor.Float](r *Record) (message messages.Message, err error) {
 	case *pb.Envelope_Learn:
 		message = &messages.Learn{Schedule: body.Learn.Schedule, Rows: int(body.Learn.Rows)}
 	case *pb.Envelope_Inspect:
-		message = &messages.Inspect{Want: messages.Want(body.Inspect.Want), Schedule: body.Inspect.Schedule, Piece: r.readPiece(body.Inspect.Piece)}
+		message = &messages.Inspect{Want: messages.Want(body.Inspect.Want), Schedule: body.Inspect.Schedule, Piece: readPiece[T](r, body.Inspect.Piece)}
 	case *pb.Envelope_Assign:
 		d := body.Assign
 		message = &messages.Assign{
 			Parameters: r.readParameters(d.Parameters), Value: ReadMatrix[float64](r, d.Value), Memory: r.readParameters(d.Memory),
-			Piece: r.readPiece(d.Piece), KeepBest: d.KeepBest, RestoreBest: d.RestoreBest,
+			Piece: readPiece[T](r, d.Piece), KeepBest: d.KeepBest, RestoreBest: d.RestoreBest,
 		}
 	case *pb.Envelope_State:
 		d := body.State
 		message = &messages.State{
 			Part: int(r.Part), Value: ReadMatrix[float64](r, d.Value), Error: ReadMatrix[float64](r, d.Error),
 			Parameters: r.readParameters(d.Parameters), Updates: r.readParameters(d.Updates), Memory: r.readParameters(d.Memory),
-			Bulk: r.readParameters(d.Bulk), Piece: r.readPiece(d.Piece),
+			Bulk: r.readParameters(d.Bulk), Piece: readPiece[T](r, d.Piece),
 		}
 	default:
 		return nil, ErrMalformed

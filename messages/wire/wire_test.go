@@ -46,6 +46,9 @@ func filled[T tensor.Float](t *testing.T) []messages.Message {
 					fill(field.Name, value)
 				}
 			}
+			if piece, ok := v.Addr().Interface().(*messages.Piece); ok { // Its numbers are a node's, of the run's precision.
+				piece.Data = []float64{float64(T(piece.Data[0])), float64(T(piece.Data[1]))}
+			}
 		case kind == reflect.Slice:
 			v.Set(reflect.MakeSlice(v.Type(), 2, 2))
 			fill("", v.Index(0))

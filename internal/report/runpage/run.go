@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/settle-sim/settle/actors/cluster"
 	"github.com/settle-sim/settle/internal/report"
 	"github.com/settle-sim/settle/internal/runfolder"
 	"github.com/settle-sim/settle/internal/score"
@@ -21,6 +22,7 @@ type Run struct {
 	BestEpoch                            int          // whose scores those are, or 0 for the last
 	Metrics                              [][]string   // the rows of metrics.csv
 	Fit                                  *Fit         // of that epoch, if there was one
+	Workers                              []cluster.Usage
 }
 
 // WriteRun replaces the report by that of a run.
@@ -35,7 +37,7 @@ func (p *Page) WriteRun(r Run) error {
 		{Label: "Steps per batch", Value: fmt.Sprintf("%.1f", r.MeanSteps)},
 		{Label: "Training time", Value: report.Number(math.Round(100*r.Seconds)/100) + " s"},
 	})
-	return p.write(r.Ending, keys, append(curves(r.Metrics), r.Fit.Section()))
+	return p.write(r.Ending, keys, append(curves(r.Metrics), r.Fit.Section(), workersSection(r.Workers)))
 }
 
 func percent(share float64) string { return report.Number(100*share) + "%" }

@@ -93,6 +93,7 @@ type Envelope struct {
 	//	*Envelope_Inspect
 	//	*Envelope_Assign
 	//	*Envelope_State
+	//	*Envelope_Usage
 	Body          isEnvelope_Body `protobuf_oneof:"body"`
 	Part          uint32          `protobuf:"varint,17,opt,name=part,proto3" json:"part,omitempty"`   // the receiver, or the sender if the coordinator receives
 	Trace         uint32          `protobuf:"varint,18,opt,name=trace,proto3" json:"trace,omitempty"` // numbers the observation under way, or is 0
@@ -280,6 +281,15 @@ func (x *Envelope) GetState() *State {
 	return nil
 }
 
+func (x *Envelope) GetUsage() *Usage {
+	if x != nil {
+		if x, ok := x.Body.(*Envelope_Usage); ok {
+			return x.Usage
+		}
+	}
+	return nil
+}
+
 func (x *Envelope) GetPart() uint32 {
 	if x != nil {
 		return x.Part
@@ -365,6 +375,10 @@ type Envelope_State struct {
 	State *State `protobuf:"bytes,16,opt,name=state,proto3,oneof"`
 }
 
+type Envelope_Usage struct {
+	Usage *Usage `protobuf:"bytes,30,opt,name=usage,proto3,oneof"`
+}
+
 func (*Envelope_Setup) isEnvelope_Body() {}
 
 func (*Envelope_Failure) isEnvelope_Body() {}
@@ -394,6 +408,8 @@ func (*Envelope_Inspect) isEnvelope_Body() {}
 func (*Envelope_Assign) isEnvelope_Body() {}
 
 func (*Envelope_State) isEnvelope_Body() {}
+
+func (*Envelope_Usage) isEnvelope_Body() {}
 
 // Setup asks a worker to host a share of a run, which the raw bytes describe.
 type Setup struct {
@@ -644,6 +660,83 @@ func (*Ready) Descriptor() ([]byte, []int) {
 	return file_pb_wire_proto_rawDescGZIP(), []int{5}
 }
 
+// Usage is what a worker has spent on training since its last one.
+type Usage struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Busy          float64                `protobuf:"fixed64,1,opt,name=busy,proto3" json:"busy,omitempty"` // seconds
+	Idle          float64                `protobuf:"fixed64,2,opt,name=idle,proto3" json:"idle,omitempty"`
+	Sent          uint64                 `protobuf:"varint,3,opt,name=sent,proto3" json:"sent,omitempty"` // bytes
+	Received      uint64                 `protobuf:"varint,4,opt,name=received,proto3" json:"received,omitempty"`
+	RoundTrips    uint64                 `protobuf:"varint,5,opt,name=round_trips,json=roundTrips,proto3" json:"round_trips,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Usage) Reset() {
+	*x = Usage{}
+	mi := &file_pb_wire_proto_msgTypes[6]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Usage) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Usage) ProtoMessage() {}
+
+func (x *Usage) ProtoReflect() protoreflect.Message {
+	mi := &file_pb_wire_proto_msgTypes[6]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Usage.ProtoReflect.Descriptor instead.
+func (*Usage) Descriptor() ([]byte, []int) {
+	return file_pb_wire_proto_rawDescGZIP(), []int{6}
+}
+
+func (x *Usage) GetBusy() float64 {
+	if x != nil {
+		return x.Busy
+	}
+	return 0
+}
+
+func (x *Usage) GetIdle() float64 {
+	if x != nil {
+		return x.Idle
+	}
+	return 0
+}
+
+func (x *Usage) GetSent() uint64 {
+	if x != nil {
+		return x.Sent
+	}
+	return 0
+}
+
+func (x *Usage) GetReceived() uint64 {
+	if x != nil {
+		return x.Received
+	}
+	return 0
+}
+
+func (x *Usage) GetRoundTrips() uint64 {
+	if x != nil {
+		return x.RoundTrips
+	}
+	return 0
+}
+
 // Event is what a worker has observed: a node's reading, or a delivery.
 type Event struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -665,7 +758,7 @@ type Event struct {
 
 func (x *Event) Reset() {
 	*x = Event{}
-	mi := &file_pb_wire_proto_msgTypes[6]
+	mi := &file_pb_wire_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -677,7 +770,7 @@ func (x *Event) String() string {
 func (*Event) ProtoMessage() {}
 
 func (x *Event) ProtoReflect() protoreflect.Message {
-	mi := &file_pb_wire_proto_msgTypes[6]
+	mi := &file_pb_wire_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -690,7 +783,7 @@ func (x *Event) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Event.ProtoReflect.Descriptor instead.
 func (*Event) Descriptor() ([]byte, []int) {
-	return file_pb_wire_proto_rawDescGZIP(), []int{6}
+	return file_pb_wire_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *Event) GetKind() string {
@@ -777,7 +870,7 @@ func (x *Event) GetRows() int64 {
 	return 0
 }
 
-// Matrix is row-major. The blocks of signals and starts have the run's precision, and all other arrays are float64.
+// Matrix is row-major. Signals, starts and pieces have the run's precision, and all other arrays are float64.
 type Matrix struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Rows          uint32                 `protobuf:"varint,1,opt,name=rows,proto3" json:"rows,omitempty"`
@@ -788,7 +881,7 @@ type Matrix struct {
 
 func (x *Matrix) Reset() {
 	*x = Matrix{}
-	mi := &file_pb_wire_proto_msgTypes[7]
+	mi := &file_pb_wire_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -800,7 +893,7 @@ func (x *Matrix) String() string {
 func (*Matrix) ProtoMessage() {}
 
 func (x *Matrix) ProtoReflect() protoreflect.Message {
-	mi := &file_pb_wire_proto_msgTypes[7]
+	mi := &file_pb_wire_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -813,7 +906,7 @@ func (x *Matrix) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Matrix.ProtoReflect.Descriptor instead.
 func (*Matrix) Descriptor() ([]byte, []int) {
-	return file_pb_wire_proto_rawDescGZIP(), []int{7}
+	return file_pb_wire_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *Matrix) GetRows() uint32 {
@@ -841,7 +934,7 @@ type Parameter struct {
 
 func (x *Parameter) Reset() {
 	*x = Parameter{}
-	mi := &file_pb_wire_proto_msgTypes[8]
+	mi := &file_pb_wire_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -853,7 +946,7 @@ func (x *Parameter) String() string {
 func (*Parameter) ProtoMessage() {}
 
 func (x *Parameter) ProtoReflect() protoreflect.Message {
-	mi := &file_pb_wire_proto_msgTypes[8]
+	mi := &file_pb_wire_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -866,7 +959,7 @@ func (x *Parameter) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Parameter.ProtoReflect.Descriptor instead.
 func (*Parameter) Descriptor() ([]byte, []int) {
-	return file_pb_wire_proto_rawDescGZIP(), []int{8}
+	return file_pb_wire_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Parameter) GetName() string {
@@ -914,7 +1007,7 @@ type Signal struct {
 
 func (x *Signal) Reset() {
 	*x = Signal{}
-	mi := &file_pb_wire_proto_msgTypes[9]
+	mi := &file_pb_wire_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -926,7 +1019,7 @@ func (x *Signal) String() string {
 func (*Signal) ProtoMessage() {}
 
 func (x *Signal) ProtoReflect() protoreflect.Message {
-	mi := &file_pb_wire_proto_msgTypes[9]
+	mi := &file_pb_wire_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -939,7 +1032,7 @@ func (x *Signal) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Signal.ProtoReflect.Descriptor instead.
 func (*Signal) Descriptor() ([]byte, []int) {
-	return file_pb_wire_proto_rawDescGZIP(), []int{9}
+	return file_pb_wire_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *Signal) GetKind() uint32 {
@@ -1067,7 +1160,7 @@ type Start struct {
 
 func (x *Start) Reset() {
 	*x = Start{}
-	mi := &file_pb_wire_proto_msgTypes[10]
+	mi := &file_pb_wire_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1079,7 +1172,7 @@ func (x *Start) String() string {
 func (*Start) ProtoMessage() {}
 
 func (x *Start) ProtoReflect() protoreflect.Message {
-	mi := &file_pb_wire_proto_msgTypes[10]
+	mi := &file_pb_wire_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1092,7 +1185,7 @@ func (x *Start) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Start.ProtoReflect.Descriptor instead.
 func (*Start) Descriptor() ([]byte, []int) {
-	return file_pb_wire_proto_rawDescGZIP(), []int{10}
+	return file_pb_wire_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *Start) GetPhase() uint32 {
@@ -1188,7 +1281,7 @@ type Done struct {
 
 func (x *Done) Reset() {
 	*x = Done{}
-	mi := &file_pb_wire_proto_msgTypes[11]
+	mi := &file_pb_wire_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1200,7 +1293,7 @@ func (x *Done) String() string {
 func (*Done) ProtoMessage() {}
 
 func (x *Done) ProtoReflect() protoreflect.Message {
-	mi := &file_pb_wire_proto_msgTypes[11]
+	mi := &file_pb_wire_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1213,7 +1306,7 @@ func (x *Done) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Done.ProtoReflect.Descriptor instead.
 func (*Done) Descriptor() ([]byte, []int) {
-	return file_pb_wire_proto_rawDescGZIP(), []int{11}
+	return file_pb_wire_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *Done) GetPhase() uint32 {
@@ -1231,7 +1324,7 @@ type Poll struct {
 
 func (x *Poll) Reset() {
 	*x = Poll{}
-	mi := &file_pb_wire_proto_msgTypes[12]
+	mi := &file_pb_wire_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1243,7 +1336,7 @@ func (x *Poll) String() string {
 func (*Poll) ProtoMessage() {}
 
 func (x *Poll) ProtoReflect() protoreflect.Message {
-	mi := &file_pb_wire_proto_msgTypes[12]
+	mi := &file_pb_wire_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1256,7 +1349,7 @@ func (x *Poll) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Poll.ProtoReflect.Descriptor instead.
 func (*Poll) Descriptor() ([]byte, []int) {
-	return file_pb_wire_proto_rawDescGZIP(), []int{12}
+	return file_pb_wire_proto_rawDescGZIP(), []int{13}
 }
 
 // Report is followed by two int64 for each of its ports: the signals and the bytes that were sent there.
@@ -1281,7 +1374,7 @@ type Report struct {
 
 func (x *Report) Reset() {
 	*x = Report{}
-	mi := &file_pb_wire_proto_msgTypes[13]
+	mi := &file_pb_wire_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1293,7 +1386,7 @@ func (x *Report) String() string {
 func (*Report) ProtoMessage() {}
 
 func (x *Report) ProtoReflect() protoreflect.Message {
-	mi := &file_pb_wire_proto_msgTypes[13]
+	mi := &file_pb_wire_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1306,7 +1399,7 @@ func (x *Report) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Report.ProtoReflect.Descriptor instead.
 func (*Report) Descriptor() ([]byte, []int) {
-	return file_pb_wire_proto_rawDescGZIP(), []int{13}
+	return file_pb_wire_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *Report) GetStatus() uint32 {
@@ -1410,7 +1503,7 @@ type Learn struct {
 
 func (x *Learn) Reset() {
 	*x = Learn{}
-	mi := &file_pb_wire_proto_msgTypes[14]
+	mi := &file_pb_wire_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1422,7 +1515,7 @@ func (x *Learn) String() string {
 func (*Learn) ProtoMessage() {}
 
 func (x *Learn) ProtoReflect() protoreflect.Message {
-	mi := &file_pb_wire_proto_msgTypes[14]
+	mi := &file_pb_wire_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1435,7 +1528,7 @@ func (x *Learn) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Learn.ProtoReflect.Descriptor instead.
 func (*Learn) Descriptor() ([]byte, []int) {
-	return file_pb_wire_proto_rawDescGZIP(), []int{14}
+	return file_pb_wire_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *Learn) GetSchedule() float64 {
@@ -1452,7 +1545,7 @@ func (x *Learn) GetRows() int64 {
 	return 0
 }
 
-// Piece is followed by length numbers as float64.
+// Piece is followed by length numbers.
 type Piece struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Kind          string                 `protobuf:"bytes,1,opt,name=kind,proto3" json:"kind,omitempty"`
@@ -1465,7 +1558,7 @@ type Piece struct {
 
 func (x *Piece) Reset() {
 	*x = Piece{}
-	mi := &file_pb_wire_proto_msgTypes[15]
+	mi := &file_pb_wire_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1477,7 +1570,7 @@ func (x *Piece) String() string {
 func (*Piece) ProtoMessage() {}
 
 func (x *Piece) ProtoReflect() protoreflect.Message {
-	mi := &file_pb_wire_proto_msgTypes[15]
+	mi := &file_pb_wire_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1490,7 +1583,7 @@ func (x *Piece) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Piece.ProtoReflect.Descriptor instead.
 func (*Piece) Descriptor() ([]byte, []int) {
-	return file_pb_wire_proto_rawDescGZIP(), []int{15}
+	return file_pb_wire_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *Piece) GetKind() string {
@@ -1532,7 +1625,7 @@ type Inspect struct {
 
 func (x *Inspect) Reset() {
 	*x = Inspect{}
-	mi := &file_pb_wire_proto_msgTypes[16]
+	mi := &file_pb_wire_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1544,7 +1637,7 @@ func (x *Inspect) String() string {
 func (*Inspect) ProtoMessage() {}
 
 func (x *Inspect) ProtoReflect() protoreflect.Message {
-	mi := &file_pb_wire_proto_msgTypes[16]
+	mi := &file_pb_wire_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1557,7 +1650,7 @@ func (x *Inspect) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Inspect.ProtoReflect.Descriptor instead.
 func (*Inspect) Descriptor() ([]byte, []int) {
-	return file_pb_wire_proto_rawDescGZIP(), []int{16}
+	return file_pb_wire_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *Inspect) GetWant() uint32 {
@@ -1595,7 +1688,7 @@ type Assign struct {
 
 func (x *Assign) Reset() {
 	*x = Assign{}
-	mi := &file_pb_wire_proto_msgTypes[17]
+	mi := &file_pb_wire_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1607,7 +1700,7 @@ func (x *Assign) String() string {
 func (*Assign) ProtoMessage() {}
 
 func (x *Assign) ProtoReflect() protoreflect.Message {
-	mi := &file_pb_wire_proto_msgTypes[17]
+	mi := &file_pb_wire_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1620,7 +1713,7 @@ func (x *Assign) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Assign.ProtoReflect.Descriptor instead.
 func (*Assign) Descriptor() ([]byte, []int) {
-	return file_pb_wire_proto_rawDescGZIP(), []int{17}
+	return file_pb_wire_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *Assign) GetParameters() []*Parameter {
@@ -1680,7 +1773,7 @@ type State struct {
 
 func (x *State) Reset() {
 	*x = State{}
-	mi := &file_pb_wire_proto_msgTypes[18]
+	mi := &file_pb_wire_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1692,7 +1785,7 @@ func (x *State) String() string {
 func (*State) ProtoMessage() {}
 
 func (x *State) ProtoReflect() protoreflect.Message {
-	mi := &file_pb_wire_proto_msgTypes[18]
+	mi := &file_pb_wire_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1705,7 +1798,7 @@ func (x *State) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use State.ProtoReflect.Descriptor instead.
 func (*State) Descriptor() ([]byte, []int) {
-	return file_pb_wire_proto_rawDescGZIP(), []int{18}
+	return file_pb_wire_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *State) GetValue() *Matrix {
@@ -1761,7 +1854,7 @@ var File_pb_wire_proto protoreflect.FileDescriptor
 
 const file_pb_wire_proto_rawDesc = "" +
 	"\n" +
-	"\rpb/wire.proto\x12\vsettle.wire\"\x8a\x06\n" +
+	"\rpb/wire.proto\x12\vsettle.wire\"\xb6\x06\n" +
 	"\bEnvelope\x12\x12\n" +
 	"\x04bulk\x18\x01 \x01(\x04R\x04bulk\x12*\n" +
 	"\x05setup\x18\x02 \x01(\v2\x12.settle.wire.SetupH\x00R\x05setup\x120\n" +
@@ -1779,7 +1872,8 @@ const file_pb_wire_proto_rawDesc = "" +
 	"\x05learn\x18\r \x01(\v2\x12.settle.wire.LearnH\x00R\x05learn\x120\n" +
 	"\ainspect\x18\x0e \x01(\v2\x14.settle.wire.InspectH\x00R\ainspect\x12-\n" +
 	"\x06assign\x18\x0f \x01(\v2\x13.settle.wire.AssignH\x00R\x06assign\x12*\n" +
-	"\x05state\x18\x10 \x01(\v2\x12.settle.wire.StateH\x00R\x05state\x12\x12\n" +
+	"\x05state\x18\x10 \x01(\v2\x12.settle.wire.StateH\x00R\x05state\x12*\n" +
+	"\x05usage\x18\x1e \x01(\v2\x12.settle.wire.UsageH\x00R\x05usage\x12\x12\n" +
 	"\x04part\x18\x11 \x01(\rR\x04part\x12\x14\n" +
 	"\x05trace\x18\x12 \x01(\rR\x05trace\x12\x12\n" +
 	"\x04sent\x18\x13 \x01(\x01R\x04sentB\x06\n" +
@@ -1800,7 +1894,14 @@ const file_pb_wire_proto_rawDesc = "" +
 	"\x03run\x18\x01 \x01(\tR\x03run\x12\x12\n" +
 	"\x04from\x18\x02 \x01(\rR\x04from\x12\x0e\n" +
 	"\x02to\x18\x03 \x01(\rR\x02to\"\a\n" +
-	"\x05Ready\"\x9c\x02\n" +
+	"\x05Ready\"\x80\x01\n" +
+	"\x05Usage\x12\x12\n" +
+	"\x04busy\x18\x01 \x01(\x01R\x04busy\x12\x12\n" +
+	"\x04idle\x18\x02 \x01(\x01R\x04idle\x12\x12\n" +
+	"\x04sent\x18\x03 \x01(\x04R\x04sent\x12\x1a\n" +
+	"\breceived\x18\x04 \x01(\x04R\breceived\x12\x1f\n" +
+	"\vround_trips\x18\x05 \x01(\x04R\n" +
+	"roundTrips\"\x9c\x02\n" +
 	"\x05Event\x12\x12\n" +
 	"\x04kind\x18\x01 \x01(\tR\x04kind\x12\x14\n" +
 	"\x05start\x18\x02 \x01(\x01R\x05start\x12\x10\n" +
@@ -1917,7 +2018,7 @@ func file_pb_wire_proto_rawDescGZIP() []byte {
 }
 
 var file_pb_wire_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_pb_wire_proto_msgTypes = make([]protoimpl.MessageInfo, 19)
+var file_pb_wire_proto_msgTypes = make([]protoimpl.MessageInfo, 20)
 var file_pb_wire_proto_goTypes = []any{
 	(Failure_Kind)(0), // 0: settle.wire.Failure.Kind
 	(*Envelope)(nil),  // 1: settle.wire.Envelope
@@ -1926,19 +2027,20 @@ var file_pb_wire_proto_goTypes = []any{
 	(*Connect)(nil),   // 4: settle.wire.Connect
 	(*Join)(nil),      // 5: settle.wire.Join
 	(*Ready)(nil),     // 6: settle.wire.Ready
-	(*Event)(nil),     // 7: settle.wire.Event
-	(*Matrix)(nil),    // 8: settle.wire.Matrix
-	(*Parameter)(nil), // 9: settle.wire.Parameter
-	(*Signal)(nil),    // 10: settle.wire.Signal
-	(*Start)(nil),     // 11: settle.wire.Start
-	(*Done)(nil),      // 12: settle.wire.Done
-	(*Poll)(nil),      // 13: settle.wire.Poll
-	(*Report)(nil),    // 14: settle.wire.Report
-	(*Learn)(nil),     // 15: settle.wire.Learn
-	(*Piece)(nil),     // 16: settle.wire.Piece
-	(*Inspect)(nil),   // 17: settle.wire.Inspect
-	(*Assign)(nil),    // 18: settle.wire.Assign
-	(*State)(nil),     // 19: settle.wire.State
+	(*Usage)(nil),     // 7: settle.wire.Usage
+	(*Event)(nil),     // 8: settle.wire.Event
+	(*Matrix)(nil),    // 9: settle.wire.Matrix
+	(*Parameter)(nil), // 10: settle.wire.Parameter
+	(*Signal)(nil),    // 11: settle.wire.Signal
+	(*Start)(nil),     // 12: settle.wire.Start
+	(*Done)(nil),      // 13: settle.wire.Done
+	(*Poll)(nil),      // 14: settle.wire.Poll
+	(*Report)(nil),    // 15: settle.wire.Report
+	(*Learn)(nil),     // 16: settle.wire.Learn
+	(*Piece)(nil),     // 17: settle.wire.Piece
+	(*Inspect)(nil),   // 18: settle.wire.Inspect
+	(*Assign)(nil),    // 19: settle.wire.Assign
+	(*State)(nil),     // 20: settle.wire.State
 }
 var file_pb_wire_proto_depIdxs = []int32{
 	2,  // 0: settle.wire.Envelope.setup:type_name -> settle.wire.Setup
@@ -1946,37 +2048,38 @@ var file_pb_wire_proto_depIdxs = []int32{
 	4,  // 2: settle.wire.Envelope.connect:type_name -> settle.wire.Connect
 	5,  // 3: settle.wire.Envelope.join:type_name -> settle.wire.Join
 	6,  // 4: settle.wire.Envelope.ready:type_name -> settle.wire.Ready
-	7,  // 5: settle.wire.Envelope.event:type_name -> settle.wire.Event
-	10, // 6: settle.wire.Envelope.signal:type_name -> settle.wire.Signal
-	11, // 7: settle.wire.Envelope.start:type_name -> settle.wire.Start
-	12, // 8: settle.wire.Envelope.done:type_name -> settle.wire.Done
-	13, // 9: settle.wire.Envelope.poll:type_name -> settle.wire.Poll
-	14, // 10: settle.wire.Envelope.report:type_name -> settle.wire.Report
-	15, // 11: settle.wire.Envelope.learn:type_name -> settle.wire.Learn
-	17, // 12: settle.wire.Envelope.inspect:type_name -> settle.wire.Inspect
-	18, // 13: settle.wire.Envelope.assign:type_name -> settle.wire.Assign
-	19, // 14: settle.wire.Envelope.state:type_name -> settle.wire.State
-	0,  // 15: settle.wire.Failure.kind:type_name -> settle.wire.Failure.Kind
-	8,  // 16: settle.wire.Event.value:type_name -> settle.wire.Matrix
-	8,  // 17: settle.wire.Signal.block:type_name -> settle.wire.Matrix
-	8,  // 18: settle.wire.Start.data:type_name -> settle.wire.Matrix
-	16, // 19: settle.wire.Inspect.piece:type_name -> settle.wire.Piece
-	9,  // 20: settle.wire.Assign.parameters:type_name -> settle.wire.Parameter
-	8,  // 21: settle.wire.Assign.value:type_name -> settle.wire.Matrix
-	9,  // 22: settle.wire.Assign.memory:type_name -> settle.wire.Parameter
-	16, // 23: settle.wire.Assign.piece:type_name -> settle.wire.Piece
-	8,  // 24: settle.wire.State.value:type_name -> settle.wire.Matrix
-	8,  // 25: settle.wire.State.error:type_name -> settle.wire.Matrix
-	9,  // 26: settle.wire.State.parameters:type_name -> settle.wire.Parameter
-	9,  // 27: settle.wire.State.updates:type_name -> settle.wire.Parameter
-	9,  // 28: settle.wire.State.memory:type_name -> settle.wire.Parameter
-	9,  // 29: settle.wire.State.bulk:type_name -> settle.wire.Parameter
-	16, // 30: settle.wire.State.piece:type_name -> settle.wire.Piece
-	31, // [31:31] is the sub-list for method output_type
-	31, // [31:31] is the sub-list for method input_type
-	31, // [31:31] is the sub-list for extension type_name
-	31, // [31:31] is the sub-list for extension extendee
-	0,  // [0:31] is the sub-list for field type_name
+	8,  // 5: settle.wire.Envelope.event:type_name -> settle.wire.Event
+	11, // 6: settle.wire.Envelope.signal:type_name -> settle.wire.Signal
+	12, // 7: settle.wire.Envelope.start:type_name -> settle.wire.Start
+	13, // 8: settle.wire.Envelope.done:type_name -> settle.wire.Done
+	14, // 9: settle.wire.Envelope.poll:type_name -> settle.wire.Poll
+	15, // 10: settle.wire.Envelope.report:type_name -> settle.wire.Report
+	16, // 11: settle.wire.Envelope.learn:type_name -> settle.wire.Learn
+	18, // 12: settle.wire.Envelope.inspect:type_name -> settle.wire.Inspect
+	19, // 13: settle.wire.Envelope.assign:type_name -> settle.wire.Assign
+	20, // 14: settle.wire.Envelope.state:type_name -> settle.wire.State
+	7,  // 15: settle.wire.Envelope.usage:type_name -> settle.wire.Usage
+	0,  // 16: settle.wire.Failure.kind:type_name -> settle.wire.Failure.Kind
+	9,  // 17: settle.wire.Event.value:type_name -> settle.wire.Matrix
+	9,  // 18: settle.wire.Signal.block:type_name -> settle.wire.Matrix
+	9,  // 19: settle.wire.Start.data:type_name -> settle.wire.Matrix
+	17, // 20: settle.wire.Inspect.piece:type_name -> settle.wire.Piece
+	10, // 21: settle.wire.Assign.parameters:type_name -> settle.wire.Parameter
+	9,  // 22: settle.wire.Assign.value:type_name -> settle.wire.Matrix
+	10, // 23: settle.wire.Assign.memory:type_name -> settle.wire.Parameter
+	17, // 24: settle.wire.Assign.piece:type_name -> settle.wire.Piece
+	9,  // 25: settle.wire.State.value:type_name -> settle.wire.Matrix
+	9,  // 26: settle.wire.State.error:type_name -> settle.wire.Matrix
+	10, // 27: settle.wire.State.parameters:type_name -> settle.wire.Parameter
+	10, // 28: settle.wire.State.updates:type_name -> settle.wire.Parameter
+	10, // 29: settle.wire.State.memory:type_name -> settle.wire.Parameter
+	10, // 30: settle.wire.State.bulk:type_name -> settle.wire.Parameter
+	17, // 31: settle.wire.State.piece:type_name -> settle.wire.Piece
+	32, // [32:32] is the sub-list for method output_type
+	32, // [32:32] is the sub-list for method input_type
+	32, // [32:32] is the sub-list for extension type_name
+	32, // [32:32] is the sub-list for extension extendee
+	0,  // [0:32] is the sub-list for field type_name
 }
 
 func init() { file_pb_wire_proto_init() }
@@ -2000,6 +2103,7 @@ func file_pb_wire_proto_init() {
 		(*Envelope_Inspect)(nil),
 		(*Envelope_Assign)(nil),
 		(*Envelope_State)(nil),
+		(*Envelope_Usage)(nil),
 	}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
@@ -2007,7 +2111,7 @@ func file_pb_wire_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_pb_wire_proto_rawDesc), len(file_pb_wire_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   19,
+			NumMessages:   20,
 			NumExtensions: 0,
 			NumServices:   0,
 		},
