@@ -191,7 +191,9 @@ func TestCenteredNudgeDrawsBothSigns(t *testing.T) {
 
 // simulateEnergy is simulate for two phases. Where it observes, it holds the free state to the announcement too.
 func simulateEnergy(t *testing.T, rng *rand.Rand, g *netbuild.Graph, s node.Settings, statuses map[messages.Status]int) {
-	network := newHostedRig[float64](t, g, s, drawSimulation(rng, g))
+	sim := drawSimulation(rng, g)
+	harm := drawDamage(rng, g, sim)
+	network := newHostedRig[float64](t, g, s, sim)
 	ref := &energyReference{reference: newReference(g, s, nil)}
 	ctx, cancel := context.WithCancel(network.ctx)
 	defer cancel()
@@ -219,13 +221,14 @@ func simulateEnergy(t *testing.T, rng *rand.Rand, g *netbuild.Graph, s node.Sett
 			}, true)
 		}
 		network.fill(batch)
+		silent, struck := harm.begin(true)
 		ended, err := network.Settle(ctx, 1)
-		if w.breach != "" {
-			t.Fatal(w.breach)
-		}
-		o := network.ended(ended, err)
+		o := w.ended(network, ended, err)
 		if statuses[o.Status]++; o.Status == messages.Diverged {
 			return
+		}
+		if harm.judge(t, network, o, silent) || struck { // This reference knows no lesions.
+			continue
 		}
 		for j, state := range network.values() {
 			for row := range batch {

@@ -33,8 +33,8 @@ type Hosting struct {
 func (n *Network[T]) startHost(plan node.Blueprint[T], h Hosting) (err error) {
 	switch log := cmp.Or(h.Log, zap.NewNop()); {
 	case h.Simulation != nil:
-		simulated := startSimulated(plan, n.coordinator, h.Simulation)
-		n.host, n.ticks = simulated, &simulated.took
+		n.simulated, err = startSimulated(plan, n.coordinator, h.Simulation)
+		n.host = n.simulated
 	case h.Workers != nil:
 		n.host, err = cluster.Start(n.graph, plan.Settings, n.coordinator, h.Workers, log)
 	default:

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/settle-sim/settle/actors/algorithm"
+	"github.com/settle-sim/settle/actors/conditions"
 	"github.com/settle-sim/settle/actors/event"
 	"github.com/settle-sim/settle/actors/node"
 	"github.com/settle-sim/settle/internal/random"
@@ -23,7 +24,7 @@ type Network[T tensor.Float] struct {
 	layout      *netbuild.Layout
 	coordinator *node.Coordinator[T]
 	host        host
-	ticks       *float64 // the virtual time that the last request took, if it is simulated
+	simulated   *simulated[T] // the host, if it is that
 	tracer      *event.Tracer
 	sampled     bool
 	settings    *node.Settings
@@ -34,6 +35,7 @@ type Network[T tensor.Float] struct {
 	batches   [2][]tensor.Matrix[T]
 	rows      int
 	gaps      bool
+	untimed   bool // the batch is only scored or completed, so no simulated event happens in it
 	learnable bool
 	plans     [2]messages.Plan
 	request   node.PhaseRequest
@@ -45,7 +47,7 @@ var ErrClosed = errors.New("the network is closed")
 
 // Start builds and starts the actors of a graph. Settings that do not go together give a [*setting.Error].
 func Start[T tensor.Float](g *netbuild.Graph, s node.Settings, h Hosting) (*Network[T], error) {
-	err := Check(g, s, h.Simulation)
+	err := Check(g, s, nil) // A simulated host checks its own conditions.
 	if err != nil {
 		return nil, err
 	}
@@ -75,14 +77,15 @@ func Check(g *netbuild.Graph, s node.Settings, simulation *Simulation) error {
 	if err := a.Accepts(g, &s); err != nil || simulation == nil {
 		return err
 	}
-	return simulation.check(g)
+	_, err := conditions.New(&simulation.Description, g.Cut(), s.Seed)
+	return err
 }
 
 // Close stops the actors.
 func (n *Network[T]) Close() {
 	if n.host != nil {
 		n.host.Close()
-		n.host, n.coordinator.Ports = nil, nil
+		n.host, n.simulated, n.coordinator.Ports = nil, nil, nil
 	}
 }
 
@@ -110,7 +113,7 @@ func (n *Network[T]) BatchWithGaps(rows int, given func(node int) bool) []tensor
 }
 
 func (n *Network[T]) sizeBatch(rows int, given func(node int) bool) {
-	n.rows = rows
+	n.rows, n.untimed = rows, false
 	for i := range n.graph.Nodes {
 		n.batches[0][i].Rows = 0
 		if given(i) {
@@ -128,8 +131,14 @@ func (n *Network[T]) Train(ctx context.Context, schedule float64) (*Outcome, err
 // Settle runs one inference phase on the batch. schedule is that of the Learn that may follow, which ipc needs at once.
 func (n *Network[T]) Settle(ctx context.Context, schedule float64) (*Outcome, error) {
 	outcome, err := n.run(ctx, node.PhaseRequest{}, n.inference(schedule), true)
-	n.learnable = err == nil && outcome.Status != messages.Diverged
+	n.learnable = err == nil && outcome.Status.Ended()
 	return outcome, err
+}
+
+// Complete is Settle for a batch that is no part of training.
+func (n *Network[T]) Complete(ctx context.Context) (*Outcome, error) {
+	n.untimed = true
+	return n.Settle(ctx, 1)
 }
 
 // Learn changes the parameters from the state in which Settle ended.
@@ -144,6 +153,7 @@ func (n *Network[T]) Learn(schedule float64) error {
 // Predict leaves the outputs free, so that a snapshot has their predictions. withTargets, an output's energy is its
 // weighted loss against the batch's data.
 func (n *Network[T]) Predict(ctx context.Context, withTargets bool) (*Outcome, error) {
+	n.untimed = true
 	return n.run(ctx, node.PhaseRequest{}, append(n.plans[:0], messages.Plan{Mode: messages.Predict, Steps: n.settings.Steps}), withTargets)
 }
 
@@ -175,7 +185,11 @@ func (n *Network[T]) run(ctx context.Context, request node.PhaseRequest, plans [
 	n.batches[0], n.batches[1], n.rows, n.learnable = n.batches[1], n.batches[0], 0, false
 	clear(n.outcome.Nodes)
 	n.outcome = Outcome{Nodes: n.outcome.Nodes, Edges: zeroed(n.outcome.Edges)}
-	for i := 0; i < len(plans) && n.outcome.Status < messages.Diverged; i++ {
+	if n.simulated != nil {
+		n.simulated.beginBatch(!n.untimed)
+		defer n.simulated.endBatch(&n.outcome)
+	}
+	for i := 0; i < len(plans) && n.outcome.Status.Ended(); i++ {
 		n.fillStarts(messages.Start[T]{Plan: plans[i], Rows: rows, Brief: request.Learn, Traced: n.tracer != nil, Sampled: n.sampled}, withTargets)
 		n.request = node.PhaseRequest{Learn: request.Learn && i == len(plans)-1, Schedule: request.Schedule}
 		if err := n.do(ctx, &n.request); err != nil {

@@ -19,6 +19,8 @@ type Outcome struct {
 	Edges            []EdgeTraffic // the same by edge and direction; nil for a large graph
 	MaxStaleness     int
 	Ticks            float64 // if simulated
+	SettledAt        float64 // likewise: when the last step ended
+	Obstacle         string  // why it stalled, if it did
 	Culprit          string  // the node that diverged first
 	// Worst is the node with the worst residual, if any has one. At the step limit it is among those that did not settle,
 	// in the last phase that did not.
@@ -42,8 +44,8 @@ func (n *Network[T]) addReports() {
 		o.Worst, o.WorstResidual = n.worst()
 	}
 	o.Status, o.Energy, o.Residual = max(o.Status, n.coordinator.Status), 0, 0
-	if n.ticks != nil {
-		o.Ticks += *n.ticks
+	if n.simulated != nil {
+		n.simulated.endPhase(o)
 	}
 	for i := range o.Nodes {
 		node := NodeOutcome{Moved: o.Nodes[i].Moved}

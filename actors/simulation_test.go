@@ -118,29 +118,6 @@ func withCycles(t *testing.T, rng *rand.Rand, g *netbuild.Graph, f family) *netb
 	return g
 }
 
-func drawFaults(rng *rand.Rand) actors.Faults {
-	return actors.Faults{
-		Delay: pick(rng, 0, 0, 0.3, 1, 20), Jitter: pick(rng, 0, 0.5, 3, 30),
-		Drop: pick(rng, 0, 0, 0.02, 0.2, 0.5), Duplicate: pick(rng, 0, 0, 0.1, 1),
-	}
-}
-
-func drawSimulation(rng *rand.Rand, g *netbuild.Graph) *actors.Simulation {
-	sim := &actors.Simulation{Faults: drawFaults(rng), Slow: map[string]float64{}}
-	for _, n := range g.Nodes {
-		if !n.Input() && rng.IntN(5) == 0 {
-			sim.Slow[n.Name] = pick(rng, 0.1, 3, 25)
-		}
-		for _, parent := range n.Parents {
-			listed := slices.ContainsFunc(sim.Edges, func(e actors.Edge) bool { return e.Between == [2]string{n.Name, parent} })
-			if !listed && rng.IntN(8) == 0 {
-				sim.Edges = append(sim.Edges, actors.Edge{Between: [2]string{parent, n.Name}, Faults: drawFaults(rng)})
-			}
-		}
-	}
-	return sim
-}
-
 // mostIdle is how many messages in a row, without a step, make a hang.
 const mostIdle = 1_000_000
 
@@ -150,6 +127,7 @@ type watcher struct {
 	cancel func()
 
 	breach string
+	late   string // a breach unless the phase has stalled, and so ended with work left
 	polled bool
 	idle   int
 	rounds int // the most values that an actor has sent after its first
@@ -172,7 +150,9 @@ func (w *watcher) observe(e event.Event) {
 	require(w.idle < mostIdle, "the phase hangs")
 	switch e.Message {
 	case "":
-		require(!w.polled || e.Kind != event.Stepped, "a step after the last Done")
+		if w.polled && e.Kind == event.Stepped {
+			w.late = fmt.Sprintf("a step after the last Done: %+v", e)
+		}
 	case "start", "poll", "learn":
 		w.polled = e.Message != "start"
 		require(e.Actor.ID == 0, "an order from a node")
@@ -182,11 +162,26 @@ func (w *watcher) observe(e event.Event) {
 		require(e.Actor.ID != 0 && e.To.ID != 0, "a signal to or from the coordinator")
 		down, up := feeds(e.Actor, e.To), feeds(e.To, e.Actor)
 		require(down && e.Message != "feedback" || up && e.Message != "value", "a message off an edge")
-		require(!w.polled || e.Message == "ack", "work after the last Done")
+		if w.polled && e.Message != "ack" {
+			w.late = fmt.Sprintf("work after the last Done: %+v", e)
+		}
 		if e.Message == "value" {
 			w.rounds = max(w.rounds, e.Seq-1)
 		}
 	}
+}
+
+// ended is [rig.ended] for a phase that has been watched.
+func (w *watcher) ended(network *rig[float64], o *actors.Outcome, err error) actors.Outcome {
+	network.t.Helper()
+	if w.breach != "" {
+		network.t.Fatal(w.breach)
+	}
+	outcome := network.ended(o, err)
+	if w.late != "" && outcome.Status != messages.Stalled {
+		network.t.Fatal(w.late)
+	}
+	return outcome
 }
 
 func TestSimulation(t *testing.T) {
@@ -212,7 +207,9 @@ func simulate(t *testing.T, rng *rand.Rand, statuses map[messages.Status]int) {
 		simulateEnergy(t, rng, g, s, statuses)
 		return
 	}
-	network := newHostedRig[float64](t, g, s, drawSimulation(rng, g))
+	sim := drawSimulation(rng, g)
+	harm := drawDamage(rng, g, sim)
+	network := newHostedRig[float64](t, g, s, sim)
 	ctx, cancel := context.WithCancel(network.ctx)
 	defer cancel()
 	for range pick(rng, 2, 2, 3) {
@@ -228,16 +225,21 @@ func simulate(t *testing.T, rng *rand.Rand, statuses map[messages.Status]int) {
 		if predicts {
 			ref, phase = ref.predicting(), func(ctx context.Context) (*actors.Outcome, error) { return network.Predict(ctx, false) }
 		}
-		ended, err := phase(ctx)
-		if w.breach != "" {
-			t.Fatal(w.breach)
+		silent, struck := harm.begin(!predicts)
+		if silent != "" {
+			ref = ref.without(silent)
 		}
-		outcome := network.ended(ended, err)
+		ended, err := phase(ctx)
+		outcome := w.ended(network, ended, err)
+		if harm.judge(t, network, outcome, silent) {
+			statuses[outcome.Status]++
+			continue
+		}
 		if s.Tolerance == 0 {
 			if outcome.Status == messages.Diverged {
 				return
 			}
-			if !predicts {
+			if !predicts && !struck {
 				checkFixedSteps(t, network, ref, batch, outcome)
 				must(t, network.Learn(1))
 			}
@@ -247,8 +249,12 @@ func simulate(t *testing.T, rng *rand.Rand, statuses map[messages.Status]int) {
 		for j, state := range network.values() {
 			ref.adopt(j, 0, state.Value, state.Error)
 		}
+		statuses[outcome.Status]++
+		if outcome.Status == messages.Lesioned {
+			outcome.Status = messages.Equilibrium // of the reference's graph
+		}
 		ref.checkStatus(t, outcome.Status, outcome.Steps)
-		if statuses[outcome.Status]++; outcome.Status == messages.Diverged {
+		if outcome.Status == messages.Diverged {
 			return
 		}
 		switch {
@@ -265,7 +271,7 @@ func simulate(t *testing.T, rng *rand.Rand, statuses map[messages.Status]int) {
 			if knowsSlopes && s.Tolerance != node.Auto { // Under which error values weigh their residual.
 				near(t, "residual", 1e-7, []float64{outcome.Residual}, []float64{residual})
 			}
-			if knowsSlopes {
+			if knowsSlopes && (!struck || silent != "") { // A lesion within the batch may have come too late to matter.
 				ref.nearParameters(t, "update", 1e-7, network.updates(1), ref.learn(1))
 			}
 		}

@@ -100,13 +100,18 @@ type Status uint8
 // The ways in which a phase ends.
 const (
 	Equilibrium Status = iota
+	Lesioned           // what is left of a lesioned network has settled
 	StepLimit
+	Stalled // a node or a link is out, so the phase cannot finish
 	Diverged
 	Interrupted
 )
 
+// Ended reports whether the phase ran to its end with finite numbers, so that learning or another phase may follow.
+func (s Status) Ended() bool { return s < Stalled }
+
 func (s Status) String() string {
-	return [...]string{"equilibrium", "step-limit", "diverged", "interrupted"}[s]
+	return [...]string{"equilibrium", "lesioned", "step-limit", "stalled", "diverged", "interrupted"}[s]
 }
 
 // MarshalText implements [encoding.TextMarshaler].

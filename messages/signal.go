@@ -111,6 +111,15 @@ func (s *Signal[T]) Borrow() bool {
 // the same shape.
 func (s *Signal[T]) Return() { s.returns.Add(1) }
 
+// Mute makes the signal carry zeros, as one from a lesioned node does.
+func (s *Signal[T]) Mute() {
+	if s.Fixed { // The block is only lent.
+		s.Block = tensor.New[T](s.Block.Rows, s.Block.Cols)
+	} else if len(s.Rows) > 0 {
+		tensor.Zero(s.Rows, &s.Block)
+	}
+}
+
 // Clone returns a copy that its sender will not reuse, for hosts that keep or duplicate signals.
 func (s *Signal[T]) Clone() *Signal[T] {
 	clone := &Signal[T]{Header: s.Header, Rows: slices.Clone(s.Rows), Notes: slices.Clone(s.Notes)}

@@ -8,6 +8,7 @@ import (
 	"go.uber.org/zap"
 	"go.yaml.in/yaml/v3"
 
+	"github.com/settle-sim/settle/actors/conditions"
 	"github.com/settle-sim/settle/internal/modelfile"
 )
 
@@ -47,9 +48,10 @@ func (p position) copied() position {
 
 // checkpoint is a state between two batches.
 type checkpoint struct {
-	Position position `yaml:"position"`
-	Phase    uint32   `yaml:"phase"`
-	Restarts int      `yaml:"restarts"`
+	Position position          `yaml:"position"`
+	Phase    uint32            `yaml:"phase"`
+	Restarts int               `yaml:"restarts"`
+	Clock    *conditions.Clock `yaml:"clock,omitempty"` // of simulation.events
 	// stored is false for a network as it starts. Otherwise the state is in the folder, or without one in memory.
 	stored bool
 	memory *modelfile.Buffer
@@ -75,7 +77,7 @@ func (t *training) checkpoint() error {
 	if err != nil {
 		return err
 	}
-	c := checkpoint{Position: t.position.copied(), Phase: memory.Phase, Restarts: t.result.Restarts, stored: true}
+	c := checkpoint{Position: t.position.copied(), Phase: memory.Phase, Restarts: t.result.Restarts, Clock: t.engine.Clock(), stored: true}
 	progress, err := yaml.Marshal(c)
 	if err != nil {
 		return err
@@ -121,7 +123,7 @@ func (t *training) goBack() error {
 	t.position = t.last.Position.copied()
 	t.shuffles = t.Shuffle + uint64(t.Epochs)
 	if t.last.stored {
-		if err := t.recall(); err != nil {
+		if err := errors.Join(t.recall(), t.engine.SetClock(t.last.Clock)); err != nil {
 			return err
 		}
 	}

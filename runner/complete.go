@@ -2,6 +2,7 @@ package runner
 
 import (
 	"context"
+	"errors"
 	"maps"
 	"math"
 	"slices"
@@ -112,14 +113,17 @@ func (n *Network) completeBatch(ctx context.Context, s *set, rows []int, c *Comp
 		return err
 	}
 	n.engine.load(s, rows)
-	outcome, err := n.engine.Settle(ctx, 1)
+	outcome, err := n.engine.Complete(ctx)
 	if err != nil {
 		return err
 	}
 	if outcome.Status == messages.Diverged {
 		return n.blameWildCell(s, rows, n.divergence(outcome.Culprit, false))
 	}
-	if outcome.Status != messages.Equilibrium {
+	if outcome.Status == messages.Stalled {
+		return errors.New("a completion could not finish: " + outcome.Obstacle)
+	}
+	if outcome.Status > messages.Lesioned {
 		c.Status = StepLimit
 	}
 	c.Residual, c.Steps = max(c.Residual, outcome.Residual), max(c.Steps, outcome.Steps)

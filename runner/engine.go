@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/settle-sim/settle/actors"
+	"github.com/settle-sim/settle/actors/conditions"
 	"github.com/settle-sim/settle/actors/node"
 	"github.com/settle-sim/settle/internal/dataset"
 	"github.com/settle-sim/settle/messages"
@@ -20,6 +21,7 @@ type engine interface {
 
 	Train(ctx context.Context, schedule float64) (*actors.Outcome, error)
 	Settle(ctx context.Context, schedule float64) (*actors.Outcome, error)
+	Complete(ctx context.Context) (*actors.Outcome, error)
 	Learn(schedule float64) error
 	Predict(ctx context.Context, withTargets bool) (*actors.Outcome, error)
 	Snapshot(what messages.Want, schedule float64) ([]actors.NodeState, error)
@@ -35,6 +37,8 @@ type engine interface {
 	KeepBest() error
 	RestoreBest() error
 	Phases() uint32
+	Clock() *conditions.Clock
+	SetClock(c *conditions.Clock) error
 	Close()
 }
 

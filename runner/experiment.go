@@ -19,10 +19,14 @@ type (
 	Inference = config.Inference
 	// Learning says how parameters change.
 	Learning = config.Learning
-	// Simulation describes the faults of a simulated run.
+	// Simulation describes the conditions of a simulated run.
 	Simulation = config.Simulation
-	// Edge changes the faults between two nodes.
+	// Edge changes the conditions between some nodes.
 	Edge = config.Edge
+	// Incident is one of simulation.events: a pause, a lesion or a cut, or its end.
+	Incident = config.Incident
+	// Distribution says how a simulated time is drawn around its mean. It has a Name and a Shape.
+	Distribution = config.Distribution
 	// Workers says where the nodes run: on Local processes, or on the workers at Addresses.
 	Workers = config.Workers
 	// Sizes lists the units of a chain's hidden nodes.

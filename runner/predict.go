@@ -2,6 +2,7 @@ package runner
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"math"
 	"slices"
@@ -102,8 +103,11 @@ func (n *Network) predict(ctx context.Context, withTargets bool) (*actors.Outcom
 	if outcome.Status == messages.Diverged {
 		return nil, nil, n.divergence(outcome.Culprit, n.shuffles > 0)
 	}
+	if outcome.Status == messages.Stalled {
+		return nil, nil, errors.New("a prediction could not finish: " + outcome.Obstacle)
+	}
 	n.predicted++
-	if n.settlesToPredict() && outcome.Status != messages.Equilibrium {
+	if n.settlesToPredict() && outcome.Status > messages.Lesioned {
 		n.unsettled++
 	}
 	states, err := n.engine.Snapshot(messages.WantOutputs, 0)

@@ -27,10 +27,13 @@ type Result struct {
 	HiddenLossWeight float64       `json:"hidden_loss_weight,omitempty"` // that auto has reached
 	NodeSteps        int64         `json:"node_steps"`
 	Messages         int64         `json:"messages"`
-	Bytes            int64         `json:"bytes"`           // of those messages
-	Edges            []EdgeTraffic `json:"edges,omitempty"` // both by edge and direction; nil for a graph of over 500 edges
-	Ticks            *float64      `json:"ticks,omitempty"` // of training; nil unless simulated
-	Restarts         int           `json:"restarts"`        // after a worker was lost
+	Bytes            int64         `json:"bytes"`                      // of those messages
+	Edges            []EdgeTraffic `json:"edges,omitempty"`            // both by edge and direction; nil for a graph of over 500 edges
+	Ticks            *float64      `json:"ticks,omitempty"`            // of training; nil unless simulated
+	SettledAt        *float64      `json:"settled_at,omitempty"`       // those of them up to each batch's last step
+	LesionedBatches  int64         `json:"lesioned_batches,omitempty"` // in which what was left of the network settled
+	StalledBatches   int64         `json:"stalled_batches,omitempty"`  // that could not finish, and were not learned from
+	Restarts         int           `json:"restarts"`                   // after a worker was lost
 	Test             *Score        `json:"test,omitempty"`
 	Validation       *Score        `json:"validation,omitempty"`
 	BestEpoch        int           `json:"best_epoch,omitempty"` // 0 without patience
@@ -98,6 +101,9 @@ type work struct {
 	ForwardLoss float64 `yaml:"forward_loss,omitempty"`
 	Seconds     float64 `yaml:"seconds"`
 	Ticks       float64 `yaml:"ticks"`
+	SettledAt   float64 `yaml:"settled_at,omitempty"`
+	Lesioned    int64   `yaml:"lesioned,omitempty"`
+	Stalled     int64   `yaml:"stalled,omitempty"`
 
 	Edges []EdgeTraffic `yaml:"edges,omitempty,flow"`
 }
@@ -105,8 +111,13 @@ type work struct {
 func (w *work) add(outcome *actors.Outcome, rows int) {
 	w.Samples += int64(rows)
 	w.Batches++
-	if outcome.Status == messages.Equilibrium {
+	switch outcome.Status {
+	case messages.Equilibrium:
 		w.Settled++
+	case messages.Lesioned:
+		w.Lesioned++
+	case messages.Stalled:
+		w.Stalled++
 	}
 	w.Steps += int64(outcome.Steps)
 	w.NodeSteps += outcome.NodeSteps
@@ -114,6 +125,7 @@ func (w *work) add(outcome *actors.Outcome, rows int) {
 	w.Bytes += outcome.Bytes
 	w.addEdges(outcome.Edges)
 	w.Ticks += outcome.Ticks
+	w.SettledAt += outcome.SettledAt
 	w.ForwardLoss += outcome.ForwardLoss * float64(rows)
 	w.Energy += outcome.Energy * float64(rows)
 }
@@ -158,6 +170,7 @@ func (t *training) sumUp(r *Result) {
 	r.Epochs, r.BestEpoch, r.Test, r.Validation = t.Epochs, t.BestEpoch, t.Test, t.Validation
 	r.Samples, r.TrainSeconds, r.NodeSteps, r.Messages = w.Samples, w.Seconds, w.NodeSteps, w.Messages
 	r.EquilibriumShare, r.MeanSteps, r.Ticks = w.perBatch(w.Settled), w.perBatch(w.Steps), t.experiment.Ticks(w.Ticks)
+	r.SettledAt, r.LesionedBatches, r.StalledBatches = t.experiment.Ticks(w.SettledAt), w.Lesioned, w.Stalled
 	r.Bytes, r.Edges = w.Bytes, slices.Clone(w.Edges)
 	r.WorstNode, r.HiddenLossWeight = t.Worst.Node, t.Absorption.Weight
 	r.Workers = t.usage()

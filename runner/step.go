@@ -3,6 +3,7 @@ package runner
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"math"
 	"slices"
@@ -18,11 +19,14 @@ import (
 // Status says why a phase or a run ended.
 type Status string
 
-// A phase ends as Equilibrium, StepLimit or Diverged, and a run as Finished, Interrupted or Diverged.
+// A phase ends as Equilibrium, StepLimit or Diverged, and a run as Finished, Interrupted or Diverged. Under
+// simulation.events a phase may also end as Lesioned or Stalled.
 const (
 	Equilibrium Status = "equilibrium"
 	StepLimit   Status = "step-limit"
 	Diverged    Status = "diverged"
+	Lesioned    Status = "lesioned" // what is left of the network has settled
+	Stalled     Status = "stalled"  // it could not finish
 	Finished    Status = "finished"
 	Interrupted Status = "interrupted"
 )
@@ -32,7 +36,7 @@ type Phase struct {
 	Status       Status               `json:"status"`
 	Residual     float64              `json:"-"`                       // the largest |∂L/∂v| over hidden units and samples
 	WorstNode    string               `json:"worst_node,omitempty"`    // with the worst residual; at the step limit, of those that did not settle
-	Warning      string               `json:"warning,omitempty"`       // at the step limit, what to try
+	Warning      string               `json:"warning,omitempty"`       // at the step limit, what to try; if it stalled, why
 	Energy       float64              `json:"-"`                       // the batch mean
 	Steps        int                  `json:"steps"`                   // of the busiest node
 	NodeSteps    int64                `json:"node_steps"`              // of all nodes
@@ -42,6 +46,7 @@ type Phase struct {
 	Actors       int                  `json:"actors"`                  // node actors
 	MaxStaleness *int                 `json:"max_staleness,omitempty"` // nil in lock-step
 	Ticks        *float64             `json:"ticks,omitempty"`         // nil unless simulated
+	SettledAt    *float64             `json:"settled_at,omitempty"`    // when the last step ended; Ticks adds the time to detect that
 	Divergence   *Divergence          `json:"divergence,omitempty"`
 	Nodes        map[string]NodeState `json:"nodes"`
 }
@@ -163,13 +168,18 @@ func (n *Network) settle(ctx context.Context, s *set, rows int) (*Phase, error) 
 	phase := &Phase{
 		Status: Status(outcome.Status.String()), Residual: outcome.Residual, Energy: outcome.Energy, Steps: outcome.Steps,
 		NodeSteps: outcome.NodeSteps, Messages: outcome.Messages, Actors: n.graph.Actors(), Nodes: make(map[string]NodeState, len(n.graph.Nodes)),
-		Ticks: n.experiment.Ticks(outcome.Ticks), WorstNode: outcome.Worst, Bytes: outcome.Bytes, Edges: slices.Clone(outcome.Edges),
+		Ticks: n.experiment.Ticks(outcome.Ticks), SettledAt: n.experiment.Ticks(outcome.SettledAt),
+		WorstNode: outcome.Worst, Bytes: outcome.Bytes, Edges: slices.Clone(outcome.Edges),
 	}
 	if n.experiment.Inference.Schedule == "async" {
 		phase.MaxStaleness = new(outcome.MaxStaleness)
 	}
 	if phase.Status == StepLimit && n.experiment.Detects() {
 		phase.Warning = "the batch hit the step limit; " + n.explain(shortfallOf(outcome))
+	}
+	if phase.Status == Stalled {
+		phase.Warning = "the batch could not finish: " + outcome.Obstacle
+		want, n.unlearnable = messages.WantValues, errors.New(phase.Warning+", so there is nothing to learn from")
 	}
 	if phase.Status == Diverged {
 		phase.Divergence = n.divergence(outcome.Culprit, n.shuffles > 0)

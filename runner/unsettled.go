@@ -19,8 +19,12 @@ func shortfallOf(outcome *actors.Outcome) shortfall {
 	return shortfall{outcome.Worst, outcome.WorstResidual}
 }
 
-// noteUnsettled follows the counting of a batch. It tells the user of the run's first that hit the step limit.
+// noteUnsettled follows the counting of a batch. It tells the user of the run's first that stalled, and of
+// its first that hit the step limit.
 func (t *training) noteUnsettled(outcome *actors.Outcome) {
+	if outcome.Status == messages.Stalled && t.Total.Stalled == 1 {
+		t.say("batch %d could not finish, and was not learned from: %s", t.Total.Batches, outcome.Obstacle)
+	}
 	if outcome.Status != messages.StepLimit || !t.experiment.Detects() {
 		return
 	}
@@ -35,12 +39,16 @@ func (t *training) noteUnsettled(outcome *actors.Outcome) {
 
 // unsettledWarnings sums up the batches of training and of the last test that hit the step limit.
 func (t *training) unsettledWarnings() (warnings []string) {
-	if !t.experiment.Detects() {
-		return nil
+	w := &t.Total
+	if w.Stalled > 0 {
+		warnings = append(warnings, fmt.Sprintf("%d of %d batches could not finish under the simulated outages, and were not learned from", w.Stalled, w.Batches))
 	}
-	if w := &t.Total; w.Settled < w.Batches {
+	if !t.experiment.Detects() {
+		return warnings
+	}
+	if limited := w.Batches - w.Settled - w.Lesioned - w.Stalled; limited > 0 {
 		warnings = append(warnings, fmt.Sprintf("%d of %d batches hit the step limit, and learned before equilibrium; %s",
-			w.Batches-w.Settled, w.Batches, t.explain(t.Worst)))
+			limited, w.Batches, t.explain(t.Worst)))
 	}
 	if test := t.result.Test; test != nil && test.EquilibriumShare < 1 {
 		warnings = append(warnings, fmt.Sprintf("%.1f%% of the test batches hit the step limit, and were scored before equilibrium; %s",

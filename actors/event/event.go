@@ -64,7 +64,12 @@ type Tracer struct {
 
 // NewTracer returns a tracer whose clock starts now.
 func NewTracer(layout *netbuild.Layout, observe func(Event)) *Tracer {
-	t := &Tracer{Actors: []Actor{{Name: "coordinator"}}, began: time.Now(), observe: observe}
+	return &Tracer{Actors: append([]Actor{{Name: "coordinator"}}, Actors(layout)...), began: time.Now(), observe: observe}
+}
+
+// Actors names the actors of a layout's parts.
+func Actors(layout *netbuild.Layout) []Actor {
+	actors := make([]Actor, len(layout.Parts))
 	for i := range layout.Parts {
 		p := &layout.Parts[i]
 		a := Actor{ID: i + 1, Name: p.Node.Name, Node: p.Node.Name, From: p.From}
@@ -73,9 +78,9 @@ func NewTracer(layout *netbuild.Layout, observe func(Event)) *Tracer {
 		} else if p.Units < p.Node.Size {
 			a.Name += fmt.Sprintf("[%d:%d]", p.From, p.From+p.Units)
 		}
-		t.Actors = append(t.Actors, a)
+		actors[i] = a
 	}
-	return t
+	return actors
 }
 
 // Now returns the microseconds since observation began.

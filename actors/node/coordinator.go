@@ -28,7 +28,10 @@ type (
 		Questions []messages.Message
 	}
 	// Interrupt ends the running phase early. It has no reply of its own.
-	Interrupt struct{ messages.Tag }
+	Interrupt struct {
+		messages.Tag
+		Stalled bool // the host has found that it cannot finish
+	}
 )
 
 // CoordinatorPorts is all of the world that the coordinator can reach.
@@ -73,7 +76,9 @@ func (c *Coordinator[T]) Receive(message messages.Message) {
 			c.end(messages.Equilibrium)
 		}
 	case *Interrupt:
-		if c.settling {
+		if c.settling && m.Stalled {
+			c.end(messages.Stalled)
+		} else if c.settling {
 			c.end(messages.Interrupted)
 		}
 	case *messages.Report:
@@ -93,6 +98,9 @@ func (c *Coordinator[T]) Receive(message messages.Message) {
 		}
 	}
 }
+
+// Settling reports whether a phase has started, and its nodes have not yet been polled.
+func (c *Coordinator[T]) Settling() bool { return c.settling }
 
 // last counts an answer, and reports whether it was the last one awaited.
 func (c *Coordinator[T]) last() bool {
@@ -123,7 +131,7 @@ func (c *Coordinator[T]) announce() {
 	if c.Status == messages.StepLimit && last > blowUp*max(first, 1) {
 		c.Status = messages.Diverged
 	}
-	if c.request.Learn && c.Status < messages.Diverged {
+	if c.request.Learn && c.Status.Ended() {
 		c.orderLearning(c.request.Schedule)
 	}
 	c.Ports.Reply()

@@ -15,7 +15,7 @@ var layers = []string{
 	"docs", "cmd", "internal/cli", "experiments", "runner",
 	"internal/trial", "internal/launch", "internal/report", "internal/trace", "internal/predictions", "internal/score", "internal/gradcheck",
 	"internal/config", "internal/runfolder", "internal/modelfile",
-	"actors", "actors/cluster", "actors/mesh", "actors/live", "actors/dispatch", "actors/event", "actors/algorithm", "actors/stepper", "actors/node",
+	"actors", "actors/cluster", "actors/mesh", "actors/live", "actors/dispatch", "actors/conditions", "actors/event", "actors/algorithm", "actors/stepper", "actors/node",
 	"netbuild", "internal/formula", "messages", "internal/dataset", "internal/table", "tensor", "internal/random", "internal/setting", "internal/suggest",
 	"internal/registry", "internal/machine",
 }

@@ -55,6 +55,9 @@ func (r *Resolved) checkValue(key string, f *field, v reflect.Value) (err error)
 	v = reflect.Indirect(v)
 	word, named := f.word()
 	switch {
+	case v.Type() == drawnType:
+		eachValue(v, key+".", func(key string, s slot) { err = cmp.Or(err, r.checkValue(key, s.field, s.get())) })
+		return cmp.Or(r.checkValue(key, f, v.FieldByName("Mean")), err)
 	case v.Kind() == reflect.String:
 		judged := len(f.choices) > 0 && (f.choices[0][0] != '@' || f.choices[0] == "@algorithms")
 		if judged && !slices.Contains(f.names(), v.String()) {

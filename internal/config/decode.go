@@ -71,6 +71,11 @@ func (d *decoder) decode(node *yaml.Node, v reflect.Value, f *field, key string)
 			return d.mismatch(node, key, "true, false, or a list of finite numbers")
 		}
 		return nil
+	case *drawn:
+		*target = drawn{}
+		if node.Kind != yaml.MappingNode {
+			return d.scalar(node, reflect.ValueOf(&target.Mean).Elem(), f, key)
+		}
 	case *Workers:
 		*target = Workers{}
 		if d.scalar(node, reflect.ValueOf(&target.Local).Elem(), f, key) != nil && d.list(node, reflect.ValueOf(&target.Addresses).Elem(), f, key) != nil {
@@ -169,7 +174,7 @@ func (d *decoder) enter(v reflect.Value, f *field, step *yaml.Node, key string, 
 			names = append(names, node.Name)
 		}
 		return d.refuse(step.Line, key, "nothing has the name %q; %s", step.Value, suggest.Fix(step.Value, names))
-	case !isSection(v.Type()):
+	case !isSection(v.Type()) && v.Type() != drawnType:
 		return d.refuse(step.Line, key, "unknown key; set %s as a whole", strings.TrimSuffix(key, "."+step.Value))
 	}
 	fields := fieldsOf(v.Type())

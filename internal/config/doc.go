@@ -9,6 +9,7 @@
 //	range    the interval of a number, or of each number in a list
 //	choices  names, registries such as @algorithms, and @files or @formulas if it takes those too
 //	zero     "chosen" if 0 is a choice, so that it takes Unset to be unset
+//	drawn    the field that holds its distribution, if it is a time that may be drawn; see drawn.go
 //	only     the condition in check.go without which it has no effect
 //
 // After a change, run go generate ./internal/config.

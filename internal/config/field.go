@@ -23,6 +23,7 @@ type field struct {
 	algorithms     []string // that declare it, if it is an algorithm's own key
 
 	index int           // in the struct, or -1
+	drawn string        // the field that holds its distribution, if it can have one
 	unset reflect.Value // what it holds while nothing is chosen
 }
 
@@ -51,6 +52,9 @@ func readTags(section reflect.Type) (fields []field) {
 		}
 		if tag("zero") == "chosen" {
 			f.unset = reflect.ValueOf(Unset).Convert(declared.Type)
+		}
+		if rest, ok := section.FieldByName(tag("drawn")); ok {
+			f.drawn, f.unset = rest.Name, joinDrawn(f.unset, reflect.Zero(rest.Type))
 		}
 		if f.name != "" && f.name != "-" {
 			fields = append(fields, f)
@@ -91,9 +95,9 @@ func findField(fields []field, name string) *field {
 	return nil
 }
 
-// isSection reports whether t is written as keys and values.
+// isSection reports whether t is always written as keys and values.
 func isSection(t reflect.Type) bool {
-	return t.Kind() == reflect.Struct && len(fieldsOf(t)) > 0
+	return t.Kind() == reflect.Struct && t != drawnType && len(fieldsOf(t)) > 0
 }
 
 // holdsSections reports whether t is a list or a map of sections.
@@ -112,6 +116,9 @@ func (s slot) own() *map[string]float64 {
 }
 
 func (s slot) get() reflect.Value {
+	if s.drawn != "" {
+		return joinDrawn(s.section.Field(s.index), s.section.FieldByName(s.drawn))
+	}
 	if s.index >= 0 {
 		return s.section.Field(s.index)
 	}
@@ -122,6 +129,10 @@ func (s slot) get() reflect.Value {
 }
 
 func (s slot) set(v reflect.Value) {
+	if s.drawn != "" {
+		splitDrawn(v, s.section.Field(s.index), s.section.FieldByName(s.drawn))
+		return
+	}
 	if s.index >= 0 {
 		s.section.Field(s.index).Set(v)
 		return

@@ -78,14 +78,25 @@ func formatValue(v reflect.Value) string {
 			return strconv.Itoa(value.Local)
 		}
 		return formatValue(reflect.ValueOf(value.Addresses))
-	case Node, Edge, InlineNode:
-		eachValue(v, "", func(key string, s slot) { parts = append(parts, key+": "+s.text()) })
-		return "{" + strings.Join(parts, ", ") + "}"
+	case drawn:
+		if value.distribution() == (Distribution{}) {
+			return formatNumber(value.Mean)
+		}
+		return formatKeys(v)
+	case Node, Edge, Incident, InlineNode:
+		return formatKeys(v)
 	}
 	if v.CanInt() { // and not by its String method
 		return strconv.FormatInt(v.Int(), 10)
 	}
 	return fmt.Sprint(v)
+}
+
+// formatKeys writes a section on one line.
+func formatKeys(section reflect.Value) string {
+	var parts []string
+	eachValue(section, "", func(key string, s slot) { parts = append(parts, key+": "+s.text()) })
+	return "{" + strings.Join(parts, ", ") + "}"
 }
 
 // formatNumber puts a point before an exponent, as YAML 1.1 needs. What is not finite is a gap in inline rows.

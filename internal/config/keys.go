@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/settle-sim/settle/actors/algorithm"
+	"github.com/settle-sim/settle/actors/conditions"
 	"github.com/settle-sim/settle/internal/dataset"
 	"github.com/settle-sim/settle/netbuild"
 	"github.com/settle-sim/settle/netbuild/activation"
@@ -64,7 +65,7 @@ func (f *field) describe(prefix string) Key {
 
 var registries = map[string]func() []string{
 	"@algorithms": algorithm.Names, "@activations": activation.Names, "@losses": loss.Names,
-	"@functions": netbuild.Functions, "@sets": dataset.Names,
+	"@functions": netbuild.Functions, "@sets": dataset.Names, "@hooks": conditions.Hooks,
 }
 
 // names lists f's choices, with the names that its registries have now.

@@ -61,6 +61,9 @@ func schemaOf(t reflect.Type, f *field) *schema {
 		for _, inner := range fieldsOf(t) {
 			s.Properties[inner.name] = schemaOf(inner.unset.Type(), &inner).describe(inner.describe(""))
 		}
+		if t == drawnType {
+			return anyOf(number, s)
+		}
 		return s
 	case reflect.Pointer:
 		return schemaOf(t.Elem(), f)

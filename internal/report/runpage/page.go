@@ -84,6 +84,7 @@ func (p *Page) WritePhase(ending Ending) error {
 
 var tones = map[string]report.Tone{
 	"finished": report.Good, "equilibrium": report.Good, "interrupted": report.Warning, "step-limit": report.Warning, "diverged": report.Bad,
+	"lesioned": report.Warning, "stalled": report.Bad,
 }
 
 // write puts the heading before the sections, and the graph and the settings after them.
