@@ -2,6 +2,7 @@ package actors
 
 import (
 	"context"
+	"slices"
 
 	"github.com/settle-sim/settle/actors/node"
 	"github.com/settle-sim/settle/messages"
@@ -95,4 +96,26 @@ func (n *Network[T]) WriteBulk(kind string, lengths []int, fill Visit) error {
 func (n *Network[T]) store(s *stretch) error {
 	n.learnable = false
 	return n.askEach(s, func(p messages.Piece) messages.Message { return &messages.Assign{Piece: p} })
+}
+
+// CopyTo overwrites the parameters of a network of the same graph, a stretch at a time.
+func (p *Parameters) CopyTo(other *Parameters) error {
+	if !slices.Equal(p.lengths, other.lengths) {
+		return ErrOtherNetwork
+	}
+	return eachStretch(p.kind, p.lengths, func(s *stretch) error {
+		if err := p.fetch(s); err != nil {
+			return err
+		}
+		return other.store(s)
+	})
+}
+
+// ParametersOf copies the parameters of one node, and so spares the memory for all the others.
+func (n *Network[T]) ParametersOf(index int) ([]messages.Parameter, error) {
+	states, err := n.snapshot(index, index+1, &messages.Inspect{Want: messages.WantParameters})
+	if err != nil {
+		return nil, err
+	}
+	return states[0].Parameters, nil
 }

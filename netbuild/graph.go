@@ -13,10 +13,11 @@ import (
 
 // Limits on a graph, far above real use.
 const (
-	MaxSize       = 1 << 26 // units of one node
-	MaxParameters = 1 << 32
-	MaxActors     = 1_000_000
-	MaxLinks      = 5_000_000 // edges between actors
+	MaxSize          = 1 << 26 // units of one node
+	MaxParameters    = 1 << 32 // of one node
+	MaxAllParameters = 1 << 40
+	MaxActors        = 1_000_000
+	MaxLinks         = 5_000_000 // edges between actors
 )
 
 // Graph is a checked network.
@@ -127,8 +128,14 @@ func (g *Graph) Names() []string {
 }
 
 func (g *Graph) checkSize() error {
-	if p := g.parameters(); p > MaxParameters {
-		return setting.Refuse("network.nodes", "%.3g parameters are more than the limit of %d; make the nodes smaller", p, int64(MaxParameters))
+	for i := range g.Nodes {
+		if p := g.parametersOf(i); p > MaxParameters {
+			return setting.Refuse("network.nodes", "the %.3g parameters of %q are more than the limit of %d; make the nodes smaller",
+				p, g.Nodes[i].Name, int64(MaxParameters))
+		}
+	}
+	if p := g.parameters(); p > MaxAllParameters {
+		return setting.Refuse("network.nodes", "%.3g parameters are more than the limit of %d; make the nodes smaller", p, int64(MaxAllParameters))
 	}
 	if actors := g.Actors(); actors > MaxActors {
 		return setting.Refuse("network.split", "%d actors are more than the limit of %d; raise split, or use fewer nodes", actors, MaxActors)
@@ -176,11 +183,17 @@ func (g *Graph) Parameters() int64 { return int64(g.parameters()) }
 
 func (g *Graph) parameters() (count float64) {
 	for i := range g.Nodes {
-		if n := &g.Nodes[i]; !n.Input() {
-			count += functions.Find(n.Function).parameters(n, g.parentsOf(i))
-		}
+		count += g.parametersOf(i)
 	}
 	return count
+}
+
+func (g *Graph) parametersOf(i int) float64 {
+	n := &g.Nodes[i]
+	if n.Input() {
+		return 0
+	}
+	return functions.Find(n.Function).parameters(n, g.parentsOf(i))
 }
 
 // fanIn counts the units of all the parents.

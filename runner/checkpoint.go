@@ -20,6 +20,13 @@ const (
 	afterLastEpoch = 10 * time.Second
 )
 
+// saveRatio is also the least time since the last checkpoint or model, as a multiple of what that took. Otherwise a
+// large network would spend more time on saving than on training.
+const saveRatio = 10
+
+// costs are what the last checkpoint and the last model took to save.
+type costs struct{ checkpointCost, modelCost time.Duration }
+
 // position says how far training has come. Checkpoints store it, so its keys must not change.
 type position struct {
 	Epochs  int    `yaml:"epochs"`  // that have been evaluated
@@ -52,13 +59,15 @@ type checkpoint struct {
 	Phase    uint32            `yaml:"phase"`
 	Restarts int               `yaml:"restarts"`
 	Clock    *conditions.Clock `yaml:"clock,omitempty"` // of simulation.events
-	// stored is false for a network as it starts. Otherwise the state is in the folder, or without one in memory.
+	// stored is false for a network as it starts. Otherwise the state is in the folder, or without one in the spool.
 	stored bool
-	memory *modelfile.Buffer
 }
 
-// checkpointAfter takes a checkpoint, unless the last is younger than age.
+// checkpointAfter takes a checkpoint, unless the last is younger than age. An age of 0 asks for one whatever it costs.
 func (t *training) checkpointAfter(age time.Duration) error {
+	if age > 0 {
+		age = max(age, saveRatio*t.checkpointCost)
+	}
 	if time.Since(t.taken) < age || t.Total.Batches == t.last.Position.Total.Batches && t.Epochs == t.last.Position.Epochs {
 		return nil
 	}
@@ -73,6 +82,7 @@ func (t *training) checkpoint() error {
 	if err := t.writing.Wait(); err != nil {
 		return err
 	}
+	began := time.Now()
 	memory, err := t.engine.Remember()
 	if err != nil {
 		return err
@@ -86,8 +96,7 @@ func (t *training) checkpoint() error {
 		Experiment: t.settings, Progress: progress, Memory: memory, ReadBulk: t.engine.ReadBulk, Float64: t.isFloat64(),
 	}
 	if t.folder == nil {
-		c.memory = new(modelfile.Buffer)
-		err = state.Write(c.memory)
+		err = t.spool.WriteCheckpoint(state)
 	} else {
 		err = t.store(state)
 	}
@@ -96,7 +105,7 @@ func (t *training) checkpoint() error {
 	} else if err != nil {
 		return err
 	}
-	t.last, t.taken = c, time.Now()
+	t.last, t.taken, t.checkpointCost = c, time.Now(), time.Since(began)
 	return nil
 }
 
@@ -147,9 +156,5 @@ func (t *training) recall() error {
 	if t.folder != nil {
 		return t.folder.UseCheckpoint(use)
 	}
-	c, err := modelfile.OpenCheckpoint(t.last.memory, int64(len(*t.last.memory)))
-	if err != nil {
-		return err
-	}
-	return use(c)
+	return t.spool.UseCheckpoint(use)
 }

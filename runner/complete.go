@@ -92,15 +92,11 @@ func (n *Network) completer(ctx context.Context) (*Network, error) {
 	if e == n.experiment {
 		return n, nil
 	}
-	parameters, err := n.parameters()
-	if err != nil {
-		return nil, err
-	}
 	twin := &Network{experiment: e, graph: n.graph, log: n.log, source: n.source, outputs: n.outputs, batch: n.batch, cores: n.cores}
 	if err := twin.start(ctx); err != nil {
 		return nil, err
 	}
-	if err := twin.setParameters(parameters); err != nil {
+	if err := twin.copyParameters(n); err != nil {
 		twin.Close()
 		return nil, err
 	}

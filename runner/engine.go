@@ -25,6 +25,7 @@ type engine interface {
 	Learn(schedule float64) error
 	Predict(ctx context.Context, withTargets bool) (*actors.Outcome, error)
 	Snapshot(what messages.Want, schedule float64) ([]actors.NodeState, error)
+	ParametersOf(node int) ([]messages.Parameter, error)
 	SetParameters(node int, parameters []messages.Parameter) error
 	SetValue(node int, value tensor.Matrix[float64]) error
 	StartAt(node int, value tensor.Matrix[float64]) error

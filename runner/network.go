@@ -140,8 +140,13 @@ func (n *Network) sizeBatches() error {
 	return n.checkMemory("learning.batch", n.batch)
 }
 
-// Bytes estimates the memory that the actors take at their peak.
-func (n *Network) Bytes() float64 { return n.bytes(max(n.batch, n.testBatch)) }
+// Bytes estimates the memory that the actors take in this process at their peak, which is none if workers hold them.
+func (n *Network) Bytes() float64 {
+	if n.placed != nil {
+		return 0
+	}
+	return n.bytes(max(n.batch, n.testBatch))
+}
 
 // bytes is that for batches of so many rows.
 func (n *Network) bytes(rows int) float64 {

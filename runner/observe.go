@@ -50,7 +50,8 @@ type watch struct {
 	observer   func(Event) // the user's
 	withValues bool
 	replay     atomic.Pointer[report.Replay]
-	settled    *actors.Outcome // of the last Step or Settle
+	trace      atomic.Pointer[Trace] // of one batch of a run
+	settled    *actors.Outcome       // of the last Step or Settle
 }
 
 func (n *Network) observe(observer func(Event), withValues bool) {
@@ -58,11 +59,11 @@ func (n *Network) observe(observer func(Event), withValues bool) {
 	n.connectObservers()
 }
 
-// connectObservers sends the events to the user's observer and to any replay, and starts their clock. A replay can come
-// and go beside an observer without another call, and so without resetting that clock.
+// connectObservers sends the events to the user's observer and to any replay or trace, and starts their clock. A replay
+// can come and go beside an observer without another call, and so without resetting that clock.
 func (n *Network) connectObservers() {
 	observer := n.watch.observer
-	if observer == nil && n.watch.replay.Load() == nil {
+	if observer == nil && n.watch.replay.Load() == nil && n.watch.trace.Load() == nil {
 		n.engine.Observe(nil, false)
 		return
 	}
@@ -73,6 +74,10 @@ func (n *Network) connectObservers() {
 		if observer != nil {
 			observer(e)
 		}
+		if trace := n.watch.trace.Load(); trace != nil {
+			e.Actor, e.To = n.withWorker(e.Actor), n.withWorker(e.To)
+			trace.Record(e)
+		}
 	}, n.watch.withValues)
 }
 
@@ -81,6 +86,12 @@ func (n *Network) recordReplay(replay *report.Replay) {
 	if n.watch.replay.Swap(replay) != replay && n.watch.observer == nil {
 		n.connectObservers()
 	}
+}
+
+// recordTrace is recordReplay for a trace. It hears of nothing more once a call has replaced it.
+func (n *Network) recordTrace(t *Trace) {
+	n.watch.trace.Store(t)
+	n.connectObservers()
 }
 
 // Trace writes the steps and messages of the phases to come to w, until the trace is closed. It takes the place of any

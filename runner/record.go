@@ -73,7 +73,7 @@ func (t *training) recordEpoch(e *Epoch) error {
 	if err := t.folder.AddMetrics(row); err != nil {
 		return err
 	}
-	if !t.ended(&t.position) && time.Since(t.modelSaved) >= saveInterval {
+	if !t.ended(&t.position) && time.Since(t.modelSaved) >= max(saveInterval, saveRatio*t.modelCost) {
 		return t.saveModel()
 	}
 	return nil
@@ -103,10 +103,11 @@ func (t *training) writeModel(parameters *actors.Parameters) (err error) {
 			return err
 		}
 	}
+	began := time.Now()
 	if err := t.folder.WriteModel(model); err != nil {
 		return err
 	}
-	t.modelSaved = time.Now()
+	t.modelSaved, t.modelCost = time.Now(), time.Since(began)
 	t.log.Info("model saved")
 	return nil
 }
@@ -145,6 +146,7 @@ const (
 // learnBatch trains on the loaded batch. Where there is a report, it shows the first batch, the one after each
 // rewriting, the first of the last epoch, and any that diverges.
 func (t *training) learnBatch(ctx context.Context) (*actors.Outcome, error) {
+	defer t.traceBatch()()
 	firstOfLastEpoch := t.Epoch.Batches == 0 && t.Epochs+1 == t.lastEpoch(&t.position)
 	var replay *report.Replay
 	wanted := t.page != nil && (!t.page.HasPhase() || t.showNext || firstOfLastEpoch)

@@ -159,7 +159,7 @@ func (t *training) conclude(ctx context.Context, stop error) error {
 		r.Status, r.Error = Interrupted, stop.Error()
 	}
 	t.sumUp(r)
-	r.Warnings = append(t.warnings(), t.timingWarnings()...)
+	r.Warnings = slices.Concat(t.warnings(), t.timingWarnings(), t.traceWarnings())
 	t.judge(r)
 	return stop
 }

@@ -57,11 +57,11 @@ func (n *Network) Parameters(node string) (Parameters, error) {
 	if err != nil {
 		return Parameters{}, err
 	}
-	all, err := n.parameters()
+	own, err := n.engine.ParametersOf(i)
 	if err != nil {
 		return Parameters{}, err
 	}
-	return parametersOf(all[i]), nil
+	return parametersOf(own), nil
 }
 
 // SetParameters replaces those of a node's parameters that p holds.
@@ -70,7 +70,7 @@ func (n *Network) SetParameters(node string, p Parameters) error {
 	if err != nil {
 		return err
 	}
-	all, err := n.parameters()
+	present, err := n.engine.ParametersOf(i)
 	if err != nil {
 		return err
 	}
@@ -87,7 +87,7 @@ func (n *Network) SetParameters(node string, p Parameters) error {
 	}
 	var list []messages.Parameter
 	for _, name := range slices.Sorted(maps.Keys(given)) {
-		one, err := n.replacement(node+"."+name, name, given[name], all[i])
+		one, err := n.replacement(node+"."+name, name, given[name], present)
 		if err != nil {
 			return err
 		}
@@ -153,27 +153,18 @@ func (n *Network) SetValue(node string, value Rows) error {
 	})
 }
 
-// parameters returns a copy of every node's.
-func (n *Network) parameters() ([][]messages.Parameter, error) {
-	states, err := n.engine.Snapshot(messages.WantParameters, 0)
-	all := make([][]messages.Parameter, len(states))
-	for i, state := range states {
-		all[i] = state.Parameters
+// copyParameters gives n those of a network of the same graph.
+func (n *Network) copyParameters(from *Network) error {
+	source, err := from.engine.Parameters(false)
+	if err != nil {
+		return err
 	}
-	return all, err
-}
-
-func (n *Network) setParameters(all [][]messages.Parameter) error {
+	own, err := n.engine.Parameters(false)
+	if err != nil {
+		return err
+	}
 	n.assigned = true
-	for i, arrays := range all {
-		if len(arrays) == 0 {
-			continue
-		}
-		if err := n.engine.SetParameters(i, arrays); err != nil {
-			return err
-		}
-	}
-	return nil
+	return source.CopyTo(own)
 }
 
 // rowsOf shares m's storage.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"math/rand/v2"
 	"slices"
 	"sync/atomic"
@@ -30,6 +31,8 @@ type Options struct {
 	Notify func(string)
 	// Progress is called on the caller's goroutine, after each epoch and about ten times a second within one.
 	Progress func(Progress)
+	// Trace, if set, is given the steps and messages of the second batch, or of the only one, as by [Network.Trace].
+	Trace io.Writer
 }
 
 // Run builds e's network, runs [Network.Train] and closes it.
@@ -59,6 +62,7 @@ func (n *Network) Train(ctx context.Context, options Options) (*Result, error) {
 		result: Result{Status: Finished, Out: options.Out}, throttle: throttle{stride: 1, last: time.Now()},
 		taken: time.Now(), modelSaved: time.Now(),
 	}
+	defer t.spool.Close()
 	t.Shuffle = n.shuffles
 	for i := range n.graph.Nodes {
 		if n.graph.Nodes[i].Hidden() && n.experiment.Infers() {
@@ -87,8 +91,11 @@ type training struct {
 
 	position
 	last   checkpoint
-	taken  time.Time // when the last checkpoint was taken
+	taken  time.Time       // when the last checkpoint was taken
+	spool  runfolder.Spool // has it, if there is no folder
 	result Result
+	costs
+	tracing
 
 	constant *score.Constant // nil unless every output has targets
 

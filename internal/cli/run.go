@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"maps"
@@ -18,6 +19,7 @@ import (
 
 func runCommand(out *printer) *cobra.Command {
 	var dir, resume string
+	var trace runTrace
 	command := &cobra.Command{
 		Use:   "run [FILE|NAME] [key=value…]",
 		Short: "Train and evaluate an experiment",
@@ -35,6 +37,9 @@ func runCommand(out *printer) *cobra.Command {
 			if err != nil {
 				return err
 			}
+			if err := trace.check(e, args, dir); err != nil {
+				return err
+			}
 			network, err := start(command.Context(), e)
 			if err != nil {
 				return err
@@ -47,9 +52,10 @@ func runCommand(out *printer) *cobra.Command {
 			}
 			fmt.Fprintln(os.Stderr, network)
 			display := newDisplay(os.Stderr)
-			result, err := network.Train(command.Context(), runner.Options{
+			result, err := network.Train(command.Context(), trace.addTo(runner.Options{
 				Out: dir, Resume: resume != "", Progress: display.show, Notify: display.note,
-			})
+			}))
+			err = cmp.Or(err, trace.close())
 			display.close()
 			if result == nil {
 				return err
@@ -62,6 +68,7 @@ func runCommand(out *printer) *cobra.Command {
 	}
 	command.Flags().StringVar(&dir, "out", "", "write the run to `DIR`, which must be new or empty (default: under runs/)")
 	command.Flags().StringVar(&resume, "resume", "", "go on with the run in `DIR`, from its last checkpoint")
+	command.Flags().StringVar(&trace.path, "trace", "", "write every step and message of the second batch to `FILE`, which Perfetto opens")
 	return command
 }
 

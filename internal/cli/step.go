@@ -15,6 +15,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/settle-sim/settle/internal/report"
 	"github.com/settle-sim/settle/internal/runfolder"
 	"github.com/settle-sim/settle/runner"
 )
@@ -31,7 +32,7 @@ func stepCommand(out *printer) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			inputs := append([]string{e.Data.Train, e.Data.Test, e.Network.Load}, args[:min(1, len(args))]...)
+			inputs := inputsOf(e, args)
 			if err := cmp.Or(checkNotInput(inputs, "--trace", traceFile), checkNotInput(inputs, "--samples", samplesFile)); err != nil {
 				return err
 			}
@@ -113,13 +114,22 @@ func step(ctx context.Context, network *runner.Network, traceFile, samplesFile s
 
 // checkOutsideFolder refuses an output that the files of --out would replace.
 func checkOutsideFolder(dir, flag, output string) error {
-	folder, errFolder := filepath.Abs(dir)
-	file, errFile := filepath.Abs(output)
-	own := []string{"report.html", "phase.json", "experiment.yaml", runfolder.StartFile}
-	if dir != "" && filepath.Dir(file) == folder && slices.Contains(own, filepath.Base(file)) {
+	if name := filepath.Base(output); liesIn(dir, output) && (name == report.File || runfolder.Writes(name)) {
 		return &runner.InputError{Where: flag, Message: "--out writes " + output + " itself; name another file"}
 	}
-	return cmp.Or(errFolder, errFile)
+	return nil
+}
+
+// liesIn reports whether a file is directly in dir. Neither need exist yet.
+func liesIn(dir, path string) bool {
+	folder, errFolder := filepath.Abs(dir)
+	parent, errParent := filepath.Abs(filepath.Dir(path))
+	return dir != "" && errFolder == nil && errParent == nil && (parent == folder || sameFile(parent, folder))
+}
+
+// inputsOf lists the files that an experiment reads, with the one that its arguments may name.
+func inputsOf(e *runner.Experiment, args []string) []string {
+	return append([]string{e.Data.Train, e.Data.Test, e.Network.Load}, args[:min(1, len(args))]...)
 }
 
 // checkNotInput refuses an output that would replace one of the command's own inputs.

@@ -16,20 +16,6 @@ type Storage interface {
 	io.WriterAt
 }
 
-// Buffer is [Storage] in memory.
-type Buffer []byte
-
-// ReadAt implements [io.ReaderAt].
-func (b *Buffer) ReadAt(p []byte, at int64) (int, error) { return bytes.NewReader(*b).ReadAt(p, at) }
-
-// WriteAt implements [io.WriterAt].
-func (b *Buffer) WriteAt(p []byte, at int64) (int, error) {
-	if end := int(at) + len(p); end > len(*b) {
-		*b = slices.Grow(*b, end-len(*b))[:end]
-	}
-	return copy((*b)[at:], p), nil
-}
-
 // writer writes a safetensors file. Equal contents give equal bytes.
 type writer struct {
 	tensors
@@ -63,8 +49,7 @@ func newWriter(to Storage, entries map[string]entry, m metadata) (*writer, error
 		return nil, err
 	}
 	w.start = int64(len(header))
-	_, err = to.WriteAt([]byte{0}, w.start+end-1) // A buffer thus grows only once.
-	return w, err
+	return w, nil
 }
 
 func (w *writer) header() ([]byte, error) {
@@ -80,12 +65,14 @@ func (w *writer) header() ([]byte, error) {
 // write stores elements of a tensor of F32 or F64, from a position on.
 func (w *writer) write(name string, from int, numbers []float64) error {
 	size := elementTypes[w.entries[name].Type].size
-	data := slices.Grow(w.buffer[:0], size*len(numbers))
-	for _, v := range numbers {
-		if size == 8 {
-			data = binary.LittleEndian.AppendUint64(data, math.Float64bits(v))
-		} else {
-			data = binary.LittleEndian.AppendUint32(data, math.Float32bits(float32(v)))
+	data := slices.Grow(w.buffer[:0], size*len(numbers))[:size*len(numbers)]
+	if size == 8 {
+		for i, v := range numbers {
+			binary.LittleEndian.PutUint64(data[8*i:], math.Float64bits(v))
+		}
+	} else {
+		for i, v := range numbers {
+			binary.LittleEndian.PutUint32(data[4*i:], math.Float32bits(float32(v)))
 		}
 	}
 	w.buffer = data
