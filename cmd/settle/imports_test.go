@@ -17,7 +17,7 @@ var layers = []string{
 	"internal/config", "internal/runfolder", "internal/modelfile",
 	"actors", "actors/cluster", "actors/mesh", "actors/live", "actors/dispatch", "actors/conditions", "actors/event", "actors/algorithm", "actors/stepper", "actors/node",
 	"netbuild", "internal/formula", "messages", "internal/dataset", "internal/table", "tensor", "internal/random", "internal/setting", "internal/suggest",
-	"internal/registry", "internal/machine",
+	"internal/registry", "internal/xlsx", "internal/mapped", "internal/machine",
 }
 
 // layer returns the position of the innermost listed folder that holds a package, or −1.

@@ -159,7 +159,7 @@ func dateParts(text string) []float64 {
 func numbersIn(text string) (numbers []float64) {
 	for digits := range strings.FieldsFuncSeq(text, func(r rune) bool { return r < '0' || r > '9' }) {
 		v, _ := table.Number(digits)
-		numbers = append(numbers, v)
+		numbers = append(numbers, min(v, table.MaxNumber)) // Hundreds of digits would make a time infinite.
 	}
 	return numbers
 }

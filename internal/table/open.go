@@ -85,7 +85,7 @@ func (t *Table) startZip(ctx context.Context, file io.ReaderAt, size int64) erro
 	case has("xl/workbook.xml") && unpacksTooFar(archive.File, size):
 		return t.Refuse("%v", errBomb)
 	case has("xl/workbook.xml"):
-		return t.startWorkbook(ctx, io.NewSectionReader(file, 0, size))
+		return t.startWorkbook(ctx, archive.File)
 	case has("data.pkl"):
 		return t.Refuse("is a PyTorch pickle, which is never loaded, as it can run code; %s", saveArrays)
 	case has("xl/workbook.bin"), has("content.xml"), has(".iwa"):

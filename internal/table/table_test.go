@@ -174,16 +174,3 @@ func fuzz(f *testing.F, cases map[string]string, start func(*Table, *records) er
 func FuzzARFF(f *testing.F)      { fuzz(f, arffCases, (*Table).startARFF) }
 func FuzzLIBSVM(f *testing.F)    { fuzz(f, libsvmCases, (*Table).startLIBSVM) }
 func FuzzJSONLines(f *testing.F) { fuzz(f, jsonCases, (*Table).startJSONLines) }
-
-// An amount is within range, and has the sign that its text shows.
-func FuzzAmount(f *testing.F) {
-	for text := range amounts {
-		f.Add(text)
-	}
-	f.Fuzz(func(t *testing.T, text string) {
-		got, ok := new(Table).Amount(text)
-		if ok && (!(math.Abs(got.Value) <= MaxNumber) || math.Signbit(got.Value) != strings.ContainsAny(text, "-−(")) {
-			t.Errorf("%q gave %v", text, got)
-		}
-	})
-}

@@ -1,135 +1,141 @@
 package table
 
 import (
-	"cmp"
+	"bytes"
 	"context"
 	"errors"
 	"io"
-	"regexp"
+	"math"
 	"slices"
 	"strings"
 	"time"
 
-	"github.com/xuri/excelize/v2"
+	"github.com/klauspost/compress/zip"
 
 	"github.com/settle-sim/settle/internal/setting"
+	"github.com/settle-sim/settle/internal/xlsx"
 )
 
-// shownAsDate matches what a date or time format makes of a number.
-var shownAsDate = regexp.MustCompile(`(?i)\d[-/:]\d|\d\.\d\d?\.\d|jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec|年`)
-
-// sheet yields the rows of a worksheet that are not blank.
-type sheet struct {
-	rows  *excelize.Rows
-	shown bool // cells come as the spreadsheet shows them, and not with all their digits
+// sheetRow is a row of a worksheet that is not blank.
+type sheetRow struct {
+	cells []xlsx.Cell
 	line  int
 }
 
-func (s *sheet) read() (record, error) {
-	for s.rows.Next() {
-		s.line++
-		texts, err := s.rows.Columns(excelize.Options{RawCellValue: !s.shown})
-		if err != nil {
-			return record{}, err
-		}
-		r := record{make([][]byte, len(texts)), s.line, s.line}
-		for c, text := range texts {
-			r.cells[c] = []byte(strings.TrimSpace(text))
-		}
-		if slices.ContainsFunc(r.cells, filled) && !isComment(r.cells[0]) {
-			return r, nil
-		}
-	}
-	return record{}, cmp.Or(s.rows.Error(), io.EOF)
-}
+// width is the number of columns up to the row's last cell.
+func (r sheetRow) width() int { return r.cells[len(r.cells)-1].Column + 1 }
 
 // workbook reads one sheet of an .xlsx file.
 type workbook struct {
 	*Table
-	book     *excelize.File
-	sheet    *sheet
-	head     []record
-	margin   int          // empty columns on the left
-	dates    map[int]bool // the columns whose numbers are days
-	from1904 bool
-	cells    []Cell
+	ctx    context.Context
+	book   *xlsx.Book
+	rows   *xlsx.Rows
+	head   []sheetRow // rows that have been read ahead
+	margin int        // empty columns on the left
+	dates  []bool     // the columns whose numbers are days
+	cells  []Cell
 }
 
-func (t *Table) startWorkbook(ctx context.Context, file io.Reader) error {
-	// With equal limits, nothing is unpacked to temporary files.
-	book, err := excelize.OpenReader(Cancellable(ctx, file), excelize.Options{UnzipSizeLimit: maxFileBytes, UnzipXMLSizeLimit: maxFileBytes})
+func (t *Table) startWorkbook(ctx context.Context, entries []*zip.File) error {
+	book, err := xlsx.Open(entries)
 	if err != nil {
 		return t.refuseDamaged(err)
 	}
-	t.release, t.binary = book.Close, true
-	w := &workbook{Table: t, book: book}
-	name, err := w.chooseSheet()
+	w := &workbook{Table: t, ctx: ctx, book: book}
+	t.release, t.binary = w.closeSheet, true
+	sheet, err := w.chooseSheet()
 	if err != nil {
 		return err
 	}
-	w.sheet, w.head, err = w.openSheet(name, false, sampleLines)
-	if err != nil {
+	if err := w.openSheet(sheet, sampleLines); err != nil {
 		return err
 	}
 	if len(w.head) == 0 {
-		return t.Refuse("the sheet %q is empty from the header on; check data.sheet and data.header", name)
+		return t.Refuse("the sheet %q is empty from the header on; check data.sheet and data.header", sheet.Name)
 	}
-	if err := cmp.Or(w.findDates(name), w.findNames()); err != nil {
+	if err := w.findNames(); err != nil {
 		return err
 	}
-	w.cells = make([]Cell, len(t.Names))
-	t.next = func() ([]Cell, error) {
-		if err := ctx.Err(); err != nil {
-			return nil, err
+	w.findDates()
+	w.cells, t.next = make([]Cell, len(t.Names)), w.readRow
+	return nil
+}
+
+func (w *workbook) closeSheet() error {
+	if w.rows == nil {
+		return nil
+	}
+	return w.rows.Close()
+}
+
+// openSheet reads a sheet's first rows into w.head, from the header's line on.
+func (w *workbook) openSheet(sheet xlsx.Sheet, most int) (err error) {
+	_ = w.closeSheet() // Nothing was written.
+	w.head = nil
+	w.rows, err = w.book.Rows(sheet)
+	if err != nil {
+		return w.refuseDamaged(err)
+	}
+	for size := 0; len(w.head) < most && w.needsMore(len(w.head), size); {
+		r, err := w.readSheet()
+		if errors.Is(err, io.EOF) {
+			break
+		} else if err != nil {
+			return err
 		}
-		return w.readRow()
+		if r.line < w.options.Form.headerLine() {
+			continue
+		}
+		r.cells = slices.Clone(r.cells)
+		for i := range r.cells {
+			r.cells[i].Text = bytes.Clone(r.cells[i].Text)
+			size += len(r.cells[i].Text) / 8 // Long texts must not fill the memory, but tell no more than short ones.
+		}
+		w.head, size = append(w.head, r), size+8*r.width()
 	}
 	return nil
 }
 
-// openSheet reads a sheet's first rows, from the header's line on.
-func (w *workbook) openSheet(name string, shown bool, most int) (s *sheet, head []record, _ error) {
-	rows, err := w.book.Rows(name)
-	if err != nil {
-		return nil, nil, w.refuseDamaged(err)
-	}
-	s = &sheet{rows: rows, shown: shown}
-	for size := 0; len(head) < most && w.needsMore(len(head), size); {
-		r, err := s.read()
-		if errors.Is(err, io.EOF) {
-			break
-		} else if err != nil {
-			return nil, nil, w.refuseDamaged(err)
-		}
-		if r.line >= w.options.Form.headerLine() {
-			head, size = append(head, r), size+8*len(r.cells)
+// readSheet returns the next row that is neither blank nor a comment.
+func (w *workbook) readSheet() (sheetRow, error) {
+	for w.ctx.Err() == nil {
+		cells, err := w.rows.Next()
+		switch {
+		case errors.Is(err, io.EOF):
+			return sheetRow{}, err
+		case err != nil:
+			return sheetRow{}, w.refuseDamaged(err)
+		case len(cells) > 0 && (cells[0].Column > 0 || !isComment(cells[0].Text)):
+			return sheetRow{cells, w.rows.Number}, nil
 		}
 	}
-	return s, head, nil
+	return sheetRow{}, w.ctx.Err()
 }
 
 // chooseSheet takes the one that was named, or else the only one that has a table.
-func (w *workbook) chooseSheet() (string, error) {
-	all, wanted := w.book.GetSheetList(), w.options.Form.Sheet
-	if i := slices.IndexFunc(all, func(name string) bool { return strings.EqualFold(name, wanted) }); i >= 0 {
-		w.Sheet = all[i]
+func (w *workbook) chooseSheet() (none xlsx.Sheet, _ error) {
+	all, wanted := w.book.Sheets, w.options.Form.Sheet
+	if i := slices.IndexFunc(all, func(s xlsx.Sheet) bool { return strings.EqualFold(s.Name, wanted) }); i >= 0 {
+		w.Sheet = all[i].Name
 		return all[i], nil
 	}
 	if wanted != "" && !w.options.Later {
-		return "", setting.Refuse("data.sheet", "%s has no sheet %q; give one of %q", w.Path(), wanted, all)
+		return none, setting.Refuse("data.sheet", "%s has no sheet %q; give one of %q", w.Path(), wanted, sheetNames(all))
 	}
-	var filled, tables []string
-	for _, name := range all {
-		if visible, _ := w.book.GetSheetVisible(name); !visible {
+	var filled, tables []xlsx.Sheet
+	for _, sheet := range all {
+		if sheet.Hidden {
 			continue
 		}
-		_, head, err := w.openSheet(name, false, mostTitleRows)
-		if err != nil || len(head) == 0 { // A chart's sheet has no rows to read.
-			continue
+		if err := w.openSheet(sheet, mostTitleRows); err != nil {
+			return none, err
 		}
-		filled = append(filled, name)
-		if slices.ContainsFunc(head, func(r record) bool { return len(r.cells) > 1 && slices.ContainsFunc(r.cells, IsNumeral) }) {
-			tables = append(tables, name)
+		if len(w.head) > 0 {
+			filled = append(filled, sheet)
+		}
+		if slices.ContainsFunc(w.head, isTableRow) {
+			tables = append(tables, sheet)
 		}
 	}
 	if tables == nil {
@@ -137,46 +143,27 @@ func (w *workbook) chooseSheet() (string, error) {
 	}
 	switch {
 	case len(tables) == 0:
-		return "", w.Refuse("is empty; it needs rows of data")
+		return none, w.Refuse("is empty; it needs rows of data")
 	case len(tables) > 1 && w.options.Later:
-		return "", w.Refuse("has tables on the sheets %q; save the one to use as a file of its own", tables)
+		return none, w.Refuse("has tables on the sheets %q; save the one to use as a file of its own", sheetNames(tables))
 	case len(tables) > 1:
-		return "", w.Refuse("has tables on the sheets %q; choose one with data.sheet", tables)
+		return none, w.Refuse("has tables on the sheets %q; choose one with data.sheet", sheetNames(tables))
 	case len(filled) > 1:
-		w.Sheet = tables[0]
+		w.Sheet = tables[0].Name
 		w.Note("the table is on the sheet %q; data.sheet chooses another", w.Sheet)
 	}
 	return tables[0], nil
 }
 
-// findDates compares the first rows with how they are shown, as a workbook keeps a date as a number with a format.
-func (w *workbook) findDates(name string) error {
-	_, shown, err := w.openSheet(name, true, 2*mostTitleRows)
-	if err != nil {
-		return err
+func isTableRow(r sheetRow) bool {
+	return r.width() > 1 && slices.ContainsFunc(r.cells, func(c xlsx.Cell) bool { return IsNumeral(c.Text) })
+}
+
+func sheetNames(sheets []xlsx.Sheet) (names []string) {
+	for _, s := range sheets {
+		names = append(names, s.Name)
 	}
-	byLine, votes := map[int][][]byte{}, map[int]int{}
-	for _, r := range shown {
-		byLine[r.line] = r.cells
-	}
-	for _, r := range w.head {
-		for c, text := range byLine[r.line] {
-			switch {
-			case c >= len(r.cells) || !IsNumeral(r.cells[c]):
-			case shownAsDate.Match(text) && !IsNumeral(text):
-				votes[c]++
-			default:
-				votes[c]--
-			}
-		}
-	}
-	w.dates = map[int]bool{}
-	for c, count := range votes {
-		w.dates[c] = count > 0
-	}
-	properties, err := w.book.GetWorkbookProps()
-	w.from1904 = err == nil && properties.Date1904 != nil && *properties.Date1904
-	return nil
+	return names
 }
 
 // findNames seeks the header as in a text table, and leaves the rows below it in w.head.
@@ -184,13 +171,15 @@ func (w *workbook) findNames() error {
 	width := 0
 	w.margin = MaxColumns
 	for _, r := range w.head {
-		w.margin, width = min(w.margin, slices.IndexFunc(r.cells, filled)), max(width, len(r.cells))
+		w.margin, width = min(w.margin, r.cells[0].Column), max(width, r.width())
 	}
 	s := sample{width: width - w.margin}
 	for _, r := range w.head {
 		padded := make([][]byte, s.width)
-		copy(padded, r.cells[w.margin:])
-		s.records = append(s.records, record{padded, r.line, r.end})
+		for _, c := range r.cells {
+			padded[c.Column-w.margin] = c.Text
+		}
+		s.records = append(s.records, record{padded, r.line, r.line})
 	}
 	names, rows, _, err := w.findRows(s)
 	if err != nil {
@@ -200,9 +189,27 @@ func (w *workbook) findNames() error {
 	return w.name(names, rows, s.width)
 }
 
-func (w *workbook) nextRecord() (record, error) {
+// findDates marks the columns whose first numbers are mostly shown as dates, as some cells may have lost their format.
+func (w *workbook) findDates() {
+	votes := map[int]int{}
+	for _, r := range w.head {
+		for _, c := range r.cells {
+			if c.IsDate {
+				votes[c.Column-w.margin]++
+			} else if IsNumeral(c.Text) {
+				votes[c.Column-w.margin]--
+			}
+		}
+	}
+	w.dates = make([]bool, len(w.Names))
+	for c := range w.dates {
+		w.dates[c] = votes[c] > 0
+	}
+}
+
+func (w *workbook) nextRow() (sheetRow, error) {
 	if len(w.head) == 0 {
-		return w.sheet.read()
+		return w.readSheet()
 	}
 	r := w.head[0]
 	w.head = w.head[1:]
@@ -210,27 +217,22 @@ func (w *workbook) nextRecord() (record, error) {
 }
 
 func (w *workbook) readRow() ([]Cell, error) {
-	r, err := w.nextRecord()
-	if errors.Is(err, io.EOF) {
+	r, err := w.nextRow()
+	if err != nil {
 		return nil, err
-	} else if err != nil {
-		return nil, w.refuseDamaged(err)
 	}
 	w.Line = r.line
 	for c := range w.cells {
 		w.cells[c] = missingCell
 	}
-	for at, text := range r.cells {
-		if !filled(text) {
-			continue
-		}
-		c := at - w.margin
+	for _, given := range r.cells {
+		c := given.Column - w.margin
 		if c < 0 || c >= len(w.cells) {
-			return nil, w.RefuseLine(r.line, "%.40q lies outside the table's %d columns; remove it, or name its column", text, len(w.cells))
+			return nil, w.RefuseLine(r.line, "%.40q lies outside the table's %d columns; remove it, or name its column", given.Text, len(w.cells))
 		}
-		w.cells[c] = notation{}.cell(text)
-		if w.dates[at] && w.cells[c].Text == nil {
-			if day, err := excelize.ExcelDateToTime(w.cells[c].Number, w.from1904); err == nil {
+		w.cells[c] = notation{}.cell(given.Text)
+		if days := w.cells[c].Number; (given.IsDate || w.dates[c]) && !math.IsNaN(days) {
+			if day, ok := w.book.Time(days); ok {
 				w.cells[c] = timeCell(day)
 			}
 		}
