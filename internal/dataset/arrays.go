@@ -4,8 +4,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/settle-sim/settle/internal/mapped"
 	"github.com/settle-sim/settle/internal/table"
-	"github.com/settle-sim/settle/tensor"
 )
 
 // suitsImages reports whether the settings leave an array's images whole. Naming any of their columns makes them a table.
@@ -34,7 +34,7 @@ func (t *tableFile) readImages(spec Spec) (_ *samples, err error) {
 	if err != nil {
 		return nil, err
 	}
-	s.blocks = append([]block{imageBlock(t.images, s.rows)}, s.blocks...)
+	s.blocks = append([]block{imageBlock(t.images)}, s.blocks...)
 	s.blocks[0].node = node
 	return s, nil
 }
@@ -51,23 +51,15 @@ func (t *tableFile) takeImagesOf(shape []int) (err error) {
 	return err
 }
 
-// imageBlock holds the first rows of an array of images.
-func imageBlock(images *table.Images, rows int) block {
-	packed, areBytes := images.Packed()
-	b := block{node: Input, shape: images.Shape, width: pixelsOf(images.Shape), pixels: packed[:len(packed)/images.Rows*rows]}
-	if !areBytes {
-		b.images = images
-	}
-	return b
+func imageBlock(images *table.Images) block {
+	return block{node: Input, shape: images.Shape, pixels: pixelsIn(images)}
+}
+
+func pixelsIn(images *table.Images) *pixels {
+	return &pixels{files: []*mapped.Bytes{images.Packed}, size: len(images.Packed.Data) / images.Rows, array: images}
 }
 
 func pixelsOf(shape []int) int { return (&Encoding{Image: &Image{Shape: shape}}).Width() }
-
-func fillImage[T tensor.Float](dst []T, images *table.Images, r int, scaling Scaling) {
-	for pixel := range dst {
-		dst[pixel] = T(scaling.Apply(images.At(r, pixel)))
-	}
-}
 
 // numbersClasses reports whether a column has each whole number from 0 or 1 up, twice on average, as the labels of
 // CIFAR-100 do.

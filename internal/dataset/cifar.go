@@ -1,16 +1,15 @@
 package dataset
 
 import (
-	"bufio"
 	"cmp"
 	"context"
 	"fmt"
-	"io"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
+	"github.com/settle-sim/settle/internal/mapped"
 	"github.com/settle-sim/settle/internal/table"
 )
 
@@ -41,61 +40,57 @@ func (p part) readCIFAR(ctx context.Context, key, folder string, limit int) (*sa
 	if err != nil {
 		return nil, err
 	}
-	paths, rows := p.batches(folder), 0
-	counts := make([]int, len(paths))
-	for i, path := range paths {
-		if counts[i], err = countRecords(key, path); err != nil {
+	images := &pixels{skip: 1, size: cifarPixels}
+	var labels []byte
+	for _, path := range p.batches(folder) {
+		batch, err := loadBatch(ctx, key, path)
+		if err != nil {
 			return nil, err
 		}
-		rows += counts[i]
-	}
-	pixels, labels := make([]byte, 0, min(rows, cmp.Or(limit, rows))*cifarPixels), make([]byte, 0, rows)
-	for i, path := range paths {
-		if err := eachRecord(ctx, path, counts[i], func(number int, record []byte) error {
-			if known := cmp.Or(len(classes), cifarClasses); int(record[0]) >= known {
-				return fmt.Errorf("image %d has the label %d, but the classes end at %d; check %s, or copy the file again", number, record[0], known-1, cifarNames)
-			}
-			if labels = append(labels, record[0]); len(pixels) < cap(pixels) {
-				pixels = append(pixels, record[1:]...)
-			}
-			return nil
-		}); err != nil {
-			return nil, refuse(key, "%s: %v", path, err)
+		images.files = append(images.files, batch)
+		own := labelsOf(ctx, batch)
+		if err := cmp.Or(ctx.Err(), batch.Err()); err != nil {
+			return nil, refuse(key, "%v", err)
 		}
+		known := cmp.Or(len(classes), cifarClasses)
+		if r := slices.IndexFunc(own, func(label byte) bool { return int(label) >= known }); r >= 0 {
+			return nil, refuse(key, "%s: image %d has the label %d, but the classes end at %d; check %s, or copy the file again", path, r+1, own[r], known-1, cifarNames)
+		}
+		labels = append(labels, own...)
 	}
-	return imageSamples([]int{3, 32, 32}, pixels, labels, classes), nil
+	return imageSamples([]int{3, 32, 32}, images, min(len(labels), cmp.Or(limit, len(labels))), labels, classes), nil
 }
 
-func countRecords(key, path string) (int, error) {
-	switch info, err := os.Stat(path); {
+func loadBatch(ctx context.Context, key, path string) (*mapped.Bytes, error) {
+	info, err := os.Stat(path)
+	switch {
 	case err != nil:
-		return 0, refuse(key, "%v; unpack all of the binary version of CIFAR-10", err)
-	case info.Size() > maxImageBytes:
-		return 0, refuse(key, "%s: is larger than 2 GiB; use a part of it", path)
+		return nil, refuse(key, "%v; unpack all of the binary version of CIFAR-10", err)
+	case info.Size() > table.MaxArrayBytes:
+		return nil, refuse(key, "%s: is larger than 1 TiB; use a part of it", path)
 	case info.Size() == 0 || info.Size()%cifarRecord != 0:
-		return 0, refuse(key, "%s: is truncated, or not CIFAR-10: it has %d bytes, and each image takes %d; download or copy it again", path, info.Size(), cifarRecord)
-	default:
-		return int(info.Size() / cifarRecord), nil
+		return nil, refuse(key, "%s: is truncated, or not CIFAR-10: it has %d bytes, and each image takes %d; download or copy it again", path, info.Size(), cifarRecord)
 	}
-}
-
-// eachRecord passes on a batch's records, numbered from 1, in a buffer that is reused.
-func eachRecord(ctx context.Context, path string, count int, yield func(int, []byte) error) error {
 	file, err := os.Open(path)
 	if err != nil {
-		return err
+		return nil, refuse(key, "%v", err)
 	}
 	defer file.Close()
-	contents, record := bufio.NewReaderSize(table.Cancellable(ctx, file), 1<<16), make([]byte, cifarRecord)
-	for i := range count {
-		if _, err := io.ReadFull(contents, record); err != nil {
-			return err
-		}
-		if err := yield(i+1, record); err != nil {
-			return err
-		}
+	size := int(info.Size())
+	batch, err := mapped.Load(mapped.Source{Reader: table.Cancellable(ctx, file), Known: size, Path: path, Info: info}, size)
+	if err != nil {
+		return nil, refuse(key, "%s: %v", path, err)
 	}
-	return nil
+	return batch, nil
+}
+
+func labelsOf(ctx context.Context, batch *mapped.Bytes) (labels []byte) {
+	mapped.Guard([]*mapped.Bytes{batch}, func() {
+		for at := 0; at < len(batch.Data) && ctx.Err() == nil; at += cifarRecord {
+			labels = append(labels, batch.Data[at])
+		}
+	})
+	return labels
 }
 
 // readClassNames returns a file's lines, or nil if there is no file. Blank lines may end it.

@@ -90,6 +90,7 @@ type Data struct {
 	Preprocessing           Preprocessing
 	Rows                    int      // of Spec.Train that are in use, before any split
 	Columns                 []Report // of a table
+	Bytes                   int      // of memory, without what is mapped from files
 
 	oneClass error
 }

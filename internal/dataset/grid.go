@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/settle-sim/settle/internal/mapped"
 	"github.com/settle-sim/settle/internal/table"
 )
 
@@ -22,6 +23,7 @@ const (
 type grid struct {
 	rows, width, pageRows int
 	pages                 [][]float64
+	arena                 mapped.Arena // of the pages
 	fields                []field
 	read                  []int   // the columns whose cells were read
 	lines                 []int32 // of the rows in their file, until some are dropped
@@ -82,17 +84,28 @@ func (t *tableFile) readGrid(wanted []int, manners []manner) (*grid, error) {
 			return g, nil
 		case err != nil:
 			return nil, err
-		case (g.rows+1)*width > table.MaxCells:
-			return nil, t.Refuse("has more than %d cells; use a part of it", table.MaxCells)
+		}
+		if err := t.makeRoom(g); err != nil {
+			return nil, err
 		}
 		t.addRow(g, cells)
 	}
 }
 
-func (t *tableFile) addRow(g *grid, cells []table.Cell) {
-	if g.rows%g.pageRows == 0 {
-		g.pages = append(g.pages, make([]float64, g.pageRows*g.width))
+// makeRoom prepares for one more row.
+func (t *tableFile) makeRoom(g *grid) error {
+	if err := t.CheckRows(g.rows + 1); err != nil || g.rows%g.pageRows != 0 {
+		return err
 	}
+	page, err := g.arena.Floats(g.pageRows * g.width)
+	if err != nil {
+		return t.Refuse("%v", err)
+	}
+	g.pages = append(g.pages, page)
+	return nil
+}
+
+func (t *tableFile) addRow(g *grid, cells []table.Cell) {
 	row := g.row(g.rows)
 	g.rows++
 	g.lines = append(g.lines, int32(t.Line))

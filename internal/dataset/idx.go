@@ -16,13 +16,15 @@ import (
 
 	"github.com/klauspost/compress/gzip"
 
+	"github.com/settle-sim/settle/internal/mapped"
 	"github.com/settle-sim/settle/internal/table"
 )
 
 const (
-	maxImageBytes   = 1<<31 - 1 // of one file's contents
-	maxDeflateRatio = 1032      // the format cannot compress further
-	idxUnsignedByte = 0x08
+	// A compressed file may unpack to freeBytes, and beyond that to maxPacking times its size.
+	freeBytes, maxPacking = 2 << 30, 400
+	maxDeflateRatio       = 1032 // the format cannot compress further
+	idxUnsignedByte       = 0x08
 )
 
 var gzipMagic = []byte{0x1f, 0x8b}
@@ -84,27 +86,37 @@ func (p part) readIDX(ctx context.Context, from source, limit int) (*samples, er
 			images.rows, labels.path, labels.rows)
 	}
 
-	all, err := labels.read(labels.rows)
+	all, err := mapped.Append(nil, labels.contents, labels.rows)
 	if err != nil {
+		return nil, labels.damaged(err)
+	}
+	if err := labels.finish(labels.rows); err != nil {
 		return nil, err
 	}
-	pixels, err := images.read(min(images.rows, cmp.Or(limit, images.rows)))
+	rows := min(images.rows, cmp.Or(limit, images.rows))
+	packed, err := mapped.Load(images.contents, rows*images.width)
 	if err != nil {
+		return nil, images.damaged(err)
+	}
+	if err := images.finish(rows); err != nil {
 		return nil, err
 	}
-	return imageSamples(images.shape, pixels, all, nil), nil
+	return imageSamples(images.shape, &pixels{files: []*mapped.Bytes{packed}, size: images.width}, rows, all, nil), nil
 }
 
 // idxFile is an open IDX file whose header has been read and found plausible.
 type idxFile struct {
 	source
 	file        *os.File
-	contents    io.Reader
+	contents    mapped.Source
 	rows, width int
 	shape       []int // of one row
 }
 
 func (f *idxFile) damaged(err error) error {
+	if errors.Is(err, mapped.ErrNoRoom) {
+		return f.refuse("%v", err)
+	}
 	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
 		return f.refuse("is truncated; download or copy it again")
 	}
@@ -135,19 +147,22 @@ func (f *idxFile) start(ctx context.Context) error {
 		return f.damaged(err)
 	}
 	buffered := bufio.NewReaderSize(f.file, 1<<16)
-	f.contents = buffered
+	var contents io.Reader = buffered
+	f.contents = mapped.Source{Path: f.path, Info: info}
 	capacity := info.Size()
 	// Browsers unpack downloads without renaming them, so the name does not tell.
 	if start, _ := buffered.Peek(len(gzipMagic)); bytes.Equal(start, gzipMagic) {
-		if f.contents, err = gzip.NewReader(buffered); err != nil {
+		contents, err = gzip.NewReader(buffered)
+		if err != nil {
 			return f.damaged(err)
 		}
+		f.contents.Info = nil
 		capacity *= maxDeflateRatio
 	}
-	f.contents = table.Cancellable(ctx, f.contents)
+	f.contents.Reader = table.Cancellable(ctx, contents)
 
 	var magic [4]byte
-	if _, err := io.ReadFull(f.contents, magic[:]); err != nil {
+	if _, err := io.ReadFull(contents, magic[:]); err != nil {
 		return f.damaged(err)
 	}
 	if magic[0] != 0 || magic[1] != 0 || magic[3] == 0 {
@@ -157,36 +172,48 @@ func (f *idxFile) start(ctx context.Context) error {
 		return f.refuse("has elements of type %#02x; save them as unsigned bytes (0x08)", magic[2])
 	}
 	sizes := make([]uint32, magic[3])
-	if err := binary.Read(f.contents, binary.BigEndian, sizes); err != nil {
+	if err := binary.Read(contents, binary.BigEndian, sizes); err != nil {
 		return f.damaged(err)
 	}
 	total := int64(1)
 	for _, size := range sizes {
-		if total *= int64(size); total == 0 || total > maxImageBytes {
-			return f.refuse("its header gives the sizes %v, but a file must hold between 1 byte and 2 GiB; check that the header is big-endian, or copy the file again", sizes)
+		if size == 0 || int64(size) > table.MaxArrayBytes/total || sizes[0] > table.MaxArrayRows {
+			return f.refuse("its header gives the sizes %v, but a file must hold between 1 byte and 1 TiB, in at most %d rows; "+
+				"check that the header is big-endian, or copy the file again", sizes, table.MaxArrayRows)
 		}
+		total *= int64(size)
 		f.shape = append(f.shape, int(size))
 	}
 	if total > capacity {
 		return f.refuse("is truncated: its header gives the sizes %v, which cannot fit in %d bytes; download or copy it again", sizes, info.Size())
 	}
+	if total > max(freeBytes, maxPacking*info.Size()) {
+		return f.refuse("unpacks to more than %d times its size; if it is real data, unpack it", maxPacking)
+	}
+	f.contents.Offset, f.contents.Known = int64(len(magic)+4*len(sizes)), int(total)
 	f.rows, f.shape = f.shape[0], f.shape[1:]
 	f.width = int(total) / f.rows
 	return nil
 }
 
-// read returns the first rows. It goes on to the end, where a wrong length or checksum shows.
-func (f *idxFile) read(rows int) ([]byte, error) {
-	data := make([]byte, rows*f.width)
-	if _, err := io.ReadFull(f.contents, data); err != nil {
-		return nil, f.damaged(err)
+// finish checks the file's length, once so many rows have been loaded. A compressed one is read to its checksum.
+func (f *idxFile) finish(rows int) error {
+	due := int64(f.rows-rows) * int64(f.width)
+	var left int64
+	if info := f.contents.Info; info != nil {
+		left = info.Size() - f.contents.Offset - int64(rows*f.width)
+	} else {
+		var err error
+		left, err = io.Copy(io.Discard, io.LimitReader(f.contents.Reader, due+1))
+		if err != nil {
+			return f.damaged(err)
+		}
 	}
-	rest := int64(f.rows-rows) * int64(f.width)
-	switch n, err := io.CopyN(io.Discard, f.contents, rest+1); {
-	case n > rest:
-		return nil, f.refuse("holds more than the %d rows that its header gives; correct the header, or copy the file again", f.rows)
-	case n < rest || !errors.Is(err, io.EOF):
-		return nil, f.damaged(err)
+	switch {
+	case left > due:
+		return f.refuse("holds more than the %d rows that its header gives; correct the header, or copy the file again", f.rows)
+	case left < due:
+		return f.damaged(io.EOF)
 	}
-	return data, nil
+	return nil
 }

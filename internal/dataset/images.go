@@ -117,10 +117,9 @@ func (b *block) labelsAmong(classes []string) []int32 {
 	return labels
 }
 
-// imageSamples pairs images with the first of a file's labels. Without names, the classes are 0 up to its highest.
-func imageSamples(shape []int, pixels, labels []byte, classes []string) *samples {
-	width := pixelsOf(shape)
-	y := block{node: Output, target: true, names: []string{"label"}, classes: classes, labels: make([]int32, len(pixels)/width)}
+// imageSamples pairs so many images with the first of a file's labels. Without names, the classes are 0 up to its highest.
+func imageSamples(shape []int, images *pixels, rows int, labels []byte, classes []string) *samples {
+	y := block{node: Output, target: true, names: []string{"label"}, classes: classes, labels: make([]int32, rows)}
 	for r := range y.labels {
 		y.labels[r] = int32(labels[r])
 	}
@@ -129,7 +128,7 @@ func imageSamples(shape []int, pixels, labels []byte, classes []string) *samples
 			y.classes = append(y.classes, strconv.Itoa(class))
 		}
 	}
-	return &samples{rows: len(y.labels), blocks: []block{{node: Input, width: width, shape: shape, pixels: pixels}, y}}
+	return &samples{rows: rows, blocks: []block{{node: Input, shape: shape, pixels: images}, y}}
 }
 
 func readFolders(ctx context.Context, spec Spec, trainFrom, testFrom source) (train, test *samples, err error) {

@@ -40,7 +40,17 @@ func Load(ctx context.Context, spec Spec, notify func(string)) (*Data, error) {
 	if err != nil {
 		return nil, err
 	}
-	d, err := assemble(spec, train, test)
+	train.watched = slices.Concat(train.imageFiles(), test.imageFiles())
+	if test != nil {
+		test.watched = train.watched
+	}
+	d, err := assemble(ctx, spec, train, test)
+	if ctx.Err() != nil {
+		return nil, ctx.Err()
+	}
+	if changed := firstErr(train.watched); changed != nil {
+		return nil, refuse(keyTrain, "%v", changed)
+	}
 	if err == nil && train.file != nil && !Builtin(spec.Train) {
 		for _, note := range train.file.Notes {
 			notify(train.file.Path() + ": " + note)
@@ -155,11 +165,12 @@ func read(ctx context.Context, spec Spec, notify func(string)) (train, test *sam
 }
 
 // assemble splits the samples and fits the preprocessing to the rows that remain for training.
-func assemble(spec Spec, train, test *samples) (*Data, error) {
+func assemble(ctx context.Context, spec Spec, train, test *samples) (*Data, error) {
 	if err := readProbabilities(spec.Bindings, train, test); err != nil {
 		return nil, err
 	}
-	d := &Data{Task: Density, Normalize: cmp.Or(spec.Normalize, Standard), Hash: hash(train, test), Rows: train.rows, Columns: train.reports}
+	d := &Data{Task: Density, Normalize: cmp.Or(spec.Normalize, Standard), Hash: hash(ctx, train, test), Rows: train.rows, Columns: train.reports}
+	d.Bytes = train.held() + test.held()
 	if train.file != nil {
 		form := train.file.laterForm()
 		d.Preprocessing = Preprocessing{Order: train.file.order(), Decimal: form.Decimal, Sheet: form.Sheet, Missing: train.file.missing.texts}
@@ -188,7 +199,7 @@ func assemble(spec Spec, train, test *samples) (*Data, error) {
 					spec.Train, b.names[c])
 			}
 		}
-		e := b.fit(d.Train.rows, d.Normalize)
+		e := b.fit(ctx, d.Train.rows, d.Normalize)
 		if !spec.FirstReading {
 			b.refitTiny(&e, d.Train.rows, d.Normalize)
 		}

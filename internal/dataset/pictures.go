@@ -19,10 +19,14 @@ import (
 	"strings"
 
 	"golang.org/x/sync/errgroup"
+
+	"github.com/settle-sim/settle/internal/mapped"
 )
 
-// maxPicturePixels bounds what decoding one file takes.
-const maxPicturePixels = 1 << 22
+const (
+	maxPicturePixels = 1 << 22   // bounds what decoding one file takes
+	maxPictureBytes  = 1<<31 - 1 // of a folder, decoded
+)
 
 var (
 	partFolders = map[part][]*regexp.Regexp{
@@ -121,12 +125,15 @@ func readPictures(ctx context.Context, from source, folder string, limit int, li
 	if err != nil {
 		return nil, refuse(from.key, "%v", err)
 	}
-	x := block{node: Input, shape: shape, width: pixelsOf(shape)}
-	x.pixels = make([]byte, rows*x.width)
+	decoded, err := mapped.Make(rows * pixelsOf(shape))
+	if err != nil {
+		return nil, refuse(from.key, "%s %v", folder, err)
+	}
+	x := block{node: Input, shape: shape, pixels: &pixels{files: []*mapped.Bytes{decoded}, size: pixelsOf(shape)}}
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(runtime.GOMAXPROCS(0))
 	for r := 0; r < rows && ctx.Err() == nil; r++ {
-		group.Go(func() error { return decodePicture(paths[r], x.image(r), PaddedShape(shape)) })
+		group.Go(func() error { return decodePicture(paths[r], x.pixels.packed(r), PaddedShape(shape)) })
 	}
 	if err := group.Wait(); err != nil {
 		return nil, refuse(from.key, "%v", err)
@@ -167,7 +174,7 @@ func pictureShape(ctx context.Context, paths []string, like []int) ([]int, error
 		case config.Width != first.Width || config.Height != first.Height:
 			return nil, fmt.Errorf("%s is %d pixels wide and %d high, but %s is %d and %d; resize the images to one size",
 				path, config.Width, config.Height, paths[0], first.Width, first.Height)
-		case pixels > maxPicturePixels || pixels*len(paths) > maxImageBytes || colour && 3*pixels*len(paths) > maxImageBytes:
+		case pixels > maxPicturePixels || pixels*len(paths) > maxPictureBytes || colour && 3*pixels*len(paths) > maxPictureBytes:
 			return nil, fmt.Errorf("%s is %d pixels wide and %d high, but an image may have %d pixels, and all %d may take 2 GiB; shrink them, or use fewer",
 				path, config.Width, config.Height, maxPicturePixels, len(paths))
 		}

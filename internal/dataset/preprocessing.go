@@ -2,6 +2,7 @@ package dataset
 
 import (
 	"cmp"
+	"context"
 	"math"
 	"slices"
 )
@@ -145,11 +146,11 @@ func (m *moments) scaling(normalize string) Scaling {
 }
 
 // fit returns the encoding that the given training rows call for.
-func (b *block) fit(rows []int, normalize string) Encoding {
+func (b *block) fit(ctx context.Context, rows []int, normalize string) Encoding {
 	e := Encoding{Node: b.node, Target: b.target, Classes: b.classes, Flags: b.flags}
 	switch {
 	case b.shape != nil:
-		e.Image = &Image{Shape: b.shape, Scaling: b.fitPixels(rows, normalize)}
+		e.Image = &Image{Shape: b.shape, Scaling: b.pixels.fit(ctx, rows, normalize)}
 	case b.classes != nil:
 		e.Columns = []Column{{Name: b.names[0], Scaling: identity}}
 	default:
@@ -227,34 +228,4 @@ func (b *block) moments(rows []int, factor float64) []moments {
 		}
 	}
 	return seen
-}
-
-func (b *block) fitPixels(rows []int, normalize string) Scaling {
-	if normalize == None {
-		return identity
-	}
-	var seen moments
-	if b.images != nil {
-		for _, r := range rows {
-			for pixel := range b.width {
-				seen.add(b.images.At(r, pixel), 1)
-			}
-		}
-		return seen.scaling(normalize)
-	}
-	var counts [256]int
-	for _, r := range rows {
-		for _, v := range b.image(r) {
-			counts[v]++
-		}
-		if normalize != Standard && counts[0] > 0 && counts[255] > 0 {
-			break // no other row can widen the range
-		}
-	}
-	for v, count := range counts {
-		if count > 0 {
-			seen.add(float64(v), float64(count))
-		}
-	}
-	return seen.scaling(normalize)
 }

@@ -250,7 +250,7 @@ func readTestTable(ctx context.Context, from source, spec Spec, train *samples) 
 	s := &samples{file: t}
 	for _, b := range train.blocks {
 		if b.shape != nil {
-			s.blocks = append(s.blocks, imageBlock(t.images, g.rows))
+			s.blocks = append(s.blocks, imageBlock(t.images))
 			continue
 		}
 		s.blocks = append(s.blocks, block{node: b.node, target: b.target, names: b.names, classes: b.classes, grid: g, columns: where[:len(b.names)]})

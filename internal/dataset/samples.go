@@ -1,13 +1,14 @@
 package dataset
 
 import (
+	"context"
 	"encoding/binary"
 	"fmt"
 	"math"
 
 	"github.com/cespare/xxhash/v2"
 
-	"github.com/settle-sim/settle/internal/table"
+	"github.com/settle-sim/settle/internal/mapped"
 )
 
 // samples holds a file's rows in their own units.
@@ -18,6 +19,7 @@ type samples struct {
 	ordered bool       // the latest rows are held out, and not random ones
 	times   []float64  // of the rows, if a column of dates puts them in order
 	reports []Report
+	watched []*mapped.Bytes // the files of images that the data are read from as they are used
 }
 
 // block is one node's share of the samples: pixels, labels or numbers.
@@ -27,9 +29,7 @@ type block struct {
 	names  []string // of a table's columns
 
 	shape  []int // of one image
-	width  int   // pixels per row
-	pixels []byte
-	images *table.Images // if they are not unsigned bytes; pixels then holds them packed
+	pixels *pixels
 
 	classes []string
 	labels  []int32 // indices into classes
@@ -54,7 +54,30 @@ func (b *block) bind(e *Encoding) {
 	}
 }
 
-func (b *block) image(r int) []byte { return b.pixels[r*b.width:][:b.width] }
+// imageFiles lists those that hold the samples' pixels. The samples may be nil.
+func (s *samples) imageFiles() []*mapped.Bytes {
+	if s == nil || s.blocks[0].pixels == nil {
+		return nil
+	}
+	return s.blocks[0].pixels.files
+}
+
+// bytesPerRow covers a row's label, and its place in its set and in an epoch's order.
+const bytesPerRow = 32
+
+// held estimates the memory of the samples, which may be nil.
+func (s *samples) held() (bytes int) {
+	if s == nil {
+		return 0
+	}
+	for _, file := range s.imageFiles() {
+		bytes += file.Held()
+	}
+	if g := s.blocks[len(s.blocks)-1].grid; g != nil { // The blocks share one.
+		bytes += g.arena.Held
+	}
+	return bytes + bytesPerRow*s.rows
+}
 
 // task is that of a target.
 func (b *block) task() string {
@@ -66,7 +89,7 @@ func (b *block) task() string {
 
 // hash identifies the samples' contents; nil ones are skipped. It tells data sets apart, and is not proof against
 // forgery.
-func hash(all ...*samples) string {
+func hash(ctx context.Context, all ...*samples) string {
 	h := xxhash.New()
 	var row []byte
 	for _, s := range all {
@@ -75,7 +98,12 @@ func hash(all ...*samples) string {
 		}
 		for _, b := range s.blocks {
 			_, _ = fmt.Fprintf(h, "%d %v %q %q\n", s.rows, b.shape, b.names, b.classes)
-			_, _ = h.Write(b.pixels)
+			if b.pixels != nil {
+				b.pixels.each(ctx, upTo(s.rows), func(r *imageReader, row int) bool {
+					_, _ = h.Write(r.bytes(row))
+					return true
+				})
+			}
 			_ = binary.Write(h, binary.LittleEndian, b.labels)
 			if b.grid == nil || b.classes != nil {
 				continue

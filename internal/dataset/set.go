@@ -2,6 +2,7 @@ package dataset
 
 import (
 	"math"
+	"runtime"
 
 	"github.com/settle-sim/settle/tensor"
 )
@@ -21,19 +22,22 @@ func (s *Set) Len() int {
 	return len(s.rows)
 }
 
+// Err says whether a file of this or the other sets has changed since loading, so that filled rows may be wrong.
+func (s *Set) Err() error {
+	if s == nil {
+		return nil
+	}
+	return firstErr(s.samples.watched)
+}
+
 // Fill writes the given rows of s, for Preprocessing.Nodes[node], into the first len(rows) rows of dst, which must be as
-// wide as that encoding. It does not allocate.
+// wide as that encoding. It allocates only a buffer, for images that must be rearranged or converted.
+// After filling images, check [Set.Err].
 func Fill[T tensor.Float](s *Set, node int, rows []int, dst *tensor.Matrix[T]) {
+	defer runtime.KeepAlive(s) // Its numbers may be mapped.
 	switch from, e := &s.samples.blocks[node], &s.preprocessing.Nodes[node]; {
-	case from.images != nil:
-		for i, row := range rows {
-			fillImage(dst.Row(i), from.images, s.rows[row], e.Image.Scaling)
-		}
 	case e.Image != nil:
-		scale, shift := T(1/e.Image.Scale), T(e.Image.Apply(0))
-		for i, row := range rows {
-			tensor.Decode(dst.Row(i), from.image(s.rows[row]), scale, shift)
-		}
+		fillImages(s, from.pixels, rows, e.Image.Scaling, dst)
 	case e.Classes != nil:
 		for i, row := range rows {
 			oneHot(dst.Row(i), int(from.labels[s.rows[row]]))

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/settle-sim/settle/internal/mapped"
 	"github.com/settle-sim/settle/internal/table"
 	"github.com/settle-sim/settle/tensor"
 )
@@ -121,6 +122,9 @@ func (p *Preprocessing) streamImages(ctx context.Context, from source, options S
 	set, chunk := &Set{s, upTo(s.rows), p}, p.newChunk(options)
 	for rows := range slices.Chunk(set.rows, options.Rows) {
 		Fill(set, 0, rows, &chunk.Nodes[0])
+		if err := firstErr(s.imageFiles()); err != nil {
+			return refuse(from.key, "%v", err)
+		}
 		for i := 0; options.Targets && i < len(rows); i++ {
 			oneHot(chunk.Nodes[1].Row(i), int(labels[rows[i]]))
 		}
@@ -226,15 +230,20 @@ func (p *Preprocessing) streamTable(t *tableFile, options StreamOptions, yield f
 		return err
 	}
 	chunk, r := p.newChunk(options), 0
+	flush := func() error {
+		if t.images != nil {
+			if err := t.fillLastImages(&chunk.Nodes[0], r, p.Nodes[0].Image.Scaling); err != nil {
+				return err
+			}
+		}
+		return yield(chunk.cut(r))
+	}
 	for {
 		cells, err := t.Next()
 		if errors.Is(err, io.EOF) {
 			break
 		} else if err != nil {
 			return err
-		}
-		if t.images != nil {
-			fillImage(chunk.Nodes[0].Row(r), t.images, t.Line-1, p.Nodes[0].Image.Scaling)
 		}
 		for i := range encoders {
 			f := &encoders[i]
@@ -254,7 +263,7 @@ func (p *Preprocessing) streamTable(t *tableFile, options StreamOptions, yield f
 			}
 		}
 		if r++; r == options.Rows {
-			if err := yield(chunk.cut(r)); err != nil {
+			if err := flush(); err != nil {
 				return err
 			}
 			r = 0
@@ -263,5 +272,19 @@ func (p *Preprocessing) streamTable(t *tableFile, options StreamOptions, yield f
 	if r == 0 {
 		return nil
 	}
-	return yield(chunk.cut(r))
+	return flush()
+}
+
+// fillLastImages writes the images of the rows that were read last.
+func (t *tableFile) fillLastImages(dst *tensor.Matrix[float64], count int, scaling Scaling) error {
+	reader := imageReader{pixels: pixelsIn(t.images)}
+	mapped.Guard(reader.files, func() {
+		for r := range count {
+			scaleInto(dst.Row(r), reader.numbers(t.Line-count+r), scaling)
+		}
+	})
+	if err := firstErr(reader.files); err != nil {
+		return refuse(keyData, "%v", err)
+	}
+	return nil
 }

@@ -1,14 +1,14 @@
 package table
 
 import (
-	"bufio"
 	"cmp"
-	"context"
 	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/klauspost/compress/zip"
+
+	"github.com/settle-sim/settle/internal/mapped"
 )
 
 const mostArrays = 1000
@@ -27,26 +27,26 @@ func IsTargetName(name string) bool { return targetName.MatchString(name) }
 func entryName(f *zip.File) string { return strings.TrimSuffix(f.Name, ".npy") }
 
 // startArchive puts the arrays of an .npz file side by side, with the targets last.
-func (t *Table) startArchive(ctx context.Context, entries []*zip.File, size int64) error {
+func (t *Table) startArchive(entries []*zip.File, file mapped.Source) error {
 	entries = slices.DeleteFunc(entries, func(f *zip.File) bool { return !strings.HasSuffix(f.Name, ".npy") })
 	if len(entries) > mostArrays {
 		return t.Refuse("has more than %d arrays; stack the samples in one", mostArrays)
 	}
 	entries = t.choosePart(entries)
-	if unpacksTooFar(entries, size) {
+	if unpacksTooFar(entries, file.Known, MaxArrayBytes) {
 		return t.Refuse("%v", errBomb)
 	}
 	var arrays []*array
 	for _, f := range entries {
-		contents, err := f.Open()
+		source, err := t.openEntry(f, file)
 		if err != nil {
 			return t.refuseDamaged(err)
 		}
-		a, err := openArray(ArrayName(entryName(f)), bufio.NewReader(Cancellable(ctx, contents)))
+		a, err := openArray(ArrayName(entryName(f)), source)
 		if err != nil {
 			return t.Refuse("the array %.60q %v", entryName(f), err)
 		}
-		a.vouched = int(f.UncompressedSize64)
+		a.inArchive = true
 		arrays = append(arrays, a)
 	}
 	arrays, err := t.arrange(arrays)
@@ -66,6 +66,20 @@ func (t *Table) startArchive(ctx context.Context, entries []*zip.File, size int6
 	t.Arrays = true
 	t.readArrays(arrays)
 	return nil
+}
+
+// openEntry also says where an entry lies in its file, if it is not compressed.
+func (t *Table) openEntry(f *zip.File, file mapped.Source) (source mapped.Source, _ error) {
+	contents, err := f.Open()
+	if err != nil {
+		return source, err
+	}
+	source.Reader, source.Known = Cancellable(t.ctx, contents), int(f.UncompressedSize64)
+	if f.Method == zip.Store {
+		source.Path, source.Info = file.Path, file.Info
+		source.Offset, err = f.DataOffset()
+	}
+	return source, err
 }
 
 // choosePart takes x_train or x_test, and so on, if the archive has both.

@@ -16,13 +16,16 @@ import (
 
 	"codeberg.org/sbinet/npyio/npy"
 	"github.com/x448/float16"
+
+	"github.com/settle-sim/settle/internal/mapped"
 )
 
-const maxArrayHeader = 1 << 16
+const numpyMagic, maxArrayHeader = "\x93NUMPY", 1 << 16
 
 var (
-	elementType = regexp.MustCompile(`^([<>|=]?)(b1|[iu][1248]|f[248]|[US][1-9]\d{0,3})$`)
-	errPickled  = errors.New("holds Python objects or records, which are never loaded; save plain numbers or strings, as with astype(float)")
+	elementType    = regexp.MustCompile(`^([<>|=]?)(b1|[iu][1248]|f[248]|[US][1-9]\d{0,3})$`)
+	errArrayHeader = errors.New("has a damaged NumPy header; save it again")
+	errPickled     = errors.New("holds Python objects or records, which are never loaded; save plain numbers or strings, as with astype(float)")
 )
 
 // array is a NumPy array, seen as rows. Its elements stay packed, and npyio reads only its header.
@@ -34,32 +37,44 @@ type array struct {
 	kind        byte
 	size        int // of an element
 	order       binary.ByteOrder
-	contents    io.Reader
-	vouched     int    // bytes that are known to be there
-	whole       bool   // data has every row
-	data        []byte // or else one
-	text        []byte // of that row's strings
-	classes     []int  // stand in for the elements of a one-hot array
+	source      mapped.Source // of the elements
+	inArchive   bool          // which has its checksum and its length
+	whole       *mapped.Bytes // if data has every row
+	data        []byte        // or else one
+	text        []byte        // of that row's strings
+	classes     []int         // stand in for the elements of a one-hot array
 }
 
 func readArrayHeader(contents *bufio.Reader) (header npy.Header, err error) {
-	damaged := errors.New("has a damaged NumPy header; save it again")
-	if start, _ := contents.Peek(12); len(start) < 12 || start[6] > 1 && binary.LittleEndian.Uint32(start[8:]) > maxArrayHeader {
-		return header, damaged
-	}
 	defer func() {
 		if recover() != nil { // npyio slices a malformed header out of range
-			err = damaged
+			err = errArrayHeader
 		}
 	}()
 	r, err := npy.NewReader(contents)
 	if err != nil {
-		return header, damaged
+		return header, errArrayHeader
 	}
 	return r.Header, nil
 }
 
-func openArray(name string, contents *bufio.Reader) (*array, error) {
+// headerLength is where the elements start, given the first twelve bytes.
+func headerLength(start []byte) int64 {
+	if start[6] == 1 {
+		return 10 + int64(binary.LittleEndian.Uint16(start[8:]))
+	}
+	return 12 + int64(binary.LittleEndian.Uint32(start[8:]))
+}
+
+// openArray reads the header of the source, which is a whole .npy file.
+func openArray(name string, source mapped.Source) (*array, error) {
+	contents := bufio.NewReader(source.Reader)
+	start, _ := contents.Peek(12)
+	if len(start) < 12 || start[6] > 1 && headerLength(start) > maxArrayHeader {
+		return nil, errArrayHeader
+	}
+	skipped := headerLength(start)
+	source.Reader, source.Offset, source.Known = contents, source.Offset+skipped, max(source.Known-int(skipped), 0)
 	header, err := readArrayHeader(contents)
 	if err != nil {
 		return nil, err
@@ -68,7 +83,7 @@ func openArray(name string, contents *bufio.Reader) (*array, error) {
 	if match == nil {
 		return nil, fmt.Errorf("of type %.40s %w", header.Descr.Type, errPickled)
 	}
-	a := &array{name: name, rows: 1, width: 1, shape: header.Descr.Shape, fortran: header.Descr.Fortran, kind: match[2][0], order: binary.LittleEndian, contents: contents}
+	a := &array{name: name, rows: 1, width: 1, shape: header.Descr.Shape, fortran: header.Descr.Fortran, kind: match[2][0], order: binary.LittleEndian, source: source}
 	if a.size, _ = strconv.Atoi(match[2][1:]); a.kind == 'U' {
 		a.size *= 4
 	}
@@ -81,51 +96,61 @@ func openArray(name string, contents *bufio.Reader) (*array, error) {
 		} else {
 			a.width *= length
 		}
-		if length < 1 || length > MaxCells || a.width > MaxColumns || a.rows*a.width > MaxCells || a.width*a.size > MaxRowBytes {
-			return nil, fmt.Errorf("has the shape %v, but an array needs from 1 to %d values, in at most %d columns; save a part of it", a.shape, MaxCells, MaxColumns)
+		if length < 1 || length > MaxArrayRows || a.width > MaxColumns || a.width*a.size > MaxRowBytes || a.rows*a.width*a.size > MaxArrayBytes {
+			return nil, fmt.Errorf("has the shape %v, but an array needs from 1 to %d rows, and at most %d columns and 1 TiB; save a part of it", a.shape, MaxArrayRows, MaxColumns)
 		}
 	}
 	return a, nil
 }
 
-// read makes the next rows the array's data. Memory grows with the bytes that are there, and not with those that the
-// header promises, unless a checked archive vouches for them.
-func (a *array) read(rows int, last bool) error {
-	length := rows * a.width * a.size
-	a.data = a.data[:0]
-	for len(a.data) < length {
-		have := len(a.data)
-		step := min(length-have, max(have, a.vouched, 1<<16))
-		a.data = slices.Grow(a.data, step)[:have+step]
-		_, err := io.ReadFull(a.contents, a.data[have:])
-		if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
-			return fmt.Errorf("is truncated: its header gives the shape %v; save it again", a.shape)
-		} else if err != nil {
-			return err
-		}
+// explain words an error in reading the elements.
+func (a *array) explain(err error) error {
+	if errors.Is(err, io.ErrUnexpectedEOF) {
+		return fmt.Errorf("is truncated: its header gives the shape %v; save it again", a.shape)
 	}
-	if last {
-		_, err := io.Copy(io.Discard, a.contents) // A checksum is tested at the end.
-		return err
-	}
-	return nil
+	return err
 }
 
+// finish reads to the end, where a checksum is tested.
+func (a *array) finish() (err error) {
+	if a.inArchive || a.source.Info == nil {
+		_, err = io.Copy(io.Discard, a.source.Reader)
+	}
+	return err
+}
+
+func (a *array) loadFrom(source mapped.Source) (err error) {
+	length := a.rows * a.width * a.size
+	if a.inArchive && length > source.Known {
+		return a.explain(io.ErrUnexpectedEOF)
+	}
+	a.whole, err = mapped.Load(source, length)
+	if err != nil {
+		return a.explain(err)
+	}
+	a.data = a.whole.Data
+	return a.finish()
+}
+
+// loadAll copies the array, so that its cells can be read without a guard.
 func (a *array) loadAll() error {
-	if a.whole {
+	if a.whole != nil {
 		return nil
 	}
-	a.whole = true
-	return a.read(a.rows, true)
+	return a.loadFrom(mapped.Source{Reader: a.source.Reader, Known: a.source.Known})
 }
 
 // load makes row r available.
-func (a *array) load(r int) error {
+func (a *array) load(r int) (err error) {
 	a.text = a.text[:0]
-	if a.whole || a.fortran {
+	if a.whole != nil || a.fortran {
 		return a.loadAll()
 	}
-	return a.read(1, r == a.rows-1)
+	a.data, err = mapped.Append(a.data[:0], a.source, a.width*a.size)
+	if err != nil || r < a.rows-1 {
+		return a.explain(err)
+	}
+	return a.finish()
 }
 
 // element returns the bytes of a row's column, with further axes flattened in C order.
@@ -137,7 +162,7 @@ func (a *array) element(r, c int) []byte {
 			at, c = at*a.shape[axis]+c%a.shape[axis], c/a.shape[axis]
 		}
 		c = at*a.rows + r
-	case a.whole:
+	case a.whole != nil:
 		c += r * a.width
 	}
 	return a.data[c*a.size:][:a.size]
@@ -211,12 +236,12 @@ func (a *array) collapse() error {
 			return nil
 		}
 	}
-	a.classes, a.width, a.data = classes, 1, nil
+	a.classes, a.width, a.data, a.whole = classes, 1, nil, new(mapped.Bytes)
 	return nil
 }
 
-func (t *Table) startArray(contents *bufio.Reader) error {
-	a, err := openArray("", contents)
+func (t *Table) startArray(source mapped.Source) error {
+	a, err := openArray("", source)
 	if err != nil {
 		return t.Refuse("%v", err)
 	}

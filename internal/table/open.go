@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -14,16 +15,18 @@ import (
 
 	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/zip"
+
+	"github.com/settle-sim/settle/internal/mapped"
 )
 
 // A packed file may unpack to freeBytes, and to maxPacking times its size on top.
 const freeBytes, maxPacking = 4 << 20, 400
 
-var errBomb = fmt.Errorf("unpacks to more than %d times its size, or to more than %d GiB; if it is real data, unpack or shorten it", maxPacking, maxFileBytes>>30)
+var errBomb = fmt.Errorf("unpacks to more than %d times its size, or to more than %d GiB (.npz: 1 TiB); if it is real data, unpack or shorten it", maxPacking, maxFileBytes>>30)
 
 // Open reads file up to its first row. The contents tell the format. The table, or a failure, closes the file.
 func Open(ctx context.Context, file fs.File, options Options) (*Table, error) {
-	t := &Table{Nominal: map[int]bool{}, options: options, file: file}
+	t := &Table{Nominal: map[int]bool{}, ctx: ctx, options: options, file: file}
 	if err := t.start(ctx, file); err != nil {
 		t.Close()
 		return nil, err
@@ -36,15 +39,20 @@ func (t *Table) start(ctx context.Context, file fs.File) error {
 	if err != nil {
 		return t.Refuse("%v", err)
 	}
-	if info.Size() > maxFileBytes {
-		return t.Refuse("is larger than %d GiB; use a part of it", maxFileBytes>>30)
-	}
 	contents := bufio.NewReaderSize(Cancellable(ctx, file), 1<<16)
 	at, seekable := file.(io.ReaderAt)
 	seekable = seekable && info.Mode().IsRegular()
+	whole := mapped.Source{Reader: contents, Known: int(info.Size())}
+	if named, ok := file.(*os.File); ok && seekable {
+		whole.Path, whole.Info = named.Name(), info
+	}
 	switch {
+	case startsWith(contents, numpyMagic):
+		return t.startArray(whole)
 	case seekable && startsWith(contents, "PK\x03\x04"):
-		return t.startZip(ctx, at, info.Size())
+		return t.startZip(at, whole)
+	case info.Size() > maxFileBytes:
+		return t.Refuse("is larger than %d GiB; use a part of it", maxFileBytes>>30)
 	case seekable && startsWith(contents, "PAR1\x15"):
 		return t.startParquet(ctx, at, info.Size())
 	case startsWith(contents, "\x1f\x8b"):
@@ -55,8 +63,8 @@ func (t *Table) start(ctx context.Context, file fs.File) error {
 		}
 		contents = bufio.NewReaderSize(&countingReader{reader: unpacked, packed: packed}, 1<<16)
 	}
-	if startsWith(contents, "\x93NUMPY") {
-		return t.startArray(contents)
+	if startsWith(contents, numpyMagic) {
+		return t.startArray(mapped.Source{Reader: contents})
 	}
 	head, _ := contents.Peek(512) // A shorter file gives what it has.
 	if advice := foreignFormat(head, t.Path()); advice != "" {
@@ -71,8 +79,8 @@ func startsWith(contents *bufio.Reader, magic string) bool {
 }
 
 // startZip reads a workbook, or an archive of NumPy arrays.
-func (t *Table) startZip(ctx context.Context, file io.ReaderAt, size int64) error {
-	archive, err := zip.NewReader(file, size)
+func (t *Table) startZip(file io.ReaderAt, whole mapped.Source) error {
+	archive, err := zip.NewReader(file, int64(whole.Known))
 	if err != nil {
 		return t.refuseDamaged(err)
 	}
@@ -81,11 +89,11 @@ func (t *Table) startZip(ctx context.Context, file io.ReaderAt, size int64) erro
 	}
 	switch {
 	case has(".npy"):
-		return t.startArchive(ctx, archive.File, size)
-	case has("xl/workbook.xml") && unpacksTooFar(archive.File, size):
+		return t.startArchive(archive.File, whole)
+	case has("xl/workbook.xml") && unpacksTooFar(archive.File, whole.Known, maxFileBytes):
 		return t.Refuse("%v", errBomb)
 	case has("xl/workbook.xml"):
-		return t.startWorkbook(ctx, archive.File)
+		return t.startWorkbook(archive.File)
 	case has("data.pkl"):
 		return t.Refuse("is a PyTorch pickle, which is never loaded, as it can run code; %s", saveArrays)
 	case has("xl/workbook.bin"), has("content.xml"), has(".iwa"):
@@ -95,16 +103,16 @@ func (t *Table) startZip(ctx context.Context, file io.ReaderAt, size int64) erro
 }
 
 // unpacksTooFar trusts the sizes in the archive's directory, as the zip package holds each entry to its size.
-func unpacksTooFar(entries []*zip.File, packed int64) bool {
+func unpacksTooFar(entries []*zip.File, packed int, most int64) bool {
 	var unpacked int64
 	for _, f := range entries {
-		unpacked += int64(min(f.UncompressedSize64, maxFileBytes+1))
+		unpacked += int64(min(f.UncompressedSize64, uint64(most)+1))
 	}
-	return isBomb(packed, unpacked)
+	return isBomb(int64(packed), unpacked, most)
 }
 
-func isBomb(packed, unpacked int64) bool {
-	return unpacked > min(maxFileBytes, freeBytes+maxPacking*packed)
+func isBomb(packed, unpacked, most int64) bool {
+	return unpacked > min(most, freeBytes+maxPacking*packed)
 }
 
 const saveArrays = "save the arrays with numpy.savez(file, x=…, y=…), or the table as CSV or Parquet"
@@ -154,7 +162,7 @@ type countingReader struct {
 }
 
 func (c *countingReader) Read(p []byte) (int, error) {
-	if c.packed != nil && isBomb(c.packed.bytes, c.bytes) {
+	if c.packed != nil && isBomb(c.packed.bytes, c.bytes, maxFileBytes) {
 		return 0, errBomb
 	}
 	n, err := c.reader.Read(p)

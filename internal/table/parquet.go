@@ -98,7 +98,7 @@ func checkParquetSize(file *parquet.File) error {
 		return errors.New("has no rows; add the data")
 	case cells > MaxCells:
 		return errLarge
-	case isBomb(file.Size(), int64(min(unpacked, maxFileBytes+1))):
+	case isBomb(file.Size(), int64(min(unpacked, maxFileBytes+1)), maxFileBytes):
 		return errBomb
 	}
 	return nil

@@ -6,6 +6,7 @@
 package table
 
 import (
+	"context"
 	"fmt"
 	"io"
 	"strconv"
@@ -20,6 +21,9 @@ const (
 	MaxCells     = 500_000_000
 	MaxRowBytes  = 16 << 20
 	maxFileBytes = 8 << 30 // packed or unpacked
+
+	// Arrays of numbers need no parsing, so they may be larger.
+	MaxArrayRows, MaxArrayBytes = 500_000_000, 1 << 40
 )
 
 var (
@@ -65,6 +69,7 @@ type Table struct {
 	Notes      []string
 	Line       int // where the last row began, or its number in a file that has no lines
 
+	ctx      context.Context
 	options  Options
 	notation notation
 	binary   bool     // the file has no lines
@@ -89,7 +94,7 @@ func (t *Table) Close() {
 
 // FromText returns a table of cells in memory.
 func FromText(options Options, names []string, rows [][]string) *Table {
-	t := &Table{Names: names, options: options}
+	t := &Table{Names: names, ctx: context.Background(), options: options}
 	cells := make([]Cell, len(names))
 	t.next = func() ([]Cell, error) {
 		if t.Line == len(rows) {
@@ -106,6 +111,14 @@ func FromText(options Options, names []string, rows [][]string) *Table {
 		return cells, nil
 	}
 	return t
+}
+
+// CheckRows refuses a table that has too many cells with so many rows. An array's header has been checked already.
+func (t *Table) CheckRows(rows int) error {
+	if t.arrays == nil && rows*len(t.Names) > MaxCells {
+		return t.Refuse("%v", errLarge)
+	}
+	return nil
 }
 
 // Path returns the file's name, as the user gave it.

@@ -2,7 +2,6 @@ package table
 
 import (
 	"bytes"
-	"context"
 	"errors"
 	"io"
 	"math"
@@ -28,7 +27,6 @@ func (r sheetRow) width() int { return r.cells[len(r.cells)-1].Column + 1 }
 // workbook reads one sheet of an .xlsx file.
 type workbook struct {
 	*Table
-	ctx    context.Context
 	book   *xlsx.Book
 	rows   *xlsx.Rows
 	head   []sheetRow // rows that have been read ahead
@@ -37,12 +35,12 @@ type workbook struct {
 	cells  []Cell
 }
 
-func (t *Table) startWorkbook(ctx context.Context, entries []*zip.File) error {
+func (t *Table) startWorkbook(entries []*zip.File) error {
 	book, err := xlsx.Open(entries)
 	if err != nil {
 		return t.refuseDamaged(err)
 	}
-	w := &workbook{Table: t, ctx: ctx, book: book}
+	w := &workbook{Table: t, book: book}
 	t.release, t.binary = w.closeSheet, true
 	sheet, err := w.chooseSheet()
 	if err != nil {
