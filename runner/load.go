@@ -35,7 +35,7 @@ func (n *Network) adopt(saved *modelfile.File) error {
 	}
 	n.note(note)
 	if saved.Experiment == nil {
-		n.note(saved.Path + " does not say its activations, so check that those of the network are the model's")
+		n.note(saved.Path + " does not say its activations, so its weights run under those of your network")
 	}
 	return nil
 }

@@ -28,6 +28,7 @@ type Model struct {
 	preprocessing *dataset.Preprocessing
 	table         predictions.Table
 	incomplete    int      // batches of CompleteFile that hit the step limit
+	notes         []string // on the last table
 	edited        []string // how the inference in experiment.yaml differs from the model's
 }
 
@@ -130,7 +131,7 @@ func (m *Model) Predict(ctx context.Context, inputs map[string]Rows) (map[string
 
 // PredictTable is [Model.Predict] for rows of cells as a file would hold them, under the given column names.
 func (m *Model) PredictTable(ctx context.Context, names []string, rows [][]string) (map[string]Rows, error) {
-	chunk, err := m.preprocessing.Encode(names, rows, dataset.StreamOptions{})
+	chunk, err := m.preprocessing.Encode(names, rows, dataset.StreamOptions{Notify: m.hearNotes()})
 	if err != nil {
 		return nil, dataFault(err)
 	}
@@ -141,7 +142,7 @@ func (m *Model) PredictTable(ctx context.Context, names []string, rows [][]strin
 // matched by name and read as in training. A table of text takes constant memory.
 func (m *Model) PredictFile(ctx context.Context, path string, yield func(map[string]Rows) error) error {
 	done := 0
-	return dataFault(m.preprocessing.Stream(ctx, path, dataset.StreamOptions{Rows: m.network.testBatch}, func(chunk *dataset.Chunk) error {
+	return dataFault(m.preprocessing.Stream(ctx, path, dataset.StreamOptions{Rows: m.network.testBatch, Notify: m.hearNotes()}, func(chunk *dataset.Chunk) error {
 		outputs, err := m.predictChunk(ctx, chunk, path, done)
 		if err != nil {
 			return err
@@ -179,6 +180,15 @@ func (m *Model) chunkSet(chunk *dataset.Chunk, table string, done int) (set, err
 	return s, n.refuseWildCell(&s, indices(s.len), largestNumber(n.experiment))
 }
 
+// Notes says how the last table was read, and which of its cells were missing or unknown.
+func (m *Model) Notes() []string { return m.notes }
+
+// hearNotes starts those of another table.
+func (m *Model) hearNotes() func(string) {
+	m.notes = nil
+	return func(note string) { m.notes = append(m.notes, note) }
+}
+
 // Warnings says what casts doubt on the predictions so far.
 func (m *Model) Warnings() []string { return slices.Concat(m.edited, m.unsettledWarnings()) }
 
@@ -210,7 +220,7 @@ func (m *Model) CompleteFile(ctx context.Context, path string, yield func(map[st
 			reader.Nodes[k].Target = true
 		}
 	}
-	options := dataset.StreamOptions{Rows: n.testBatch, Targets: true, KeepMissing: true}
+	options := dataset.StreamOptions{Rows: n.testBatch, Targets: true, KeepMissing: true, Notify: m.hearNotes()}
 	return dataFault(reader.Stream(ctx, path, options, func(chunk *dataset.Chunk) error {
 		s, err := m.chunkSet(chunk, path, done)
 		if err != nil {

@@ -5,9 +5,13 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
+	"strings"
+	"sync"
 
+	"github.com/cespare/xxhash/v2"
 	"github.com/gofrs/flock"
 
 	"github.com/settle-sim/settle/internal/runfolder"
@@ -18,19 +22,39 @@ const journalFile = "trials.jsonl"
 
 // journal has a line for each trial that need not run again. The other files of a sweep's folder follow from it.
 type journal struct {
-	earlier map[string]runner.Outcome // by trial
-	file    *os.File                  // nil without a folder
-	lock    *flock.Flock
+	earlier  map[string]runner.Outcome // by trial
+	outdated map[string]bool           // the trials that other versions of the program ran
+	file     *os.File                  // nil without a folder
+	lock     *flock.Flock
 }
 
 type entry struct {
-	ID string `json:"id"`
+	ID      string `json:"id"`
+	Version string `json:"version"`
 	runner.Outcome
 }
 
+// version is that of the simulator in this program. Another may compute otherwise, so its trials are not ranked beside ours.
+var version = sync.OnceValue(func() string {
+	release := runfolder.ThisPlatform().Versions["github.com/settle-sim/settle"]
+	if release != "" && release != "(devel)" && !strings.HasSuffix(release, "+dirty") {
+		return release
+	}
+	// Builds from edited sources share a version, so only the program itself tells them apart.
+	path, _ := os.Executable() // Without a path, opening fails.
+	program, err := os.Open(path)
+	if err != nil {
+		return release
+	}
+	defer program.Close()
+	sum := xxhash.New()
+	_, _ = io.Copy(sum, program) // A part gives another sum, and trials run again.
+	return fmt.Sprintf("%s %x", release, sum.Sum64())
+})
+
 // openJournal locks a folder that is absent, empty or a sweep's.
 func openJournal(dir string) (*journal, error) {
-	j := &journal{earlier: map[string]runner.Outcome{}}
+	j := &journal{earlier: map[string]runner.Outcome{}, outdated: map[string]bool{}}
 	if dir == "" {
 		return j, nil
 	}
@@ -68,7 +92,11 @@ func (j *journal) read(path string) error {
 		if number++; json.Unmarshal(line, &e) != nil || e.Status() == runner.Failed {
 			return &runner.InputError{Where: fmt.Sprintf("%s:%d", path, number), Message: "this is not a trial; delete the line, and its trial will run again"}
 		}
-		j.earlier[e.ID] = e.Outcome
+		if e.Version == version() {
+			j.earlier[e.ID] = e.Outcome
+		} else {
+			j.outdated[e.ID] = true
+		}
 	}
 	return os.Truncate(path, int64(len(text)))
 }
@@ -78,7 +106,7 @@ func (j *journal) add(id string, outcome runner.Outcome) error {
 	if j.file == nil || outcome.Status() == runner.Failed {
 		return nil
 	}
-	return json.NewEncoder(j.file).Encode(entry{id, outcome})
+	return json.NewEncoder(j.file).Encode(entry{id, version(), outcome})
 }
 
 func (j *journal) close() error {

@@ -168,8 +168,17 @@ func (s *sweeper) skipFinished() error {
 		}
 		return finished
 	})
-	if s.ended == 0 && len(s.journal.earlier) > 0 {
-		return refuse("--out", "%s holds a sweep of another experiment, other data or other values, and has no trial in common with this one; "+
+	again := 0
+	for _, t := range s.pending {
+		if s.journal.outdated[t.ID()] {
+			again++
+		}
+	}
+	if again > 0 {
+		s.Notify(fmt.Sprintf("trials that another version of settle finished run again: %d", again))
+	}
+	if s.ended+again == 0 && len(s.journal.earlier)+len(s.journal.outdated) > 0 {
+		return refuse("--out", "%s holds a sweep of another experiment, other data, other values or other defaults, and has no trial in common with this one; "+
 			"choose another folder, or list the earlier values too", s.Out)
 	}
 	s.result.Skipped = s.ended

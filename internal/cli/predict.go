@@ -34,6 +34,9 @@ func predictCommand(out *printer) *cobra.Command {
 				write = model.WriteCompletedCSV
 			}
 			err = write(command.Context(), out.to, args[1])
+			for _, note := range model.Notes() {
+				printNote(note)
+			}
 			for _, warning := range model.Warnings() {
 				fmt.Fprintln(os.Stderr, "warning:", warning)
 			}

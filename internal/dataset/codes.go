@@ -68,6 +68,15 @@ func (x extremes) withoutRows() extremes {
 	return x
 }
 
+// codesBelow is where a plain code would be further from the column's numbers than they span, or 0 if they were not judged.
+func (x extremes) codesBelow() float64 {
+	if x.count < leastToJudge {
+		return 0
+	}
+	low, high := -x.low.value, x.high.value
+	return min(low-(high-low), highestCode+1)
+}
+
 // A verdict says what a column's highest or lowest number is.
 type verdict int
 
@@ -78,7 +87,8 @@ const (
 )
 
 const (
-	leastToJudge = 10 // fewer numbers say little about their range
+	highestCode  = -999 // of those that are plain
+	leastToJudge = 10   // fewer numbers say little about their range
 	// A fill value is at least leastFill, and fillRatio times every other number of its column.
 	leastFill, fillRatio = 1e9, 1e6
 )
@@ -110,7 +120,7 @@ func judge(v float64, at, opposite end, count int) verdict {
 		return possibleCode
 	case count < leastToJudge || at.value < 99: // Codes lie outwards, away from 0.
 		return measurement
-	case isNines && v <= -999 && (gap > spread || at.count > 1 && gap > spread/20):
+	case isNines && v <= highestCode && (gap > spread || at.count > 1 && gap > spread/20):
 		return code
 	case v < 0 && spread > 0 && gap > spread && (isNines || at.count > 1 && !fractional(v)),
 		v > 0 && isNines && spread > 0 && gap > 3*spread && 2*at.count < count: // In most rows, 999 is a value of its own.

@@ -55,6 +55,9 @@ func Load(ctx context.Context, spec Spec, notify func(string)) (*Data, error) {
 		for _, note := range train.file.Notes {
 			notify(train.file.Path() + ": " + note)
 		}
+		if test != nil {
+			test.noteStandIns()
+		}
 		for i := 0; test != nil && i < len(test.file.Notes); i++ {
 			if note := test.file.Notes[i]; spec.Test != "" || !slices.Contains(train.file.Notes, note) { // One archive may hold both.
 				notify(test.file.Path() + ": " + note)
@@ -65,7 +68,7 @@ func Load(ctx context.Context, spec Spec, notify func(string)) (*Data, error) {
 	return d, err
 }
 
-// noteAssumptions points out what may not be as the owner of a table meant it.
+// noteAssumptions says what the defaults made of the targets.
 func noteAssumptions(spec Spec, d *Data, notify func(string)) {
 	for i, b := range d.Train.samples.blocks {
 		if b.target && len(spec.Bindings[i].Columns) == 0 {
@@ -77,7 +80,7 @@ func noteAssumptions(spec Spec, d *Data, notify func(string)) {
 		}
 		if b.target && spec.Bindings[i].Task == "" && len(b.columns) == 1 && !d.Train.samples.file.Nominal[b.columns[0]] && b.grid.fields[b.columns[0]].numbers > 0 &&
 			(b.classes != nil || len(b.grid.distinct(b.columns[0], fewClasses)) <= fewClasses) {
-			notify(fmt.Sprintf("%s: the few numbers of %q are taken for %s; data.task chooses", spec.Train, b.names[0], b.task()))
+			notify(fmt.Sprintf("%s: %q has few different numbers, and the task is %s; data.task chooses another", spec.Train, b.names[0], b.task()))
 		}
 		var lone []string
 		for class, count := range b.classCounts(upTo(d.Rows)) {
@@ -86,7 +89,7 @@ func noteAssumptions(spec Spec, d *Data, notify func(string)) {
 			}
 		}
 		if len(lone) > 0 {
-			notify(fmt.Sprintf("%s: classes with a single row, perhaps misspelt: %s", spec.Train, list(lone)))
+			notify(fmt.Sprintf("%s: classes that have only one row to learn from: %s", spec.Train, list(lone)))
 		}
 	}
 }

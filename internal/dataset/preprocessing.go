@@ -64,6 +64,8 @@ type Column struct {
 	Category string  `json:"category,omitempty"` // the unit is 1 for this text, and 0 for any other
 	Fill     float64 `json:"fill,omitempty"`     // stands in for a missing cell, before scaling
 	Percent  bool    `json:"percent,omitempty"`  // the training file wrote its numbers with a percent sign
+	// In a later file, −999 and its like are missing cells if they lie below this. At 0, none is.
+	CodesBelow float64 `json:"codes_below,omitempty"`
 	Scaling
 }
 
@@ -164,7 +166,8 @@ func (b *block) fit(ctx context.Context, rows []int, normalize string) Encoding 
 			if b.grid.fields[b.columns[c]].levels != nil {
 				e.Columns = append(e.Columns, b.fitCategories(c, rows)...)
 			} else {
-				e.Columns = append(e.Columns, Column{Name: b.names[c], Fill: seen.mean, Percent: b.grid.fields[b.columns[c]].amounts.arePercentages(), Scaling: seen.scaling(normalize)})
+				f := &b.grid.fields[b.columns[c]]
+				e.Columns = append(e.Columns, Column{Name: b.names[c], Fill: seen.mean, Percent: f.amounts.arePercentages(), CodesBelow: f.extremes.codesBelow(), Scaling: seen.scaling(normalize)})
 			}
 		}
 	}

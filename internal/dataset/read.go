@@ -31,7 +31,7 @@ func openTable(ctx context.Context, from source, options table.Options, missing 
 func (s Spec) open(ctx context.Context, from source, form Form, expected []string) (*tableFile, error) {
 	t, err := openTable(ctx, from, table.Options{
 		Form: form, Expected: expected, Later: from.key != keyTrain,
-		NoLIBSVM: s.FirstReading, NoAmounts: s.FirstReading, KeepOneHot: s.FirstReading || s.Task == Regression || s.Task == Density,
+		Guesses: s.FirstReading, NoLIBSVM: s.FirstReading, NoAmounts: s.FirstReading, KeepOneHot: s.FirstReading || s.Task == Regression || s.Task == Density,
 	}, s.Missing)
 	if err != nil {
 		return nil, err
@@ -125,6 +125,11 @@ func (t *tableFile) readColumns(spec Spec) (*samples, error) {
 	}
 	if err := cmp.Or(t.checkNames(ch.use), t.checkNumbers(g, slices.Concat(ch.use...), asTheyAre)); err != nil {
 		return nil, err
+	}
+	for _, c := range slices.Concat(ch.use...) {
+		if err := t.checkNA(g, c); err != nil {
+			return nil, err
+		}
 	}
 	t.findOrder(g, s, spec)
 	if err := t.findKinds(g, s, spec.Bindings, ch.categorical); err != nil {

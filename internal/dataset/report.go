@@ -64,7 +64,7 @@ func (t *tableFile) report(g *grid, s *samples, reasons map[int]string) []Report
 			}
 		}
 	}
-	var categories, amounts, gaps, doubtful []string
+	var categories, amounts, gaps []string
 	left := map[string][]string{}
 	for c := range reports {
 		r, f := &reports[c], &g.fields[c]
@@ -79,9 +79,6 @@ func (t *tableFile) report(g *grid, s *samples, reasons map[int]string) []Report
 		}
 		if r.Role != RoleIgnored && r.Missing > 0 {
 			gaps = append(gaps, r.Name)
-		}
-		if f.index["NA"] < 0 && f.levels != nil && f.numbers == 0 {
-			doubtful = append(doubtful, r.Name)
 		}
 		if r.Reason != "" && r.Reason != keyIgnore {
 			left[r.Reason] = append(left[r.Reason], cmp.Or(r.Name, fmt.Sprint("column ", c+1)))
@@ -98,9 +95,6 @@ func (t *tableFile) report(g *grid, s *samples, reasons map[int]string) []Report
 	}
 	if gaps != nil {
 		t.Note("missing cells get the training rows' mean or commonest category in: %s", list(gaps))
-	}
-	if doubtful != nil {
-		t.Note("NA counts as missing in: %s; if it is a name, list the column in data.keep", list(doubtful))
 	}
 	return reports
 }

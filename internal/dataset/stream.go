@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"math"
 	"slices"
@@ -19,6 +20,8 @@ type StreamOptions struct {
 	Rows        int  // the most in one chunk; default: 256
 	Targets     bool // also the targets, with NaN where the cell or its column is absent, or the class unknown
 	KeepMissing bool // NaN in every unit of a missing feature, in place of its filling
+	// Notify, if set, hears after the last row how a table was read, and which cells were filled in.
+	Notify func(string)
 }
 
 // Chunk is consecutive rows in the network's units.
@@ -163,7 +166,8 @@ func (p *Preprocessing) columnNames() (names []string, targets map[string]bool) 
 type columnEncoder struct {
 	node, column int // the column is -1 if absent
 	span
-	percent bool // as in Column
+	*Column      // its first unit
+	fills   bool // it is a feature whose missing cells are filled in
 }
 
 func (p *Preprocessing) columnEncoders(t *tableFile, options StreamOptions) (encoders []columnEncoder, _ error) {
@@ -180,7 +184,7 @@ func (p *Preprocessing) columnEncoders(t *tableFile, options StreamOptions) (enc
 	for node, e := range p.Nodes {
 		for _, s := range e.spans() {
 			if !e.Target || options.Targets {
-				encoders = append(encoders, columnEncoder{node, where[0], s, e.Columns[s.start].Percent})
+				encoders = append(encoders, columnEncoder{node, where[0], s, &e.Columns[s.start], !e.Target && !options.KeepMissing})
 			}
 			where = where[1:]
 		}
@@ -200,6 +204,8 @@ func (f *columnEncoder) value(t *tableFile, cells []table.Cell) (float64, error)
 		return math.NaN(), nil
 	case isNumber && f.known != nil:
 		return float64(f.known.find(className(cell.Number))), nil
+	case isNumber && f.CodesBelow != 0 && cell.Number < f.CodesBelow && nines.MatchString(shortest(cell.Number)):
+		return math.NaN(), nil
 	case isNumber:
 		return cell.Number, nil
 	}
@@ -218,10 +224,27 @@ func (f *columnEncoder) value(t *tableFile, cells []table.Cell) (float64, error)
 	switch {
 	case !ok:
 		return 0, t.RefuseCell(t.Line, f.column, "%s", table.WhyNoNumber(text))
-	case amount.Unit == percent && !f.percent:
+	case amount.Unit == percent && !f.Percent:
 		return 0, t.RefuseCell(t.Line, f.column, "%s", unlikePercentages)
 	}
 	return amount.Value, nil
+}
+
+// count notes a cell for which value gave v, if the network gets something else in its place.
+func (f *columnEncoder) count(t *tableFile, cells []table.Cell, v float64, found *standIns) {
+	describe := func() string {
+		text := table.Text(cells[f.column].Text)
+		if number := cells[f.column].Number; !math.IsNaN(number) {
+			text = shortest(number)
+		}
+		return fmt.Sprintf("%.60q on line %d", text, t.Line)
+	}
+	switch {
+	case math.IsNaN(v) && f.fills:
+		found.missing.add(f.Name, describe)
+	case v < 0 && f.Category != "":
+		found.unseen.add(f.Name, describe)
+	}
 }
 
 func (p *Preprocessing) streamTable(t *tableFile, options StreamOptions, yield func(*Chunk) error) error {
@@ -230,6 +253,7 @@ func (p *Preprocessing) streamTable(t *tableFile, options StreamOptions, yield f
 		return err
 	}
 	chunk, r := p.newChunk(options), 0
+	var found standIns
 	flush := func() error {
 		if t.images != nil {
 			if err := t.fillLastImages(&chunk.Nodes[0], r, p.Nodes[0].Image.Scaling); err != nil {
@@ -251,6 +275,7 @@ func (p *Preprocessing) streamTable(t *tableFile, options StreamOptions, yield f
 			if err != nil {
 				return err
 			}
+			f.count(t, cells, v, &found)
 			switch e, row := &p.Nodes[f.node], chunk.Nodes[f.node].Row(r); {
 			case e.Classes != nil && math.IsNaN(v):
 				oneHot(row, -1)
@@ -268,6 +293,10 @@ func (p *Preprocessing) streamTable(t *tableFile, options StreamOptions, yield f
 			}
 			r = 0
 		}
+	}
+	found.note(t.Table)
+	for i := 0; i < len(t.Notes) && options.Notify != nil; i++ {
+		options.Notify(t.Path() + ": " + t.Notes[i])
 	}
 	if r == 0 {
 		return nil

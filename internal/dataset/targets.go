@@ -3,9 +3,11 @@ package dataset
 import (
 	"cmp"
 	"math"
+	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/agnivade/levenshtein"
 	"golang.org/x/text/unicode/norm"
 
 	"github.com/settle-sim/settle/internal/table"
@@ -99,11 +101,43 @@ func (t *tableFile) checkInferredClasses(f *field, column, rows int) error {
 		}
 		spelling[key] = w.text
 	}
+	if slip, meant := findSlip(f.words); slip != nil && !t.firstReading {
+		return t.RefuseCell(slip.line, column, "%.60q occurs only here, and is one letter away from %.60q; correct it, %s", slip.text, meant.text, override)
+	}
 	if len(f.levels) > max(fewClasses, rows/2) {
 		return refuse(keyTarget, "%s: the column %q has %d different texts in %d rows, such as %.60q; choose another column, write quantities as plain numbers, %s",
 			t.Path(), t.Names[column], len(f.levels), rows, f.levels[0], override)
 	}
 	return nil
+}
+
+// findSlip returns a class of one row that looks like a misspelling of a common one, and that one.
+func findSlip(classes []word) (slip, meant *word) {
+	const leastRows, mostCompared = 5, 100
+	var lone, common []*word
+	for i := range classes {
+		if w := &classes[i]; w.count == 1 && len(lone) < mostCompared {
+			lone = append(lone, w)
+		} else if w.count >= leastRows && len(common) < mostCompared {
+			common = append(common, w)
+		}
+	}
+	for _, slip := range lone {
+		for _, meant := range common {
+			if isSlip(slip.text, meant.text) {
+				return slip, meant
+			}
+		}
+	}
+	return nil, nil
+}
+
+// longWords are those in which one letter seldom makes the difference, as it does in "type a", "classB" or "A12".
+var longWords = regexp.MustCompile(`\pL\p{Ll}{4,}`)
+
+func isSlip(a, b string) bool {
+	const longest = 100
+	return len(a) < longest && len(b) < longest && levenshtein.ComputeDistance(a, b) == 1 && longWords.ReplaceAllString(a, "*") == longWords.ReplaceAllString(b, "*")
 }
 
 // label gives each row of the blocks with classes its index among them.

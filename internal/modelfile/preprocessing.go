@@ -20,8 +20,8 @@ func (f *File) Adopt(data *dataset.Data) (note string, err error) {
 	case data == nil:
 		return "data.inline is used as given, without the preprocessing of " + f.Path, nil
 	case f.Preprocessing == nil:
-		return fmt.Sprintf("%s holds no preprocessing, so that is fitted on this data (data.normalize: %s; numeric targets are standardised); "+
-			"check that the model expects it", f.Path, data.Normalize), nil
+		return fmt.Sprintf("%s holds no preprocessing, so that is fitted on this data (data.normalize: %s; numeric targets are standardised)",
+			f.Path, data.Normalize), nil
 	}
 	for i := range data.Preprocessing.Nodes {
 		fitted := &data.Preprocessing.Nodes[i]

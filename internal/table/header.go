@@ -2,6 +2,7 @@ package table
 
 import (
 	"bytes"
+	"math"
 	"slices"
 	"strconv"
 
@@ -148,7 +149,7 @@ func (t *Table) findStart(s *sample) (at int, isHeader bool, _ error) {
 	switch {
 	case isCounting(top[start].cells), !slices.Contains(s.numeric, true) && repeated == 0:
 		return start, true, nil
-	case lone > 0 && repeated == 0:
+	case lone > 0 && repeated == 0, !t.options.Guesses && !t.options.Later && s.isScale(start):
 		return 0, false, t.RefuseLine(top[start].line, "%.60q may be names or a row; set data.header=%d, or data.header=0 if there are no names",
 			top[start], top[start].line)
 	}
@@ -226,6 +227,35 @@ func (s *sample) firstCells(start int) (lone, repeated int) {
 	return lone, repeated
 }
 
+// isScale reports whether a record may name the columns by years or wavelengths: its numbers rise from left to right, and
+// each lies further from the rest of its column than that spans.
+func (s *sample) isScale(at int) bool {
+	const leastColumns, leastRows = 3, 10
+	top, rows := s.records[at], s.records[at+1:]
+	last := math.Inf(-1)
+	for c, cell := range top.cells {
+		v, ok := notation{}.parse(cell)
+		var below []float64
+		for _, r := range rows {
+			if c >= len(r.cells) {
+				continue
+			}
+			if other, ok := (notation{}).parse(r.cells[c]); ok {
+				below = append(below, other)
+			}
+		}
+		if !ok || v <= last || len(below) < leastRows {
+			return false
+		}
+		low, high := slices.Min(below), slices.Max(below)
+		if max(low-v, v-high) <= high-low {
+			return false
+		}
+		last = v
+	}
+	return len(top.cells) >= leastColumns
+}
+
 // isCounting reports whether the cells are the names 0, 1, 2, … that data frames write, perhaps after an index.
 func isCounting(cells [][]byte) bool {
 	enough := len(cells) >= 3
@@ -248,7 +278,9 @@ func (t *Table) name(header [][]byte, rows []record, width int) error {
 	}
 	if header == nil {
 		t.numberColumns(width)
-		t.Note("there is no header, so the columns go by their numbers; if there is one, give its line as data.header")
+		if t.options.Form.Header == nil {
+			t.Note("the first row is like the others, so there is no header, and the columns go by their numbers")
+		}
 		return nil
 	}
 	for len(header) > width && len(header[len(header)-1]) == 0 {

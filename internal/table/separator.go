@@ -91,7 +91,7 @@ func splitHead(head [][]byte, skip int, separator byte) (s sample, agree int, _ 
 }
 
 // findNotation takes the decimal mark from the numbers that have only one reading.
-func (t *Table) findNotation(rows []record, separator byte) error {
+func (t *Table) findNotation(rows []record, separator byte, width int) error {
 	points, commas := 0, 0
 	unclear, unclearLine := "", 0 // the first number like 1.234
 	for _, r := range rows {
@@ -117,8 +117,8 @@ func (t *Table) findNotation(rows []record, separator byte) error {
 		t.notation = notation{comma: given == "comma", grouped: true}
 	case doubt && separator == ';' && !later: // Semicolons mostly come with decimal commas.
 		return t.RefuseLine(unclearLine, "%s", WhyNoNumber(unclear))
-	case doubt && separator == '\t':
-		t.Note("the point in %s is taken for a decimal mark; if it parts thousands, set data.decimal=comma", unclear)
+	case doubt && (separator == '\t' || separator == '|') && width > 1 && !later && !t.options.Guesses: // These come with either mark.
+		return t.RefuseLine(unclearLine, "%s", WhyNoNumber(unclear))
 	}
 	if t.notation.comma {
 		t.Note("numbers have decimal commas")

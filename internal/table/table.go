@@ -53,6 +53,7 @@ type Options struct {
 	Expected  []string // names that the caller will look for; a row that has some is the header
 	// Later marks a file to test or predict on. Its Form is that of the training file, and yields to its own.
 	Later      bool
+	Guesses    bool // an unclear 1.234 has decimals, and unclear numbers at the top are a row
 	NoLIBSVM   bool // cells such as 2:0.4 are text
 	NoAmounts  bool // cells such as (0.5) below the header are units
 	KeepOneHot bool // a one-hot array stays several columns

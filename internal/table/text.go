@@ -93,7 +93,7 @@ func (t *Table) startSeparated(r *records) error {
 	if names == nil && t.options.Form.Header == nil && skip > 0 {
 		names = namesInComment(r.head[skip-1], separator, top.width)
 	}
-	if err := cmp.Or(t.findNotation(rows, separator), t.name(names, rows, top.width)); err != nil {
+	if err := cmp.Or(t.findNotation(rows, separator, top.width), t.name(names, rows, top.width)); err != nil {
 		return err
 	}
 	r.head, r.line, r.separator = r.head[skip:], skip, separator
