@@ -39,12 +39,12 @@ func (a *amounts) read(t *tableFile, text string) (float64, bool) {
 }
 
 // findAmounts returns nil unless a column's words are amounts. A few round ones, such as 4K and 8K, are categories, and
-// so are seats such as 12B.
+// so are seats such as 12B and grades such as 2-.
 func (t *tableFile) findAmounts(f *field) *amounts {
 	words, cells := f.texts()
 	var found amounts
 	matching, distinct := 0, 0
-	marked, decimals, thousands := false, false, false
+	marked, decimals, suffixed := false, false, false
 	for _, w := range words[:min(len(words), manyAmounts)] {
 		amount, ok := t.Amount(w.text)
 		if !ok {
@@ -55,13 +55,13 @@ func (t *tableFile) findAmounts(f *field) *amounts {
 		distinct++
 		marked = marked || amount.Unit != "" || strings.Contains(w.text, "(")
 		decimals = decimals || hasDecimals.MatchString(w.text)
-		thousands = thousands || strings.ContainsAny(w.text, "kK")
+		suffixed = suffixed || strings.ContainsAny(w.text, "kK") || strings.HasSuffix(w.text, "-")
 	}
 	switch {
 	case distinct == 0:
 	case f.numeric,
 		marked && 2*matching > cells && (decimals || f.numbers > 0 || distinct >= leastGrades),
-		!marked && matching == cells && (decimals || thousands && distinct > fewClasses):
+		!marked && matching == cells && (decimals || suffixed && distinct > fewClasses):
 		return &found
 	}
 	return nil

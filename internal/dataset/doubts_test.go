@@ -16,6 +16,10 @@ func TestDoubtfulFilesAreRefusedUntilTheUserDecides(t *testing.T) {
 		"thousands": {lines("a\ty", 30, func(r int) string { return fmt.Sprintf("%d.250\t%d", r+5, r%2) }), "data.decimal", Spec{Form: Form{Decimal: "point"}}},
 		"NA":        {lines("a,y", 30, func(r int) string { return fmt.Sprintf("%s,%d", regions[r%3], r%2) }), "data.missing=[NA]", Spec{Missing: []string{"NA"}}},
 		"years":     {lines("2019,2020,2021", 30, func(r int) string { return fmt.Sprintf("%d,%d.5,%d.5", r%7, r%5, r) }), "data.header=1", Spec{Form: Form{Header: new(1)}}},
+		"marked numbers": {
+			lines("a,y", 18, func(r int) string { return fmt.Sprintf("%s%d.5,%d", strings.Repeat("~", min(r%3, 1)), r, r%2) }),
+			`"~1.5" is not a plain number`, Spec{Categories: []string{"a"}},
+		},
 		"slip": {
 			lines("a,y", 30, func(r int) string { return fmt.Sprintf("%d.5,%s", r, species[r%2]) }) + "3,setossa\n",
 			`t:32: column 2 ("y"): "setossa"`, Spec{Task: Classification},
@@ -40,6 +44,11 @@ func TestPlainFilesRaiseNoDoubt(t *testing.T) {
 	} {
 		load(t, Spec{Train: write(t, t.TempDir(), "t", text)})
 	}
+}
+
+func TestTrailingMinus(t *testing.T) {
+	path := write(t, t.TempDir(), "t", "a,y\n0.25-,0\n1.5,1\n2.75-,0\n3.5-,1\n")
+	sameInTestAndStream(t, Spec{Train: path, Test: path, Normalize: None}, -0.25, 1.5, -2.75, -3.5)
 }
 
 func TestLaterFilesTellOfTheirStandIns(t *testing.T) {

@@ -82,6 +82,8 @@ func (t *tableFile) readFeature(g *grid, c int, categorical bool) error {
 		codes := len(values)+len(words) <= fewClasses && !slices.ContainsFunc(values, fractional) && 20*cells >= f.numbers &&
 			!slices.ContainsFunc(words, func(w word) bool { return w.count < 2 })
 		measures := matchingShare(words, measureText.MatchString) > 0.5 && (len(words) > fewClasses || matchingShare(words, hasDecimals.MatchString) > 0.5)
+		// Decimals that seldom recur, beside plain numbers, are numbers in some form that is not known.
+		measures = measures || !t.firstReading && f.numbers > 0 && 2*len(words) > cells && matchingShare(words, hasDecimals.MatchString) > 0.5
 		if matchingShare(words, func(text string) bool { return table.IsNumeral([]byte(text)) }) > 0.5 || measures || !codes && (f.numbers >= cells || len(values) > fewClasses) {
 			return t.RefuseCell(words[0].line, c, "%s, or else list the column in data.categories or data.ignore", table.WhyNoNumber(words[0].text))
 		}

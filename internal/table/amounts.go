@@ -7,12 +7,13 @@ import (
 	"strconv"
 	"strings"
 	"unicode"
+	"unicode/utf8"
 )
 
 const currency = `(?:[A-Z]{0,2}\p{Sc}|USD|EUR|GBP|CHF)`
 
-// amountText has the groups: sign, currency, sign, numeral, multiplier, and percent or currency.
-var amountText = regexp.MustCompile(`^([-+−(]?)(` + currency + `?)[ \x{a0}]?([-+−(]?)(\.?\d(?:[\d.,' \x{a0}\x{202f}]*\d)?)([kKMBT]?)\)?[ \x{a0}\x{202f}]?(%|` + currency + `)?\)?$`)
+// amountText has the groups: sign, currency, sign, numeral, multiplier, a trailing minus, and percent or currency.
+var amountText = regexp.MustCompile(`^([-+−(]?)(` + currency + `?)[ \x{a0}]?([-+−(]?)(\.?\d(?:[\d.,' \x{a0}\x{202f}]*\d)?)([kKMBT]?)(-?)\)?[ \x{a0}\x{202f}]?(%|` + currency + `)?\)?$`)
 
 var powersOfTen = map[string]int{"k": 3, "K": 3, "M": 6, "B": 9, "T": 12, "%": -2}
 
@@ -21,7 +22,7 @@ func HasSign(text string) bool {
 	return strings.ContainsFunc(text, func(r rune) bool { return r == '%' || unicode.Is(unicode.Sc, r) })
 }
 
-// Amount is a number as accounts write it: $2,639.78, 1.05%, 10.77K or (0.012).
+// Amount is a number as accounts write it: $2,639.78, 1.05%, 10.77K, (0.012) or 0.012-.
 type Amount struct {
 	Value float64
 	Unit  string // "%", a currency, or ""
@@ -33,9 +34,9 @@ func (t *Table) Amount(text string) (Amount, bool) {
 	if match == nil {
 		return Amount{}, false
 	}
-	sign, before, numeral, multiplier, after := match[1]+match[3], match[2], match[4], match[5], match[6]
-	bare := sign != "(" && before+multiplier+after == ""
-	doubled := match[1] != "" && match[3] != "" || before != "" && after != ""
+	sign, before, numeral, multiplier, after := match[1]+match[3]+match[6], match[2], match[4], match[5], match[7]
+	bare := sign != "(" && match[6]+before+multiplier+after == ""
+	doubled := utf8.RuneCountInString(sign) > 1 || before != "" && after != ""
 	if bare || doubled || strings.Count(text, "(") != strings.Count(text, ")") {
 		return Amount{}, false
 	}
