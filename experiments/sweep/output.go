@@ -78,10 +78,11 @@ func (r *Result) table(most int) (header []string, rows [][]string) {
 		}
 		var counts []string
 		for _, status := range slices.Sorted(maps.Keys(c.Statuses)) {
-			counts = append(counts, fmt.Sprint(c.Statuses[status], " ", status))
-		}
-		if c.Unlearned > 0 {
-			counts = append(counts, fmt.Sprint(c.Unlearned, " no better than a constant"))
+			count := fmt.Sprint(c.Statuses[status], " ", status)
+			if status == runner.Finished && c.Unlearned > 0 {
+				count += fmt.Sprintf(" (%d no better than a constant)", c.Unlearned)
+			}
+			counts = append(counts, count)
 		}
 		rows = append(rows, append(row, strings.Join(counts, ", ")))
 	}
@@ -111,7 +112,7 @@ func (r *Result) writeCSV() error {
 	for _, m := range r.measures() {
 		header = append(header, m.name)
 	}
-	rows := [][]string{append(header, "error")}
+	rows := [][]string{append(header, "error", "learned")}
 	for _, t := range r.Runs {
 		if t.Status() == Pending {
 			continue
@@ -128,7 +129,11 @@ func (r *Result) writeCSV() error {
 			}
 			row = append(row, cell)
 		}
-		rows = append(rows, append(row, t.problem()))
+		learned := ""
+		if t.Run != nil && t.Run.Learned != nil {
+			learned = strconv.FormatBool(*t.Run.Learned)
+		}
+		rows = append(rows, append(row, t.problem(), learned))
 	}
 	var text bytes.Buffer
 	if err := runfolder.WriteCSV(&text, rows...); err != nil {

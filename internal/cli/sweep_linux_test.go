@@ -74,6 +74,18 @@ func TestASweepOutlivesAWorker(t *testing.T) {
 	if got != want || got.Runs[39].Status != "finished" {
 		t.Errorf("workers gave %v, and this machine %v\n%s", got, want, &notes)
 	}
+	pictures, err := filepath.Abs("../dataset/testdata/pictures")
+	check(err)
+	args = []string{"sweep", "data.train=" + pictures, "inference.schedule=sync", "learning.epochs=2", "learning.rate=0.01,0.1", "--json"}
+	got, want = runs{}, runs{}
+	for into, more := range map[*runs][]string{&got: {"--on", addresses[1]}, &want: nil} {
+		out, err := settle(dir, append(args, more...)...).Output()
+		check(err)
+		check(json.Unmarshal(out, into))
+	}
+	if got != want || got.Runs[1].Status != "finished" {
+		t.Errorf("on a folder of pictures, a worker gave %v, and this machine %v", got.Runs[:2], want.Runs[:2])
+	}
 	check(workers[1].Process.Signal(syscall.SIGTERM))
 	check(workers[1].Wait())
 	if left, _ := os.ReadDir(workers[1].Dir); len(left) > 0 {

@@ -64,6 +64,12 @@ func unboxWord(v float64) (int, bool) {
 
 func (g *grid) row(r int) []float64 { return g.pages[r/g.pageRows][r%g.pageRows*g.width:][:g.width] }
 
+func (g *grid) prefetch(r int) {
+	if g.arena.Spilled() {
+		g.arena.Prefetch(g.row(r), r*g.width)
+	}
+}
+
 // readGrid reads every row, and of each the wanted columns.
 func (t *tableFile) readGrid(wanted []int, manners []manner) (*grid, error) {
 	width := len(t.Names)

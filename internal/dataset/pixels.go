@@ -75,6 +75,10 @@ func (p *pixels) each(ctx context.Context, rows []int, visit func(r *imageReader
 }
 
 func fillImages[T tensor.Float](s *Set, p *pixels, rows []int, scaling Scaling, dst *tensor.Matrix[T]) {
+	for _, row := range rows {
+		file, at := p.place(s.rows[row])
+		file.Prefetch(at, p.size)
+	}
 	reader := imageReader{pixels: p}
 	scale, shift := T(1/scaling.Scale), T(scaling.Apply(0))
 	mapped.Guard(p.files, func() {

@@ -43,6 +43,9 @@ func Fill[T tensor.Float](s *Set, node int, rows []int, dst *tensor.Matrix[T]) {
 			oneHot(dst.Row(i), int(from.labels[s.rows[row]]))
 		}
 	default:
+		for _, row := range rows {
+			from.grid.prefetch(s.rows[row])
+		}
 		for i, row := range rows {
 			values, to := from.grid.row(s.rows[row]), dst.Row(i)
 			for c := range from.spans {

@@ -41,6 +41,7 @@ type Bytes struct {
 	Data []byte // of the user's file, it may be read only under [Guard]
 
 	mapping mmap.MMap
+	large   bool // the system may not keep all of the mapping in memory
 	file    *os.File
 	first   fs.FileInfo // of the user's file, before anything was read
 	faulted atomic.Bool
@@ -111,7 +112,7 @@ func mapFile(file *os.File, length, protection int) (*Bytes, error) {
 	if err != nil {
 		return nil, errors.Join(err, file.Close())
 	}
-	b := &Bytes{Data: mapping, mapping: mapping, file: file}
+	b := &Bytes{Data: mapping, mapping: mapping, large: length > Budget(), file: file}
 	runtime.AddCleanup(b, func(file *os.File) {
 		_ = mapping.Unmap() // Nobody is left to tell.
 		_ = file.Close()
@@ -121,6 +122,13 @@ func mapFile(file *os.File, length, protection int) (*Bytes, error) {
 
 // InPlace reports whether the bytes are those of the user's file.
 func (b *Bytes) InPlace() bool { return b.first != nil }
+
+// Prefetch announces that some of the bytes will soon be read.
+func (b *Bytes) Prefetch(at, length int) {
+	if b.large {
+		prefetch(unsafe.Pointer(&b.Data[at]), length)
+	}
+}
 
 // Held returns how many of the bytes take memory that the system cannot reclaim.
 func (b *Bytes) Held() int {

@@ -107,3 +107,13 @@ func (a *Arena) Floats(count int) ([]float64, error) {
 	a.spare = a.spare[length:]
 	return floats, nil
 }
+
+// Spilled reports whether some of the numbers are in files.
+func (a *Arena) Spilled() bool { return a.files != nil }
+
+// Prefetch announces that some of the arena's numbers, which follow so many others, will soon be read.
+func (a *Arena) Prefetch(floats []float64, after int) {
+	if 8*after >= a.Held {
+		prefetch(unsafe.Pointer(&floats[0]), 8*len(floats))
+	}
+}

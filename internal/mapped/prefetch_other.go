@@ -1,0 +1,7 @@
+//go:build !unix
+
+package mapped
+
+import "unsafe"
+
+func prefetch(unsafe.Pointer, int) {}
