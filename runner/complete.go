@@ -108,7 +108,9 @@ func (n *Network) completeBatch(ctx context.Context, s *set, rows []int, c *Comp
 	if err := n.startAtFillings(len(rows)); err != nil {
 		return err
 	}
-	n.engine.load(s, rows)
+	if err := n.engine.load(s, rows); err != nil {
+		return err
+	}
 	outcome, err := n.engine.Complete(ctx)
 	if err != nil {
 		return err

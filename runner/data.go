@@ -86,6 +86,14 @@ func (s *source) rows() (count int) {
 	return count
 }
 
+// bytes is the memory that a file's data take.
+func (s *source) bytes() float64 {
+	if s.file == nil {
+		return 0
+	}
+	return float64(s.file.Bytes)
+}
+
 // describe says what the settings need to know of the data, of which that many rows are for training.
 func (s *source) describe(rows int) config.Source {
 	described := config.Source{Rows: rows, Task: s.task, Clamped: map[string]config.Clamp{}}

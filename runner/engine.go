@@ -2,6 +2,7 @@ package runner
 
 import (
 	"context"
+	"fmt"
 
 	"github.com/settle-sim/settle/actors"
 	"github.com/settle-sim/settle/actors/conditions"
@@ -14,8 +15,8 @@ import (
 
 // engine is a network of actors with its precision hidden.
 type engine interface {
-	// load makes the given rows of s the batch of the next phase.
-	load(s *set, rows []int)
+	// load makes the given rows of s the batch of the next phase. It fails if their file has changed.
+	load(s *set, rows []int) error
 	// loaded copies a node's part of that batch, before the phase takes it over.
 	loaded(node int, into *tensor.Matrix[float64])
 
@@ -56,7 +57,7 @@ func startEngine[T tensor.Float](g *netbuild.Graph, s node.Settings, h actors.Ho
 	return &typedEngine[T]{Network: network}, nil
 }
 
-func (e *typedEngine[T]) load(s *set, rows []int) {
+func (e *typedEngine[T]) load(s *set, rows []int) error {
 	if s.gaps {
 		e.batch = e.BatchWithGaps(len(rows), func(node int) bool { return s.memory[node] != nil })
 	} else {
@@ -75,6 +76,10 @@ func (e *typedEngine[T]) load(s *set, rows []int) {
 			tensor.Convert(e.batch[node].Row(i), values[r])
 		}
 	}
+	if err := s.file.Err(); err != nil {
+		return fmt.Errorf("%w; restore it, and resume the run or start again", err)
+	}
+	return nil
 }
 
 func (e *typedEngine[T]) loaded(node int, into *tensor.Matrix[float64]) {

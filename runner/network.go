@@ -183,6 +183,7 @@ func (n *Network) parameterCopies() int {
 func (n *Network) checkMemory(key string, rows int) error {
 	workers := n.experiment.Workers
 	need, have := machine.Peak(n.bytes(rows))+machine.ProgramBytes*float64(workers.Local), float64(machine.Memory())
+	need += n.source.bytes()
 	if have == 0 || need <= have || n.elsewhere() { // 0 is unknown
 		return nil
 	}

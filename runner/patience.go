@@ -6,6 +6,7 @@ import (
 	"errors"
 	"math"
 
+	"github.com/settle-sim/settle/internal/dataset"
 	"github.com/settle-sim/settle/internal/score"
 )
 
@@ -96,13 +97,14 @@ func (t *training) assess(ctx context.Context, epoch *Epoch) (blownUp, err error
 func (t *training) judgedScore() *Score { return cmp.Or(t.Test, t.Validation, t.Trained) }
 
 // keepModel saves the model that the result describes, and leaves the network with it, given what stopped the epochs.
-// A best epoch outlasts a later divergence.
+// A best epoch outlasts a later divergence, and any model a change to the data's file.
 func (t *training) keepModel(stop error) error {
-	if _, diverged := errors.AsType[*Divergence](stop); stop != nil && (!diverged || t.BestEpoch == 0) {
+	_, diverged := errors.AsType[*Divergence](stop)
+	if sound := stop == nil || errors.Is(stop, dataset.ErrChanged) || diverged && t.BestEpoch > 0; !sound {
 		return stop
 	}
 	if err := t.saveModel(); err != nil || t.BestEpoch == 0 {
-		return err
+		return cmp.Or(err, stop)
 	}
 	t.assigned = true
 	return cmp.Or(t.engine.RestoreBest(), stop)

@@ -33,7 +33,9 @@ func (n *Network) Predict(ctx context.Context, inputs map[string]Rows) (map[stri
 func (n *Network) predictSet(ctx context.Context, s *set) (map[string]Rows, error) {
 	predictions := map[string]Rows{}
 	for rows := range slices.Chunk(indices(s.len), n.testBatch) {
-		n.engine.load(s, rows)
+		if err := n.engine.load(s, rows); err != nil {
+			return nil, err
+		}
 		_, states, err := n.predict(ctx, false)
 		if err != nil {
 			return nil, n.blameWildCell(s, rows, err)
@@ -71,12 +73,16 @@ func (n *Network) evaluate(ctx context.Context, s *set, fit *runpage.Fit) (_ *Sc
 	n.predicted, n.unsettled = 0, 0
 	tally, targets := score.NewTally(n.outputs), make([]tensor.Matrix[float64], len(n.outputs))
 	for rows := range slices.Chunk(indices(s.len), n.testBatch) {
-		n.engine.load(s, rows)
+		if err := n.engine.load(s, rows); err != nil {
+			return nil, err
+		}
 		for i, out := range n.outputs {
 			n.engine.loaded(out.Node, &targets[i])
 		}
 		if filled != s {
-			n.engine.load(filled, rows)
+			if err := n.engine.load(filled, rows); err != nil {
+				return nil, err
+			}
 		}
 		outcome, states, err := n.predict(ctx, true)
 		if err != nil {

@@ -203,8 +203,7 @@ func (t *training) finishReport(ctx context.Context) error {
 	if resumed && t.fit == nil {
 		t.fit, failed = t.scores(ctx, new(Epoch))
 	}
-	if resumed && !t.page.HasPhase() {
-		t.engine.load(&t.whole, indices(t.batch))
+	if resumed && !t.page.HasPhase() && t.engine.load(&t.whole, indices(t.batch)) == nil { // A changed file costs only the replay.
 		replay := t.page.NewReplay()
 		t.recordReplay(replay)
 		outcome, err := t.engine.Settle(ctx, 1)

@@ -159,7 +159,9 @@ func (n *Network) settle(ctx context.Context, s *set, rows int) (*Phase, error) 
 	if n.unlearnable != nil {
 		want = messages.WantValues
 	}
-	n.engine.load(s, indices(rows))
+	if err := n.engine.load(s, indices(rows)); err != nil {
+		return nil, err
+	}
 	outcome, err := n.engine.Settle(ctx, n.schedule().at(0))
 	if err != nil {
 		return nil, err

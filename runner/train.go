@@ -198,7 +198,9 @@ func (t *training) learnEpoch(ctx, phases context.Context) error {
 		if ctx.Err() != nil {
 			return nil
 		}
-		t.engine.load(&t.train, rows)
+		if err := t.engine.load(&t.train, rows); err != nil {
+			return errors.Join(err, t.checkpointAfter(0))
+		}
 		outcome, err := t.learnBatch(phases)
 		if err != nil {
 			return err
