@@ -52,7 +52,9 @@ func (n *Network) startEngine(hosting actors.Hosting) error {
 	if n.isFloat64() {
 		start = startEngine[float64]
 	}
-	n.briefWorkers(hosting.Workers)
+	if err := n.briefWorkers(hosting.Workers); err != nil {
+		return err
+	}
 	started, err := start(n.graph, n.experiment.ForNodes(), hosting)
 	if err == nil {
 		n.engine = started

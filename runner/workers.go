@@ -1,9 +1,13 @@
 package runner
 
 import (
+	"cmp"
 	"slices"
+	"strings"
 
 	"github.com/settle-sim/settle/actors/cluster"
+	"github.com/settle-sim/settle/actors/conditions"
+	"github.com/settle-sim/settle/netbuild"
 )
 
 // WorkerUsage says how a worker has spent the time of training, without evaluation and checkpoints. Its fields are:
@@ -28,12 +32,43 @@ func (n *Network) hasRoomToEvaluate() bool {
 	return n.bytes(rowsPerEvaluation) <= max(anyMachineHas, mostAdded*n.bytes(n.batch))
 }
 
-// briefWorkers tells the workers that are about to start, if any, what the network needs.
-func (n *Network) briefWorkers(w *cluster.Workers) {
+// briefWorkers tells the workers that are about to start, if any, what the network needs and what befalls their links.
+func (n *Network) briefWorkers(w *cluster.Workers) (err error) {
 	n.placed = w
-	if w != nil {
-		w.Demand = cluster.Demand{Bytes: n.bytes(0), Rows: max(n.batch, n.testBatch)}
+	if w == nil {
+		return nil
 	}
+	w.Demand = cluster.Demand{Bytes: n.bytes(0), Rows: max(n.batch, n.testBatch)}
+	w.Conditions, err = n.experiment.WorkerConditions()
+	if w.Conditions == nil {
+		return err
+	}
+	layout := n.graph.Cut()
+	if _, err := conditions.New(w.Conditions, layout, 0); err != nil {
+		return err
+	}
+	n.note("simulation: a tick is a millisecond, and only the edges between workers are affected: " + cutEdges(layout, w.Placement))
+	return nil
+}
+
+// cutEdges names the edges that have their ends on different workers.
+func cutEdges(layout *netbuild.Layout, placement []int) string {
+	const mostNamed = 8
+	var names []string
+	for part, wires := range layout.Wires {
+		child := &layout.Parts[part]
+		for _, end := range wires[:len(child.Inlets)] {
+			name := layout.Parts[end.Part].Node.Name + " → " + child.Node.Name
+			if placement[end.Part] == placement[part] || slices.Contains(names, name) {
+				continue
+			}
+			if len(names) == mostNamed {
+				return strings.Join(names, ", ") + " and more"
+			}
+			names = append(names, name)
+		}
+	}
+	return cmp.Or(strings.Join(names, ", "), "there is none, so pin nodes to different workers")
 }
 
 // resetUsage leaves out what the workers did before this training.

@@ -12,6 +12,7 @@ import (
 
 	"go.uber.org/zap"
 
+	"github.com/settle-sim/settle/actors/conditions"
 	"github.com/settle-sim/settle/actors/dispatch"
 	"github.com/settle-sim/settle/actors/event"
 	"github.com/settle-sim/settle/actors/mesh"
@@ -33,19 +34,22 @@ type Workers struct {
 	// Cancelled, if closed, gives up the start.
 	Cancelled <-chan struct{}
 	Demand    Demand
+	// Conditions, if any, befall the signals between workers. Only those of links count, with a [Tick] for a tick.
+	Conditions *conditions.Description
 	// Usage has an entry for each address once the host has started, which adds to them during its requests.
 	Usage []Usage
 }
 
 // assignment is what a worker is told of a run. It travels as JSON, so that a new setting needs no code here.
 type assignment struct {
-	Run       string
-	Self      int
-	Addresses []string
-	Placement []int
-	Double    bool // the precision
-	Settings  node.Settings
-	Demand    Demand
+	Run        string
+	Self       int
+	Addresses  []string
+	Placement  []int
+	Double     bool // the precision
+	Settings   node.Settings
+	Demand     Demand
+	Conditions *conditions.Description
 	// Nodes has a JSON object each, so that a worker can weigh their number before it decodes them.
 	Nodes []json.RawMessage
 }
@@ -124,7 +128,7 @@ func (h *Host[T]) dial() error {
 // assign has each worker build its nodes, and then link to the workers that hold their neighbours.
 func (h *Host[T]) assign(g *netbuild.Graph, s *node.Settings) error {
 	_, double := any(T(0)).(float64)
-	a := assignment{Run: rand.Text(), Addresses: h.Addresses, Placement: h.Placement, Double: double, Settings: *s, Demand: h.Demand}
+	a := assignment{Run: rand.Text(), Addresses: h.Addresses, Placement: h.Placement, Double: double, Settings: *s, Demand: h.Demand, Conditions: h.Conditions}
 	first := g.Cut().First
 	for a.Self = range h.outboxes {
 		a.Nodes = a.Nodes[:0]

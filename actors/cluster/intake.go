@@ -53,6 +53,7 @@ func (s *share[T]) hear(from int, r *wire.Record) error {
 	}
 	if err == nil {
 		s.noteOrder(message)
+		s.hindrance.noteNews()
 		s.live.Trace(t)
 		s.post(t, messages.Coordinator, part, message, r.Sent)
 	}
@@ -133,7 +134,7 @@ func (s *share[T]) hearSignal(from, to int, r *wire.Record) error {
 		err = wire.ReadSignal(r, signal)
 	}
 	if err == nil {
-		s.post(s.tracerOf(r), int(wires[d.Port].Part), to, signal, r.Sent)
+		s.passOn(heldSignal[T]{signal: signal, from: int(wires[d.Port].Part), to: to, tracer: s.tracerOf(r), sent: r.Sent})
 	}
 	return err
 }

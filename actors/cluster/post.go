@@ -176,7 +176,7 @@ func addressed(part int, t *event.Tracer) *pb.Envelope {
 func writeEvent(w *wire.Writer, epoch uint32, e event.Event) error {
 	return w.Add(&pb.Envelope{Trace: epoch, Body: &pb.Envelope_Event{Event: &pb.Event{
 		Kind: string(e.Kind), Start: e.Start, End: e.End, Actor: uint32(e.Actor.ID), Step: int64(e.Step), Residual: e.Residual, Energy: e.Energy,
-		Value: wire.AttachMatrix(w, e.Value), To: uint32(e.To.ID), Message: e.Message, Seq: int64(e.Seq), Rows: int64(e.Rows),
+		Value: wire.AttachMatrix(w, e.Value), To: uint32(e.To.ID), Message: e.Message, Seq: int64(e.Seq), Rows: int64(e.Rows), Lost: e.Lost,
 	}}})
 }
 
@@ -189,7 +189,7 @@ func readEvent(t *event.Tracer, r *wire.Record) error {
 	}
 	e := event.Event{
 		Kind: event.Kind(d.Kind), Start: d.Start, End: d.End, Actor: t.Actors[d.Actor], Step: int(d.Step), Residual: d.Residual, Energy: d.Energy,
-		Message: d.Message, Seq: int(d.Seq), Rows: int(d.Rows),
+		Message: d.Message, Seq: int(d.Seq), Rows: int(d.Rows), Lost: d.Lost,
 	}
 	if e.Kind == event.Sent {
 		e.To = t.Actors[d.To]

@@ -36,7 +36,8 @@ type share[T tensor.Float] struct {
 	connecting, connected bool
 	dones, reports        int // guarded by the outbox to the coordinator
 	intake[T]
-	meter meter
+	meter     meter
+	hindrance *hindrance[T] // nil without conditions
 }
 
 func hostShare[T tensor.Float](j *job) error {
@@ -58,6 +59,10 @@ func hostShare[T tensor.Float](j *job) error {
 	if err := s.claimMemory(g); err != nil {
 		return err
 	}
+	if err := s.layConditions(plan.Settings); err != nil {
+		return err
+	}
+	defer s.hindrance.stop()
 	s.live = live.New(s.cores(), zap.NewNop())
 	defer s.live.Close()
 	s.boxes = live.StartSome(s.live, plan, s)
@@ -71,6 +76,7 @@ func hostShare[T tensor.Float](j *job) error {
 				return err
 			}
 		}
+		s.releaseDue()
 		err = s.live.Pool.Attend()
 	}
 	return err

@@ -18,6 +18,7 @@ import (
 	"golang.org/x/sync/semaphore"
 
 	"github.com/settle-sim/settle/actors/algorithm"
+	"github.com/settle-sim/settle/actors/conditions"
 	"github.com/settle-sim/settle/actors/dispatch"
 	"github.com/settle-sim/settle/actors/mesh"
 	"github.com/settle-sim/settle/actors/node"
@@ -36,8 +37,8 @@ const (
 	MaxLinks   = 2 * MaxWorkers // that it accepts at once: enough for a run that restarts on the most workers
 )
 
-// Check refuses settings and nodes that are outside the ranges of their keys.
-type Check func(*algorithm.Algorithm, *node.Settings, []netbuild.Node) error
+// Check refuses settings, nodes and conditions that are outside the ranges of their keys.
+type Check func(*algorithm.Algorithm, *node.Settings, []netbuild.Node, *conditions.Description) error
 
 // Worker hosts nodes for the runs of other processes, one after another or at once.
 type Worker struct {
@@ -294,7 +295,7 @@ func (j *job) graph(a *algorithm.Algorithm) (*netbuild.Graph, error) {
 		}
 	}
 	j.Nodes = nil
-	if err := j.worker.check(a, &j.Settings, nodes); err != nil {
+	if err := j.worker.check(a, &j.Settings, nodes, j.Conditions); err != nil {
 		return nil, err
 	}
 	g, err := netbuild.Build(nodes)

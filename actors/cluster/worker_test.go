@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/settle-sim/settle/actors/algorithm"
+	"github.com/settle-sim/settle/actors/conditions"
 	"github.com/settle-sim/settle/actors/mesh"
 	"github.com/settle-sim/settle/actors/node"
 	"github.com/settle-sim/settle/messages"
@@ -42,7 +43,9 @@ func TestTheDescriptionIsCarriedWhole(t *testing.T) {
 	walk(reflect.TypeFor[netbuild.Node]())
 }
 
-func acceptAll(*algorithm.Algorithm, *node.Settings, []netbuild.Node) error { return nil }
+func acceptAll(*algorithm.Algorithm, *node.Settings, []netbuild.Node, *conditions.Description) error {
+	return nil
+}
 
 // mockRun plays the coordinator, and a second worker that holds x and y, to a worker that holds h.
 type mockRun struct {

@@ -124,6 +124,8 @@ func (r *Resolved) unused(f *field) string {
 		return "under inference.schedule: " + r.Inference.Schedule
 	case f.only == "simulated" && !r.Simulated():
 		return "without runtime: simulated"
+	case f.only == "links" && !r.Simulated() && !r.Distributed():
+		return "without runtime: simulated, or workers"
 	case f.only == "live" && r.Simulated():
 		return "under runtime: simulated"
 	case f.only == "file" && r.Data.Train == "":

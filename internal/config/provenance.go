@@ -210,7 +210,11 @@ func (r *Resolved) CheckSameRun(file []byte, now Provenance) error {
 	if err != nil {
 		return err
 	}
-	switch key := firstChange(before.effective(NewExperiment()), r.effective(NewExperiment())); {
+	was, is := before.effective(NewExperiment()), r.effective(NewExperiment())
+	if !r.Simulated() { // The conditions of real links come and go with the workers.
+		was.Simulation = is.Simulation
+	}
+	switch key := firstChange(was, is); {
 	case key != "":
 		return r.Refuse(key, "the run began with another value, and this one would change its mathematics; "+
 			"resume with other workers or more learning.epochs or learning.patience only, or start a new run")

@@ -3,8 +3,10 @@ package config
 import (
 	"cmp"
 	"reflect"
+	"slices"
 
 	"github.com/settle-sim/settle/actors/algorithm"
+	"github.com/settle-sim/settle/actors/conditions"
 	"github.com/settle-sim/settle/actors/node"
 	"github.com/settle-sim/settle/netbuild"
 )
@@ -20,8 +22,8 @@ var keysOfSettings = [][2]string{
 
 // CheckReceived holds what a worker has been sent to the ranges of the keys that it came from. It is the inverse of
 // [Resolved.ForNodes], as far as checking goes.
-func CheckReceived(a *algorithm.Algorithm, s *node.Settings, nodes []netbuild.Node) (err error) {
-	r, e := new(Resolved), new(Experiment)
+func CheckReceived(a *algorithm.Algorithm, s *node.Settings, nodes []netbuild.Node, d *conditions.Description) (err error) {
+	r, e := new(Resolved), NewExperiment()
 	for _, pair := range keysOfSettings {
 		name, key := pair[0], pair[1]
 		err = cmp.Or(err, r.checkValue(key, e.slot(key).field, reflect.ValueOf(*s).FieldByName(name)))
@@ -38,6 +40,16 @@ func CheckReceived(a *algorithm.Algorithm, s *node.Settings, nodes []netbuild.No
 				err = r.checkValue("network.nodes."+nodes[i].Name+"."+f.name, &f, v)
 			}
 		}
+	}
+	if d == nil || err != nil {
+		return err
+	}
+	if len(d.Slow) > 0 || len(d.Events) > 0 || d.Hook != "" {
+		return r.Refuse("simulation", "slow nodes, events and hooks need runtime: simulated")
+	}
+	for _, edge := range append(slices.Clip(d.Edges), conditions.Edge{Link: d.Link}) {
+		e.Simulation = Simulation{Delay: edge.Delay.Mean, Jitter: edge.Jitter, Drop: edge.Drop, Duplicate: edge.Duplicate, Bandwidth: edge.Bandwidth}
+		err = cmp.Or(err, r.checkValues(e))
 	}
 	return err
 }

@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/settle-sim/settle/actors/algorithm"
+	"github.com/settle-sim/settle/actors/conditions"
 	"github.com/settle-sim/settle/actors/node"
 	"github.com/settle-sim/settle/netbuild"
 )
@@ -33,8 +34,12 @@ func TestWhatAWorkerReceivesIsHeldToTheKeysRanges(t *testing.T) {
 		s, nodes := r.ForNodes(), []netbuild.Node{{Name: "h", Size: 3, LossWeight: 1}}
 		s.Init = node.InitForward // The graph decides it.
 		change(&s, &nodes[0])
-		if got := fmt.Sprint(CheckReceived(algorithm.Find("pc-alm"), &s, nodes)); !strings.Contains(got, want) {
+		if got := fmt.Sprint(CheckReceived(algorithm.Find("pc-alm"), &s, nodes, nil)); !strings.Contains(got, want) {
 			t.Errorf("got %s, want %q", got, want)
+		}
+		lossy := &conditions.Description{Edges: []conditions.Edge{{Link: conditions.Link{Drop: 1}}}}
+		if got := fmt.Sprint(CheckReceived(algorithm.Find("pc-alm"), &s, nodes, lossy)); want == "<nil>" && !strings.Contains(got, "simulation.drop: 1") {
+			t.Errorf("a link that loses everything gave %s", got)
 		}
 	}
 }

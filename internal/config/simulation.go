@@ -13,22 +13,22 @@ type Simulation struct {
 	// A message takes `delay` + uniform(0, `jitter`). It may be a distribution, as in
 	// `{distribution: pareto, mean: 3, shape: 1.5}`.
 	// Default: `0`.
-	Delay float64 `yaml:"delay" range:"[0, 1e6]" only:"simulated" drawn:"DelayDistribution"`
+	Delay float64 `yaml:"delay" range:"[0, 1e6]" only:"links" drawn:"DelayDistribution"`
 	// With jitter, messages overtake each other.
-	Jitter float64 `yaml:"jitter" range:"[0, 1e6]" only:"simulated"`
+	Jitter float64 `yaml:"jitter" range:"[0, 1e6]" only:"links"`
 	// The chance that a message between nodes is lost.
-	Drop float64 `yaml:"drop" range:"[0, 0.99]" only:"simulated"`
+	Drop float64 `yaml:"drop" range:"[0, 0.99]" only:"links"`
 	// The chance that a message between nodes arrives twice.
-	Duplicate float64 `yaml:"duplicate" range:"[0, 1]" only:"simulated"`
+	Duplicate float64 `yaml:"duplicate" range:"[0, 1]" only:"links"`
 	// The bytes that each link between two actors sends in a tick, in each direction. Messages queue for it.
 	// Default: no limit.
-	Bandwidth float64 `yaml:"bandwidth" range:"[1e-3, inf)" only:"simulated"`
+	Bandwidth float64 `yaml:"bandwidth" range:"[1e-3, inf)" only:"links"`
 	// Ticks per step by node, as in `{h1: 10}`, or a distribution of them. A node that takes no steps, such as an output,
 	// takes them per answer.
 	Slow map[string]float64 `yaml:"slow" range:"(0, 1e6]" only:"simulated" drawn:"SlowDistributions"`
 	// Other conditions between some nodes, as in `[{between: [h1, h2], delay: 40}]`. Keys left out keep the simulation's
 	// values.
-	Edges []Edge `yaml:"edges" only:"simulated"`
+	Edges []Edge `yaml:"edges" only:"links"`
 	// Pauses, lesions and cuts, as in `[{tick: 5, do: pause, nodes: h1}]`; see docs/asynchrony.md#events.
 	Events []Incident `yaml:"events" only:"simulated"`
 	// A hook that a Go program has registered, which has the last word on each message; see
@@ -88,6 +88,15 @@ func (r *Resolved) Faults() (*actors.Simulation, error) {
 	}
 	described, err := r.Conditions()
 	return &actors.Simulation{Description: described}, err
+}
+
+// WorkerConditions returns what the simulation section lays on the links between workers, or nil if that is nothing.
+func (r *Resolved) WorkerConditions() (*conditions.Description, error) {
+	d, err := r.Conditions()
+	if err != nil || d.Link == (conditions.Link{}) && len(d.Edges) == 0 {
+		return nil, err
+	}
+	return &d, nil
 }
 
 // Conditions returns what the simulation section says of messages and actors.

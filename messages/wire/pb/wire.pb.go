@@ -752,6 +752,7 @@ type Event struct {
 	Message       string                 `protobuf:"bytes,10,opt,name=message,proto3" json:"message,omitempty"`
 	Seq           int64                  `protobuf:"varint,11,opt,name=seq,proto3" json:"seq,omitempty"`
 	Rows          int64                  `protobuf:"varint,12,opt,name=rows,proto3" json:"rows,omitempty"`
+	Lost          bool                   `protobuf:"varint,13,opt,name=lost,proto3" json:"lost,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -868,6 +869,13 @@ func (x *Event) GetRows() int64 {
 		return x.Rows
 	}
 	return 0
+}
+
+func (x *Event) GetLost() bool {
+	if x != nil {
+		return x.Lost
+	}
+	return false
 }
 
 // Matrix is row-major. Signals, starts and pieces have the run's precision, and all other arrays are float64.
@@ -1901,7 +1909,7 @@ const file_pb_wire_proto_rawDesc = "" +
 	"\x04sent\x18\x03 \x01(\x04R\x04sent\x12\x1a\n" +
 	"\breceived\x18\x04 \x01(\x04R\breceived\x12\x1f\n" +
 	"\vround_trips\x18\x05 \x01(\x04R\n" +
-	"roundTrips\"\x9c\x02\n" +
+	"roundTrips\"\xb0\x02\n" +
 	"\x05Event\x12\x12\n" +
 	"\x04kind\x18\x01 \x01(\tR\x04kind\x12\x14\n" +
 	"\x05start\x18\x02 \x01(\x01R\x05start\x12\x10\n" +
@@ -1915,7 +1923,8 @@ const file_pb_wire_proto_rawDesc = "" +
 	"\amessage\x18\n" +
 	" \x01(\tR\amessage\x12\x10\n" +
 	"\x03seq\x18\v \x01(\x03R\x03seq\x12\x12\n" +
-	"\x04rows\x18\f \x01(\x03R\x04rows\"0\n" +
+	"\x04rows\x18\f \x01(\x03R\x04rows\x12\x12\n" +
+	"\x04lost\x18\r \x01(\bR\x04lost\"0\n" +
 	"\x06Matrix\x12\x12\n" +
 	"\x04rows\x18\x01 \x01(\rR\x04rows\x12\x12\n" +
 	"\x04cols\x18\x02 \x01(\rR\x04cols\"M\n" +
