@@ -27,7 +27,7 @@ type (
 	Incident = config.Incident
 	// Distribution says how a simulated time is drawn around its mean. It has a Name and a Shape.
 	Distribution = config.Distribution
-	// Workers says where the nodes run: on Local processes, or on the workers at Addresses.
+	// Workers says where the nodes run: on Local processes, on the workers at Addresses, or on those of a host File.
 	Workers = config.Workers
 	// Sizes lists the units of a chain's hidden nodes.
 	Sizes = config.Sizes

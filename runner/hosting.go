@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
 
 	"go.uber.org/zap"
 	"go.uber.org/zap/zapcore"
@@ -63,12 +64,18 @@ func (n *Network) startEngine(hosting actors.Hosting) error {
 }
 
 // startOnWorkers needs every listed worker at first. After a loss it makes do with those that answer.
-func (n *Network) startOnWorkers(ctx context.Context, hosting actors.Hosting) error {
+func (n *Network) startOnWorkers(ctx context.Context, hosting actors.Hosting) (err error) {
 	e := n.experiment
 	group, err := n.gatherWorkers(ctx)
 	if err != nil {
 		return err
 	}
+	defer func() {
+		if err != nil {
+			group.Stop()
+		}
+	}()
+	group.Resumes = e.Resumes() || launch.Joined().Requeued()
 	for {
 		hosting.Workers, err = group.Place(ctx, *n.graph, n.batch)
 		if err == nil {
@@ -80,7 +87,6 @@ func (n *Network) startOnWorkers(ctx context.Context, hosting actors.Hosting) er
 			n.workers = group
 			return nil
 		case !ok || e.Workers.Local > 0:
-			group.Stop()
 			return err
 		case n.engine == nil && (errors.Is(err, mesh.ErrCredentials) || errors.Is(err, mesh.ErrRefused)):
 			return e.Refuse("workers", "%v", err)
@@ -90,9 +96,7 @@ func (n *Network) startOnWorkers(ctx context.Context, hosting actors.Hosting) er
 			return fmt.Errorf("no worker is left: %w", err)
 		}
 		for _, i := range absent.Workers {
-			if e.Data.Notify != nil {
-				e.Data.Notify("going on without worker " + hosting.Workers.Names[i])
-			}
+			n.note("going on without worker " + hosting.Workers.Names[i])
 		}
 		group.Drop(absent.Workers)
 	}
@@ -100,14 +104,41 @@ func (n *Network) startOnWorkers(ctx context.Context, hosting actors.Hosting) er
 
 func (n *Network) gatherWorkers(ctx context.Context) (*launch.Group, error) {
 	e := n.experiment
-	if e.Workers.Local > 0 {
+	listed, job := e.ListedWorkers(), launch.Joined()
+	switch {
+	case e.Workers.Local > 0:
 		return launch.Local(ctx, e.Workers.Local)
+	case len(listed.Hosts) > 0:
+		return n.startOverSSH(ctx, listed.Hosts)
+	case job != nil && slices.Equal(listed.Addresses, job.Addresses):
+		group := launch.Listed(job.Addresses, job.Credentials)
+		group.OwnCores = true
+		return group, nil
 	}
 	credentials, err := mesh.LoadCredentials(e.Credentials)
 	if err != nil {
 		return nil, e.Refuse("credentials", "%v", err)
 	}
-	return launch.Listed(e.Workers.Addresses, credentials), nil
+	return launch.Listed(listed.Addresses, credentials), nil
+}
+
+// startOverSSH needs every machine at first. After a loss it makes do with those on which workers start.
+func (n *Network) startOverSSH(ctx context.Context, hosts []string) (*launch.Group, error) {
+	group, absent, err := launch.OverSSH(ctx, hosts)
+	switch {
+	case err != nil:
+		return nil, err
+	case len(absent) > 0 && n.engine == nil:
+		group.Stop()
+		return nil, n.experiment.Refuse("workers", "cannot use %v", launch.FirstOf(absent))
+	case len(group.Addresses()) == 0:
+		group.Stop()
+		return nil, fmt.Errorf("no worker is left: cannot use %w", launch.FirstOf(absent))
+	}
+	for _, why := range absent {
+		n.note(fmt.Sprint("going on without ", why))
+	}
+	return group, nil
 }
 
 // MostRestarts is how often a run starts its workers again before it fails. Resuming it starts the count afresh.
@@ -180,12 +211,23 @@ func ServeWorker(ctx context.Context, o WorkerOptions) error {
 	if o.Log != nil {
 		log = zap.New(zapcore.NewCore(zapcore.NewConsoleEncoder(zap.NewDevelopmentEncoderConfig()), zapcore.Lock(zapcore.AddSync(o.Log)), zap.InfoLevel))
 	}
-	trials, wait := trial.NewService(log, func() trial.Func[Outcome] { return new(dataCache).runSent })
-	defer wait() // The sweeps remove their data once the worker has closed their links.
-	return launch.Serve(ctx, o.Listen, credentials, log, o.Ready, trials)
+	return launch.Serve(ctx, o.Listen, credentials, log, o.Ready)
 }
 
-// ServeIfWorker lets local workers use this program's extensions. Call it at the start of main or TestMain, right after
-// registering them: local workers then run the program up to this call, which in them never returns. Without it, they
-// take over before main.
-func ServeIfWorker() { launch.ServeIfWorker(os.Args[1:]...) }
+// init keeps the promise of docs/go-api.md, that a program can start workers without calling ServeIfWorker.
+func init() {
+	launch.Init(func(log *zap.Logger) (mesh.Service, func()) {
+		return trial.NewService(log, func() trial.Func[Outcome] { return new(dataCache).runSent })
+	})
+}
+
+// ServeIfWorker lets the workers that this program starts, here or over ssh, use its extensions. Call it at the start of
+// main or TestMain, right after registering them: those workers then run the program up to this call, which in them never
+// returns. Without it, they take over before main.
+//
+// It also lets the tasks of a Slurm step work together. All run the program up to its first network or sweep. If that is
+// the same in all, task 0 goes on, and the others are its workers until it ends.
+func ServeIfWorker() {
+	launch.ServeIfWorker(os.Args[1:]...)
+	joinsJobs.Store(true)
+}

@@ -53,9 +53,13 @@ type Network struct {
 // Build checks e, loads its data and starts its actors. It copies e's settings, but shares its lists and rows, which
 // must not change while the network is open.
 func Build(ctx context.Context, e *Experiment) (*Network, error) {
+	e, err := onJob(ctx, e)
+	if err != nil {
+		return nil, err
+	}
 	open := func(n *Network, saved *modelfile.File) error { return n.open(ctx, saved) }
 	var built *Network
-	err := plan(e, open, func(n *Network, saved *modelfile.File) error {
+	err = plan(e, open, func(n *Network, saved *modelfile.File) error {
 		if err := n.startFrom(ctx, saved, e.Data.Notify); err != nil {
 			return err
 		}

@@ -14,6 +14,9 @@ import (
 
 // LoadRun reads the experiment of a run's folder, for [Options.Resume]. It refuses a folder that is in use.
 func LoadRun(dir string) (*Experiment, error) {
+	if err := joinJob(context.Background(), dir); err != nil { // The tasks would find the folder locked by each other.
+		return nil, err
+	}
 	file, err := runfolder.Experiment(dir)
 	if err != nil {
 		return nil, &InputError{Message: err.Error()}

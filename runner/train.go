@@ -57,6 +57,7 @@ func (n *Network) Train(ctx context.Context, options Options) (*Result, error) {
 			return nil, err
 		}
 	}
+	options.Resume = options.Resume || requeued(options.Out)
 	t := &training{
 		Network: n, options: options, rates: n.schedule(),
 		result: Result{Status: Finished, Out: options.Out}, throttle: throttle{stride: 1, last: time.Now()},

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
 
 	"github.com/settle-sim/settle/actors"
@@ -35,6 +36,9 @@ func (t Trial) ID() string { return fmt.Sprintf("%s-%d", t.spec.Digest, t.spec.S
 // PrepareTrials checks each experiment against its data, without starting actors, and gives it a trial or an error.
 // Those with the same data section share one copy of the data. With step, a trial is one phase and not a run.
 func PrepareTrials(ctx context.Context, experiments []*Experiment, step bool) ([]Trial, []error) {
+	if err := joinJob(ctx, "", experiments...); err != nil {
+		return make([]Trial, len(experiments)), slices.Repeat([]error{err}, len(experiments))
+	}
 	specs := make([]trial.Trial, len(experiments))
 	for i, e := range experiments {
 		specs[i] = trial.Trial{Experiment: e, Seed: e.Seed, Step: step, DataKey: dataKeyOf(e)}
@@ -50,9 +54,9 @@ func PrepareTrials(ctx context.Context, experiments []*Experiment, step bool) ([
 	return trials, errs
 }
 
-// TrialOptions say where [RunTrials] runs. The zero value is on all cores of this process. On lists workers (HOST:PORT)
-// that take the trials instead, and Credentials is the folder that they share. Jobs is the most trials at once on each
-// machine. Notify, if set, hears of absent and lost workers.
+// TrialOptions say where [RunTrials] runs. The zero value is on all cores of this process. On lists workers (HOST:PORT),
+// or is one host file, to take the trials instead, and Credentials is the folder that they share. Jobs is the most trials
+// at once on each machine. Notify, if set, hears of absent and lost workers.
 type TrialOptions = trial.Options
 
 // RunTrials runs trials side by side, and calls ended, on the caller's goroutine, as each one ends. A trial's failure

@@ -6,6 +6,8 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"os"
+	"path/filepath"
 	"reflect"
 	"strings"
 	"testing"
@@ -108,6 +110,22 @@ func TestListedWorkersServeSeveralRunsAndMayBeLeftOut(t *testing.T) {
 	must(0, first.start(t.Context()))
 	if must(first.Step(t.Context())); strings.Contains(first.String(), addresses[1]) {
 		t.Errorf("the absent worker still has a place:\n%v", first)
+	}
+}
+
+func TestARunResumesWithFewerWorkersThanAPinNames(t *testing.T) {
+	var models [2][]byte
+	for i, first := range []string{"learning.epochs=2", "learning.epochs=1"} {
+		dir := t.TempDir()
+		n := start(t, "data.train=iris", "network.hidden=[4]", "inference={schedule: sync, steps: 4}", "learning.schedule=constant",
+			"workers=3", "network.nodes.h1.worker=3", first)
+		must(n.Train(t.Context(), Options{Out: dir}))
+		n.Close()
+		must(Resume(t.Context(), dir, "workers=2", "learning.epochs=2"))
+		models[i] = must(os.ReadFile(filepath.Join(dir, "model.safetensors")))
+	}
+	if !bytes.Equal(models[0], models[1]) {
+		t.Error("the resumed run has another model")
 	}
 }
 

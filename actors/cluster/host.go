@@ -31,6 +31,8 @@ type Workers struct {
 	Names       []string // for errors, by address
 	Placement   []int    // by part: a position in Addresses
 	Credentials *mesh.Credentials
+	// OwnCores says that workers on one machine have been given cores of their own, and so need not divide them.
+	OwnCores bool
 	// Cancelled, if closed, gives up the start.
 	Cancelled <-chan struct{}
 	Demand    Demand
@@ -49,6 +51,7 @@ type assignment struct {
 	Double     bool // the precision
 	Settings   node.Settings
 	Demand     Demand
+	OwnCores   bool
 	Conditions *conditions.Description
 	// Nodes has a JSON object each, so that a worker can weigh their number before it decodes them.
 	Nodes []json.RawMessage
@@ -129,6 +132,7 @@ func (h *Host[T]) dial() error {
 func (h *Host[T]) assign(g *netbuild.Graph, s *node.Settings) error {
 	_, double := any(T(0)).(float64)
 	a := assignment{Run: rand.Text(), Addresses: h.Addresses, Placement: h.Placement, Double: double, Settings: *s, Demand: h.Demand, Conditions: h.Conditions}
+	a.OwnCores = h.OwnCores
 	first := g.Cut().First
 	for a.Self = range h.outboxes {
 		a.Nodes = a.Nodes[:0]

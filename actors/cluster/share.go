@@ -121,6 +121,9 @@ func (s *share[T]) cores() int {
 		}
 	}
 	count := int(math.Round(float64(live.Cores()) * own / here))
+	if s.OwnCores {
+		count = live.Cores()
+	}
 	if own < heavy {
 		count = min(count, runtime.GOMAXPROCS(0)-1)
 	}

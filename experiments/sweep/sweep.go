@@ -24,7 +24,7 @@ type Options struct {
 	Step  bool // single phases in place of runs
 	// Out is the sweep's folder. If it holds an earlier attempt at this sweep, the trials that ended there are skipped.
 	Out string
-	// On lists workers (HOST:PORT) that take the trials in place of this process.
+	// On lists workers (HOST:PORT), or is one host file, to take the trials in place of this process.
 	On []string
 	// Credentials is the folder of those that the workers share. The default is the experiment's.
 	Credentials string

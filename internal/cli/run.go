@@ -13,7 +13,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/settle-sim/settle/internal/report"
-	"github.com/settle-sim/settle/internal/runfolder"
 	"github.com/settle-sim/settle/runner"
 )
 
@@ -46,8 +45,8 @@ func runCommand(out *printer) *cobra.Command {
 			}
 			defer network.Close()
 			if dir == "" {
-				if dir, err = runfolder.Fresh("runs", name); err != nil {
-					return &runner.InputError{Message: err.Error() + "; choose another folder with --out"}
+				if dir, err = defaultFolder(name); err != nil {
+					return err
 				}
 			}
 			fmt.Fprintln(os.Stderr, network)
@@ -69,7 +68,7 @@ func runCommand(out *printer) *cobra.Command {
 	command.Flags().StringVar(&dir, "out", "", "write the run to `DIR`, which must be new or empty (default: under runs/)")
 	command.Flags().StringVar(&resume, "resume", "", "go on with the run in `DIR`, from its last checkpoint")
 	command.Flags().StringVar(&trace.path, "trace", "", "write every step and message of the second batch to `FILE`, which Perfetto opens")
-	return command
+	return acrossJob(command)
 }
 
 // reopen is [experimentOf] for the run in dir, whose arguments are only overrides.

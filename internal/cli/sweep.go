@@ -11,7 +11,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/settle-sim/settle/experiments/sweep"
-	"github.com/settle-sim/settle/internal/runfolder"
 	"github.com/settle-sim/settle/runner"
 )
 
@@ -37,8 +36,8 @@ func sweepCommand(out *printer) *cobra.Command {
 				return err
 			}
 			if options.Out == "" {
-				if options.Out, err = runfolder.Fresh("runs", name); err != nil {
-					return &runner.InputError{Message: err.Error() + "; choose another folder with --out"}
+				if options.Out, err = defaultFolder(name); err != nil {
+					return err
 				}
 				defer os.Remove(options.Out) // It goes only if it is empty, as after bad input.
 			}
@@ -58,9 +57,9 @@ func sweepCommand(out *printer) *cobra.Command {
 	flags := command.Flags()
 	flags.IntVar(&options.Seeds, "seeds", 1, "run each cell under `N` seeds, counted up from the experiment's")
 	flags.BoolVar(&options.Step, "step", false, "run single inference phases, as settle step does")
-	flags.StringSliceVar(&options.On, "on", nil, "send the trials and their data to the workers at `HOST:PORT,…`")
+	flags.StringSliceVar(&options.On, "on", nil, "send the trials and their data to the workers at `HOST:PORT,…`, or to the machines of a host file")
 	flags.StringVar(&options.Credentials, "credentials", "", "the `DIR` of the workers' credentials (default: the experiment's, or your own)")
 	flags.IntVar(&options.Jobs, "jobs", 0, "run at most `N` trials at once on each machine (default: its cores)")
 	flags.StringVar(&options.Out, "out", "", "write the sweep to `DIR`, and skip the trials that are finished there (default: under runs/)")
-	return command
+	return acrossJob(command)
 }

@@ -1,12 +1,12 @@
 package cli
 
 import (
-	"cmp"
 	"fmt"
 	"io"
 
 	"github.com/spf13/cobra"
 
+	"github.com/settle-sim/settle/internal/launch"
 	"github.com/settle-sim/settle/internal/runfolder"
 )
 
@@ -17,8 +17,7 @@ type version struct {
 
 // thisVersion has the tag or commit that Go stamped into the program.
 func thisVersion() version {
-	platform := runfolder.ThisPlatform()
-	return version{cmp.Or(platform.Versions["github.com/settle-sim/settle"], "(devel)"), platform}
+	return version{launch.Version(), runfolder.ThisPlatform()}
 }
 
 func versionCommand(out *printer) *cobra.Command {

@@ -79,7 +79,10 @@ func (d *decoder) decode(node *yaml.Node, v reflect.Value, f *field, key string)
 	case *Workers:
 		*target = Workers{}
 		if d.scalar(node, reflect.ValueOf(&target.Local).Elem(), f, key) != nil && d.list(node, reflect.ValueOf(&target.Addresses).Elem(), f, key) != nil {
-			return d.mismatch(node, key, "a number of local processes, or a list of addresses such as [node1:7000, node2:7000]")
+			return d.mismatch(node, key, "a number of local processes, a host file, or a list of addresses such as [node1:7000, node2:7000]")
+		}
+		if _, isAddress := PortOf(node.Value); node.Kind == yaml.ScalarNode && target.Addresses != nil && !isAddress {
+			*target = Workers{File: node.Value}
 		}
 		return nil
 	}

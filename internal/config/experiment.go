@@ -30,8 +30,8 @@ type Experiment struct {
 	Runtime string `yaml:"runtime" choices:"live simulated" default:"live"`
 	// The delays and losses of a simulated run.
 	Simulation Simulation `yaml:"simulation"`
-	// A number of local processes (up to 64), or a list of `HOST:PORT` (up to 1,024), to spread the actors over; see
-	// docs/distributed.md.
+	// A number of local processes (up to 64), or a host file or a list of `HOST:PORT` (up to 1,024), to spread the actors
+	// over; see docs/clusters.md.
 	// Default: `0`.
 	Workers Workers `yaml:"workers" only:"live"`
 	// The folder of the credentials that a run shares with listed workers; see docs/security.md.

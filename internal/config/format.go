@@ -74,6 +74,9 @@ func formatValue(v reflect.Value) string {
 		}
 		return formatValue(reflect.ValueOf(value.Values))
 	case Workers:
+		if value.File != "" {
+			return formatValue(reflect.ValueOf(value.File))
+		}
 		if len(value.Addresses) == 0 {
 			return strconv.Itoa(value.Local)
 		}

@@ -40,8 +40,9 @@ func readStart(file string, limit int64) ([]byte, error) {
 
 // anchorPaths makes e's paths absolute, taking relative ones from dir.
 func (e *Experiment) anchorPaths(dir string) (err error) {
-	for _, path := range []*string{&e.Data.Train, &e.Data.Test, &e.Credentials, &e.Network.Load} {
-		if *path != "" && (path == &e.Credentials || path == &e.Network.Load || !dataset.Builtin(*path)) && !filepath.IsAbs(*path) {
+	for _, path := range []*string{&e.Data.Train, &e.Data.Test, &e.Credentials, &e.Network.Load, &e.Workers.File} {
+		builtin := (path == &e.Data.Train || path == &e.Data.Test) && dataset.Builtin(*path)
+		if *path != "" && !builtin && !filepath.IsAbs(*path) {
 			if *path, err = filepath.Abs(filepath.Join(dir, *path)); err != nil {
 				return err
 			}

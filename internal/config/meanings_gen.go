@@ -12,7 +12,7 @@ var meanings = map[string]string{
 	"Experiment.Learning":       "How parameters change.",
 	"Experiment.Runtime":        "A simulated run is one thread in virtual time, with the faults in `simulation`. It repeats byte for byte.",
 	"Experiment.Simulation":     "The delays and losses of a simulated run.",
-	"Experiment.Workers":        "A number of local processes (up to 64), or a list of `HOST:PORT` (up to 1,024), to spread the actors over; see docs/distributed.md. Default: `0`.",
+	"Experiment.Workers":        "A number of local processes (up to 64), or a host file or a list of `HOST:PORT` (up to 1,024), to spread the actors over; see docs/clusters.md. Default: `0`.",
 	"Experiment.Credentials":    "The folder of the credentials that a run shares with listed workers; see docs/security.md. Default: the user's, made on first use.",
 	"Data.Train":                "A table, a NumPy file, a folder of images, or a built-in set.",
 	"Data.Test":                 "The test rows, in the same forms. Default: the set's own; otherwise `test_fraction` of `train`.",

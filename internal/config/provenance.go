@@ -153,6 +153,9 @@ func (r *Resolved) RunFile(p Provenance) (text []byte, err error) {
 		if err := e.anchorPaths("."); err != nil {
 			return nil, err
 		}
+		if e.Workers.ofJob {
+			e.Workers = Workers{}
+		}
 		if p.StartHash != "" {
 			e.Network.Load = runfolder.StartFile
 		}

@@ -1,46 +1,56 @@
-// Package launch starts workers, and gathers those of a run: local processes, or workers that listen already.
+// Package launch starts workers, and gathers those of a run: local processes, processes started over ssh, the tasks of
+// a Slurm job, or workers that listen already.
 package launch
 
 import (
 	"context"
-	"errors"
 	"fmt"
+	"io"
 	"os/exec"
 	"slices"
 	"strings"
-	"time"
-
-	"go.uber.org/zap"
 
 	"github.com/settle-sim/settle/actors/cluster"
 	"github.com/settle-sim/settle/actors/mesh"
-	"github.com/settle-sim/settle/internal/config"
 	"github.com/settle-sim/settle/netbuild"
 )
 
 // Group is the workers of one network.
 type Group struct {
-	Processes []*exec.Cmd // of local workers
+	Processes   []*exec.Cmd // of local workers, or the ssh of others
+	Credentials *mesh.Credentials
+	// Resumes says that the run may have begun on more workers, so that a pin to one that the group lacks is no mistake.
+	Resumes bool
+	// OwnCores says that workers on one machine have their own cores, as the tasks of a job do.
+	OwnCores bool
 
-	credentials *mesh.Credentials
-	addresses   []string
-	present     []int  // the positions in addresses of the workers that are used
-	placement   string // describes the last one
+	inputs    []io.Closer // of the Processes
+	addresses []string
+	present   []int  // the positions in addresses of the workers that are used
+	placement string // describes the last one
 }
 
 // Listed returns the group of the workers at the addresses. It does not yet call them.
 func Listed(addresses []string, credentials *mesh.Credentials) *Group {
-	g := &Group{credentials: credentials, addresses: addresses}
+	g := &Group{Credentials: credentials, addresses: addresses}
 	for i := range addresses {
 		g.present = append(g.present, i)
 	}
 	return g
 }
 
+// Addresses returns those of the workers that have not been dropped.
+func (g *Group) Addresses() (addresses []string) {
+	for _, i := range g.present {
+		addresses = append(addresses, g.addresses[i])
+	}
+	return addresses
+}
+
 // Place spreads a graph over the workers, for batches of that many rows. Nodes that are pinned to a worker that was
 // dropped go where they fit.
 func (g *Group) Place(ctx context.Context, graph netbuild.Graph, rows int) (*cluster.Workers, error) {
-	if len(g.present) < len(g.addresses) {
+	if len(g.present) < len(g.addresses) || g.Resumes {
 		graph.Nodes = slices.Clone(graph.Nodes)
 		for i := range graph.Nodes {
 			graph.Nodes[i].Worker = slices.Index(g.present, graph.Nodes[i].Worker-1) + 1
@@ -50,9 +60,9 @@ func (g *Group) Place(ctx context.Context, graph netbuild.Graph, rows int) (*clu
 	if err != nil {
 		return nil, err
 	}
-	workers := &cluster.Workers{Placement: placement.Worker, Credentials: g.credentials, Cancelled: ctx.Done()}
+	workers := &cluster.Workers{Placement: placement.Worker, Addresses: g.Addresses(), Credentials: g.Credentials, Cancelled: ctx.Done()}
+	workers.OwnCores = g.OwnCores
 	for _, i := range g.present {
-		workers.Addresses = append(workers.Addresses, g.addresses[i])
 		workers.Names = append(workers.Names, fmt.Sprintf("%d (%s)", i+1, g.addresses[i]))
 	}
 	g.placement = fmt.Sprintf("workers: %.300s\n%v", strings.Join(workers.Names, ", "), placement)
@@ -73,30 +83,4 @@ func (g *Group) String() string {
 		return ""
 	}
 	return g.placement
-}
-
-// ErrShutdown, as the cause that ends a worker's context, says that its runs may have been told to stop too.
-var ErrShutdown = errors.New("the system asks the process to end")
-
-// linger is how long a worker then waits for them to save. Slurm kills a job 30 seconds after it has asked.
-const linger = 25 * time.Second
-
-// Serve makes this process a worker until ctx ends. Ready, if set, hears the address once the worker listens.
-func Serve(ctx context.Context, listen string, credentials *mesh.Credentials, log *zap.Logger, ready func(address string), more ...mesh.Service) error {
-	worker, err := cluster.Listen(listen, credentials, config.CheckReceived, log, more...)
-	if err != nil {
-		return err
-	}
-	defer worker.Close()
-	if ready != nil {
-		ready(worker.Address())
-	}
-	<-ctx.Done()
-	if errors.Is(context.Cause(ctx), ErrShutdown) && worker.Busy() {
-		log.Info("waiting for the runs to save and end", zap.Duration("limit", linger))
-		for deadline := time.Now().Add(linger); worker.Busy() && time.Now().Before(deadline); {
-			time.Sleep(20 * time.Millisecond)
-		}
-	}
-	return nil
 }

@@ -8,85 +8,33 @@ import (
 	"io"
 	"os"
 	"os/exec"
-	"os/signal"
 	"strings"
-	"sync/atomic"
-	"syscall"
+	"sync"
 	"time"
 
-	"go.uber.org/zap"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/settle-sim/settle/actors/cluster"
 	"github.com/settle-sim/settle/actors/mesh"
-	"github.com/settle-sim/settle/internal/machine"
 )
-
-// A local worker is this program, run again with roleVariable set. It reads its credentials from standard input, and
-// exits when that closes, as it does however the parent ends.
-const (
-	roleVariable = "SETTLE_LOCAL_WORKER"
-	atInit       = "init" // it serves before main, and so without extensions
-	atCall       = "call" // it serves in ServeIfWorker
-	announcement = "local worker at "
-	startLimit   = 30 * time.Second
-)
-
-// workerArguments make this program reach its call of [ServeIfWorker]. They are nil until it has made that call.
-var workerArguments atomic.Pointer[[]string]
-
-// init keeps the promise of docs/go-api.md, that a program can use local workers without calling ServeIfWorker. It acts
-// only in a process that such a program started. The settle command makes the call, and so does not rely on it.
-func init() {
-	if os.Getenv(roleVariable) == atInit {
-		serveParent()
-	}
-}
-
-// ServeIfWorker never returns in a local worker. In any other process, it notes that the local workers to come are to
-// run this program with these arguments, up to this call.
-func ServeIfWorker(arguments ...string) {
-	if os.Getenv(roleVariable) != "" {
-		serveParent()
-	}
-	workerArguments.Store(&arguments)
-}
-
-func serveParent() {
-	// Slurm and systemd signal every process of a job, and the run needs its workers in order to save.
-	signal.Ignore(os.Interrupt, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGPIPE)
-	machine.Limit()
-	parent := bufio.NewReader(os.Stdin)
-	text, _ := parent.ReadString(0) // Credentials that were cut short fail to parse.
-	credentials, err := mesh.ParseCredentials([]byte(strings.TrimSuffix(text, "\x00")))
-	if err == nil {
-		go func() {
-			_, _ = io.Copy(io.Discard, parent) // An error is an end too.
-			os.Exit(0)
-		}()
-		err = Serve(context.Background(), "", credentials, zap.NewNop(), func(address string) { fmt.Println(announcement + address) })
-	}
-	fmt.Fprintf(os.Stderr, "settle: %s is set, but this process cannot be a local worker: %v\n", roleVariable, err)
-	os.Exit(1)
-}
 
 // Local starts new processes. Every start of a network gets its own, so a dead or frozen one is never met again.
 func Local(ctx context.Context, count int) (*Group, error) {
-	if os.Getenv(roleVariable) != "" {
-		return nil, errors.New("a local worker cannot start workers; call runner.ServeIfWorker before anything else in main")
-	}
-	credentials, err := mesh.NewCredentials()
+	g, err := newStarted(count)
 	if err != nil {
 		return nil, err
 	}
-	g := Listed(make([]string, count), credentials)
-	g.Processes = make([]*exec.Cmd, count)
 	var starts errgroup.Group
 	for i := range count {
-		starts.Go(func() (err error) {
-			if g.addresses[i], err = g.startLocal(ctx, i); err != nil {
+		starts.Go(func() error {
+			heard, err := g.startHere(ctx, i, "")
+			if errors.Is(err, errEndedEarly) {
+				err = &cluster.LostError{Worker: fmt.Sprint("process ", g.Processes[i].Process.Pid), Reason: err.Error()}
+			}
+			if err != nil {
 				return fmt.Errorf("local worker %d did not start: %w", i+1, err)
 			}
+			g.addresses[i] = heard.address
 			return nil
 		})
 	}
@@ -97,66 +45,123 @@ func Local(ctx context.Context, count int) (*Group, error) {
 	return g, nil
 }
 
-// startLocal starts worker i, and waits until it listens.
-func (g *Group) startLocal(ctx context.Context, i int) (address string, err error) {
+// newStarted returns a group of workers that are still to be started, with credentials that only they will have.
+func newStarted(count int) (*Group, error) {
+	if os.Getenv(roleVariable) != "" {
+		return nil, errors.New("a local worker cannot start workers; call runner.ServeIfWorker before anything else in main")
+	}
+	credentials, err := mesh.NewCredentials()
+	if err != nil {
+		return nil, err
+	}
+	g := Listed(make([]string, count), credentials)
+	g.Processes, g.inputs = make([]*exec.Cmd, count), make([]io.Closer, count)
+	return g, nil
+}
+
+// startHere starts worker i on this machine.
+func (g *Group) startHere(ctx context.Context, i int, listen string) (greeting, error) {
 	program, err := os.Executable()
 	if err != nil {
-		return "", err
+		return greeting{}, err
 	}
-	role, arguments := atInit, []string{"worker"} // Only those who list processes read this one.
-	if noted := workerArguments.Load(); noted != nil {
-		role, arguments = atCall, *noted
-	}
+	role, arguments := workerRole()
 	command := exec.Command(program, arguments...)
-	command.Env, command.Stderr, command.SysProcAttr = append(os.Environ(), roleVariable+"="+role), os.Stderr, ownGroup()
+	command.Env = append(os.Environ(), roleVariable+"="+role, listenVariable+"="+listen)
+	command.Stderr = os.Stderr
+	return g.start(ctx, i, command)
+}
+
+// greeting is what a started worker announces, or else the end of what it printed.
+type greeting struct{ address, version, printed string }
+
+const startLimit = 30 * time.Second
+
+var errEndedEarly = errors.New("it ended before it listened")
+
+// start runs the command of worker i, gives it the credentials, and waits until it listens. Unless the command has a
+// standard error, that is read with its output.
+func (g *Group) start(ctx context.Context, i int, command *exec.Cmd) (greeting, error) {
+	command.SysProcAttr = ownGroup()
 	in, err := command.StdinPipe()
 	if err != nil {
-		return "", err
+		return greeting{}, err
 	}
 	out, err := command.StdoutPipe()
 	if err != nil {
-		return "", err
+		return greeting{}, err
+	}
+	if command.Stderr == nil {
+		command.Stderr = command.Stdout
 	}
 	if err := command.Start(); err != nil {
-		return "", err
+		return greeting{}, err
 	}
-	g.Processes[i] = command
-	announced := make(chan string, 1)
+	g.Processes[i], g.inputs[i] = command, in
+	greeted := make(chan greeting, 1)
 	go func() {
-		defer close(announced)
-		_, _ = in.Write(append(g.credentials.Bytes(), 0)) // A worker that cannot read them announces nothing.
+		_, _ = in.Write(append(g.Credentials.Bytes(), 0)) // A worker that cannot read them announces nothing.
 		lines := bufio.NewReader(out)
-		for line, err := lines.ReadString('\n'); err == nil; line, err = lines.ReadString('\n') {
-			if _, address, found := strings.Cut(line, announcement); found {
-				announced <- strings.TrimSpace(address)
-				break
-			}
-		}
+		greeted <- readGreeting(lines)
 		_, _ = io.Copy(os.Stderr, lines) // What extensions print. It ends with the worker.
 	}()
 	select {
-	case address, ok := <-announced:
-		if !ok {
-			return "", &cluster.LostError{Worker: fmt.Sprint("process ", command.Process.Pid), Reason: "it ended before it listened"}
+	case heard := <-greeted:
+		if heard.address == "" {
+			return heard, errEndedEarly
 		}
-		return address, nil
+		return heard, nil
 	case <-time.After(startLimit):
-		return "", fmt.Errorf("it did not listen within %v", startLimit)
+		return greeting{}, fmt.Errorf("it did not listen within %v", startLimit)
 	case <-ctx.Done():
-		return "", ctx.Err()
+		return greeting{}, ctx.Err()
 	}
 }
 
-// Stop kills the local workers, which have nothing to save and may be frozen. A nil group has none.
-func (g *Group) Stop() {
+// readGreeting passes over whatever comes before the announcement, such as a login's banner.
+func readGreeting(lines *bufio.Reader) (heard greeting) {
+	const kept = 400
+	for {
+		line, err := lines.ReadString('\n')
+		if _, rest, found := strings.Cut(line, announcement); found {
+			heard.address, heard.version, _ = strings.Cut(strings.TrimSpace(rest), " ")
+			return heard
+		}
+		heard.printed += line
+		heard.printed = heard.printed[max(len(heard.printed)-kept, 0):]
+		if err != nil {
+			return heard
+		}
+	}
+}
+
+// Stop kills the processes that were started, which have nothing to save and may be frozen. The end of an ssh closes the
+// input of its worker. A nil group has no processes.
+func (g *Group) Stop() { g.end(0) }
+
+// Finish is [Group.Stop] that first lets the workers remove a sweep's data.
+func (g *Group) Finish() { g.end(cleanUpLimit) }
+
+func (g *Group) end(patience time.Duration) {
 	if g == nil {
 		return
 	}
-	for _, command := range g.Processes {
+	var ends sync.WaitGroup
+	for i, command := range g.Processes {
 		if command != nil {
-			_ = command.Process.Kill() // It may be dead already.
-			_ = command.Wait()
+			ends.Go(func() {
+				g.inputs[i].Close()
+				await(command, patience)
+			})
 		}
 	}
+	ends.Wait()
 	g.Processes = nil
+}
+
+// await waits for a process, and kills it once patience has run out.
+func await(command *exec.Cmd, patience time.Duration) {
+	timer := time.AfterFunc(patience, func() { _ = command.Process.Kill() }) // It may be dead already.
+	defer timer.Stop()
+	_ = command.Wait() // Its ProcessState says how it ended.
 }

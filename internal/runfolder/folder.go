@@ -131,6 +131,9 @@ func lock(dir string) (*Folder, error) {
 	return &Folder{dir: dir, lock: held}, err
 }
 
+// HoldsRun reports whether a run has begun in dir.
+func HoldsRun(dir string) bool { return (&Folder{dir: dir}).has(experimentFile) }
+
 // Locked reports false on a file system that has no locks.
 func (f *Folder) Locked() bool { return f.lock.Locked() }
 

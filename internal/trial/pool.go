@@ -12,13 +12,14 @@ import (
 	"golang.org/x/sync/semaphore"
 
 	"github.com/settle-sim/settle/actors/live"
+	"github.com/settle-sim/settle/internal/launch"
 	"github.com/settle-sim/settle/internal/machine"
 	"github.com/settle-sim/settle/internal/setting"
 )
 
 // Options say where [Run] runs. The zero value is on all cores of this process.
 type Options struct {
-	// On lists workers (HOST:PORT) that take the trials in place of this process.
+	// On lists workers (HOST:PORT), or is one host file, to take the trials in place of this process.
 	On []string
 	// Credentials is the folder of those that the workers share. The default is the user's.
 	Credentials string
@@ -44,7 +45,8 @@ func Run[Outcome any](ctx context.Context, trials []Trial, o Options, run Func[O
 		o.Notify = func(string) {}
 	}
 	distributed := slices.IndexFunc(trials, func(t Trial) bool { return t.Experiment.Workers.Count() > 0 })
-	if len(o.On) == 0 {
+	job := launch.Joined()
+	if len(o.On) == 0 && job == nil {
 		if distributed >= 0 { // Such a trial has its workers' cores to itself.
 			o.Jobs = cmp.Or(o.Jobs, 1)
 		}
@@ -54,14 +56,51 @@ func Run[Outcome any](ctx context.Context, trials []Trial, o Options, run Func[O
 		return deal(ctx, trials, slices.Repeat([]slot[Outcome]{here}, jobs), o.Notify, ended)
 	}
 	if distributed >= 0 {
-		return setting.Refuse("workers", "a trial that is sent to a worker runs there whole; remove this, or --on")
+		return setting.Refuse("workers", "a trial that is sent to a worker runs there whole; remove this, or sweep without --on or srun")
 	}
-	workers, hangUp, err := dialWorkers(ctx, o)
+	var places []place[Outcome]
+	var group *launch.Group
+	var err error
+	if len(o.On) == 0 { // The job's first task is this process, which has the data already.
+		places = append(places, place[Outcome]{live.Cores(), run})
+		group = launch.Listed(job.Addresses[1:], job.Credentials)
+	} else if group, err = gatherWorkers(ctx, o); err != nil {
+		return err
+	}
+	defer group.Finish()
+	workers, hangUp, err := dialWorkers(ctx, group, o.Notify)
 	if err != nil {
 		return err
 	}
 	defer hangUp()
-	return deal(ctx, trials, slotsOn[Outcome](workers, o.Jobs, len(trials)), o.Notify, ended)
+	for _, w := range workers {
+		there := func(ctx context.Context, t Trial, cores int) (Outcome, error) {
+			return runOn[Outcome](ctx, w, t, cores)
+		}
+		places = append(places, place[Outcome]{w.cores, there})
+	}
+	return deal(ctx, trials, slotsOn(places, o.Jobs, len(trials)), o.Notify, ended)
+}
+
+// A place is a process that runs trials.
+type place[Outcome any] struct {
+	cores int
+	run   Func[Outcome]
+}
+
+// slotsOn gives each place up to mostJobs slots, or one for each core. They take turns, so that a few trials spread over all.
+func slotsOn[Outcome any](places []place[Outcome], mostJobs, trials int) (slots []slot[Outcome]) {
+	jobs := make([]int, len(places))
+	for dealt := -1; dealt < len(slots); {
+		dealt = len(slots)
+		for i, p := range places {
+			if jobs[i] < min(cmp.Or(mostJobs, p.cores), p.cores) && len(slots) < trials {
+				jobs[i]++
+				slots = append(slots, func(ctx context.Context, t Trial) (Outcome, error) { return p.run(ctx, t, p.cores/jobs[i]) })
+			}
+		}
+	}
+	return slots
 }
 
 // deal gives each free slot the next trial, and a lost slot's trial to another.

@@ -16,6 +16,7 @@ import (
 	"github.com/settle-sim/settle/actors/mesh"
 	"github.com/settle-sim/settle/internal/config"
 	"github.com/settle-sim/settle/internal/dataset"
+	"github.com/settle-sim/settle/internal/launch"
 	"github.com/settle-sim/settle/internal/setting"
 )
 
@@ -79,22 +80,49 @@ type worker struct {
 	sent    map[string]sentFile // by path
 }
 
-// dialWorkers makes do with the workers that answer, unless one has other credentials or another release.
-func dialWorkers(ctx context.Context, o Options) (workers []*worker, hangUp func(), err error) {
-	if err := config.CheckAddresses(o.On, ""); err != nil {
-		return nil, nil, &setting.Error{Where: "--on", Message: err.Error()}
+// gatherWorkers returns the workers that o lists. From a host file it starts one on each machine, since a worker runs a
+// trial on each core, and makes do with those that start.
+func gatherWorkers(ctx context.Context, o Options) (_ *launch.Group, err error) {
+	listed := config.HostFile{Addresses: o.On}
+	if _, isAddress := config.PortOf(o.On[0]); len(o.On) == 1 && !isAddress {
+		listed, err = config.ReadHostFile(o.On[0])
+	} else {
+		err = config.CheckAddresses(o.On, "")
 	}
-	credentials, err := mesh.LoadCredentials(o.Credentials)
 	if err != nil {
-		return nil, nil, &setting.Error{Key: "credentials", Message: err.Error()}
+		return nil, &setting.Error{Where: "--on", Message: err.Error()}
 	}
-	endpoint, err := mesh.New(mesh.Config{Credentials: credentials})
+	if len(listed.Hosts) == 0 {
+		credentials, err := mesh.LoadCredentials(o.Credentials)
+		if err != nil {
+			return nil, &setting.Error{Key: "credentials", Message: err.Error()}
+		}
+		return launch.Listed(listed.Addresses, credentials), nil
+	}
+	group, absent, err := launch.OverSSH(ctx, slices.Compact(slices.Sorted(slices.Values(listed.Hosts))))
+	if err != nil {
+		return nil, err
+	}
+	if len(group.Addresses()) == 0 {
+		group.Stop()
+		return nil, &setting.Error{Where: "--on", Message: fmt.Sprint("cannot use ", launch.FirstOf(absent))}
+	}
+	for _, why := range absent {
+		o.Notify(fmt.Sprint("going on without ", why))
+	}
+	return group, nil
+}
+
+// dialWorkers makes do with the workers that answer, unless one has other credentials or another release.
+func dialWorkers(ctx context.Context, group *launch.Group, notify func(string)) (workers []*worker, hangUp func(), err error) {
+	endpoint, err := mesh.New(mesh.Config{Credentials: group.Credentials})
 	if err != nil {
 		return nil, nil, err
 	}
-	workers, errs := make([]*worker, len(o.On)), make([]error, len(o.On))
+	addresses := group.Addresses()
+	workers, errs := make([]*worker, len(addresses)), make([]error, len(addresses))
 	var dials sync.WaitGroup
-	for i, address := range o.On {
+	for i, address := range addresses {
 		dials.Go(func() { workers[i], errs[i] = dial(ctx, endpoint, address) })
 	}
 	dials.Wait()
@@ -107,24 +135,9 @@ func dialWorkers(ctx context.Context, o Options) (workers []*worker, hangUp func
 		endpoint.Close()
 		return nil, nil, fmt.Errorf("no worker answers: %w", err)
 	case err != nil:
-		o.Notify("going on without " + err.Error())
+		notify("going on without " + err.Error())
 	}
 	return workers, endpoint.Close, nil
-}
-
-// slotsOn gives each worker up to mostJobs slots, or one for each core. They take turns, so that a few trials spread over all.
-func slotsOn[Outcome any](workers []*worker, mostJobs, trials int) (slots []slot[Outcome]) {
-	jobs := make([]int, len(workers))
-	for dealt := -1; dealt < len(slots); {
-		dealt = len(slots)
-		for i, w := range workers {
-			if jobs[i] < min(cmp.Or(mostJobs, w.cores), w.cores) && len(slots) < trials {
-				jobs[i]++
-				slots = append(slots, func(ctx context.Context, t Trial) (Outcome, error) { return runOn[Outcome](ctx, w, t, w.cores/jobs[i]) })
-			}
-		}
-	}
-	return slots
 }
 
 func dial(ctx context.Context, endpoint *mesh.Endpoint, address string) (_ *worker, err error) {

@@ -154,7 +154,7 @@ func (in *inbox) admit(o *order, text []byte) (Trial, error) {
 	if err != nil {
 		return Trial{}, err
 	}
-	if cmp.Or(e.Data.Train, e.Data.Test, e.Network.Load, e.Credentials) != "" || e.Workers.Count() > 0 || o.Load.Bundle == 0 && o.Load.Name != "" {
+	if cmp.Or(e.Data.Train, e.Data.Test, e.Network.Load, e.Credentials, e.Workers.File) != "" || e.Workers.Count() > 0 || o.Load.Bundle == 0 && o.Load.Name != "" {
 		return Trial{}, errors.New("a trial may not name files or workers")
 	}
 	for into, p := range map[*string]sentFile{&e.Data.Train: o.Train, &e.Data.Test: o.Test, &e.Network.Load: o.Load} {

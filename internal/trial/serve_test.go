@@ -11,7 +11,7 @@ func TestAWorkerTakesNoPathFromATrial(t *testing.T) {
 	g := new(inbox)
 	for _, text := range []string{
 		"data: {train: my.csv}", "data: {train: mnist}", "data: {test: my.csv}", "network: {load: m.safetensors}",
-		"credentials: keys", "workers: 2",
+		"credentials: keys", "workers: 2", "workers: hosts.txt",
 	} {
 		if _, err := g.admit(&order{}, []byte(text)); err == nil {
 			t.Errorf("%s was admitted", text)
