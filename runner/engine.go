@@ -77,7 +77,7 @@ func (e *typedEngine[T]) load(s *set, rows []int) error {
 		}
 	}
 	if err := s.file.Err(); err != nil {
-		return fmt.Errorf("%w; restore it, and resume the run or start again", err)
+		return fmt.Errorf("%w; put it back as it was", err)
 	}
 	return nil
 }
