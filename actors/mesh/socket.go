@@ -12,8 +12,9 @@ import (
 // TLS makes a system call for each of its records of 16 KiB, which costs more than encrypting it. The types in this
 // file put buffers below TLS, so that one call moves many records.
 const (
-	readBytes  = 64 << 10       // Each connection keeps its own buffer.
-	writeBytes = 2 * chunkBytes // What gRPC gathers for one write, in a buffer that it holds only meanwhile.
+	readBytes = 64 << 10 // Each connection keeps its own buffer.
+	// writeBytes is what gRPC gathers for one write, in a buffer that it holds only meanwhile. Encrypted, it fits in 128 KiB.
+	writeBytes = 112 << 10
 )
 
 // bufferedSocket lies below TLS.
