@@ -87,7 +87,7 @@ func (t *training) checkpoint() error {
 	if err != nil {
 		return err
 	}
-	c := checkpoint{Position: t.position.copied(), Phase: memory.Phase, Restarts: t.result.Restarts, Clock: t.engine.Clock(), stored: true}
+	c := checkpoint{Position: t.copied(), Phase: memory.Phase, Restarts: t.result.Restarts, Clock: t.engine.Clock(), stored: true}
 	progress, err := yaml.Marshal(c)
 	if err != nil {
 		return err
