@@ -9,6 +9,7 @@ const (
 	arriving rank = iota
 	called
 	selfCalled
+	choosing // who steps next, under an [Order]
 	ranks
 )
 

@@ -7,7 +7,10 @@ import (
 	"testing"
 
 	"github.com/settle-sim/settle/actors"
+	"github.com/settle-sim/settle/actors/algorithm"
 	"github.com/settle-sim/settle/actors/conditions"
+	"github.com/settle-sim/settle/actors/node"
+	"github.com/settle-sim/settle/actors/stepper"
 	"github.com/settle-sim/settle/messages"
 	"github.com/settle-sim/settle/netbuild"
 )
@@ -88,6 +91,19 @@ func drawSimulation(rng *rand.Rand, g *netbuild.Graph) *actors.Simulation {
 		sim.Events = append(sim.Events, begin, end)
 	}
 	return sim
+}
+
+// drawOrder gives asynchronous nodes an order of update, or any nodes a step rule, now and then.
+func drawOrder(rng *rand.Rand, s *node.Settings, sim *actors.Simulation) {
+	if !s.Sync && rng.IntN(4) == 0 {
+		sim.Order = actors.Random
+		if s.Tolerance != 0 && rng.IntN(2) == 0 {
+			sim.Order = actors.LargestResidual
+		}
+	}
+	if algorithm.Find(s.Algorithm).Descends && s.Rate == node.Auto && rng.IntN(4) == 0 {
+		s.StepRule = pick(rng, stepper.Nesterov, stepper.Gentle, stepper.SafeRule)
+	}
 }
 
 // drawOutage draws a pause, or a cut of an edge or a partition.

@@ -193,6 +193,7 @@ func TestCenteredNudgeDrawsBothSigns(t *testing.T) {
 func simulateEnergy(t *testing.T, rng *rand.Rand, g *netbuild.Graph, s node.Settings, statuses map[messages.Status]int) {
 	sim := drawSimulation(rng, g)
 	harm := drawDamage(rng, g, sim)
+	drawOrder(rng, &s, sim)
 	network := newHostedRig[float64](t, g, s, sim)
 	ref := &energyReference{reference: newReference(g, s, nil)}
 	ctx, cancel := context.WithCancel(network.ctx)

@@ -1,6 +1,7 @@
 package actors
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"math"
@@ -78,7 +79,7 @@ func Check(g *netbuild.Graph, s node.Settings, simulation *Simulation) error {
 		return err
 	}
 	_, err := conditions.New(&simulation.Description, g.Cut(), s.Seed)
-	return err
+	return cmp.Or(err, simulation.Order.check(&s))
 }
 
 // Close stops the actors.

@@ -1,6 +1,7 @@
 package actors
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -17,6 +18,7 @@ import (
 // Simulation describes a simulated network. A node's step takes one tick, and an answer none.
 type Simulation struct {
 	conditions.Description
+	Order Order
 }
 
 // errStalled can only come from a fault in the protocol. An empty agenda never passes for the end of a phase.
@@ -32,6 +34,7 @@ type simulated[T tensor.Float] struct {
 	queues      bool // as in [conditions.Network.Queues]
 	inRounds    bool
 	outages     *outages[T] // nil where every phase can finish
+	chooser     *chooser[T] // nil in the natural order
 
 	agenda   agenda
 	now      float64 // since the request
@@ -47,12 +50,15 @@ type simulated[T tensor.Float] struct {
 func startSimulated[T tensor.Float](plan node.Blueprint[T], c *node.Coordinator[T], sim *Simulation) (*simulated[T], error) {
 	layout, s := plan.Layout, plan.Settings
 	laid, err := conditions.New(&sim.Description, layout, s.Seed)
-	if err != nil {
+	if err := cmp.Or(err, sim.Order.check(s)); err != nil {
 		return nil, err
 	}
 	h := &simulated[T]{coordinator: c, conditions: laid, loses: laid.Loses(), queues: laid.Queues(), inRounds: s.Sync}
 	h.nodes, h.outages, c.Ports = make([]simulatedNode[T], len(layout.Parts)), newOutages(h), h
-	s.Lossy = s.Lossy || laid.Lossy()
+	s.Lossy, s.OneAtATime = s.Lossy || laid.Lossy(), sim.Order != Natural
+	if s.OneAtATime {
+		h.chooser = &chooser[T]{host: h, order: sim.Order}
+	}
 	for i := range h.nodes {
 		n := &h.nodes[i]
 		n.host, n.id, n.name, n.wires, n.roundTrip = h, i, layout.Parts[i].Node.Name, layout.Wires[i], laid.RoundTrip(i)
@@ -96,6 +102,9 @@ func (h *simulated[T]) begin() {
 	if h.outages != nil {
 		h.outages.beginPhase()
 	}
+	if h.chooser != nil {
+		h.chooser.freeAt = 0
+	}
 }
 
 // run works through the agenda until it is empty.
@@ -118,6 +127,8 @@ func (h *simulated[T]) run(ctx context.Context) {
 func (h *simulated[T]) happen(e entry) {
 	h.now = e.at
 	switch {
+	case e.rank == choosing:
+		h.chooser.choose()
 	case e.to == messages.Coordinator:
 		h.coordinator.Receive(e.message)
 	case e.message == nil:

@@ -209,6 +209,7 @@ func simulate(t *testing.T, rng *rand.Rand, statuses map[messages.Status]int) {
 	}
 	sim := drawSimulation(rng, g)
 	harm := drawDamage(rng, g, sim)
+	drawOrder(rng, &s, sim)
 	network := newHostedRig[float64](t, g, s, sim)
 	ctx, cancel := context.WithCancel(network.ctx)
 	defer cancel()

@@ -1,6 +1,8 @@
 package actors
 
 import (
+	"slices"
+
 	"github.com/settle-sim/settle/messages"
 	"github.com/settle-sim/settle/netbuild"
 )
@@ -66,3 +68,6 @@ func zeroed(edges []EdgeTraffic) []EdgeTraffic {
 	}
 	return edges
 }
+
+// Edges lists the edges by which outcomes count traffic, each direction apart, with counts of 0.
+func (n *Network[T]) Edges() []EdgeTraffic { return zeroed(slices.Clone(n.outcome.Edges)) }

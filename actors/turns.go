@@ -21,6 +21,7 @@ type simulatedNode[T tensor.Float] struct {
 	outbox      []posted
 
 	simulatedTimes
+	offer
 }
 
 // simulatedTimes is what each request starts afresh.
@@ -87,7 +88,7 @@ func (n *simulatedNode[T]) turn() {
 	n.inbox, n.booked, n.busyUntil = n.inbox[:0], false, h.now
 	steps, answers := n.Progress()
 	n.stepsBefore = steps
-	again := n.Act()
+	again := n.act()
 	stepsNow, answersNow := n.Progress()
 	n.stepsBefore = stepsNow
 	if stepsNow != steps {
@@ -106,6 +107,13 @@ func (n *simulatedNode[T]) turn() {
 	if h.loses {
 		n.setTimer()
 	}
+}
+
+func (n *simulatedNode[T]) act() (again bool) {
+	if n.host.chooser != nil {
+		return n.host.chooser.act(n)
+	}
+	return n.Act()
 }
 
 // setTimer books a Timeout, if the node needs one. Waiting longer each time keeps it from pestering its neighbours while

@@ -39,6 +39,7 @@ type engine interface {
 	KeepBest() error
 	RestoreBest() error
 	Phases() uint32
+	Edges() []actors.EdgeTraffic
 	Clock() *conditions.Clock
 	SetClock(c *conditions.Clock) error
 	Close()

@@ -38,6 +38,9 @@ func (t *training) openFolder() (err error) {
 	} else {
 		err = t.create(dir)
 	}
+	if err == nil {
+		err = t.addColumns()
+	}
 	if err == nil && !t.folder.Locked() {
 		t.say("the file system of %s has no locks, so start no other run in this folder while this one lasts", dir)
 	}
@@ -53,7 +56,7 @@ func (t *training) create(dir string) (err error) {
 }
 
 // recordEpoch adds a row of metrics, and saves the model if that is due.
-func (t *training) recordEpoch(e *Epoch) error {
+func (t *training) recordEpoch(e *Epoch, w *work) error {
 	if t.folder == nil {
 		return nil
 	}
@@ -63,10 +66,10 @@ func (t *training) recordEpoch(e *Epoch) error {
 		numbers = append(numbers, s.Loss, s.Accuracy, s.RMSE)
 	}
 	row := []string{strconv.Itoa(e.Number), strconv.FormatInt(t.Total.Samples, 10)}
-	for _, v := range numbers {
+	for _, v := range append(numbers, t.trafficNumbers(w)...) {
 		cell := ""
 		if tensor.Finite(v) {
-			cell = strconv.FormatFloat(v, 'g', -1, 64)
+			cell = runfolder.FormatNumber(v)
 		}
 		row = append(row, cell)
 	}

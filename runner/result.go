@@ -23,6 +23,7 @@ type Result struct {
 	SamplesPerSecond float64       `json:"samples_per_second"`
 	EquilibriumShare float64       `json:"equilibrium_share"`            // of batches
 	MeanSteps        float64       `json:"mean_steps"`                   // of each batch's busiest node
+	StepRule         string        `json:"step_rule,omitempty"`          // by which values moved; empty if the algorithm has its own
 	WorstNode        string        `json:"worst_node,omitempty"`         // with the worst residual in the batches that hit the step limit
 	HiddenLossWeight float64       `json:"hidden_loss_weight,omitempty"` // that auto has reached
 	NodeSteps        int64         `json:"node_steps"`
@@ -171,7 +172,7 @@ func (t *training) sumUp(r *Result) {
 	r.Samples, r.TrainSeconds, r.NodeSteps, r.Messages = w.Samples, w.Seconds, w.NodeSteps, w.Messages
 	r.EquilibriumShare, r.MeanSteps, r.Ticks = w.perBatch(w.Settled), w.perBatch(w.Steps), t.experiment.Ticks(w.Ticks)
 	r.SettledAt, r.LesionedBatches, r.StalledBatches = t.experiment.Ticks(w.SettledAt), w.Lesioned, w.Stalled
-	r.Bytes, r.Edges = w.Bytes, slices.Clone(w.Edges)
+	r.Bytes, r.Edges, r.StepRule = w.Bytes, slices.Clone(w.Edges), t.experiment.StepRule()
 	r.WorstNode, r.HiddenLossWeight = t.Worst.Node, t.Absorption.Weight
 	r.Workers = t.usage()
 	if w.Seconds > 0 {

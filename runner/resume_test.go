@@ -74,7 +74,7 @@ func timeless(r *Result) string {
 	}
 	fmt.Fprintln(&text, r.Status, r.Epochs, r.Samples, r.EquilibriumShare, r.MeanSteps, r.NodeSteps, string(must(r.Test.MarshalJSON())), r.Warnings)
 	if r.Ticks != nil {
-		fmt.Fprintln(&text, *r.Ticks, r.Messages)
+		fmt.Fprintln(&text, *r.Ticks, *r.SettledAt, r.Messages, r.Bytes, r.Edges, r.LesionedBatches, r.StalledBatches)
 	}
 	return text.String()
 }

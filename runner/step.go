@@ -39,6 +39,7 @@ type Phase struct {
 	Warning      string               `json:"warning,omitempty"`       // at the step limit, what to try; if it stalled, why
 	Energy       float64              `json:"-"`                       // the batch mean
 	Steps        int                  `json:"steps"`                   // of the busiest node
+	StepRule     string               `json:"step_rule,omitempty"`     // by which values moved; empty if the algorithm has its own
 	NodeSteps    int64                `json:"node_steps"`              // of all nodes
 	Messages     int64                `json:"messages"`                // between nodes
 	Bytes        int64                `json:"bytes"`                   // of those messages
@@ -48,6 +49,7 @@ type Phase struct {
 	Ticks        *float64             `json:"ticks,omitempty"`         // nil unless simulated
 	SettledAt    *float64             `json:"settled_at,omitempty"`    // when the last step ended; Ticks adds the time to detect that
 	Divergence   *Divergence          `json:"divergence,omitempty"`
+	Spectrum     *Spectrum            `json:"spectrum,omitempty"` // for the caller to set, from [Network.Spectrum]
 	Nodes        map[string]NodeState `json:"nodes"`
 }
 
@@ -171,7 +173,7 @@ func (n *Network) settle(ctx context.Context, s *set, rows int) (*Phase, error) 
 		Status: Status(outcome.Status.String()), Residual: outcome.Residual, Energy: outcome.Energy, Steps: outcome.Steps,
 		NodeSteps: outcome.NodeSteps, Messages: outcome.Messages, Actors: n.graph.Actors(), Nodes: make(map[string]NodeState, len(n.graph.Nodes)),
 		Ticks: n.experiment.Ticks(outcome.Ticks), SettledAt: n.experiment.Ticks(outcome.SettledAt),
-		WorstNode: outcome.Worst, Bytes: outcome.Bytes, Edges: slices.Clone(outcome.Edges),
+		StepRule: n.experiment.StepRule(), WorstNode: outcome.Worst, Bytes: outcome.Bytes, Edges: slices.Clone(outcome.Edges),
 	}
 	if n.experiment.Inference.Schedule == "async" {
 		phase.MaxStaleness = new(outcome.MaxStaleness)

@@ -252,8 +252,9 @@ func (t *training) endEpoch(ctx context.Context) error {
 		return err
 	}
 	t.Absorption.endEpoch(w)
+	ended := t.Epoch
 	t.Epochs, t.Epoch = epoch.Number, work{}
-	if err := t.recordEpoch(epoch); err != nil {
+	if err := t.recordEpoch(epoch, &ended); err != nil {
 		return err
 	}
 	t.refreshReport()

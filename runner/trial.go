@@ -17,8 +17,9 @@ import (
 
 // Trial is a checked experiment, to be run or stepped once by [RunTrials]. Package sweep builds on it.
 type Trial struct {
-	spec trial.Trial
-	data *dataCache
+	spec     trial.Trial
+	data     *dataCache
+	stepRule string
 }
 
 // WithSeed returns the same trial under another seed.
@@ -29,6 +30,9 @@ func (t Trial) WithSeed(seed uint64) Trial {
 
 // Settings returns every value that has an effect, defaults included. Do not change them.
 func (t Trial) Settings() *Experiment { return t.spec.Experiment }
+
+// StepRule is the one that its result will name.
+func (t Trial) StepRule() string { return t.stepRule }
 
 // ID is equal for trials with the same settings, seed and data, wherever their files lie.
 func (t Trial) ID() string { return fmt.Sprintf("%s-%d", t.spec.Digest, t.spec.Seed) }
@@ -45,11 +49,11 @@ func PrepareTrials(ctx context.Context, experiments []*Experiment, step bool) ([
 	}
 	trials, errs, data := make([]Trial, len(specs)), make([]error, len(specs)), new(dataCache)
 	for _, i := range trial.ByData(specs) {
-		errs[i] = data.plan(ctx, specs[i], func(_ *Network, _ *modelfile.File, checked trial.Trial) error {
-			specs[i] = checked
+		errs[i] = data.plan(ctx, specs[i], func(n *Network, _ *modelfile.File, checked trial.Trial) error {
+			specs[i], trials[i].stepRule = checked, n.experiment.StepRule()
 			return nil
 		})
-		trials[i] = Trial{specs[i], data}
+		trials[i].spec, trials[i].data = specs[i], data
 	}
 	return trials, errs
 }

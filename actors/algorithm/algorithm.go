@@ -42,6 +42,9 @@ type Traits struct {
 	Samples     bool // it takes inference.temperature
 	NoInference bool // it accepts the inference section, and uses none of it
 
+	Descends  bool // its steppers are package stepper's Descent or Motion, so it takes inference.step_rule
+	SafeSteps bool // they are its Safe ones
+
 	Waves        bool // its terms depend on the value and the prediction alone, so it takes inference.schedule: waves
 	AdaptsWeight bool // under it, hidden_loss_weight: auto may rise
 

@@ -38,9 +38,9 @@ func (a *Algorithm) Accepts(g *netbuild.Graph, s *node.Settings) error {
 	case a.FixedSteps && s.Tolerance != 0:
 		return Refuse("inference.tolerance", "%s takes a fixed number of steps, in which no row rests; remove this key, and set inference.steps", a.Name)
 	case a.Check != nil:
-		return cmp.Or(a.Check(g, s), a.checkTemperature(s))
+		return cmp.Or(a.Check(g, s), a.checkTemperature(s), a.checkStepRule(g, *s))
 	}
-	return a.checkTemperature(s)
+	return cmp.Or(a.checkTemperature(s), a.checkStepRule(g, *s))
 }
 
 func (a *Algorithm) checkTemperature(s *node.Settings) error {

@@ -13,7 +13,7 @@ import (
 // ipc is incremental pc: each step changes the value and the parameters, both from the same old state.
 var ipc = Algorithm{
 	Name: "ipc", Parts32: ipcParts[float32], Parts64: ipcParts[float64],
-	Defaults: func(d *Defaults) { d.Steps = 20 }, Traits: Traits{FixedSteps: true, LearnsAsItSteps: true},
+	Defaults: func(d *Defaults) { d.Steps = 20 }, Traits: Traits{SafeSteps: true, FixedSteps: true, LearnsAsItSteps: true},
 }
 
 func ipcParts[T tensor.Float](self *node.Self[T]) node.Parts[T] {

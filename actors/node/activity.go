@@ -49,15 +49,16 @@ type behaviour[T tensor.Float] struct {
 type progress struct {
 	brief, traced, sampled bool // as in [messages.Start]
 
-	running      bool // between Start and Poll
-	predicted    bool // every parent's first value is in, and the first prediction made
-	fixed        bool // the value is sent once, and wants no feedback
-	newWeights   bool // the function has not run since its parameters changed
-	zeroFeedback bool // all feedback so far has been 0
-	hasMoved     bool
-	diverged     bool
-	measured     bool
-	unreported   bool // it has compared since its last Reading
+	running           bool // between Start and Poll
+	predicted         bool // every parent's first value is in, and the first prediction made
+	fixed             bool // the value is sent once, and wants no feedback
+	newWeights        bool // the function has not run since its parameters changed
+	zeroFeedback      bool // all feedback so far has been 0
+	hasMoved          bool
+	diverged          bool
+	measured          bool
+	offering, offered bool // it has been asked for an [Offer]; it has a step to offer
+	unreported        bool // it has compared since its last Reading
 
 	mostStaleness uint32
 	askedWeight   float32 // the most that an output below asks hidden nodes for

@@ -113,9 +113,14 @@ func (a *activity[T]) checkDivergence(rows tensor.Rows) {
 	}
 }
 
-// shouldStep reports whether the node has steps left, and a row that is not at rest. With tolerance 0 it takes them all.
+// shouldStep is canStep, and counts as one of the node's chances.
 func (a *activity[T]) shouldStep() bool {
 	a.Turn++
+	return a.canStep()
+}
+
+// canStep reports whether the node has steps left, and a row that is not at rest. With tolerance 0 it takes them all.
+func (a *activity[T]) canStep() bool {
 	if a.stepper == nil || a.Step >= a.Steps {
 		return false
 	}

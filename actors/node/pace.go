@@ -34,7 +34,7 @@ func newPace[T tensor.Float](p Pace, s *Settings) pace[T] {
 	case s.Sync:
 		return &lockStep[T]{}
 	case p == InTurns:
-		return asynchronous[T]{takesTurns: s.Staleness == 0 && !s.Cyclic}
+		return asynchronous[T]{takesTurns: s.canTakeTurns()}
 	}
 	return asynchronous[T]{takesTurns: s.TakesTurns()}
 }
@@ -58,7 +58,12 @@ func (p asynchronous[T]) Act(a *activity[T]) readiness {
 		return waiting
 	}
 	a.hearWeights()
-	stepped := answered && behind <= allowed && a.shouldStep()
+	free := answered && behind <= allowed
+	if free && a.offersStep() {
+		a.feedBack(newest, 0)
+		return waiting
+	}
+	stepped := free && a.shouldStep()
 	if stepped {
 		a.mostStaleness = max(a.mostStaleness, behind)
 		a.publish(a.step())

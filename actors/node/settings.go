@@ -25,6 +25,8 @@ type Settings struct {
 	Staleness int  // how many of a node's values a child may leave unanswered when it steps
 	// Rate, Momentum and Tolerance may be Auto. Auto momentum is 0 under a numeric rate.
 	Rate, Momentum, Tolerance float64
+	StepRule                  string // of an Auto rate, as package stepper names them; empty for the quickest
+	OneAtATime                bool   // the host chooses who steps, from the nodes' [Offer]s
 	Steps                     int
 	Init                      string
 	Temperature               float64 // above 0, an Auto tolerance is 0
@@ -52,5 +54,9 @@ type Settings struct {
 
 // TakesTurns reports whether every answer shows the child's reaction, so that rate: auto may go beyond the safe rate.
 func (s *Settings) TakesTurns() bool {
-	return s.Rate == Auto && s.Momentum == Auto && !s.Sync && s.Staleness == 0 && !s.Cyclic
+	return s.Rate == Auto && s.Momentum == Auto && (s.StepRule == "" || s.StepRule == "secant") && s.canTakeTurns()
+}
+
+func (s *Settings) canTakeTurns() bool {
+	return !s.Sync && s.Staleness == 0 && !s.Cyclic && !s.OneAtATime
 }

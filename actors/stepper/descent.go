@@ -15,20 +15,6 @@ func Motion[T tensor.Float](s *node.Settings) node.Stepper[T] {
 	return Descent[T](s)
 }
 
-// Descent returns the quickest stepper that the settings allow.
-func Descent[T tensor.Float](s *node.Settings) node.Stepper[T] {
-	automatic := s.Rate == node.Auto && s.Momentum == node.Auto
-	switch {
-	case s.TakesTurns():
-		return &adaptive[T]{share: 1, tune: secant[T], bold: true}
-	case automatic && s.Sync:
-		return &adaptive[T]{share: 1, tune: restart[T], bold: true}
-	case automatic && s.Staleness == 0:
-		return &adaptive[T]{share: 1, tune: restartGently[T], bold: true}
-	}
-	return Safe[T](s, 1)
-}
-
 // Safe is [Descent] with at most a share of the safe rate, and no momentum unless the settings give one.
 func Safe[T tensor.Float](s *node.Settings, share T) node.Stepper[T] {
 	momentum := T(max(s.Momentum, 0))

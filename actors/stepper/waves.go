@@ -11,10 +11,10 @@ import (
 
 // ForWaves returns the stepper of a node whose term holds its error.
 func ForWaves[T tensor.Float](s *node.Settings) node.Stepper[T] {
-	if s.Rate == node.Auto && s.Momentum <= 0 {
+	if Rule(s) == Spectral {
 		return &spectral[T]{}
 	}
-	return Safe[T](s, 1)
+	return Descent[T](s)
 }
 
 // spectral is e ← e − α·g/w, with one α for each row across the whole graph. In these variables the Hessian is w plus a

@@ -13,7 +13,7 @@ const module = "github.com/settle-sim/settle/"
 // layers lists the folders from the top. A package imports only from its own folder and those after it.
 var layers = []string{
 	"docs", "cmd", "internal/cli", "experiments", "runner",
-	"internal/trial", "internal/launch", "internal/report", "internal/trace", "internal/predictions", "internal/score", "internal/gradcheck",
+	"internal/trial", "internal/launch", "internal/report", "internal/trace", "internal/predictions", "internal/score", "internal/gradcheck", "internal/spectrum",
 	"internal/config", "internal/runfolder", "internal/modelfile",
 	"actors", "actors/cluster", "actors/mesh", "actors/live", "actors/dispatch", "actors/conditions", "actors/event", "actors/algorithm", "actors/stepper", "actors/node",
 	"netbuild", "internal/formula", "messages", "internal/dataset", "internal/table", "tensor", "internal/random", "internal/setting", "internal/suggest",

@@ -1,6 +1,14 @@
 package sweep
 
-import "github.com/settle-sim/settle/runner"
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/settle-sim/settle/actors/stepper"
+	"github.com/settle-sim/settle/runner"
+)
 
 // A default that follows from a swept key would make two cells differ in more than that key. For example, staleness=0,2
 // would compare waves with async. So once one cell falls back on a plainer default, the others of its algorithm do too.
@@ -58,6 +66,36 @@ func shareDefaults(experiments []*runner.Experiment, trials []runner.Trial, errs
 		if changed {
 			notes = append(notes, f.note)
 		}
+	}
+	return notes
+}
+
+// adaptiveRules are those that inference.step_rule: auto chooses among, with whether gentle can stand in for each.
+var adaptiveRules = map[string]bool{stepper.Secant: true, stepper.Nesterov: true, stepper.Gentle: true, stepper.SafeRule: false, stepper.Spectral: false}
+
+// shareStepRule gives the cells of one algorithm one step rule, where each would have taken the quickest for its own
+// schedule and staleness. It is gentle if that suits them all, and otherwise safe.
+func shareStepRule(experiments []*runner.Experiment, trials []runner.Trial, errs []error) (notes []string) {
+	cells, rules := map[string][]*runner.Experiment{}, map[string][]string{}
+	for i, e := range experiments {
+		if _, adaptive := adaptiveRules[trials[i].StepRule()]; errs[i] == nil && adaptive && e.Inference.StepRule == "" {
+			algorithm := trials[i].Settings().Algorithm
+			cells[algorithm], rules[algorithm] = append(cells[algorithm], e), append(rules[algorithm], trials[i].StepRule())
+		}
+	}
+	for _, algorithm := range slices.Sorted(maps.Keys(rules)) {
+		own, shared := slices.Compact(slices.Sorted(slices.Values(rules[algorithm]))), stepper.Gentle
+		if len(own) == 1 {
+			continue
+		}
+		if slices.ContainsFunc(own, func(rule string) bool { return !adaptiveRules[rule] }) {
+			shared = stepper.SafeRule
+		}
+		for _, e := range cells[algorithm] {
+			e.Inference.StepRule = shared
+		}
+		notes = append(notes, fmt.Sprintf("the cells of %s would step by different rules (%s), so all take %s; "+
+			"inference.step_rule=auto gives each its quickest", algorithm, strings.Join(own, ", "), shared))
 	}
 	return notes
 }

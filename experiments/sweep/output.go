@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"fmt"
 	"maps"
-	"math"
 	"os"
 	"path/filepath"
 	"slices"
@@ -44,6 +43,18 @@ func (r *Result) caption(rows int) string {
 	}
 	if r.seeds > 1 {
 		text += fmt.Sprintf(" Mean ± standard deviation over %d seeds.", r.seeds)
+	}
+	var rules []string
+	for _, t := range r.Runs {
+		if rule := t.stepRule(); rule != "" && !slices.Contains(rules, rule) {
+			rules = append(rules, rule)
+		}
+	}
+	if len(rules) > 0 {
+		text += " Step rule: " + strings.Join(rules, ", ") + "."
+	}
+	if r.chosen != "" && r.RankedBy != r.chosen {
+		text += " No trial has the measure " + r.chosen + "."
 	}
 	if len(r.Cells) > rows {
 		text += fmt.Sprintf(" The first %d of %d cells.", rows, len(r.Cells))
@@ -108,24 +119,20 @@ func (r *Result) write() error {
 }
 
 func (r *Result) writeCSV() error {
-	header := append(keys(r.grid), "seed", "status")
-	for _, m := range r.measures() {
+	header, measures := append(keys(r.grid), "seed", "status"), r.allMeasures(r.Runs)
+	for _, m := range measures {
 		header = append(header, m.name)
 	}
-	rows := [][]string{append(header, "error", "learned")}
+	rows := [][]string{append(header, "error", "learned", "step_rule")}
 	for _, t := range r.Runs {
 		if t.Status() == Pending {
 			continue
 		}
 		row := append(t.Overrides.along(r.grid), strconv.FormatUint(t.Seed, 10), string(t.Status()))
-		for _, m := range r.measures() {
+		for _, m := range measures {
 			cell := ""
 			if v := m.of(t); tensor.Finite(v) {
-				format := byte('g')
-				if v == math.Trunc(v) && math.Abs(v) < 1e15 {
-					format = 'f'
-				}
-				cell = strconv.FormatFloat(v, format, -1, 64)
+				cell = runfolder.FormatNumber(v)
 			}
 			row = append(row, cell)
 		}
@@ -133,7 +140,7 @@ func (r *Result) writeCSV() error {
 		if t.Run != nil && t.Run.Learned != nil {
 			learned = strconv.FormatBool(*t.Run.Learned)
 		}
-		rows = append(rows, append(row, t.problem(), learned))
+		rows = append(rows, append(row, t.problem(), learned, t.stepRule()))
 	}
 	var text bytes.Buffer
 	if err := runfolder.WriteCSV(&text, rows...); err != nil {

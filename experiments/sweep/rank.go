@@ -51,9 +51,15 @@ type measure struct {
 	name           string
 	of             func(Trial) float64
 	ranks, highest bool
+	byEdge         bool
 }
 
-func (m measure) title() string { return strings.ReplaceAll(m.name, "_", " ") }
+func (m measure) title() string {
+	if m.byEdge { // It holds the names of nodes.
+		return m.name
+	}
+	return strings.ReplaceAll(m.name, "_", " ")
+}
 
 func (m measure) ranking() measure {
 	m.ranks = true
@@ -118,6 +124,8 @@ var (
 			ofRun("node_steps", func(r *runner.Result) float64 { return float64(r.NodeSteps) }),
 			ofRun("messages", func(r *runner.Result) float64 { return float64(r.Messages) }),
 			ofRun("ticks", func(r *runner.Result) float64 { return orNaN(r.Ticks) }),
+			ofRun("settled_at", func(r *runner.Result) float64 { return orNaN(r.SettledAt) }),
+			ofRun("bytes", func(r *runner.Result) float64 { return float64(r.Bytes) }),
 		})
 	phaseMeasures = []measure{
 		ofPhase("steps", func(p *runner.Phase) float64 { return float64(p.Steps) }).ranking(),
@@ -127,17 +135,12 @@ var (
 		ofPhase("messages", func(p *runner.Phase) float64 { return float64(p.Messages) }),
 		ofPhase("ticks", func(p *runner.Phase) float64 { return orNaN(p.Ticks) }),
 		ofPhase("max_staleness", func(p *runner.Phase) float64 { return orNaN(p.MaxStaleness) }),
+		ofPhase("settled_at", func(p *runner.Phase) float64 { return orNaN(p.SettledAt) }),
+		ofPhase("bytes", func(p *runner.Phase) float64 { return float64(p.Bytes) }),
 	}
 )
 
-func (r *Result) measures() []measure {
-	if r.step {
-		return phaseMeasures
-	}
-	return runMeasures
-}
-
-func (r *Result) summarize(trials []Trial) Cell {
+func summarize(trials []Trial, measures []measure) Cell {
 	c := Cell{Overrides: trials[0].Overrides, Statuses: map[runner.Status]int{}, Measures: map[string]Spread{}}
 	for _, t := range trials {
 		c.Statuses[t.Status()]++
@@ -145,7 +148,7 @@ func (r *Result) summarize(trials []Trial) Cell {
 			c.Unlearned++
 		}
 	}
-	for _, m := range r.measures() {
+	for _, m := range measures {
 		var values []float64
 		for _, t := range trials {
 			if v := m.of(t); t.Scored() && !math.IsNaN(v) {
@@ -163,8 +166,9 @@ func (r *Result) summarize(trials []Trial) Cell {
 // rank fills in the cells, and orders them. A cell that lost seeds follows those that did not, however well the rest did.
 func (r *Result) rank() {
 	r.Cells = nil
+	measures := r.measuresOf(r.Runs)
 	for trials := range slices.Chunk(r.Runs, r.seeds) {
-		r.Cells = append(r.Cells, r.summarize(trials))
+		r.Cells = append(r.Cells, summarize(trials, measures))
 	}
 	having := func(name string) (cells int) {
 		for _, c := range r.Cells {
@@ -176,23 +180,18 @@ func (r *Result) rank() {
 	}
 	// A measure ranks only if every cell with a loss has it, as an accuracy does not where some cells are regressions.
 	var criteria, present []measure
-	for _, m := range r.measures() {
+	for _, m := range measures {
 		if cells := having(m.name); cells > 0 {
-			if present = append(present, m); m.ranks && cells >= having("validation_loss") {
+			if present = append(present, m); m.name == r.chosen || m.ranks && cells >= having("validation_loss") {
 				criteria = append(criteria, m)
 			}
 		}
 	}
-	r.shown, r.RankedBy = present, ""
+	r.RankedBy = ""
 	if len(criteria) > 0 {
 		r.RankedBy = criteria[0].name
 	}
-	if !r.step && len(present) > 0 {
-		_, score, _ := strings.Cut(cmp.Or(r.RankedBy, present[0].name), "_")
-		r.shown = slices.DeleteFunc(present, func(m measure) bool {
-			return !slices.Contains([]string{"validation_" + score, "validation_loss", "test_" + score, "mean_steps", "ticks", "train_seconds"}, m.name)
-		})
-	}
+	r.shown = r.columns(present, criteria)
 	if r.RankedBy == "" {
 		return
 	}
@@ -215,7 +214,7 @@ func (c Cell) shortfall(ranked string) int {
 	if _, ok := c.Measures[ranked]; !ok {
 		return math.MaxInt
 	}
-	return c.Statuses[runner.StepLimit] + 2*(c.Statuses[runner.Diverged]+c.Statuses[runner.Failed])
+	return c.Statuses[runner.StepLimit] + 2*(c.Statuses[runner.Stalled]+c.Statuses[runner.Diverged]+c.Statuses[runner.Failed])
 }
 
 func (c Cell) cost(m measure) float64 {

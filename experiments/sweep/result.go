@@ -25,10 +25,11 @@ type Result struct {
 	Skipped  int           `json:"skipped"`   // trials that an earlier attempt had finished
 	Notes    []string      `json:"notes,omitempty"`
 
-	grid  []Axis
-	seeds int
-	step  bool
-	shown []measure // the table's columns, of which the first is plotted
+	grid   []Axis
+	seeds  int
+	step   bool
+	chosen string    // the measure that the user has named, if any
+	shown  []measure // the table's columns, of which the first is plotted
 }
 
 // Overrides holds a cell's values by key, as they were written.
@@ -60,9 +61,9 @@ func (t Trial) Status() runner.Status {
 	return t.Outcome.Status()
 }
 
-// Scored reports whether the trial ended without failing or diverging.
+// Scored reports whether the trial ended without failing, stalling or diverging.
 func (t Trial) Scored() bool {
-	return slices.Contains([]runner.Status{runner.Finished, runner.Equilibrium, runner.StepLimit}, t.Status())
+	return slices.Contains([]runner.Status{runner.Finished, runner.Equilibrium, runner.Lesioned, runner.StepLimit}, t.Status())
 }
 
 // MarshalJSON writes the overrides and the seed beside the fields of the run or the phase.
@@ -92,18 +93,20 @@ func (t Trial) MarshalJSON() ([]byte, error) {
 	return slices.Concat(head[:len(head)-1], []byte(","), fields[1:]), nil
 }
 
-// problem says why the trial failed or diverged, or is empty.
+// problem says why the trial failed, stalled or diverged, or is empty.
 func (t Trial) problem() string {
 	switch {
 	case t.Run != nil && t.Run.Divergence != nil:
 		return t.Run.Divergence.Error()
 	case t.Phase != nil && t.Phase.Divergence != nil:
 		return t.Phase.Divergence.Error()
+	case t.Status() == runner.Stalled:
+		return t.Phase.Warning
 	}
 	return t.Error
 }
 
-func (t Trial) summary() string {
+func (t Trial) summary(measures []measure) string {
 	if !t.Scored() {
 		return fmt.Sprintf("%s: %s", t.Status(), t.problem())
 	}
@@ -111,12 +114,22 @@ func (t Trial) summary() string {
 	if t.unlearned() {
 		status += " no better than a constant"
 	}
-	for _, m := range slices.Concat(runMeasures, phaseMeasures) {
+	for _, m := range measures {
 		if v := m.of(t); m.ranks && !math.IsNaN(v) {
 			return fmt.Sprintf("%s, %s %.4g", status, m.title(), v)
 		}
 	}
 	return status
+}
+
+func (t Trial) stepRule() string {
+	switch {
+	case t.Run != nil:
+		return t.Run.StepRule
+	case t.Phase != nil:
+		return t.Phase.StepRule
+	}
+	return ""
 }
 
 func (t Trial) unlearned() bool { return t.Run != nil && t.Run.Unlearned() }

@@ -22,6 +22,8 @@ const ValidationFraction = 0.2
 type Options struct {
 	Seeds int  // for each cell, counted up from the experiment's
 	Step  bool // single phases in place of runs
+	// Measure names the column of the CSV that ranks the cells and is plotted, in place of the usual one.
+	Measure string
 	// Out is the sweep's folder. If it holds an earlier attempt at this sweep, the trials that ended there are skipped.
 	Out string
 	// On lists workers (HOST:PORT), or is one host file, to take the trials in place of this process.
@@ -37,7 +39,7 @@ type Options struct {
 // Run sweeps e over the grid, and leaves e as it is. A trial that fails or diverges is no error. If the sweep stops once
 // it has begun, as when ctx ends, there is a result beside the error.
 func Run(ctx context.Context, e *runner.Experiment, grid []Axis, o Options) (_ *Result, err error) {
-	s := &sweeper{Options: o, result: &Result{Out: o.Out, step: o.Step}}
+	s := &sweeper{Options: o, result: &Result{Out: o.Out, step: o.Step, chosen: o.Measure}}
 	if s.Notify == nil {
 		s.Notify = func(string) {}
 	}
@@ -101,7 +103,11 @@ func (s *sweeper) plan(ctx context.Context, e *runner.Experiment, grid []Axis) e
 	if r.Notes = shareDefaults(experiments, trials, errs); len(r.Notes) > 0 {
 		trials, errs = runner.PrepareTrials(ctx, experiments, s.Step)
 	}
-	if err := cmp.Or(ctx.Err(), invalidValueError(grid, cells, errs)); err != nil {
+	if notes := shareStepRule(experiments, trials, errs); len(notes) > 0 {
+		r.Notes = append(r.Notes, notes...)
+		trials, errs = runner.PrepareTrials(ctx, experiments, s.Step)
+	}
+	if err := cmp.Or(ctx.Err(), invalidValueError(grid, cells, errs), r.checkMeasure(trials, errs)); err != nil {
 		return err
 	}
 	if held {
@@ -203,7 +209,8 @@ func (s *sweeper) runPending(ctx context.Context) error {
 		if err := s.journal.add(s.pending[i].ID(), outcome); err != nil {
 			return err
 		}
-		s.Notify(fmt.Sprintf("%d/%d %s: %s", s.ended, len(s.places), s.result.label(run.Overrides, fmt.Sprint("seed=", run.Seed)), run.summary()))
+		summary := run.summary(s.result.measuresOf([]Trial{*run}))
+		s.Notify(fmt.Sprintf("%d/%d %s: %s", s.ended, len(s.places), s.result.label(run.Overrides, fmt.Sprint("seed=", run.Seed)), summary))
 		if time.Now().Before(s.due) {
 			return nil
 		}

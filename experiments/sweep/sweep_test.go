@@ -118,12 +118,14 @@ func TestCellsDifferOnlyInWhatIsSwept(t *testing.T) {
 		want []string
 	}{
 		{chain, "inference.rate=auto,0.001", []string{"inference.schedule=async"}},
-		{chain, "inference.staleness=0,2", []string{"inference.schedule=async"}},
+		{chain, "inference.staleness=0,2", []string{"inference.schedule=async", "inference.step_rule=safe"}},
 		{chain, "runtime=live,simulated", []string{"inference.schedule=async"}},
 		{listed, "inference.rate=auto,0.1", []string{"inference.schedule=async", "network.hidden_loss_weight=1"}},
 		{append(listed, "network.hidden_loss_weight=auto", "inference.schedule=waves"), "inference.rate=auto,0.1", nil},
 		{listed, "learning.rate=0.01,0.1", nil},
-		{chain, "inference.schedule=waves,async", nil},
+		{chain, "inference.schedule=waves,async", []string{"inference.step_rule=safe"}},
+		{chain, "inference.schedule=sync,async", []string{"inference.step_rule=gentle"}},
+		{append(chain, "inference.step_rule=auto"), "inference.schedule=sync,async", nil},
 		{chain, "algorithm=pc,pc-e,epc", nil},
 	} {
 		base, grid := must(runner.NewExperiment().Vary(c.base...)), must(ParseGrid(c.axis))

@@ -97,12 +97,15 @@ func printResult(out *printer, r *runner.Result) error {
 		if r.BestEpoch > 0 {
 			fmt.Fprintf(w, "kept: the model of epoch %d, which was the best\n", r.BestEpoch)
 		}
-		fmt.Fprintf(w, "inference: %.2f%% of batches at equilibrium, %.1f steps each\n", 100*r.EquilibriumShare, r.MeanSteps)
+		fmt.Fprintf(w, "inference: %.2f%% of batches at equilibrium, %.1f steps each%s\n", 100*r.EquilibriumShare, r.MeanSteps, byRule(r.StepRule))
+		if r.LesionedBatches+r.StalledBatches > 0 {
+			fmt.Fprintf(w, "events: %d batches settled with a lesion, and %d stalled\n", r.LesionedBatches, r.StalledBatches)
+		}
 		if r.HiddenLossWeight > 0 {
 			fmt.Fprintf(w, "hidden loss weight: %g, chosen automatically\n", r.HiddenLossWeight)
 		}
 		if r.Ticks != nil {
-			fmt.Fprintf(w, "simulation: %.0f ticks, %d messages\n", *r.Ticks, r.Messages)
+			fmt.Fprintf(w, "simulation: %.0f ticks, %.0f of them until settled; %d messages, %d bytes\n", *r.Ticks, *r.SettledAt, r.Messages, r.Bytes)
 		}
 		if r.Restarts > 0 {
 			fmt.Fprintln(w, "restarts:", r.Restarts)

@@ -22,6 +22,7 @@ import (
 
 func stepCommand(out *printer) *cobra.Command {
 	var dir, traceFile, samplesFile string
+	var withSpectrum bool
 	command := &cobra.Command{
 		Use:   "step FILE|NAME [key=value…]",
 		Short: "Show one inference phase on the first batch, and the update that would follow",
@@ -44,7 +45,16 @@ func stepCommand(out *printer) *cobra.Command {
 				return err
 			}
 			defer network.Close()
-			run := func() (*runner.Phase, error) { return step(command.Context(), network, traceFile, samplesFile) }
+			if err := network.CheckSpectrum(); withSpectrum && err != nil {
+				return err
+			}
+			run := func() (*runner.Phase, error) {
+				phase, err := step(command.Context(), network, traceFile, samplesFile)
+				if err == nil && withSpectrum {
+					err = addSpectrum(command.Context(), network, phase)
+				}
+				return phase, err
+			}
 			var phase *runner.Phase
 			if dir == "" {
 				phase, err = run()
@@ -55,7 +65,7 @@ func stepCommand(out *printer) *cobra.Command {
 				return err
 			}
 			network.Close() // The actors' memory can then hold the text.
-			if phase.Warning != "" {
+			if phase.Warning != "" && phase.Status != runner.Stalled {
 				fmt.Fprintln(os.Stderr, "warning:", phase.Warning)
 			}
 			if err := out.print(phase, func(w io.Writer) {
@@ -69,12 +79,16 @@ func stepCommand(out *printer) *cobra.Command {
 			if phase.Divergence != nil {
 				return phase.Divergence
 			}
+			if phase.Status == runner.Stalled {
+				return errors.New(phase.Warning)
+			}
 			return nil
 		},
 	}
 	command.Flags().StringVar(&dir, "out", "", "write the phase and a report with its replay to `DIR`, which must be new or empty")
 	command.Flags().StringVar(&traceFile, "trace", "", "write every step and message to `FILE`, which Perfetto opens")
 	command.Flags().StringVar(&samplesFile, "samples", "", "write the values after every step to `FILE`, as NumPy's .npz")
+	command.Flags().BoolVar(&withSpectrum, "spectrum", false, "find the extreme eigenvalues of the energy's Hessian at the end, and the rates that are stable")
 	return command
 }
 
@@ -155,8 +169,11 @@ func sameFile(a, b string) bool {
 }
 
 func showPhase(w io.Writer, network *runner.Network, phase *runner.Phase) {
-	fmt.Fprintf(w, "%v\n%s after %d steps: residual %.3g, energy %.6g (%d node steps, %d messages)\n\n",
+	fmt.Fprintf(w, "%v\n%s after %d steps: residual %.3g, energy %.6g (%d node steps, %d messages)\n",
 		network, phase.Status, phase.Steps, phase.Residual, phase.Energy, phase.NodeSteps, phase.Messages)
+	showCosts(w, phase)
+	showSpectrum(w, phase.Spectrum)
+	fmt.Fprintln(w)
 	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
 	for _, name := range network.Nodes() {
 		node := phase.Nodes[name]

@@ -111,7 +111,8 @@ func (r *Resolved) graphDefaults(d *Experiment) {
 		d.Inference.Init = node.InitZero
 	}
 	in := &r.Inference
-	asked := in.Rate != Auto || in.Momentum != Auto || in.Staleness != 0 || in.Temperature != 0 || r.Simulated()
+	asked := in.Rate != Auto || in.Momentum != Auto || in.Staleness != 0 || in.Temperature != 0 || r.Simulated() ||
+		in.StepRule == "secant"
 	if a := r.algorithm; a.AlwaysWaves || a.Waves && !asked && cmp.Or(r.given.Inference.Init, d.Inference.Init) == node.InitForward {
 		d.Inference.Schedule = waves
 	}

@@ -229,6 +229,9 @@ type Inference struct {
 	Rate Number `yaml:"rate" choices:"auto" default:"auto" range:"(0, inf)"`
 	// The share of a value's last move that its next step keeps. `auto` is 0 with a numeric rate.
 	Momentum Number `yaml:"momentum" choices:"auto" default:"auto" range:"[0, 1)" zero:"chosen"`
+	// How `rate: auto` adapts; see docs/mathematics.md#rate-auto. `auto` takes the quickest that suits the schedule and the
+	// staleness, so choose one to compare those. Results name the rule that ran.
+	StepRule string `yaml:"step_rule" choices:"auto secant nesterov gentle safe spectral" default:"auto"`
 	// The residual that counts as equilibrium. With 0, every node takes exactly `steps` steps.
 	Tolerance Number `yaml:"tolerance" choices:"auto" default:"auto" range:"[0, inf)" zero:"chosen"`
 	// The most that one node takes in a phase. A batch that reaches it still learns, and the run says so.

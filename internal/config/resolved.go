@@ -5,7 +5,9 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
+	"github.com/settle-sim/settle/actors"
 	"github.com/settle-sim/settle/actors/algorithm"
 	"github.com/settle-sim/settle/actors/node"
 	"github.com/settle-sim/settle/netbuild"
@@ -118,11 +120,15 @@ func (r *Resolved) ForNodes() node.Settings {
 	return node.Settings{
 		Seed: r.Seed, Algorithm: r.Algorithm, Sync: in.Schedule != "async", Waves: in.Schedule == waves, Staleness: int(in.Staleness),
 		Rate: float64(in.Rate), Momentum: float64(in.Momentum), Tolerance: float64(in.Tolerance),
+		StepRule: strings.TrimPrefix(in.StepRule, "auto"), OneAtATime: r.order() != actors.Natural,
 		Steps: in.Steps, Init: in.Init, Temperature: in.Temperature,
 		Beta: *in.Beta, NudgedSteps: *in.NudgedSteps, Centered: in.Nudge == "centered",
 		Optimizer: learn.Optimizer, LearningRate: learn.Rate, WeightDecay: learn.WeightDecay, LoopNorm: learn.LoopNorm, Own: own,
 	}
 }
+
+// StepRule names the rule by which values move, or is empty if the algorithm has its own. The graph must have been built.
+func (r *Resolved) StepRule() string { return r.algorithm.StepRule(r.graph, r.ForNodes()) }
 
 // Settings returns an experiment in which every value that has an effect is chosen, so that it repeats the run.
 func (r *Resolved) Settings() *Experiment { return r.effective(&r.chosen) }

@@ -31,6 +31,9 @@ type Simulation struct {
 	Edges []Edge `yaml:"edges" only:"links"`
 	// Pauses, lesions and cuts, as in `[{tick: 5, do: pause, nodes: h1}]`; see docs/asynchrony.md#events.
 	Events []Incident `yaml:"events" only:"simulated"`
+	// Who steps when, under `async`. `natural` is each actor as soon as it can. Under the others one steps at a time: a
+	// `random` one, or that with the largest `residual`.
+	Order string `yaml:"order" choices:"natural random residual" default:"natural" only:"simulated"`
 	// A hook that a Go program has registered, which has the last word on each message; see
 	// docs/asynchrony.md#a-hook-of-your-own.
 	Hook string `yaml:"hook" choices:"@hooks" only:"simulated"`
@@ -87,7 +90,14 @@ func (r *Resolved) Faults() (*actors.Simulation, error) {
 		return nil, nil
 	}
 	described, err := r.Conditions()
-	return &actors.Simulation{Description: described}, err
+	return &actors.Simulation{Description: described, Order: r.order()}, err
+}
+
+func (r *Resolved) order() actors.Order {
+	if !r.Simulated() || r.Simulation.Order == "natural" {
+		return actors.Natural
+	}
+	return actors.Order(r.Simulation.Order)
 }
 
 // WorkerConditions returns what the simulation section lays on the links between workers, or nil if that is nothing.

@@ -31,7 +31,7 @@ const (
 	StartFile = "start.safetensors" // the parameters that the run loaded
 )
 
-// MetricsHeader names the columns of metrics.csv.
+// MetricsHeader names the first columns of metrics.csv.
 var MetricsHeader = []string{
 	"epoch", "samples", "train_seconds", "energy", "equilibrium_share", "mean_steps",
 	"validation_loss", "validation_accuracy", "validation_rmse", "test_loss", "test_accuracy", "test_rmse",
