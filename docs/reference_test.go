@@ -99,7 +99,8 @@ func TestChoicesAreTheRuns(t *testing.T) {
 			continue
 		}
 		e := runner.NewExperiment()
-		if err := e.Override("data.train=iris", strings.Replace(key.Name, "NAME", "h1", 1)+"=??????????"); err != nil {
+		name := strings.NewReplacer("events.NAME", "events.1", "NAME", "h1").Replace(key.Name)
+		if err := e.Override("data.train=iris", "runtime=simulated", "simulation.events=[{do: pause, nodes: h1}]", name+"=??????????"); err != nil {
 			t.Fatal(err)
 		}
 		_, err := runner.Step(t.Context(), e)
@@ -134,6 +135,7 @@ func TestSchema(t *testing.T) {
 	good := []string{
 		"data: {target: 3, ignore: [id, 2]}", "inference: {rate: auto, staleness: unbounded}", "workers: [a:1, b:2]",
 		"network: {loss: (a-b)^4, adjust: {h1: {bias: [1, 2]}}}", "simulation: {edges: [{between: [h1, h2], delay: 40}]}",
+		"simulation: {delay: {distribution: pareto, mean: 3, shape: 1.5}, slow: {h1: 2, h2: {distribution: exponential, mean: 2}}}",
 	}
 	builtIn := must(filepath.Glob("../experiments/*.yaml"))
 	if len(builtIn) == 0 {

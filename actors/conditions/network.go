@@ -119,7 +119,7 @@ func (n *Network) chainHooks(d *Description, _ *directory) error {
 	}
 	n.own = hooks.Find(d.Hook)
 	if n.own == nil {
-		return setting.Refuse("simulation.hook", "this program has registered no hook %.80q; see docs/asynchrony.md#a-hook-of-your-own", d.Hook)
+		return setting.Refuse("simulation.hook", "this program has registered no hook %.80q; see docs/conditions.md#a-hook-of-your-own", d.Hook)
 	}
 	n.chain = append(n.chain, nil) // Each phase makes its own.
 	return nil

@@ -123,7 +123,7 @@ func (r *Result) writeCSV() error {
 	for _, m := range measures {
 		header = append(header, m.name)
 	}
-	rows := [][]string{append(header, "error", "learned", "step_rule")}
+	rows := [][]string{append(header, "step_rule", "error", "learned")}
 	for _, t := range r.Runs {
 		if t.Status() == Pending {
 			continue
@@ -140,7 +140,7 @@ func (r *Result) writeCSV() error {
 		if t.Run != nil && t.Run.Learned != nil {
 			learned = strconv.FormatBool(*t.Run.Learned)
 		}
-		rows = append(rows, append(row, t.problem(), learned, t.stepRule()))
+		rows = append(rows, append(row, t.stepRule(), t.problem(), learned))
 	}
 	var text bytes.Buffer
 	if err := runfolder.WriteCSV(&text, rows...); err != nil {

@@ -177,6 +177,12 @@ func (d *decoder) enter(v reflect.Value, f *field, step *yaml.Node, key string, 
 			names = append(names, node.Name)
 		}
 		return d.refuse(step.Line, key, "nothing has the name %q; %s", step.Value, suggest.Fix(step.Value, names))
+	case v.Kind() == reflect.Slice && holdsSections(v.Type()):
+		position, err := strconv.Atoi(step.Value)
+		if err != nil || position < 1 || position > v.Len() {
+			return d.refuse(step.Line, key, "the list has %d entries; name one by its number from 1, or set the list as a whole", v.Len())
+		}
+		return change(v.Index(position-1), f)
 	case !isSection(v.Type()) && v.Type() != drawnType:
 		return d.refuse(step.Line, key, "unknown key; set %s as a whole", strings.TrimSuffix(key, "."+step.Value))
 	}

@@ -29,13 +29,13 @@ type Simulation struct {
 	// Other conditions between some nodes, as in `[{between: [h1, h2], delay: 40}]`. Keys left out keep the simulation's
 	// values.
 	Edges []Edge `yaml:"edges" only:"links"`
-	// Pauses, lesions and cuts, as in `[{tick: 5, do: pause, nodes: h1}]`; see docs/asynchrony.md#events.
+	// Pauses, lesions and cuts, as in `[{tick: 5, do: pause, nodes: h1}]`; see docs/conditions.md#events.
 	Events []Incident `yaml:"events" only:"simulated"`
 	// Who steps when, under `async`. `natural` is each actor as soon as it can. Under the others one steps at a time: a
 	// `random` one, or that with the largest `residual`.
 	Order string `yaml:"order" choices:"natural random residual" default:"natural" only:"simulated"`
 	// A hook that a Go program has registered, which has the last word on each message; see
-	// docs/asynchrony.md#a-hook-of-your-own.
+	// docs/conditions.md#a-hook-of-your-own.
 	Hook string `yaml:"hook" choices:"@hooks" only:"simulated"`
 
 	// DelayDistribution and SlowDistributions make Delay and Slow the means of times that are drawn.
