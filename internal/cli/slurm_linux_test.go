@@ -190,7 +190,7 @@ func TestSlurm(t *testing.T) {
 		s.await("an epoch", func() bool { return epochs(folder) > 0 })
 		s.do("scontrol", "requeue", job)
 		s.restart(job)
-		s.printed(s.read(output), "its 4 tasks are the workers", "interrupted after", "(n3:")
+		s.printed(s.read(output), "its 4 tasks are the workers", "interrupted after", ", 4 (n3:")
 		s.printed(s.read(folder+"/log.jsonl"), `"status":"interrupted"`)
 		saved := epochs(folder)
 		s.await("a later epoch", func() bool { return epochs(folder) > saved })
@@ -249,16 +249,25 @@ func TestSlurm(t *testing.T) {
 		}
 	})
 
+	run("a run outlives a task", func(s slurm) {
+		const kill = `[ $SLURM_PROCID = 2 ] && (until [ -s lost/metrics.csv ]; do sleep 0.01; done; kill -9 $$) & `
+		printed, _ := s.command("srun", "-N3", "sh", "-c", kill+"exec settle run mine.yaml --out lost").CombinedOutput()
+		s.printed(string(printed), "going on without worker 3", "finished after")
+		s.same("lost/model.safetensors", want)
+	})
+
 	run("a program of one's own", func(s slurm) {
-		s.printed(s.do("srun", "-N3", "own-program"), "(n3:", "trained with sine")
+		s.printed(s.do("srun", "-N3", "own-program"), ", 3 (n3:", "trained with sine")
 	})
 
 	run("the time limit", func(s slurm) {
 		if !*timeLimit {
 			s.Skip("needs -time-limit")
 		}
-		const long = "settle run mine.yaml learning.epochs=15000 --out "
+		const long = "settle run mine.yaml learning.epochs=6000 --out "
 		job := s.submit("srun "+long+"limited", "--time=1")
+		s.await("an epoch", func() bool { return epochs("limited") > 0 })
+		s.do("scontrol", "update", "job", job, "EndTime=now+2") // The controller looks at the limits twice a minute.
 		s.do("sh", "-c", long+"unlimited")
 		s.awaitState(job, "TIMEOUT")
 		s.printed(s.read("slurm-"+job+".out"), "interrupted after")
