@@ -40,7 +40,13 @@ func onJob(ctx context.Context, e *Experiment) (*Experiment, error) {
 		return nil, err
 	}
 	job := launch.Joined()
-	if job == nil || e.Runtime == "simulated" {
+	if job == nil {
+		return e, nil
+	}
+	if e.Runtime == "simulated" {
+		if e.Data.Notify != nil {
+			e.Data.Notify("a simulated run is one thread, so the job's other tasks stay idle")
+		}
 		return e, nil
 	}
 	e = new(*e)

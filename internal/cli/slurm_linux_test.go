@@ -241,7 +241,7 @@ func TestSlurm(t *testing.T) {
 	})
 
 	run("bad input is refused once, and ends all tasks", func(s slurm) {
-		srun := s.command("srun", "-N1", "-n2", "settle", "run", "mine.yaml", "lerning.rate=1")
+		srun := s.command("srun", "-N1", "-n2", "sh", "-c", "SETTLE_SLURM=together settle run mine.yaml lerning.rate=1; exit $?")
 		printed, _ := srun.CombinedOutput()
 		s.printed(string(printed), "did you mean")
 		if srun.ProcessState.ExitCode() != exitBadInput {
