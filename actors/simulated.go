@@ -42,9 +42,13 @@ type simulated[T tensor.Float] struct {
 	lastStep float64 // when that request's last step ended, or 0
 	earlier  float64 // the ticks of all phases before this one
 	replied  bool
-	acting   string // the node to blame for a panic
 	failure  error
 	tracer   *event.Tracer
+
+	// Of the node whose turn it is:
+	acting      int // for a panic to blame
+	stepsBefore int
+	outbox      []posted
 }
 
 func startSimulated[T tensor.Float](plan node.Blueprint[T], c *node.Coordinator[T], sim *Simulation) (*simulated[T], error) {
@@ -77,7 +81,7 @@ func (h *simulated[T]) Do(ctx context.Context, request messages.Message) (err er
 	}
 	defer func() {
 		if reason := recover(); reason != nil {
-			err = &dispatch.PanicError{Actor: fmt.Sprintf("node %q", h.acting), Reason: fmt.Sprint(reason), Stack: string(debug.Stack())}
+			err = &dispatch.PanicError{Actor: fmt.Sprintf("node %q", h.nodes[h.acting].name), Reason: fmt.Sprint(reason), Stack: string(debug.Stack())}
 		}
 		h.failure = err
 	}()

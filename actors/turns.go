@@ -15,10 +15,8 @@ type simulatedNode[T tensor.Float] struct {
 	name  string
 	wires []netbuild.End
 
-	roundTrip   float64
-	stepsBefore int // before it acts
-	inbox       []messages.Message
-	outbox      []posted
+	roundTrip float64
+	inbox     []messages.Message
 
 	simulatedTimes
 	offer
@@ -44,16 +42,16 @@ type posted struct {
 // Send and Tell are a node's ports. What it says leaves when its turn ends. But in rounds, a node answers its parents
 // and then steps, often in one turn. If that answer waited for the step, neighbours would step in alternation.
 func (n *simulatedNode[T]) Send(port int, s *messages.Signal[T]) {
-	p := posted{port: int32(port), message: s}
-	if n.host.inRounds {
+	h, p := n.host, posted{port: int32(port), message: s}
+	if h.inRounds {
 		steps, _ := n.Progress()
-		p.early = steps == n.stepsBefore
+		p.early = steps == h.stepsBefore
 	}
-	n.outbox = append(n.outbox, p)
+	h.outbox = append(h.outbox, p)
 }
 
 func (n *simulatedNode[T]) Tell(m messages.Message) {
-	n.outbox = append(n.outbox, posted{port: messages.Coordinator, message: m})
+	n.host.outbox = append(n.host.outbox, posted{port: messages.Coordinator, message: m})
 }
 
 func (n *simulatedNode[T]) deliver(m messages.Message) {
@@ -81,26 +79,28 @@ func (n *simulatedNode[T]) turn() {
 	if h.outages != nil && h.outages.halts(n) {
 		return
 	}
-	h.acting = n.name
+	h.acting = n.id
 	for _, m := range n.inbox {
 		n.Receive(m)
 	}
 	n.inbox, n.booked, n.busyUntil = n.inbox[:0], false, h.now
 	steps, answers := n.Progress()
-	n.stepsBefore = steps
+	h.stepsBefore = steps
+	for i := range h.outbox { // What it said on receiving comes before any step.
+		h.outbox[i].early = h.inRounds
+	}
 	again := n.act()
 	stepsNow, answersNow := n.Progress()
-	n.stepsBefore = stepsNow
 	if stepsNow != steps {
 		n.busyUntil += h.conditions.StepTicks(n.id)
 		h.lastStep = max(h.lastStep, n.busyUntil)
 	} else if answersNow != answers {
 		n.busyUntil += h.conditions.AnswerTicks(n.id)
 	}
-	for _, p := range n.outbox {
+	for _, p := range h.outbox {
 		n.post(p, stepsNow != steps)
 	}
-	n.outbox = n.outbox[:0]
+	h.outbox = h.outbox[:0]
 	if again {
 		n.book(selfCalled)
 	}
