@@ -2814,6 +2814,820 @@ done84:
 	VZEROUPPER
 	RET
 
+// func sparseGatherAVX2F32(starts uintptr, columns uintptr, entries uintptr, wide uintptr, tall uintptr, units int, vectors int)
+// Requires: AVX
+TEXT ·sparseGatherAVX2F32(SB), NOSPLIT, $0-56
+	CMPQ    vectors+48(FP), $0x00
+	JNE     longer89
+	MOVQ    starts+0(FP), AX
+	MOVQ    columns+8(FP), CX
+	MOVQ    entries+16(FP), DX
+	MOVQ    wide+24(FP), BX
+	MOVQ    tall+32(FP), SI
+	MOVQ    units+40(FP), DI
+	MOVLQSX (AX), R8
+	IMUL3Q  $0x04, R8, R9
+	SUBQ    R9, DX
+
+row90:
+	MOVLQSX 4(AX), R9
+	CMPQ    R8, R9
+	JGE     done92
+	VMOVSS  (SI), X0
+
+entry91:
+	MOVLQSX     (CX)(R8*4), R10
+	IMUL3Q      $0x00000004, R10, R10
+	ADDQ        BX, R10
+	VMOVSS      (DX)(R8*4), X1
+	VFMADD231SS (R10), X1, X0
+	INCQ        R8
+	CMPQ        R8, R9
+	JL          entry91
+	VMOVSS      X0, (SI)
+
+done92:
+	ADDQ $0x04, AX
+	ADDQ $0x00000004, SI
+	DECQ DI
+	JNZ  row90
+	VZEROUPPER
+	RET
+
+longer89:
+	CMPQ    vectors+48(FP), $0x01
+	JNE     longer93
+	MOVQ    starts+0(FP), AX
+	MOVQ    columns+8(FP), CX
+	MOVQ    entries+16(FP), DX
+	MOVQ    wide+24(FP), BX
+	MOVQ    tall+32(FP), SI
+	MOVQ    units+40(FP), DI
+	MOVLQSX (AX), R8
+	IMUL3Q  $0x04, R8, R9
+	SUBQ    R9, DX
+
+row94:
+	MOVLQSX 4(AX), R9
+	CMPQ    R8, R9
+	JGE     done96
+	VMOVUPS (SI), Y0
+
+entry95:
+	MOVLQSX      (CX)(R8*4), R10
+	IMUL3Q       $0x00000020, R10, R10
+	ADDQ         BX, R10
+	VBROADCASTSS (DX)(R8*4), Y1
+	VFMADD231PS  (R10), Y1, Y0
+	INCQ         R8
+	CMPQ         R8, R9
+	JL           entry95
+	VMOVUPS      Y0, (SI)
+
+done96:
+	ADDQ $0x04, AX
+	ADDQ $0x00000020, SI
+	DECQ DI
+	JNZ  row94
+	VZEROUPPER
+	RET
+
+longer93:
+	CMPQ    vectors+48(FP), $0x02
+	JNE     longer97
+	MOVQ    starts+0(FP), AX
+	MOVQ    columns+8(FP), CX
+	MOVQ    entries+16(FP), DX
+	MOVQ    wide+24(FP), BX
+	MOVQ    tall+32(FP), SI
+	MOVQ    units+40(FP), DI
+	MOVLQSX (AX), R8
+	IMUL3Q  $0x04, R8, R9
+	SUBQ    R9, DX
+
+row98:
+	MOVLQSX 4(AX), R9
+	CMPQ    R8, R9
+	JGE     done100
+	VMOVUPS (SI), Y0
+	VMOVUPS 32(SI), Y1
+
+entry99:
+	MOVLQSX      (CX)(R8*4), R10
+	IMUL3Q       $0x00000040, R10, R10
+	ADDQ         BX, R10
+	VBROADCASTSS (DX)(R8*4), Y2
+	VFMADD231PS  (R10), Y2, Y0
+	VFMADD231PS  32(R10), Y2, Y1
+	INCQ         R8
+	CMPQ         R8, R9
+	JL           entry99
+	VMOVUPS      Y0, (SI)
+	VMOVUPS      Y1, 32(SI)
+
+done100:
+	ADDQ $0x04, AX
+	ADDQ $0x00000040, SI
+	DECQ DI
+	JNZ  row98
+	VZEROUPPER
+	RET
+
+longer97:
+	CMPQ    vectors+48(FP), $0x03
+	JNE     longer101
+	MOVQ    starts+0(FP), AX
+	MOVQ    columns+8(FP), CX
+	MOVQ    entries+16(FP), DX
+	MOVQ    wide+24(FP), BX
+	MOVQ    tall+32(FP), SI
+	MOVQ    units+40(FP), DI
+	MOVLQSX (AX), R8
+	IMUL3Q  $0x04, R8, R9
+	SUBQ    R9, DX
+
+row102:
+	MOVLQSX 4(AX), R9
+	CMPQ    R8, R9
+	JGE     done104
+	VMOVUPS (SI), Y0
+	VMOVUPS 32(SI), Y1
+	VMOVUPS 64(SI), Y2
+
+entry103:
+	MOVLQSX      (CX)(R8*4), R10
+	IMUL3Q       $0x00000060, R10, R10
+	ADDQ         BX, R10
+	VBROADCASTSS (DX)(R8*4), Y3
+	VFMADD231PS  (R10), Y3, Y0
+	VFMADD231PS  32(R10), Y3, Y1
+	VFMADD231PS  64(R10), Y3, Y2
+	INCQ         R8
+	CMPQ         R8, R9
+	JL           entry103
+	VMOVUPS      Y0, (SI)
+	VMOVUPS      Y1, 32(SI)
+	VMOVUPS      Y2, 64(SI)
+
+done104:
+	ADDQ $0x04, AX
+	ADDQ $0x00000060, SI
+	DECQ DI
+	JNZ  row102
+	VZEROUPPER
+	RET
+
+longer101:
+	CMPQ    vectors+48(FP), $0x04
+	JNE     longer105
+	MOVQ    starts+0(FP), AX
+	MOVQ    columns+8(FP), CX
+	MOVQ    entries+16(FP), DX
+	MOVQ    wide+24(FP), BX
+	MOVQ    tall+32(FP), SI
+	MOVQ    units+40(FP), DI
+	MOVLQSX (AX), R8
+	IMUL3Q  $0x04, R8, R9
+	SUBQ    R9, DX
+
+row106:
+	MOVLQSX 4(AX), R9
+	CMPQ    R8, R9
+	JGE     done108
+	VMOVUPS (SI), Y0
+	VMOVUPS 32(SI), Y1
+	VMOVUPS 64(SI), Y2
+	VMOVUPS 96(SI), Y3
+
+entry107:
+	MOVLQSX      (CX)(R8*4), R10
+	IMUL3Q       $0x00000080, R10, R10
+	ADDQ         BX, R10
+	VBROADCASTSS (DX)(R8*4), Y4
+	VFMADD231PS  (R10), Y4, Y0
+	VFMADD231PS  32(R10), Y4, Y1
+	VFMADD231PS  64(R10), Y4, Y2
+	VFMADD231PS  96(R10), Y4, Y3
+	INCQ         R8
+	CMPQ         R8, R9
+	JL           entry107
+	VMOVUPS      Y0, (SI)
+	VMOVUPS      Y1, 32(SI)
+	VMOVUPS      Y2, 64(SI)
+	VMOVUPS      Y3, 96(SI)
+
+done108:
+	ADDQ $0x04, AX
+	ADDQ $0x00000080, SI
+	DECQ DI
+	JNZ  row106
+	VZEROUPPER
+	RET
+
+longer105:
+	RET
+
+// func sparseScatterAVX2F32(starts uintptr, columns uintptr, entries uintptr, wide uintptr, tall uintptr, units int, vectors int)
+// Requires: AVX
+TEXT ·sparseScatterAVX2F32(SB), NOSPLIT, $0-56
+	CMPQ    vectors+48(FP), $0x00
+	JNE     longer109
+	MOVQ    starts+0(FP), AX
+	MOVQ    columns+8(FP), CX
+	MOVQ    entries+16(FP), DX
+	MOVQ    wide+24(FP), BX
+	MOVQ    tall+32(FP), SI
+	MOVQ    units+40(FP), DI
+	MOVLQSX (AX), R8
+	IMUL3Q  $0x04, R8, R9
+	SUBQ    R9, DX
+
+row110:
+	MOVLQSX 4(AX), R9
+	CMPQ    R8, R9
+	JGE     done112
+	VMOVSS  (SI), X0
+
+entry111:
+	MOVLQSX     (CX)(R8*4), R10
+	IMUL3Q      $0x00000004, R10, R10
+	ADDQ        BX, R10
+	VMOVSS      (DX)(R8*4), X1
+	VMOVSS      (R10), X2
+	VFMADD231SS X0, X1, X2
+	VMOVSS      X2, (R10)
+	INCQ        R8
+	CMPQ        R8, R9
+	JL          entry111
+
+done112:
+	ADDQ $0x04, AX
+	ADDQ $0x00000004, SI
+	DECQ DI
+	JNZ  row110
+	VZEROUPPER
+	RET
+
+longer109:
+	CMPQ    vectors+48(FP), $0x01
+	JNE     longer113
+	MOVQ    starts+0(FP), AX
+	MOVQ    columns+8(FP), CX
+	MOVQ    entries+16(FP), DX
+	MOVQ    wide+24(FP), BX
+	MOVQ    tall+32(FP), SI
+	MOVQ    units+40(FP), DI
+	MOVLQSX (AX), R8
+	IMUL3Q  $0x04, R8, R9
+	SUBQ    R9, DX
+
+row114:
+	MOVLQSX 4(AX), R9
+	CMPQ    R8, R9
+	JGE     done116
+	VMOVUPS (SI), Y0
+
+entry115:
+	MOVLQSX      (CX)(R8*4), R10
+	IMUL3Q       $0x00000020, R10, R10
+	ADDQ         BX, R10
+	VBROADCASTSS (DX)(R8*4), Y1
+	VMOVUPS      (R10), Y2
+	VFMADD231PS  Y0, Y1, Y2
+	VMOVUPS      Y2, (R10)
+	INCQ         R8
+	CMPQ         R8, R9
+	JL           entry115
+
+done116:
+	ADDQ $0x04, AX
+	ADDQ $0x00000020, SI
+	DECQ DI
+	JNZ  row114
+	VZEROUPPER
+	RET
+
+longer113:
+	CMPQ    vectors+48(FP), $0x02
+	JNE     longer117
+	MOVQ    starts+0(FP), AX
+	MOVQ    columns+8(FP), CX
+	MOVQ    entries+16(FP), DX
+	MOVQ    wide+24(FP), BX
+	MOVQ    tall+32(FP), SI
+	MOVQ    units+40(FP), DI
+	MOVLQSX (AX), R8
+	IMUL3Q  $0x04, R8, R9
+	SUBQ    R9, DX
+
+row118:
+	MOVLQSX 4(AX), R9
+	CMPQ    R8, R9
+	JGE     done120
+	VMOVUPS (SI), Y0
+	VMOVUPS 32(SI), Y1
+
+entry119:
+	MOVLQSX      (CX)(R8*4), R10
+	IMUL3Q       $0x00000040, R10, R10
+	ADDQ         BX, R10
+	VBROADCASTSS (DX)(R8*4), Y2
+	VMOVUPS      (R10), Y3
+	VFMADD231PS  Y0, Y2, Y3
+	VMOVUPS      Y3, (R10)
+	VMOVUPS      32(R10), Y3
+	VFMADD231PS  Y1, Y2, Y3
+	VMOVUPS      Y3, 32(R10)
+	INCQ         R8
+	CMPQ         R8, R9
+	JL           entry119
+
+done120:
+	ADDQ $0x04, AX
+	ADDQ $0x00000040, SI
+	DECQ DI
+	JNZ  row118
+	VZEROUPPER
+	RET
+
+longer117:
+	CMPQ    vectors+48(FP), $0x03
+	JNE     longer121
+	MOVQ    starts+0(FP), AX
+	MOVQ    columns+8(FP), CX
+	MOVQ    entries+16(FP), DX
+	MOVQ    wide+24(FP), BX
+	MOVQ    tall+32(FP), SI
+	MOVQ    units+40(FP), DI
+	MOVLQSX (AX), R8
+	IMUL3Q  $0x04, R8, R9
+	SUBQ    R9, DX
+
+row122:
+	MOVLQSX 4(AX), R9
+	CMPQ    R8, R9
+	JGE     done124
+	VMOVUPS (SI), Y0
+	VMOVUPS 32(SI), Y1
+	VMOVUPS 64(SI), Y2
+
+entry123:
+	MOVLQSX      (CX)(R8*4), R10
+	IMUL3Q       $0x00000060, R10, R10
+	ADDQ         BX, R10
+	VBROADCASTSS (DX)(R8*4), Y3
+	VMOVUPS      (R10), Y4
+	VFMADD231PS  Y0, Y3, Y4
+	VMOVUPS      Y4, (R10)
+	VMOVUPS      32(R10), Y4
+	VFMADD231PS  Y1, Y3, Y4
+	VMOVUPS      Y4, 32(R10)
+	VMOVUPS      64(R10), Y4
+	VFMADD231PS  Y2, Y3, Y4
+	VMOVUPS      Y4, 64(R10)
+	INCQ         R8
+	CMPQ         R8, R9
+	JL           entry123
+
+done124:
+	ADDQ $0x04, AX
+	ADDQ $0x00000060, SI
+	DECQ DI
+	JNZ  row122
+	VZEROUPPER
+	RET
+
+longer121:
+	CMPQ    vectors+48(FP), $0x04
+	JNE     longer125
+	MOVQ    starts+0(FP), AX
+	MOVQ    columns+8(FP), CX
+	MOVQ    entries+16(FP), DX
+	MOVQ    wide+24(FP), BX
+	MOVQ    tall+32(FP), SI
+	MOVQ    units+40(FP), DI
+	MOVLQSX (AX), R8
+	IMUL3Q  $0x04, R8, R9
+	SUBQ    R9, DX
+
+row126:
+	MOVLQSX 4(AX), R9
+	CMPQ    R8, R9
+	JGE     done128
+	VMOVUPS (SI), Y0
+	VMOVUPS 32(SI), Y1
+	VMOVUPS 64(SI), Y2
+	VMOVUPS 96(SI), Y3
+
+entry127:
+	MOVLQSX      (CX)(R8*4), R10
+	IMUL3Q       $0x00000080, R10, R10
+	ADDQ         BX, R10
+	VBROADCASTSS (DX)(R8*4), Y4
+	VMOVUPS      (R10), Y5
+	VFMADD231PS  Y0, Y4, Y5
+	VMOVUPS      Y5, (R10)
+	VMOVUPS      32(R10), Y5
+	VFMADD231PS  Y1, Y4, Y5
+	VMOVUPS      Y5, 32(R10)
+	VMOVUPS      64(R10), Y5
+	VFMADD231PS  Y2, Y4, Y5
+	VMOVUPS      Y5, 64(R10)
+	VMOVUPS      96(R10), Y5
+	VFMADD231PS  Y3, Y4, Y5
+	VMOVUPS      Y5, 96(R10)
+	INCQ         R8
+	CMPQ         R8, R9
+	JL           entry127
+
+done128:
+	ADDQ $0x04, AX
+	ADDQ $0x00000080, SI
+	DECQ DI
+	JNZ  row126
+	VZEROUPPER
+	RET
+
+longer125:
+	RET
+
+// func sparseOuterAVX2F32(starts uintptr, columns uintptr, entries uintptr, wide uintptr, tall uintptr, units int, vectors int)
+// Requires: AVX
+TEXT ·sparseOuterAVX2F32(SB), NOSPLIT, $0-56
+	CMPQ    vectors+48(FP), $0x00
+	JNE     longer129
+	MOVQ    starts+0(FP), AX
+	MOVQ    columns+8(FP), CX
+	MOVQ    entries+16(FP), DX
+	MOVQ    wide+24(FP), BX
+	MOVQ    tall+32(FP), SI
+	MOVQ    units+40(FP), DI
+	MOVLQSX (AX), R8
+	IMUL3Q  $0x04, R8, R9
+	SUBQ    R9, DX
+
+row130:
+	MOVLQSX 4(AX), R9
+	CMPQ    R8, R9
+	JGE     done132
+	VMOVSS  (SI), X0
+
+entry131:
+	MOVLQSX (CX)(R8*4), R10
+	IMUL3Q  $0x00000004, R10, R10
+	ADDQ    BX, R10
+	VMULSS  (R10), X0, X1
+	VADDSS  (DX)(R8*4), X1, X1
+	VMOVSS  X1, (DX)(R8*4)
+	INCQ    R8
+	CMPQ    R8, R9
+	JL      entry131
+
+done132:
+	ADDQ $0x04, AX
+	ADDQ $0x00000004, SI
+	DECQ DI
+	JNZ  row130
+	VZEROUPPER
+	RET
+
+longer129:
+	CMPQ    vectors+48(FP), $0x01
+	JNE     longer133
+	MOVQ    starts+0(FP), AX
+	MOVQ    columns+8(FP), CX
+	MOVQ    entries+16(FP), DX
+	MOVQ    wide+24(FP), BX
+	MOVQ    tall+32(FP), SI
+	MOVQ    units+40(FP), DI
+	MOVLQSX (AX), R8
+	IMUL3Q  $0x04, R8, R9
+	SUBQ    R9, DX
+
+row134:
+	MOVLQSX 4(AX), R9
+	CMPQ    R8, R9
+	JGE     done136
+	VMOVUPS (SI), Y0
+
+entry135:
+	MOVLQSX    (CX)(R8*4), R10
+	IMUL3Q     $0x00000020, R10, R10
+	ADDQ       BX, R10
+	VMULPS     (R10), Y0, Y1
+	VPERM2F128 $0x01, Y1, Y1, Y2
+	VADDPS     Y1, Y2, Y1
+	VPERMILPS  $0x4e, Y1, Y2
+	VADDPS     Y1, Y2, Y1
+	VPERMILPS  $0xb1, Y1, Y2
+	VADDPS     Y1, Y2, Y1
+	VADDSS     (DX)(R8*4), X1, X1
+	VMOVSS     X1, (DX)(R8*4)
+	INCQ       R8
+	CMPQ       R8, R9
+	JL         entry135
+
+done136:
+	ADDQ $0x04, AX
+	ADDQ $0x00000020, SI
+	DECQ DI
+	JNZ  row134
+	VZEROUPPER
+	RET
+
+longer133:
+	CMPQ    vectors+48(FP), $0x02
+	JNE     longer137
+	MOVQ    starts+0(FP), AX
+	MOVQ    columns+8(FP), CX
+	MOVQ    entries+16(FP), DX
+	MOVQ    wide+24(FP), BX
+	MOVQ    tall+32(FP), SI
+	MOVQ    units+40(FP), DI
+	MOVLQSX (AX), R8
+	IMUL3Q  $0x04, R8, R9
+	SUBQ    R9, DX
+
+row138:
+	MOVLQSX 4(AX), R9
+	CMPQ    R8, R9
+	JGE     done140
+	VMOVUPS (SI), Y0
+	VMOVUPS 32(SI), Y1
+
+entry139:
+	MOVLQSX     (CX)(R8*4), R10
+	IMUL3Q      $0x00000040, R10, R10
+	ADDQ        BX, R10
+	VMULPS      (R10), Y0, Y2
+	VFMADD231PS 32(R10), Y1, Y2
+	VPERM2F128  $0x01, Y2, Y2, Y3
+	VADDPS      Y2, Y3, Y2
+	VPERMILPS   $0x4e, Y2, Y3
+	VADDPS      Y2, Y3, Y2
+	VPERMILPS   $0xb1, Y2, Y3
+	VADDPS      Y2, Y3, Y2
+	VADDSS      (DX)(R8*4), X2, X2
+	VMOVSS      X2, (DX)(R8*4)
+	INCQ        R8
+	CMPQ        R8, R9
+	JL          entry139
+
+done140:
+	ADDQ $0x04, AX
+	ADDQ $0x00000040, SI
+	DECQ DI
+	JNZ  row138
+	VZEROUPPER
+	RET
+
+longer137:
+	CMPQ    vectors+48(FP), $0x03
+	JNE     longer141
+	MOVQ    starts+0(FP), AX
+	MOVQ    columns+8(FP), CX
+	MOVQ    entries+16(FP), DX
+	MOVQ    wide+24(FP), BX
+	MOVQ    tall+32(FP), SI
+	MOVQ    units+40(FP), DI
+	MOVLQSX (AX), R8
+	IMUL3Q  $0x04, R8, R9
+	SUBQ    R9, DX
+
+row142:
+	MOVLQSX 4(AX), R9
+	CMPQ    R8, R9
+	JGE     done144
+	VMOVUPS (SI), Y0
+	VMOVUPS 32(SI), Y1
+	VMOVUPS 64(SI), Y2
+
+entry143:
+	MOVLQSX     (CX)(R8*4), R10
+	IMUL3Q      $0x00000060, R10, R10
+	ADDQ        BX, R10
+	VMULPS      (R10), Y0, Y3
+	VFMADD231PS 32(R10), Y1, Y3
+	VFMADD231PS 64(R10), Y2, Y3
+	VPERM2F128  $0x01, Y3, Y3, Y4
+	VADDPS      Y3, Y4, Y3
+	VPERMILPS   $0x4e, Y3, Y4
+	VADDPS      Y3, Y4, Y3
+	VPERMILPS   $0xb1, Y3, Y4
+	VADDPS      Y3, Y4, Y3
+	VADDSS      (DX)(R8*4), X3, X3
+	VMOVSS      X3, (DX)(R8*4)
+	INCQ        R8
+	CMPQ        R8, R9
+	JL          entry143
+
+done144:
+	ADDQ $0x04, AX
+	ADDQ $0x00000060, SI
+	DECQ DI
+	JNZ  row142
+	VZEROUPPER
+	RET
+
+longer141:
+	CMPQ    vectors+48(FP), $0x04
+	JNE     longer145
+	MOVQ    starts+0(FP), AX
+	MOVQ    columns+8(FP), CX
+	MOVQ    entries+16(FP), DX
+	MOVQ    wide+24(FP), BX
+	MOVQ    tall+32(FP), SI
+	MOVQ    units+40(FP), DI
+	MOVLQSX (AX), R8
+	IMUL3Q  $0x04, R8, R9
+	SUBQ    R9, DX
+
+row146:
+	MOVLQSX 4(AX), R9
+	CMPQ    R8, R9
+	JGE     done148
+	VMOVUPS (SI), Y0
+	VMOVUPS 32(SI), Y1
+	VMOVUPS 64(SI), Y2
+	VMOVUPS 96(SI), Y3
+
+entry147:
+	MOVLQSX     (CX)(R8*4), R10
+	IMUL3Q      $0x00000080, R10, R10
+	ADDQ        BX, R10
+	VMULPS      (R10), Y0, Y4
+	VFMADD231PS 32(R10), Y1, Y4
+	VFMADD231PS 64(R10), Y2, Y4
+	VFMADD231PS 96(R10), Y3, Y4
+	VPERM2F128  $0x01, Y4, Y4, Y5
+	VADDPS      Y4, Y5, Y4
+	VPERMILPS   $0x4e, Y4, Y5
+	VADDPS      Y4, Y5, Y4
+	VPERMILPS   $0xb1, Y4, Y5
+	VADDPS      Y4, Y5, Y4
+	VADDSS      (DX)(R8*4), X4, X4
+	VMOVSS      X4, (DX)(R8*4)
+	INCQ        R8
+	CMPQ        R8, R9
+	JL          entry147
+
+done148:
+	ADDQ $0x04, AX
+	ADDQ $0x00000080, SI
+	DECQ DI
+	JNZ  row146
+	VZEROUPPER
+	RET
+
+longer145:
+	RET
+
+// func toLinesAVX2F32(lines uintptr, matrix uintptr, offsets uintptr, stride int, cols int)
+// Requires: AVX
+TEXT ·toLinesAVX2F32(SB), NOSPLIT, $0-40
+	MOVQ lines+0(FP), AX
+	MOVQ matrix+8(FP), CX
+	MOVQ offsets+16(FP), DX
+	MOVQ stride+24(FP), BX
+	MOVQ cols+32(FP), SI
+	SUBQ BX, AX
+
+square149:
+	MOVQ       (DX), DI
+	VMOVUPS    (CX)(DI*1), Y0
+	MOVQ       8(DX), DI
+	VMOVUPS    (CX)(DI*1), Y1
+	MOVQ       16(DX), DI
+	VMOVUPS    (CX)(DI*1), Y2
+	MOVQ       24(DX), DI
+	VMOVUPS    (CX)(DI*1), Y3
+	MOVQ       32(DX), DI
+	VMOVUPS    (CX)(DI*1), Y4
+	MOVQ       40(DX), DI
+	VMOVUPS    (CX)(DI*1), Y5
+	MOVQ       48(DX), DI
+	VMOVUPS    (CX)(DI*1), Y6
+	MOVQ       56(DX), DI
+	VMOVUPS    (CX)(DI*1), Y7
+	VUNPCKLPS  Y1, Y0, Y8
+	VUNPCKHPS  Y1, Y0, Y0
+	VUNPCKLPS  Y3, Y2, Y1
+	VUNPCKHPS  Y3, Y2, Y2
+	VUNPCKLPD  Y1, Y8, Y3
+	VUNPCKHPD  Y1, Y8, Y1
+	VUNPCKLPD  Y2, Y0, Y8
+	VUNPCKHPD  Y2, Y0, Y0
+	VUNPCKLPS  Y5, Y4, Y2
+	VUNPCKHPS  Y5, Y4, Y4
+	VUNPCKLPS  Y7, Y6, Y5
+	VUNPCKHPS  Y7, Y6, Y6
+	VUNPCKLPD  Y5, Y2, Y7
+	VUNPCKHPD  Y5, Y2, Y2
+	VUNPCKLPD  Y6, Y4, Y5
+	VUNPCKHPD  Y6, Y4, Y4
+	VPERM2F128 $0x20, Y7, Y3, Y6
+	VPERM2F128 $0x31, Y7, Y3, Y3
+	VPERM2F128 $0x20, Y2, Y1, Y7
+	VPERM2F128 $0x31, Y2, Y1, Y1
+	VPERM2F128 $0x20, Y5, Y8, Y2
+	VPERM2F128 $0x31, Y5, Y8, Y5
+	VPERM2F128 $0x20, Y4, Y0, Y8
+	VPERM2F128 $0x31, Y4, Y0, Y0
+	ADDQ       BX, AX
+	VMOVUPS    Y6, (AX)
+	ADDQ       BX, AX
+	VMOVUPS    Y7, (AX)
+	ADDQ       BX, AX
+	VMOVUPS    Y2, (AX)
+	ADDQ       BX, AX
+	VMOVUPS    Y8, (AX)
+	ADDQ       BX, AX
+	VMOVUPS    Y3, (AX)
+	ADDQ       BX, AX
+	VMOVUPS    Y1, (AX)
+	ADDQ       BX, AX
+	VMOVUPS    Y5, (AX)
+	ADDQ       BX, AX
+	VMOVUPS    Y0, (AX)
+	ADDQ       $0x20, CX
+	SUBQ       $0x08, SI
+	JG         square149
+	VZEROUPPER
+	RET
+
+// func fromLinesAVX2F32(lines uintptr, matrix uintptr, offsets uintptr, stride int, cols int)
+// Requires: AVX
+TEXT ·fromLinesAVX2F32(SB), NOSPLIT, $0-40
+	MOVQ lines+0(FP), AX
+	MOVQ matrix+8(FP), CX
+	MOVQ offsets+16(FP), DX
+	MOVQ stride+24(FP), BX
+	MOVQ cols+32(FP), SI
+	SUBQ BX, AX
+
+square150:
+	ADDQ       BX, AX
+	VMOVUPS    (AX), Y0
+	ADDQ       BX, AX
+	VMOVUPS    (AX), Y1
+	ADDQ       BX, AX
+	VMOVUPS    (AX), Y2
+	ADDQ       BX, AX
+	VMOVUPS    (AX), Y3
+	ADDQ       BX, AX
+	VMOVUPS    (AX), Y4
+	ADDQ       BX, AX
+	VMOVUPS    (AX), Y5
+	ADDQ       BX, AX
+	VMOVUPS    (AX), Y6
+	ADDQ       BX, AX
+	VMOVUPS    (AX), Y7
+	VUNPCKLPS  Y1, Y0, Y8
+	VUNPCKHPS  Y1, Y0, Y0
+	VUNPCKLPS  Y3, Y2, Y1
+	VUNPCKHPS  Y3, Y2, Y2
+	VUNPCKLPD  Y1, Y8, Y3
+	VUNPCKHPD  Y1, Y8, Y1
+	VUNPCKLPD  Y2, Y0, Y8
+	VUNPCKHPD  Y2, Y0, Y0
+	VUNPCKLPS  Y5, Y4, Y2
+	VUNPCKHPS  Y5, Y4, Y4
+	VUNPCKLPS  Y7, Y6, Y5
+	VUNPCKHPS  Y7, Y6, Y6
+	VUNPCKLPD  Y5, Y2, Y7
+	VUNPCKHPD  Y5, Y2, Y2
+	VUNPCKLPD  Y6, Y4, Y5
+	VUNPCKHPD  Y6, Y4, Y4
+	VPERM2F128 $0x20, Y7, Y3, Y6
+	VPERM2F128 $0x31, Y7, Y3, Y3
+	VPERM2F128 $0x20, Y2, Y1, Y7
+	VPERM2F128 $0x31, Y2, Y1, Y1
+	VPERM2F128 $0x20, Y5, Y8, Y2
+	VPERM2F128 $0x31, Y5, Y8, Y5
+	VPERM2F128 $0x20, Y4, Y0, Y8
+	VPERM2F128 $0x31, Y4, Y0, Y0
+	MOVQ       (DX), DI
+	VMOVUPS    Y6, (CX)(DI*1)
+	MOVQ       8(DX), DI
+	VMOVUPS    Y7, (CX)(DI*1)
+	MOVQ       16(DX), DI
+	VMOVUPS    Y2, (CX)(DI*1)
+	MOVQ       24(DX), DI
+	VMOVUPS    Y8, (CX)(DI*1)
+	MOVQ       32(DX), DI
+	VMOVUPS    Y3, (CX)(DI*1)
+	MOVQ       40(DX), DI
+	VMOVUPS    Y1, (CX)(DI*1)
+	MOVQ       48(DX), DI
+	VMOVUPS    Y5, (CX)(DI*1)
+	MOVQ       56(DX), DI
+	VMOVUPS    Y0, (CX)(DI*1)
+	ADDQ       $0x20, CX
+	SUBQ       $0x08, SI
+	JG         square150
+	VZEROUPPER
+	RET
+
 // func softmaxAVX2F32(rows *int32, count int, outArg uintptr, inArg uintptr) bool
 // Requires: AVX
 TEXT ·softmaxAVX2F32(SB), NOSPLIT, $0-33
@@ -2830,10 +3644,10 @@ TEXT ·softmaxAVX2F32(SB), NOSPLIT, $0-33
 	MOVQ    count+8(FP), BX
 	LEAQ    -4(DX)(BX*4), BX
 
-row90:
+row152:
 	MOVL    (DX), SI
 	CMPL    SI, (BX)
-	JA      bad89
+	JA      bad151
 	MOVQ    outArg+16(FP), DI
 	MOVQ    40(DI), R8
 	IMULQ   SI, R8
@@ -2847,25 +3661,25 @@ row90:
 	VMOVUPS splatff800000ff800000<>+0(SB), Y1
 	MOVQ    $0x00000000, SI
 	CMPQ    SI, CX
-	JAE     tail92
+	JAE     tail154
 
-vector91:
+vector153:
 	VMOVUPS (R8)(SI*4), Y2
 	VMAXPS  Y1, Y2, Y1
 	VMOVAPS Y1, Y1
 	ADDQ    $0x08, SI
 	CMPQ    SI, CX
-	JB      vector91
+	JB      vector153
 
-tail92:
+tail154:
 	CMPQ       SI, AX
-	JAE        done93
+	JAE        done155
 	VMASKMOVPS (R8)(SI*4), Y0, Y2
 	VMAXPS     Y1, Y2, Y2
 	VBLENDVPS  Y0, Y2, Y1, Y1
 	VMOVAPS    Y1, Y1
 
-done93:
+done155:
 	VPERM2F128 $0x01, Y1, Y1, Y2
 	VMAXPS     Y1, Y2, Y1
 	VPERMILPS  $0x4e, Y1, Y2
@@ -2875,9 +3689,9 @@ done93:
 	VXORPS     Y2, Y2, Y2
 	MOVQ       $0x00000000, SI
 	CMPQ       SI, CX
-	JAE        tail95
+	JAE        tail157
 
-vector94:
+vector156:
 	VMOVUPS      (R8)(SI*4), Y3
 	VSUBPS       Y1, Y3, Y3
 	VMOVUPS      splat42b2000042b20000<>+0(SB), Y4
@@ -2905,11 +3719,11 @@ vector94:
 	VMOVAPS      Y2, Y2
 	ADDQ         $0x08, SI
 	CMPQ         SI, CX
-	JB           vector94
+	JB           vector156
 
-tail95:
+tail157:
 	CMPQ         SI, AX
-	JAE          done96
+	JAE          done158
 	VMASKMOVPS   (R8)(SI*4), Y0, Y3
 	VSUBPS       Y1, Y3, Y3
 	VMOVUPS      splat42b2000042b20000<>+0(SB), Y4
@@ -2937,7 +3751,7 @@ tail95:
 	VBLENDVPS    Y0, Y3, Y2, Y2
 	VMOVAPS      Y2, Y2
 
-done96:
+done158:
 	VPERM2F128 $0x01, Y2, Y2, Y3
 	VADDPS     Y2, Y3, Y2
 	VPERMILPS  $0x4e, Y2, Y3
@@ -2946,9 +3760,9 @@ done96:
 	VADDPS     Y2, Y3, Y2
 	MOVQ       $0x00000000, SI
 	CMPQ       SI, CX
-	JAE        tail98
+	JAE        tail160
 
-vector97:
+vector159:
 	VMOVUPS      (R8)(SI*4), Y3
 	VSUBPS       Y1, Y3, Y3
 	VMOVUPS      splat42b2000042b20000<>+0(SB), Y4
@@ -2979,11 +3793,11 @@ vector97:
 	VMOVUPS      Y3, (DI)(SI*4)
 	ADDQ         $0x08, SI
 	CMPQ         SI, CX
-	JB           vector97
+	JB           vector159
 
-tail98:
+tail160:
 	CMPQ         SI, AX
-	JAE          done99
+	JAE          done161
 	VMASKMOVPS   (R8)(SI*4), Y0, Y3
 	VSUBPS       Y1, Y3, Y1
 	VMOVUPS      splat42b2000042b20000<>+0(SB), Y3
@@ -3013,15 +3827,15 @@ tail98:
 	VANDNPS      Y1, Y2, Y1
 	VMASKMOVPS   Y1, Y0, (DI)(SI*4)
 
-done99:
+done161:
 	ADDQ $0x04, DX
 	CMPQ DX, BX
-	JBE  row90
+	JBE  row152
 	MOVB $0x01, ret+32(FP)
 	VZEROUPPER
 	RET
 
-bad89:
+bad151:
 	MOVB $0x00, ret+32(FP)
 	VZEROUPPER
 	RET
@@ -3138,10 +3952,10 @@ TEXT ·activateIdentityAVX2F32(SB), NOSPLIT, $0-41
 	MOVQ    count+8(FP), BX
 	LEAQ    -4(DX)(BX*4), BX
 
-row101:
+row163:
 	MOVL  (DX), SI
 	CMPL  SI, (BX)
-	JA    bad100
+	JA    bad162
 	MOVQ  outArg+16(FP), DI
 	MOVQ  40(DI), R8
 	IMULQ SI, R8
@@ -3159,9 +3973,9 @@ row101:
 	LEAQ  (R9)(R10*4), R9
 	MOVQ  $0x00000000, SI
 	CMPQ  SI, CX
-	JAE   tail103
+	JAE   tail165
 
-vector102:
+vector164:
 	VMOVUPS (R9)(SI*4), Y1
 	VANDPS  splat7fffffff7fffffff<>+0(SB), Y1, Y2
 	VCMPPS  $0x11, splat0080000000800000<>+0(SB), Y2, Y2
@@ -3171,11 +3985,11 @@ vector102:
 	VMOVUPS Y2, (R8)(SI*4)
 	ADDQ    $0x08, SI
 	CMPQ    SI, CX
-	JB      vector102
+	JB      vector164
 
-tail103:
+tail165:
 	CMPQ       SI, AX
-	JAE        done104
+	JAE        done166
 	VMASKMOVPS (R9)(SI*4), Y0, Y1
 	VANDPS     splat7fffffff7fffffff<>+0(SB), Y1, Y2
 	VCMPPS     $0x11, splat0080000000800000<>+0(SB), Y2, Y2
@@ -3184,15 +3998,15 @@ tail103:
 	VMASKMOVPS Y1, Y0, (DI)(SI*4)
 	VMASKMOVPS Y2, Y0, (R8)(SI*4)
 
-done104:
+done166:
 	ADDQ $0x04, DX
 	CMPQ DX, BX
-	JBE  row101
+	JBE  row163
 	MOVB $0x01, ret+40(FP)
 	VZEROUPPER
 	RET
 
-bad100:
+bad162:
 	MOVB $0x00, ret+40(FP)
 	VZEROUPPER
 	RET
@@ -3213,10 +4027,10 @@ TEXT ·activateTanhAVX2F32(SB), NOSPLIT, $0-41
 	MOVQ    count+8(FP), BX
 	LEAQ    -4(DX)(BX*4), BX
 
-row106:
+row168:
 	MOVL  (DX), SI
 	CMPL  SI, (BX)
-	JA    bad105
+	JA    bad167
 	MOVQ  outArg+16(FP), DI
 	MOVQ  40(DI), R8
 	IMULQ SI, R8
@@ -3234,9 +4048,9 @@ row106:
 	LEAQ  (R9)(R10*4), R9
 	MOVQ  $0x00000000, SI
 	CMPQ  SI, CX
-	JAE   tail108
+	JAE   tail170
 
-vector107:
+vector169:
 	VMOVUPS      (R9)(SI*4), Y1
 	VMOVUPS      splat410b3333410b3333<>+0(SB), Y2
 	VMINPS       Y1, Y2, Y1
@@ -3268,11 +4082,11 @@ vector107:
 	VMOVUPS      Y2, (R8)(SI*4)
 	ADDQ         $0x08, SI
 	CMPQ         SI, CX
-	JB           vector107
+	JB           vector169
 
-tail108:
+tail170:
 	CMPQ         SI, AX
-	JAE          done109
+	JAE          done171
 	VMASKMOVPS   (R9)(SI*4), Y0, Y1
 	VMOVUPS      splat410b3333410b3333<>+0(SB), Y2
 	VMINPS       Y1, Y2, Y1
@@ -3303,15 +4117,15 @@ tail108:
 	VMASKMOVPS   Y1, Y0, (DI)(SI*4)
 	VMASKMOVPS   Y2, Y0, (R8)(SI*4)
 
-done109:
+done171:
 	ADDQ $0x04, DX
 	CMPQ DX, BX
-	JBE  row106
+	JBE  row168
 	MOVB $0x01, ret+40(FP)
 	VZEROUPPER
 	RET
 
-bad105:
+bad167:
 	MOVB $0x00, ret+40(FP)
 	VZEROUPPER
 	RET
@@ -3398,10 +4212,10 @@ TEXT ·activateSigmoidAVX2F32(SB), NOSPLIT, $0-41
 	MOVQ    count+8(FP), BX
 	LEAQ    -4(DX)(BX*4), BX
 
-row111:
+row173:
 	MOVL  (DX), SI
 	CMPL  SI, (BX)
-	JA    bad110
+	JA    bad172
 	MOVQ  outArg+16(FP), DI
 	MOVQ  40(DI), R8
 	IMULQ SI, R8
@@ -3419,9 +4233,9 @@ row111:
 	LEAQ  (R9)(R10*4), R9
 	MOVQ  $0x00000000, SI
 	CMPQ  SI, CX
-	JAE   tail113
+	JAE   tail175
 
-vector112:
+vector174:
 	VMOVUPS      (R9)(SI*4), Y1
 	VANDPS       splat7fffffff7fffffff<>+0(SB), Y1, Y2
 	VXORPS       splat8000000080000000<>+0(SB), Y2, Y2
@@ -3463,11 +4277,11 @@ vector112:
 	VMOVUPS      Y2, (R8)(SI*4)
 	ADDQ         $0x08, SI
 	CMPQ         SI, CX
-	JB           vector112
+	JB           vector174
 
-tail113:
+tail175:
 	CMPQ         SI, AX
-	JAE          done114
+	JAE          done176
 	VMASKMOVPS   (R9)(SI*4), Y0, Y1
 	VANDPS       splat7fffffff7fffffff<>+0(SB), Y1, Y2
 	VXORPS       splat8000000080000000<>+0(SB), Y2, Y2
@@ -3508,15 +4322,15 @@ tail113:
 	VMASKMOVPS   Y1, Y0, (DI)(SI*4)
 	VMASKMOVPS   Y2, Y0, (R8)(SI*4)
 
-done114:
+done176:
 	ADDQ $0x04, DX
 	CMPQ DX, BX
-	JBE  row111
+	JBE  row173
 	MOVB $0x01, ret+40(FP)
 	VZEROUPPER
 	RET
 
-bad110:
+bad172:
 	MOVB $0x00, ret+40(FP)
 	VZEROUPPER
 	RET
@@ -3549,10 +4363,10 @@ TEXT ·activateReLUAVX2F32(SB), NOSPLIT, $0-41
 	MOVQ    count+8(FP), BX
 	LEAQ    -4(DX)(BX*4), BX
 
-row116:
+row178:
 	MOVL  (DX), SI
 	CMPL  SI, (BX)
-	JA    bad115
+	JA    bad177
 	MOVQ  outArg+16(FP), DI
 	MOVQ  40(DI), R8
 	IMULQ SI, R8
@@ -3570,9 +4384,9 @@ row116:
 	LEAQ  (R9)(R10*4), R9
 	MOVQ  $0x00000000, SI
 	CMPQ  SI, CX
-	JAE   tail118
+	JAE   tail180
 
-vector117:
+vector179:
 	VMOVUPS   (R9)(SI*4), Y1
 	VMOVUPS   splat0000000000000000<>+0(SB), Y2
 	VMAXPS    Y1, Y2, Y2
@@ -3586,11 +4400,11 @@ vector117:
 	VMOVUPS   Y1, (R8)(SI*4)
 	ADDQ      $0x08, SI
 	CMPQ      SI, CX
-	JB        vector117
+	JB        vector179
 
-tail118:
+tail180:
 	CMPQ       SI, AX
-	JAE        done119
+	JAE        done181
 	VMASKMOVPS (R9)(SI*4), Y0, Y1
 	VMOVUPS    splat0000000000000000<>+0(SB), Y2
 	VMAXPS     Y1, Y2, Y2
@@ -3603,15 +4417,15 @@ tail118:
 	VMASKMOVPS Y2, Y0, (DI)(SI*4)
 	VMASKMOVPS Y1, Y0, (R8)(SI*4)
 
-done119:
+done181:
 	ADDQ $0x04, DX
 	CMPQ DX, BX
-	JBE  row116
+	JBE  row178
 	MOVB $0x01, ret+40(FP)
 	VZEROUPPER
 	RET
 
-bad115:
+bad177:
 	MOVB $0x00, ret+40(FP)
 	VZEROUPPER
 	RET
@@ -3632,10 +4446,10 @@ TEXT ·activateLeakyReLUAVX2F32(SB), NOSPLIT, $0-41
 	MOVQ    count+8(FP), BX
 	LEAQ    -4(DX)(BX*4), BX
 
-row121:
+row183:
 	MOVL  (DX), SI
 	CMPL  SI, (BX)
-	JA    bad120
+	JA    bad182
 	MOVQ  outArg+16(FP), DI
 	MOVQ  40(DI), R8
 	IMULQ SI, R8
@@ -3653,9 +4467,9 @@ row121:
 	LEAQ  (R9)(R10*4), R9
 	MOVQ  $0x00000000, SI
 	CMPQ  SI, CX
-	JAE   tail123
+	JAE   tail185
 
-vector122:
+vector184:
 	VMOVUPS   (R9)(SI*4), Y1
 	VCMPPS    $0x1e, splat0000000000000000<>+0(SB), Y1, Y2
 	VMOVUPS   splat3c23d70a3c23d70a<>+0(SB), Y3
@@ -3668,11 +4482,11 @@ vector122:
 	VMOVUPS   Y2, (R8)(SI*4)
 	ADDQ      $0x08, SI
 	CMPQ      SI, CX
-	JB        vector122
+	JB        vector184
 
-tail123:
+tail185:
 	CMPQ       SI, AX
-	JAE        done124
+	JAE        done186
 	VMASKMOVPS (R9)(SI*4), Y0, Y1
 	VCMPPS     $0x1e, splat0000000000000000<>+0(SB), Y1, Y2
 	VMOVUPS    splat3c23d70a3c23d70a<>+0(SB), Y3
@@ -3684,15 +4498,15 @@ tail123:
 	VMASKMOVPS Y1, Y0, (DI)(SI*4)
 	VMASKMOVPS Y2, Y0, (R8)(SI*4)
 
-done124:
+done186:
 	ADDQ $0x04, DX
 	CMPQ DX, BX
-	JBE  row121
+	JBE  row183
 	MOVB $0x01, ret+40(FP)
 	VZEROUPPER
 	RET
 
-bad120:
+bad182:
 	MOVB $0x00, ret+40(FP)
 	VZEROUPPER
 	RET
@@ -3719,10 +4533,10 @@ TEXT ·activateGELUAVX2F32(SB), NOSPLIT, $0-41
 	MOVQ    count+8(FP), BX
 	LEAQ    -4(DX)(BX*4), BX
 
-row126:
+row188:
 	MOVL  (DX), SI
 	CMPL  SI, (BX)
-	JA    bad125
+	JA    bad187
 	MOVQ  outArg+16(FP), DI
 	MOVQ  40(DI), R8
 	IMULQ SI, R8
@@ -3740,9 +4554,9 @@ row126:
 	LEAQ  (R9)(R10*4), R9
 	MOVQ  $0x00000000, SI
 	CMPQ  SI, CX
-	JAE   tail128
+	JAE   tail190
 
-vector127:
+vector189:
 	VMOVUPS      (R9)(SI*4), Y1
 	VMOVUPS      splatc1f00000c1f00000<>+0(SB), Y2
 	VMAXPS       Y1, Y2, Y1
@@ -3797,11 +4611,11 @@ vector127:
 	VMOVUPS      Y2, (R8)(SI*4)
 	ADDQ         $0x08, SI
 	CMPQ         SI, CX
-	JB           vector127
+	JB           vector189
 
-tail128:
+tail190:
 	CMPQ         SI, AX
-	JAE          done129
+	JAE          done191
 	VMASKMOVPS   (R9)(SI*4), Y0, Y1
 	VMOVUPS      splatc1f00000c1f00000<>+0(SB), Y2
 	VMAXPS       Y1, Y2, Y1
@@ -3855,15 +4669,15 @@ tail128:
 	VMASKMOVPS   Y1, Y0, (DI)(SI*4)
 	VMASKMOVPS   Y2, Y0, (R8)(SI*4)
 
-done129:
+done191:
 	ADDQ $0x04, DX
 	CMPQ DX, BX
-	JBE  row126
+	JBE  row188
 	MOVB $0x01, ret+40(FP)
 	VZEROUPPER
 	RET
 
-bad125:
+bad187:
 	MOVB $0x00, ret+40(FP)
 	VZEROUPPER
 	RET
@@ -3914,10 +4728,10 @@ TEXT ·activateGELUErfAVX2F32(SB), NOSPLIT, $0-41
 	MOVQ    count+8(FP), BX
 	LEAQ    -4(DX)(BX*4), BX
 
-row131:
+row193:
 	MOVL  (DX), SI
 	CMPL  SI, (BX)
-	JA    bad130
+	JA    bad192
 	MOVQ  outArg+16(FP), DI
 	MOVQ  40(DI), R8
 	IMULQ SI, R8
@@ -3935,9 +4749,9 @@ row131:
 	LEAQ  (R9)(R10*4), R9
 	MOVQ  $0x00000000, SI
 	CMPQ  SI, CX
-	JAE   tail133
+	JAE   tail195
 
-vector132:
+vector194:
 	VMOVUPS      (R9)(SI*4), Y1
 	VMOVUPS      splatc2200000c2200000<>+0(SB), Y2
 	VMAXPS       Y1, Y2, Y1
@@ -4003,11 +4817,11 @@ vector132:
 	VMOVUPS      Y2, (R8)(SI*4)
 	ADDQ         $0x08, SI
 	CMPQ         SI, CX
-	JB           vector132
+	JB           vector194
 
-tail133:
+tail195:
 	CMPQ         SI, AX
-	JAE          done134
+	JAE          done196
 	VMASKMOVPS   (R9)(SI*4), Y0, Y1
 	VMOVUPS      splatc2200000c2200000<>+0(SB), Y2
 	VMAXPS       Y1, Y2, Y1
@@ -4072,15 +4886,15 @@ tail133:
 	VMASKMOVPS   Y1, Y0, (DI)(SI*4)
 	VMASKMOVPS   Y2, Y0, (R8)(SI*4)
 
-done134:
+done196:
 	ADDQ $0x04, DX
 	CMPQ DX, BX
-	JBE  row131
+	JBE  row193
 	MOVB $0x01, ret+40(FP)
 	VZEROUPPER
 	RET
 
-bad130:
+bad192:
 	MOVB $0x00, ret+40(FP)
 	VZEROUPPER
 	RET
@@ -4185,10 +4999,10 @@ TEXT ·activateSiLUAVX2F32(SB), NOSPLIT, $0-41
 	MOVQ    count+8(FP), BX
 	LEAQ    -4(DX)(BX*4), BX
 
-row136:
+row198:
 	MOVL  (DX), SI
 	CMPL  SI, (BX)
-	JA    bad135
+	JA    bad197
 	MOVQ  outArg+16(FP), DI
 	MOVQ  40(DI), R8
 	IMULQ SI, R8
@@ -4206,9 +5020,9 @@ row136:
 	LEAQ  (R9)(R10*4), R9
 	MOVQ  $0x00000000, SI
 	CMPQ  SI, CX
-	JAE   tail138
+	JAE   tail200
 
-vector137:
+vector199:
 	VMOVUPS      (R9)(SI*4), Y1
 	VMOVUPS      splatc47a0000c47a0000<>+0(SB), Y2
 	VMAXPS       Y1, Y2, Y2
@@ -4256,11 +5070,11 @@ vector137:
 	VMOVUPS      Y1, (R8)(SI*4)
 	ADDQ         $0x08, SI
 	CMPQ         SI, CX
-	JB           vector137
+	JB           vector199
 
-tail138:
+tail200:
 	CMPQ         SI, AX
-	JAE          done139
+	JAE          done201
 	VMASKMOVPS   (R9)(SI*4), Y0, Y1
 	VMOVUPS      splatc47a0000c47a0000<>+0(SB), Y2
 	VMAXPS       Y1, Y2, Y2
@@ -4307,15 +5121,15 @@ tail138:
 	VMASKMOVPS   Y5, Y0, (DI)(SI*4)
 	VMASKMOVPS   Y1, Y0, (R8)(SI*4)
 
-done139:
+done201:
 	ADDQ $0x04, DX
 	CMPQ DX, BX
-	JBE  row136
+	JBE  row198
 	MOVB $0x01, ret+40(FP)
 	VZEROUPPER
 	RET
 
-bad135:
+bad197:
 	MOVB $0x00, ret+40(FP)
 	VZEROUPPER
 	RET
@@ -4348,10 +5162,10 @@ TEXT ·activateSoftplusAVX2F32(SB), NOSPLIT, $0-41
 	MOVQ    count+8(FP), BX
 	LEAQ    -4(DX)(BX*4), BX
 
-row141:
+row203:
 	MOVL  (DX), SI
 	CMPL  SI, (BX)
-	JA    bad140
+	JA    bad202
 	MOVQ  outArg+16(FP), DI
 	MOVQ  40(DI), R8
 	IMULQ SI, R8
@@ -4369,9 +5183,9 @@ row141:
 	LEAQ  (R9)(R10*4), R9
 	MOVQ  $0x00000000, SI
 	CMPQ  SI, CX
-	JAE   tail143
+	JAE   tail205
 
-vector142:
+vector204:
 	VMOVUPS      (R9)(SI*4), Y1
 	VMOVUPS      splat0000000000000000<>+0(SB), Y2
 	VMAXPS       Y1, Y2, Y2
@@ -4428,11 +5242,11 @@ vector142:
 	VMOVUPS      Y1, (R8)(SI*4)
 	ADDQ         $0x08, SI
 	CMPQ         SI, CX
-	JB           vector142
+	JB           vector204
 
-tail143:
+tail205:
 	CMPQ         SI, AX
-	JAE          done144
+	JAE          done206
 	VMASKMOVPS   (R9)(SI*4), Y0, Y1
 	VMOVUPS      splat0000000000000000<>+0(SB), Y2
 	VMAXPS       Y1, Y2, Y2
@@ -4488,15 +5302,15 @@ tail143:
 	VMASKMOVPS   Y2, Y0, (DI)(SI*4)
 	VMASKMOVPS   Y1, Y0, (R8)(SI*4)
 
-done144:
+done206:
 	ADDQ $0x04, DX
 	CMPQ DX, BX
-	JBE  row141
+	JBE  row203
 	MOVB $0x01, ret+40(FP)
 	VZEROUPPER
 	RET
 
-bad140:
+bad202:
 	MOVB $0x00, ret+40(FP)
 	VZEROUPPER
 	RET
@@ -4559,10 +5373,10 @@ TEXT ·activateHardSigmoidAVX2F32(SB), NOSPLIT, $0-41
 	MOVQ    count+8(FP), BX
 	LEAQ    -4(DX)(BX*4), BX
 
-row146:
+row208:
 	MOVL  (DX), SI
 	CMPL  SI, (BX)
-	JA    bad145
+	JA    bad207
 	MOVQ  outArg+16(FP), DI
 	MOVQ  40(DI), R8
 	IMULQ SI, R8
@@ -4580,9 +5394,9 @@ row146:
 	LEAQ  (R9)(R10*4), R9
 	MOVQ  $0x00000000, SI
 	CMPQ  SI, CX
-	JAE   tail148
+	JAE   tail210
 
-vector147:
+vector209:
 	VMOVUPS   (R9)(SI*4), Y1
 	VMOVUPS   splat0000000000000000<>+0(SB), Y2
 	VMAXPS    Y1, Y2, Y2
@@ -4598,11 +5412,11 @@ vector147:
 	VMOVUPS   Y1, (R8)(SI*4)
 	ADDQ      $0x08, SI
 	CMPQ      SI, CX
-	JB        vector147
+	JB        vector209
 
-tail148:
+tail210:
 	CMPQ       SI, AX
-	JAE        done149
+	JAE        done211
 	VMASKMOVPS (R9)(SI*4), Y0, Y1
 	VMOVUPS    splat0000000000000000<>+0(SB), Y2
 	VMAXPS     Y1, Y2, Y2
@@ -4617,15 +5431,15 @@ tail148:
 	VMASKMOVPS Y3, Y0, (DI)(SI*4)
 	VMASKMOVPS Y1, Y0, (R8)(SI*4)
 
-done149:
+done211:
 	ADDQ $0x04, DX
 	CMPQ DX, BX
-	JBE  row146
+	JBE  row208
 	MOVB $0x01, ret+40(FP)
 	VZEROUPPER
 	RET
 
-bad145:
+bad207:
 	MOVB $0x00, ret+40(FP)
 	VZEROUPPER
 	RET
@@ -4646,10 +5460,10 @@ TEXT ·activateHardTanhAVX2F32(SB), NOSPLIT, $0-41
 	MOVQ    count+8(FP), BX
 	LEAQ    -4(DX)(BX*4), BX
 
-row151:
+row213:
 	MOVL  (DX), SI
 	CMPL  SI, (BX)
-	JA    bad150
+	JA    bad212
 	MOVQ  outArg+16(FP), DI
 	MOVQ  40(DI), R8
 	IMULQ SI, R8
@@ -4667,9 +5481,9 @@ row151:
 	LEAQ  (R9)(R10*4), R9
 	MOVQ  $0x00000000, SI
 	CMPQ  SI, CX
-	JAE   tail153
+	JAE   tail215
 
-vector152:
+vector214:
 	VMOVUPS   (R9)(SI*4), Y1
 	VMOVUPS   splatbf800000bf800000<>+0(SB), Y2
 	VMAXPS    Y1, Y2, Y2
@@ -4685,11 +5499,11 @@ vector152:
 	VMOVUPS   Y1, (R8)(SI*4)
 	ADDQ      $0x08, SI
 	CMPQ      SI, CX
-	JB        vector152
+	JB        vector214
 
-tail153:
+tail215:
 	CMPQ       SI, AX
-	JAE        done154
+	JAE        done216
 	VMASKMOVPS (R9)(SI*4), Y0, Y1
 	VMOVUPS    splatbf800000bf800000<>+0(SB), Y2
 	VMAXPS     Y1, Y2, Y2
@@ -4704,15 +5518,15 @@ tail153:
 	VMASKMOVPS Y3, Y0, (DI)(SI*4)
 	VMASKMOVPS Y1, Y0, (R8)(SI*4)
 
-done154:
+done216:
 	ADDQ $0x04, DX
 	CMPQ DX, BX
-	JBE  row151
+	JBE  row213
 	MOVB $0x01, ret+40(FP)
 	VZEROUPPER
 	RET
 
-bad150:
+bad212:
 	MOVB $0x00, ret+40(FP)
 	VZEROUPPER
 	RET
@@ -4733,10 +5547,10 @@ TEXT ·activateHardSigmoidWideAVX2F32(SB), NOSPLIT, $0-41
 	MOVQ    count+8(FP), BX
 	LEAQ    -4(DX)(BX*4), BX
 
-row156:
+row218:
 	MOVL  (DX), SI
 	CMPL  SI, (BX)
-	JA    bad155
+	JA    bad217
 	MOVQ  outArg+16(FP), DI
 	MOVQ  40(DI), R8
 	IMULQ SI, R8
@@ -4754,9 +5568,9 @@ row156:
 	LEAQ  (R9)(R10*4), R9
 	MOVQ  $0x00000000, SI
 	CMPQ  SI, CX
-	JAE   tail158
+	JAE   tail220
 
-vector157:
+vector219:
 	VMOVUPS   (R9)(SI*4), Y1
 	VADDPS    splat4040000040400000<>+0(SB), Y1, Y2
 	VMOVUPS   splat0000000000000000<>+0(SB), Y3
@@ -4772,11 +5586,11 @@ vector157:
 	VMOVUPS   Y1, (R8)(SI*4)
 	ADDQ      $0x08, SI
 	CMPQ      SI, CX
-	JB        vector157
+	JB        vector219
 
-tail158:
+tail220:
 	CMPQ       SI, AX
-	JAE        done159
+	JAE        done221
 	VMASKMOVPS (R9)(SI*4), Y0, Y1
 	VADDPS     splat4040000040400000<>+0(SB), Y1, Y2
 	VMOVUPS    splat0000000000000000<>+0(SB), Y3
@@ -4791,15 +5605,15 @@ tail158:
 	VMASKMOVPS Y2, Y0, (DI)(SI*4)
 	VMASKMOVPS Y1, Y0, (R8)(SI*4)
 
-done159:
+done221:
 	ADDQ $0x04, DX
 	CMPQ DX, BX
-	JBE  row156
+	JBE  row218
 	MOVB $0x01, ret+40(FP)
 	VZEROUPPER
 	RET
 
-bad155:
+bad217:
 	MOVB $0x00, ret+40(FP)
 	VZEROUPPER
 	RET
@@ -4832,10 +5646,10 @@ TEXT ·leanAVX2F32(SB), NOSPLIT, $0-73
 	MOVQ    count+8(FP), BX
 	LEAQ    -4(DX)(BX*4), BX
 
-row161:
+row223:
 	MOVL         (DX), SI
 	CMPL         SI, (BX)
-	JA           bad160
+	JA           bad222
 	MOVQ         slopeArg+16(FP), DI
 	MOVQ         40(DI), R8
 	IMULQ        SI, R8
@@ -4863,9 +5677,9 @@ row161:
 	VXORPS       Y3, Y3, Y3
 	MOVQ         $0x00000000, R11
 	CMPQ         R11, CX
-	JAE          tail163
+	JAE          tail225
 
-vector162:
+vector224:
 	VMOVUPS     (R10)(R11*4), Y4
 	VMOVUPS     (R8)(R11*4), Y5
 	VMOVUPS     (R9)(R11*4), Y6
@@ -4899,11 +5713,11 @@ vector162:
 	VMOVUPS     Y4, (R8)(R11*4)
 	ADDQ        $0x08, R11
 	CMPQ        R11, CX
-	JB          vector162
+	JB          vector224
 
-tail163:
+tail225:
 	CMPQ        R11, AX
-	JAE         done164
+	JAE         done226
 	VMASKMOVPS  (R10)(R11*4), Y0, Y4
 	VMASKMOVPS  (R8)(R11*4), Y0, Y5
 	VMASKMOVPS  (R9)(R11*4), Y0, Y6
@@ -4937,7 +5751,7 @@ tail163:
 	VMASKMOVPS  Y7, Y0, (DI)(R11*4)
 	VMASKMOVPS  Y1, Y0, (R8)(R11*4)
 
-done164:
+done226:
 	VPERM2F128 $0x01, Y3, Y3, Y1
 	VPMAXSD    Y3, Y1, Y1
 	VPERMILPS  $0x4e, Y1, Y2
@@ -4948,12 +5762,12 @@ done164:
 	VMOVSS     X1, (DI)(SI*4)
 	ADDQ       $0x04, DX
 	CMPQ       DX, BX
-	JBE        row161
+	JBE        row223
 	MOVB       $0x01, ret+72(FP)
 	VZEROUPPER
 	RET
 
-bad160:
+bad222:
 	MOVB $0x00, ret+72(FP)
 	VZEROUPPER
 	RET
@@ -4974,10 +5788,10 @@ TEXT ·copyAVX2F32(SB), NOSPLIT, $0-33
 	MOVQ    count+8(FP), BX
 	LEAQ    -4(DX)(BX*4), BX
 
-row166:
+row228:
 	MOVL  (DX), SI
 	CMPL  SI, (BX)
-	JA    bad165
+	JA    bad227
 	MOVQ  dstArg+16(FP), DI
 	MOVQ  40(DI), R8
 	IMULQ SI, R8
@@ -4990,30 +5804,30 @@ row166:
 	LEAQ  (R8)(R9*4), R8
 	MOVQ  $0x00000000, SI
 	CMPQ  SI, CX
-	JAE   tail168
+	JAE   tail230
 
-vector167:
+vector229:
 	VMOVUPS (R8)(SI*4), Y1
 	VMOVUPS Y1, (DI)(SI*4)
 	ADDQ    $0x08, SI
 	CMPQ    SI, CX
-	JB      vector167
+	JB      vector229
 
-tail168:
+tail230:
 	CMPQ       SI, AX
-	JAE        done169
+	JAE        done231
 	VMASKMOVPS (R8)(SI*4), Y0, Y1
 	VMASKMOVPS Y1, Y0, (DI)(SI*4)
 
-done169:
+done231:
 	ADDQ $0x04, DX
 	CMPQ DX, BX
-	JBE  row166
+	JBE  row228
 	MOVB $0x01, ret+32(FP)
 	VZEROUPPER
 	RET
 
-bad165:
+bad227:
 	MOVB $0x00, ret+32(FP)
 	VZEROUPPER
 	RET
@@ -5034,10 +5848,10 @@ TEXT ·zeroAVX2F32(SB), NOSPLIT, $0-25
 	MOVQ    count+8(FP), BX
 	LEAQ    -4(DX)(BX*4), BX
 
-row171:
+row233:
 	MOVL  (DX), SI
 	CMPL  SI, (BX)
-	JA    bad170
+	JA    bad232
 	MOVQ  dstArg+16(FP), DI
 	MOVQ  40(DI), R8
 	IMULQ SI, R8
@@ -5045,30 +5859,30 @@ row171:
 	LEAQ  (DI)(R8*4), DI
 	MOVQ  $0x00000000, SI
 	CMPQ  SI, CX
-	JAE   tail173
+	JAE   tail235
 
-vector172:
+vector234:
 	VMOVUPS splat0000000000000000<>+0(SB), Y1
 	VMOVUPS Y1, (DI)(SI*4)
 	ADDQ    $0x08, SI
 	CMPQ    SI, CX
-	JB      vector172
+	JB      vector234
 
-tail173:
+tail235:
 	CMPQ       SI, AX
-	JAE        done174
+	JAE        done236
 	VMOVUPS    splat0000000000000000<>+0(SB), Y1
 	VMASKMOVPS Y1, Y0, (DI)(SI*4)
 
-done174:
+done236:
 	ADDQ $0x04, DX
 	CMPQ DX, BX
-	JBE  row171
+	JBE  row233
 	MOVB $0x01, ret+24(FP)
 	VZEROUPPER
 	RET
 
-bad170:
+bad232:
 	MOVB $0x00, ret+24(FP)
 	VZEROUPPER
 	RET
@@ -5090,10 +5904,10 @@ TEXT ·scaleAVX2F32(SB), NOSPLIT, $0-41
 	MOVQ         count+8(FP), BX
 	LEAQ         -4(DX)(BX*4), BX
 
-row176:
+row238:
 	MOVL  (DX), SI
 	CMPL  SI, (BX)
-	JA    bad175
+	JA    bad237
 	MOVQ  dstArg+16(FP), DI
 	MOVQ  40(DI), R8
 	IMULQ SI, R8
@@ -5106,32 +5920,32 @@ row176:
 	LEAQ  (R8)(R9*4), R8
 	MOVQ  $0x00000000, SI
 	CMPQ  SI, CX
-	JAE   tail178
+	JAE   tail240
 
-vector177:
+vector239:
 	VMOVUPS (R8)(SI*4), Y2
 	VMULPS  Y2, Y1, Y2
 	VMOVUPS Y2, (DI)(SI*4)
 	ADDQ    $0x08, SI
 	CMPQ    SI, CX
-	JB      vector177
+	JB      vector239
 
-tail178:
+tail240:
 	CMPQ       SI, AX
-	JAE        done179
+	JAE        done241
 	VMASKMOVPS (R8)(SI*4), Y0, Y2
 	VMULPS     Y2, Y1, Y2
 	VMASKMOVPS Y2, Y0, (DI)(SI*4)
 
-done179:
+done241:
 	ADDQ $0x04, DX
 	CMPQ DX, BX
-	JBE  row176
+	JBE  row238
 	MOVB $0x01, ret+40(FP)
 	VZEROUPPER
 	RET
 
-bad175:
+bad237:
 	MOVB $0x00, ret+40(FP)
 	VZEROUPPER
 	RET
@@ -5153,10 +5967,10 @@ TEXT ·addScaledAVX2F32(SB), NOSPLIT, $0-49
 	MOVQ         count+8(FP), BX
 	LEAQ         -4(DX)(BX*4), BX
 
-row181:
+row243:
 	MOVL  (DX), SI
 	CMPL  SI, (BX)
-	JA    bad180
+	JA    bad242
 	MOVQ  dstArg+16(FP), DI
 	MOVQ  40(DI), R8
 	IMULQ SI, R8
@@ -5174,34 +5988,34 @@ row181:
 	LEAQ  (R9)(R10*4), R9
 	MOVQ  $0x00000000, SI
 	CMPQ  SI, CX
-	JAE   tail183
+	JAE   tail245
 
-vector182:
+vector244:
 	VMOVUPS     (R8)(SI*4), Y2
 	VMOVUPS     (R9)(SI*4), Y3
 	VFMADD213PS Y2, Y1, Y3
 	VMOVUPS     Y3, (DI)(SI*4)
 	ADDQ        $0x08, SI
 	CMPQ        SI, CX
-	JB          vector182
+	JB          vector244
 
-tail183:
+tail245:
 	CMPQ        SI, AX
-	JAE         done184
+	JAE         done246
 	VMASKMOVPS  (R8)(SI*4), Y0, Y2
 	VMASKMOVPS  (R9)(SI*4), Y0, Y3
 	VFMADD213PS Y2, Y1, Y3
 	VMASKMOVPS  Y3, Y0, (DI)(SI*4)
 
-done184:
+done246:
 	ADDQ $0x04, DX
 	CMPQ DX, BX
-	JBE  row181
+	JBE  row243
 	MOVB $0x01, ret+48(FP)
 	VZEROUPPER
 	RET
 
-bad180:
+bad242:
 	MOVB $0x00, ret+48(FP)
 	VZEROUPPER
 	RET
@@ -5222,10 +6036,10 @@ TEXT ·hadamardAVX2F32(SB), NOSPLIT, $0-41
 	MOVQ    count+8(FP), BX
 	LEAQ    -4(DX)(BX*4), BX
 
-row186:
+row248:
 	MOVL  (DX), SI
 	CMPL  SI, (BX)
-	JA    bad185
+	JA    bad247
 	MOVQ  dstArg+16(FP), DI
 	MOVQ  40(DI), R8
 	IMULQ SI, R8
@@ -5243,34 +6057,34 @@ row186:
 	LEAQ  (R9)(R10*4), R9
 	MOVQ  $0x00000000, SI
 	CMPQ  SI, CX
-	JAE   tail188
+	JAE   tail250
 
-vector187:
+vector249:
 	VMOVUPS (R8)(SI*4), Y1
 	VMOVUPS (R9)(SI*4), Y2
 	VMULPS  Y2, Y1, Y1
 	VMOVUPS Y1, (DI)(SI*4)
 	ADDQ    $0x08, SI
 	CMPQ    SI, CX
-	JB      vector187
+	JB      vector249
 
-tail188:
+tail250:
 	CMPQ       SI, AX
-	JAE        done189
+	JAE        done251
 	VMASKMOVPS (R8)(SI*4), Y0, Y1
 	VMASKMOVPS (R9)(SI*4), Y0, Y2
 	VMULPS     Y2, Y1, Y1
 	VMASKMOVPS Y1, Y0, (DI)(SI*4)
 
-done189:
+done251:
 	ADDQ $0x04, DX
 	CMPQ DX, BX
-	JBE  row186
+	JBE  row248
 	MOVB $0x01, ret+40(FP)
 	VZEROUPPER
 	RET
 
-bad185:
+bad247:
 	MOVB $0x00, ret+40(FP)
 	VZEROUPPER
 	RET
@@ -5292,10 +6106,10 @@ TEXT ·compareAVX2F32(SB), NOSPLIT, $0-65
 	MOVQ         count+8(FP), BX
 	LEAQ         -4(DX)(BX*4), BX
 
-row191:
+row253:
 	MOVL  (DX), SI
 	CMPL  SI, (BX)
-	JA    bad190
+	JA    bad252
 	MOVQ  ownArg+16(FP), DI
 	MOVQ  40(DI), R8
 	IMULQ SI, R8
@@ -5323,9 +6137,9 @@ row191:
 	LEAQ  (R11)(R12*4), R11
 	MOVQ  $0x00000000, SI
 	CMPQ  SI, CX
-	JAE   tail193
+	JAE   tail255
 
-vector192:
+vector254:
 	VMOVUPS (R9)(SI*4), Y2
 	VMOVUPS (R10)(SI*4), Y3
 	VSUBPS  Y3, Y2, Y2
@@ -5337,11 +6151,11 @@ vector192:
 	VMOVUPS Y3, (R8)(SI*4)
 	ADDQ    $0x08, SI
 	CMPQ    SI, CX
-	JB      vector192
+	JB      vector254
 
-tail193:
+tail255:
 	CMPQ       SI, AX
-	JAE        done194
+	JAE        done256
 	VMASKMOVPS (R9)(SI*4), Y0, Y2
 	VMASKMOVPS (R10)(SI*4), Y0, Y3
 	VSUBPS     Y3, Y2, Y2
@@ -5352,15 +6166,15 @@ tail193:
 	VMASKMOVPS Y2, Y0, (DI)(SI*4)
 	VMASKMOVPS Y3, Y0, (R8)(SI*4)
 
-done194:
+done256:
 	ADDQ $0x04, DX
 	CMPQ DX, BX
-	JBE  row191
+	JBE  row253
 	MOVB $0x01, ret+64(FP)
 	VZEROUPPER
 	RET
 
-bad190:
+bad252:
 	MOVB $0x00, ret+64(FP)
 	VZEROUPPER
 	RET
@@ -5381,10 +6195,10 @@ TEXT ·sumPeakAVX2F32(SB), NOSPLIT, $0-49
 	MOVQ    count+8(FP), BX
 	LEAQ    -4(DX)(BX*4), BX
 
-row196:
+row258:
 	MOVL   (DX), SI
 	CMPL   SI, (BX)
-	JA     bad195
+	JA     bad257
 	MOVQ   dstArg+16(FP), DI
 	MOVQ   40(DI), R8
 	IMULQ  SI, R8
@@ -5403,9 +6217,9 @@ row196:
 	VXORPS Y1, Y1, Y1
 	MOVQ   $0x00000000, R10
 	CMPQ   R10, CX
-	JAE    tail198
+	JAE    tail260
 
-vector197:
+vector259:
 	VMOVUPS (R8)(R10*4), Y2
 	VMOVUPS (R9)(R10*4), Y3
 	VADDPS  Y3, Y2, Y2
@@ -5415,11 +6229,11 @@ vector197:
 	VMOVUPS Y2, (DI)(R10*4)
 	ADDQ    $0x08, R10
 	CMPQ    R10, CX
-	JB      vector197
+	JB      vector259
 
-tail198:
+tail260:
 	CMPQ       R10, AX
-	JAE        done199
+	JAE        done261
 	VMASKMOVPS (R8)(R10*4), Y0, Y2
 	VMASKMOVPS (R9)(R10*4), Y0, Y3
 	VADDPS     Y3, Y2, Y2
@@ -5429,7 +6243,7 @@ tail198:
 	VMOVAPS    Y1, Y1
 	VMASKMOVPS Y2, Y0, (DI)(R10*4)
 
-done199:
+done261:
 	VPERM2F128 $0x01, Y1, Y1, Y2
 	VPMAXSD    Y1, Y2, Y1
 	VPERMILPS  $0x4e, Y1, Y2
@@ -5440,12 +6254,12 @@ done199:
 	VMOVSS     X1, (DI)(SI*4)
 	ADDQ       $0x04, DX
 	CMPQ       DX, BX
-	JBE        row196
+	JBE        row258
 	MOVB       $0x01, ret+48(FP)
 	VZEROUPPER
 	RET
 
-bad195:
+bad257:
 	MOVB $0x00, ret+48(FP)
 	VZEROUPPER
 	RET
@@ -5466,10 +6280,10 @@ TEXT ·peakAVX2F32(SB), NOSPLIT, $0-33
 	MOVQ    count+8(FP), BX
 	LEAQ    -4(DX)(BX*4), BX
 
-row201:
+row263:
 	MOVL   (DX), SI
 	CMPL   SI, (BX)
-	JA     bad200
+	JA     bad262
 	MOVQ   aArg+16(FP), DI
 	MOVQ   40(DI), R8
 	IMULQ  SI, R8
@@ -5478,27 +6292,27 @@ row201:
 	VXORPS Y1, Y1, Y1
 	MOVQ   $0x00000000, R8
 	CMPQ   R8, CX
-	JAE    tail203
+	JAE    tail265
 
-vector202:
+vector264:
 	VMOVUPS (DI)(R8*4), Y2
 	VANDPS  splat7fffffff7fffffff<>+0(SB), Y2, Y2
 	VPMAXSD Y1, Y2, Y1
 	VMOVAPS Y1, Y1
 	ADDQ    $0x08, R8
 	CMPQ    R8, CX
-	JB      vector202
+	JB      vector264
 
-tail203:
+tail265:
 	CMPQ       R8, AX
-	JAE        done204
+	JAE        done266
 	VMASKMOVPS (DI)(R8*4), Y0, Y2
 	VANDPS     splat7fffffff7fffffff<>+0(SB), Y2, Y2
 	VPMAXSD    Y1, Y2, Y2
 	VBLENDVPS  Y0, Y2, Y1, Y1
 	VMOVAPS    Y1, Y1
 
-done204:
+done266:
 	VPERM2F128 $0x01, Y1, Y1, Y2
 	VPMAXSD    Y1, Y2, Y1
 	VPERMILPS  $0x4e, Y1, Y2
@@ -5509,12 +6323,12 @@ done204:
 	VMOVSS     X1, (DI)(SI*4)
 	ADDQ       $0x04, DX
 	CMPQ       DX, BX
-	JBE        row201
+	JBE        row263
 	MOVB       $0x01, ret+32(FP)
 	VZEROUPPER
 	RET
 
-bad200:
+bad262:
 	MOVB $0x00, ret+32(FP)
 	VZEROUPPER
 	RET
@@ -5535,10 +6349,10 @@ TEXT ·dotAVX2F32(SB), NOSPLIT, $0-41
 	MOVQ    count+8(FP), BX
 	LEAQ    -4(DX)(BX*4), BX
 
-row206:
+row268:
 	MOVL   (DX), SI
 	CMPL   SI, (BX)
-	JA     bad205
+	JA     bad267
 	MOVQ   aArg+16(FP), DI
 	MOVQ   40(DI), R8
 	IMULQ  SI, R8
@@ -5552,9 +6366,9 @@ row206:
 	VXORPS Y1, Y1, Y1
 	MOVQ   $0x00000000, R9
 	CMPQ   R9, CX
-	JAE    tail208
+	JAE    tail270
 
-vector207:
+vector269:
 	VMOVUPS (DI)(R9*4), Y2
 	VMOVUPS (R8)(R9*4), Y3
 	VMULPS  Y3, Y2, Y2
@@ -5562,11 +6376,11 @@ vector207:
 	VMOVAPS Y1, Y1
 	ADDQ    $0x08, R9
 	CMPQ    R9, CX
-	JB      vector207
+	JB      vector269
 
-tail208:
+tail270:
 	CMPQ       R9, AX
-	JAE        done209
+	JAE        done271
 	VMASKMOVPS (DI)(R9*4), Y0, Y2
 	VMASKMOVPS (R8)(R9*4), Y0, Y3
 	VMULPS     Y3, Y2, Y2
@@ -5574,7 +6388,7 @@ tail208:
 	VBLENDVPS  Y0, Y2, Y1, Y1
 	VMOVAPS    Y1, Y1
 
-done209:
+done271:
 	VPERM2F128 $0x01, Y1, Y1, Y2
 	VADDPS     Y1, Y2, Y1
 	VPERMILPS  $0x4e, Y1, Y2
@@ -5585,12 +6399,12 @@ done209:
 	VMOVSS     X1, (DI)(SI*4)
 	ADDQ       $0x04, DX
 	CMPQ       DX, BX
-	JBE        row206
+	JBE        row268
 	MOVB       $0x01, ret+40(FP)
 	VZEROUPPER
 	RET
 
-bad205:
+bad267:
 	MOVB $0x00, ret+40(FP)
 	VZEROUPPER
 	RET
@@ -5612,10 +6426,10 @@ TEXT ·descendAVX2F32(SB), NOSPLIT, $0-73
 	MOVQ         count+8(FP), BX
 	LEAQ         -4(DX)(BX*4), BX
 
-row211:
+row273:
 	MOVL   (DX), SI
 	CMPL   SI, (BX)
-	JA     bad210
+	JA     bad272
 	MOVQ   vArg+16(FP), DI
 	MOVQ   40(DI), R8
 	IMULQ  SI, R8
@@ -5640,9 +6454,9 @@ row211:
 	VXORPS Y3, Y3, Y3
 	MOVQ   $0x00000000, R11
 	CMPQ   R11, CX
-	JAE    tail213
+	JAE    tail275
 
-vector212:
+vector274:
 	VMOVUPS      (R9)(R11*4), Y4
 	VMOVUPS      (R10)(R11*4), Y5
 	VADDPS       Y5, Y4, Y4
@@ -5660,11 +6474,11 @@ vector212:
 	VMOVUPS      Y6, (R8)(R11*4)
 	ADDQ         $0x08, R11
 	CMPQ         R11, CX
-	JB           vector212
+	JB           vector274
 
-tail213:
+tail275:
 	CMPQ         R11, AX
-	JAE          done214
+	JAE          done276
 	VMASKMOVPS   (R9)(R11*4), Y0, Y4
 	VMASKMOVPS   (R10)(R11*4), Y0, Y5
 	VADDPS       Y5, Y4, Y4
@@ -5683,7 +6497,7 @@ tail213:
 	VMASKMOVPS   Y6, Y0, (DI)(R11*4)
 	VMASKMOVPS   Y6, Y0, (R8)(R11*4)
 
-done214:
+done276:
 	VPERM2F128 $0x01, Y2, Y2, Y4
 	VPMAXSD    Y2, Y4, Y2
 	VPERMILPS  $0x4e, Y2, Y4
@@ -5702,12 +6516,12 @@ done214:
 	VMOVSS     X3, (DI)(SI*4)
 	ADDQ       $0x04, DX
 	CMPQ       DX, BX
-	JBE        row211
+	JBE        row273
 	MOVB       $0x01, ret+72(FP)
 	VZEROUPPER
 	RET
 
-bad210:
+bad272:
 	MOVB $0x00, ret+72(FP)
 	VZEROUPPER
 	RET
@@ -5728,10 +6542,10 @@ TEXT ·glideAVX2F32(SB), NOSPLIT, $0-73
 	MOVQ    count+8(FP), BX
 	LEAQ    -4(DX)(BX*4), BX
 
-row216:
+row278:
 	MOVL         (DX), SI
 	CMPL         SI, (BX)
-	JA           bad215
+	JA           bad277
 	MOVQ         vArg+16(FP), DI
 	MOVQ         40(DI), R8
 	IMULQ        SI, R8
@@ -5759,9 +6573,9 @@ row216:
 	VXORPS       Y3, Y3, Y3
 	MOVQ         $0x00000000, R11
 	CMPQ         R11, CX
-	JAE          tail218
+	JAE          tail280
 
-vector217:
+vector279:
 	VMOVUPS      (DI)(R11*4), Y4
 	VMOVUPS      (R9)(R11*4), Y5
 	VMOVUPS      (R8)(R11*4), Y6
@@ -5779,11 +6593,11 @@ vector217:
 	VMOVUPS      Y4, (R9)(R11*4)
 	ADDQ         $0x08, R11
 	CMPQ         R11, CX
-	JB           vector217
+	JB           vector279
 
-tail218:
+tail280:
 	CMPQ         R11, AX
-	JAE          done219
+	JAE          done281
 	VMASKMOVPS   (DI)(R11*4), Y0, Y4
 	VMASKMOVPS   (R9)(R11*4), Y0, Y5
 	VMASKMOVPS   (R8)(R11*4), Y0, Y6
@@ -5801,7 +6615,7 @@ tail218:
 	VMASKMOVPS   Y6, Y0, (R8)(R11*4)
 	VMASKMOVPS   Y2, Y0, (R9)(R11*4)
 
-done219:
+done281:
 	VPERM2F128 $0x01, Y3, Y3, Y1
 	VPMAXSD    Y3, Y1, Y1
 	VPERMILPS  $0x4e, Y1, Y2
@@ -5812,12 +6626,12 @@ done219:
 	VMOVSS     X1, (DI)(SI*4)
 	ADDQ       $0x04, DX
 	CMPQ       DX, BX
-	JBE        row216
+	JBE        row278
 	MOVB       $0x01, ret+72(FP)
 	VZEROUPPER
 	RET
 
-bad215:
+bad277:
 	MOVB $0x00, ret+72(FP)
 	VZEROUPPER
 	RET
@@ -5839,35 +6653,35 @@ TEXT ·decodeAVX2F32(SB), NOSPLIT, $0-33
 	MOVQ         srcArg+16(FP), BX
 	MOVQ         $0x00000000, SI
 	CMPQ         SI, CX
-	JAE          tail222
+	JAE          tail284
 
-vector221:
+vector283:
 	VPMOVZXBD   (BX)(SI*1), Y3
 	VCVTDQ2PS   Y3, Y3
 	VFMADD213PS Y2, Y1, Y3
 	VMOVUPS     Y3, (DX)(SI*4)
 	ADDQ        $0x08, SI
 	CMPQ        SI, CX
-	JB          vector221
+	JB          vector283
 
-tail222:
+tail284:
 	CMPQ SI, AX
-	JAE  done223
+	JAE  done285
 	MOVQ $0x00000000, CX
 
-byte224:
+byte286:
 	DECQ        AX
 	SHLQ        $0x08, CX
 	ORB         (BX)(AX*1), CL
 	CMPQ        AX, SI
-	JA          byte224
+	JA          byte286
 	VMOVQ       CX, X3
 	VPMOVZXBD   X3, Y3
 	VCVTDQ2PS   Y3, Y3
 	VFMADD213PS Y2, Y1, Y3
 	VMASKMOVPS  Y3, Y0, (DX)(SI*4)
 
-done223:
+done285:
 	MOVB $0x01, ret+32(FP)
 	VZEROUPPER
 	RET
@@ -5892,9 +6706,9 @@ TEXT ·sgdAVX2F32(SB), NOSPLIT, $0-33
 	MOVQ         gArg+16(FP), BX
 	MOVQ         $0x00000000, SI
 	CMPQ         SI, CX
-	JAE          tail227
+	JAE          tail289
 
-vector226:
+vector288:
 	VMOVUPS     (DX)(SI*4), Y3
 	VMOVUPS     (BX)(SI*4), Y4
 	VMULPS      Y4, Y1, Y4
@@ -5903,11 +6717,11 @@ vector226:
 	VMOVUPS     Y3, (DX)(SI*4)
 	ADDQ        $0x08, SI
 	CMPQ        SI, CX
-	JB          vector226
+	JB          vector288
 
-tail227:
+tail289:
 	CMPQ        SI, AX
-	JAE         done228
+	JAE         done290
 	VMASKMOVPS  (DX)(SI*4), Y0, Y3
 	VMASKMOVPS  (BX)(SI*4), Y0, Y4
 	VMULPS      Y4, Y1, Y1
@@ -5915,7 +6729,7 @@ tail227:
 	VSUBPS      Y1, Y3, Y1
 	VMASKMOVPS  Y1, Y0, (DX)(SI*4)
 
-done228:
+done290:
 	MOVB $0x01, ret+32(FP)
 	VZEROUPPER
 	RET
@@ -5947,9 +6761,9 @@ TEXT ·adamAVX2F32(SB), NOSPLIT, $0-73
 	MOVQ         gArg+32(FP), DI
 	MOVQ         $0x00000000, R8
 	CMPQ         R8, CX
-	JAE          tail231
+	JAE          tail293
 
-vector230:
+vector292:
 	VMOVUPS     (DX)(R8*4), Y8
 	VMOVUPS     (BX)(R8*4), Y9
 	VMOVUPS     (DI)(R8*4), Y10
@@ -5976,11 +6790,11 @@ vector230:
 	VMOVUPS     Y10, (SI)(R8*4)
 	ADDQ        $0x08, R8
 	CMPQ        R8, CX
-	JB          vector230
+	JB          vector292
 
-tail231:
+tail293:
 	CMPQ        R8, AX
-	JAE         done232
+	JAE         done294
 	VMASKMOVPS  (DX)(R8*4), Y0, Y8
 	VMASKMOVPS  (BX)(R8*4), Y0, Y9
 	VMASKMOVPS  (DI)(R8*4), Y0, Y10
@@ -6006,7 +6820,7 @@ tail231:
 	VMASKMOVPS  Y2, Y0, (BX)(R8*4)
 	VMASKMOVPS  Y3, Y0, (SI)(R8*4)
 
-done232:
+done294:
 	MOVB $0x01, ret+72(FP)
 	VZEROUPPER
 	RET
@@ -6032,10 +6846,10 @@ TEXT ·clipAVX2F32(SB), NOSPLIT, $0-33
 	MOVQ         count+8(FP), BX
 	LEAQ         -4(DX)(BX*4), BX
 
-row234:
+row296:
 	MOVL  (DX), SI
 	CMPL  SI, (BX)
-	JA    bad233
+	JA    bad295
 	MOVQ  vArg+16(FP), DI
 	MOVQ  40(DI), R8
 	IMULQ SI, R8
@@ -6043,34 +6857,34 @@ row234:
 	LEAQ  (DI)(R8*4), DI
 	MOVQ  $0x00000000, SI
 	CMPQ  SI, CX
-	JAE   tail236
+	JAE   tail298
 
-vector235:
+vector297:
 	VMOVUPS (DI)(SI*4), Y3
 	VMAXPS  Y3, Y2, Y3
 	VMINPS  Y3, Y1, Y3
 	VMOVUPS Y3, (DI)(SI*4)
 	ADDQ    $0x08, SI
 	CMPQ    SI, CX
-	JB      vector235
+	JB      vector297
 
-tail236:
+tail298:
 	CMPQ       SI, AX
-	JAE        done237
+	JAE        done299
 	VMASKMOVPS (DI)(SI*4), Y0, Y3
 	VMAXPS     Y3, Y2, Y3
 	VMINPS     Y3, Y1, Y3
 	VMASKMOVPS Y3, Y0, (DI)(SI*4)
 
-done237:
+done299:
 	ADDQ $0x04, DX
 	CMPQ DX, BX
-	JBE  row234
+	JBE  row296
 	MOVB $0x01, ret+32(FP)
 	VZEROUPPER
 	RET
 
-bad233:
+bad295:
 	MOVB $0x00, ret+32(FP)
 	VZEROUPPER
 	RET
@@ -6093,10 +6907,10 @@ TEXT ·leakAVX2F32(SB), NOSPLIT, $0-81
 	MOVQ         count+8(FP), BX
 	LEAQ         -4(DX)(BX*4), BX
 
-row239:
+row301:
 	MOVL   (DX), SI
 	CMPL   SI, (BX)
-	JA     bad238
+	JA     bad300
 	MOVQ   gArg+16(FP), DI
 	MOVQ   40(DI), R8
 	IMULQ  SI, R8
@@ -6130,9 +6944,9 @@ row239:
 	VXORPS Y3, Y3, Y3
 	MOVQ   $0x00000000, R13
 	CMPQ   R13, CX
-	JAE    tail241
+	JAE    tail303
 
-vector240:
+vector302:
 	VMOVUPS     (R12)(R13*4), Y4
 	VMOVUPS     (R8)(R13*4), Y5
 	VMOVUPS     (R9)(R13*4), Y6
@@ -6154,11 +6968,11 @@ vector240:
 	VMOVUPS     Y4, (DI)(R13*4)
 	ADDQ        $0x08, R13
 	CMPQ        R13, CX
-	JB          vector240
+	JB          vector302
 
-tail241:
+tail303:
 	CMPQ        R13, AX
-	JAE         done242
+	JAE         done304
 	VMASKMOVPS  (R12)(R13*4), Y0, Y4
 	VMASKMOVPS  (R8)(R13*4), Y0, Y5
 	VMASKMOVPS  (R9)(R13*4), Y0, Y6
@@ -6180,7 +6994,7 @@ tail241:
 	VMOVAPS     Y3, Y3
 	VMASKMOVPS  Y4, Y0, (DI)(R13*4)
 
-done242:
+done304:
 	VPERM2F128 $0x01, Y3, Y3, Y4
 	VPMAXSD    Y3, Y4, Y3
 	VPERMILPS  $0x4e, Y3, Y4
@@ -6191,12 +7005,12 @@ done242:
 	VMOVSS     X3, (DI)(SI*4)
 	ADDQ       $0x04, DX
 	CMPQ       DX, BX
-	JBE        row239
+	JBE        row301
 	MOVB       $0x01, ret+80(FP)
 	VZEROUPPER
 	RET
 
-bad238:
+bad300:
 	MOVB $0x00, ret+80(FP)
 	VZEROUPPER
 	RET
@@ -6220,10 +7034,10 @@ TEXT ·relaxAVX2F32(SB), NOSPLIT, $0-105
 	MOVQ         count+8(FP), BX
 	LEAQ         -4(DX)(BX*4), BX
 
-row244:
+row306:
 	MOVL   (DX), SI
 	CMPL   SI, (BX)
-	JA     bad243
+	JA     bad305
 	MOVQ   sArg+16(FP), DI
 	MOVQ   40(DI), R8
 	IMULQ  SI, R8
@@ -6263,9 +7077,9 @@ row244:
 	VXORPS Y5, Y5, Y5
 	MOVQ   $0x00000000, R14
 	CMPQ   R14, CX
-	JAE    tail246
+	JAE    tail308
 
-vector245:
+vector307:
 	VMOVUPS      (DI)(R14*4), Y6
 	VMOVUPS      (R11)(R14*4), Y7
 	VMOVUPS      (R12)(R14*4), Y8
@@ -6301,11 +7115,11 @@ vector245:
 	VMOVUPS      Y6, (R10)(R14*4)
 	ADDQ         $0x08, R14
 	CMPQ         R14, CX
-	JB           vector245
+	JB           vector307
 
-tail246:
+tail308:
 	CMPQ         R14, AX
-	JAE          done247
+	JAE          done309
 	VMASKMOVPS   (DI)(R14*4), Y0, Y6
 	VMASKMOVPS   (R11)(R14*4), Y0, Y7
 	VMASKMOVPS   (R12)(R14*4), Y0, Y8
@@ -6342,7 +7156,7 @@ tail246:
 	VMASKMOVPS   Y7, Y0, (R9)(R14*4)
 	VMASKMOVPS   Y6, Y0, (R10)(R14*4)
 
-done247:
+done309:
 	VPERM2F128 $0x01, Y4, Y4, Y6
 	VPMAXSD    Y4, Y6, Y4
 	VPERMILPS  $0x4e, Y4, Y6
@@ -6361,12 +7175,12 @@ done247:
 	VMOVSS     X5, (DI)(SI*4)
 	ADDQ       $0x04, DX
 	CMPQ       DX, BX
-	JBE        row244
+	JBE        row306
 	MOVB       $0x01, ret+104(FP)
 	VZEROUPPER
 	RET
 
-bad243:
+bad305:
 	MOVB $0x00, ret+104(FP)
 	VZEROUPPER
 	RET
@@ -6387,10 +7201,10 @@ TEXT ·ascendAVX2F32(SB), NOSPLIT, $0-49
 	MOVQ    count+8(FP), BX
 	LEAQ    -4(DX)(BX*4), BX
 
-row249:
+row311:
 	MOVL         (DX), SI
 	CMPL         SI, (BX)
-	JA           bad248
+	JA           bad310
 	MOVQ         lambdaArg+16(FP), DI
 	MOVQ         40(DI), R8
 	IMULQ        SI, R8
@@ -6410,9 +7224,9 @@ row249:
 	VBROADCASTSS (R10)(SI*4), Y1
 	MOVQ         $0x00000000, SI
 	CMPQ         SI, CX
-	JAE          tail251
+	JAE          tail313
 
-vector250:
+vector312:
 	VMOVUPS     (DI)(SI*4), Y2
 	VMOVUPS     (R8)(SI*4), Y3
 	VMOVUPS     (R9)(SI*4), Y4
@@ -6421,11 +7235,11 @@ vector250:
 	VMOVUPS     Y3, (DI)(SI*4)
 	ADDQ        $0x08, SI
 	CMPQ        SI, CX
-	JB          vector250
+	JB          vector312
 
-tail251:
+tail313:
 	CMPQ        SI, AX
-	JAE         done252
+	JAE         done314
 	VMASKMOVPS  (DI)(SI*4), Y0, Y2
 	VMASKMOVPS  (R8)(SI*4), Y0, Y3
 	VMASKMOVPS  (R9)(SI*4), Y0, Y4
@@ -6433,15 +7247,15 @@ tail251:
 	VFMADD213PS Y2, Y1, Y3
 	VMASKMOVPS  Y3, Y0, (DI)(SI*4)
 
-done252:
+done314:
 	ADDQ $0x04, DX
 	CMPQ DX, BX
-	JBE  row249
+	JBE  row311
 	MOVB $0x01, ret+48(FP)
 	VZEROUPPER
 	RET
 
-bad248:
+bad310:
 	MOVB $0x00, ret+48(FP)
 	VZEROUPPER
 	RET
@@ -6463,10 +7277,10 @@ TEXT ·competeAVX2F32(SB), NOSPLIT, $0-49
 	MOVQ         count+8(FP), BX
 	LEAQ         -4(DX)(BX*4), BX
 
-row254:
+row316:
 	MOVL  (DX), SI
 	CMPL  SI, (BX)
-	JA    bad253
+	JA    bad315
 	MOVQ  bestArg+16(FP), DI
 	MOVQ  40(DI), R8
 	IMULQ SI, R8
@@ -6484,9 +7298,9 @@ row254:
 	LEAQ  (R9)(R10*4), R9
 	MOVQ  $0x00000000, SI
 	CMPQ  SI, CX
-	JAE   tail256
+	JAE   tail318
 
-vector255:
+vector317:
 	VMOVUPS   (DI)(SI*4), Y2
 	VMOVUPS   (R9)(SI*4), Y3
 	VMAXPS    Y3, Y2, Y4
@@ -6499,11 +7313,11 @@ vector255:
 	VMOVUPS   Y2, (R8)(SI*4)
 	ADDQ      $0x08, SI
 	CMPQ      SI, CX
-	JB        vector255
+	JB        vector317
 
-tail256:
+tail318:
 	CMPQ       SI, AX
-	JAE        done257
+	JAE        done319
 	VMASKMOVPS (DI)(SI*4), Y0, Y2
 	VMASKMOVPS (R9)(SI*4), Y0, Y3
 	VMAXPS     Y3, Y2, Y4
@@ -6515,15 +7329,15 @@ tail256:
 	VMASKMOVPS Y4, Y0, (DI)(SI*4)
 	VMASKMOVPS Y2, Y0, (R8)(SI*4)
 
-done257:
+done319:
 	ADDQ $0x04, DX
 	CMPQ DX, BX
-	JBE  row254
+	JBE  row316
 	MOVB $0x01, ret+48(FP)
 	VZEROUPPER
 	RET
 
-bad253:
+bad315:
 	MOVB $0x00, ret+48(FP)
 	VZEROUPPER
 	RET
@@ -6545,10 +7359,10 @@ TEXT ·awardAVX2F32(SB), NOSPLIT, $0-49
 	MOVQ         count+8(FP), BX
 	LEAQ         -4(DX)(BX*4), BX
 
-row259:
+row321:
 	MOVL  (DX), SI
 	CMPL  SI, (BX)
-	JA    bad258
+	JA    bad320
 	MOVQ  dstArg+16(FP), DI
 	MOVQ  40(DI), R8
 	IMULQ SI, R8
@@ -6566,9 +7380,9 @@ row259:
 	LEAQ  (R9)(R10*4), R9
 	MOVQ  $0x00000000, SI
 	CMPQ  SI, CX
-	JAE   tail261
+	JAE   tail323
 
-vector260:
+vector322:
 	VMOVUPS   (DI)(SI*4), Y2
 	VMOVUPS   (R8)(SI*4), Y3
 	VMOVUPS   (R9)(SI*4), Y4
@@ -6579,11 +7393,11 @@ vector260:
 	VMOVUPS   Y2, (DI)(SI*4)
 	ADDQ      $0x08, SI
 	CMPQ      SI, CX
-	JB        vector260
+	JB        vector322
 
-tail261:
+tail323:
 	CMPQ       SI, AX
-	JAE        done262
+	JAE        done324
 	VMASKMOVPS (DI)(SI*4), Y0, Y2
 	VMASKMOVPS (R8)(SI*4), Y0, Y3
 	VMASKMOVPS (R9)(SI*4), Y0, Y4
@@ -6593,15 +7407,15 @@ tail261:
 	VADDPS     Y3, Y2, Y2
 	VMASKMOVPS Y2, Y0, (DI)(SI*4)
 
-done262:
+done324:
 	ADDQ $0x04, DX
 	CMPQ DX, BX
-	JBE  row259
+	JBE  row321
 	MOVB $0x01, ret+48(FP)
 	VZEROUPPER
 	RET
 
-bad258:
+bad320:
 	MOVB $0x00, ret+48(FP)
 	VZEROUPPER
 	RET
@@ -6621,20 +7435,20 @@ TEXT ·vecFillAVX2F32(SB), NOSPLIT, $0-25
 	MOVQ         dstArg+8(FP), DX
 	MOVQ         $0x00000000, BX
 	CMPQ         BX, CX
-	JAE          tail265
+	JAE          tail327
 
-vector264:
+vector326:
 	VMOVUPS Y1, (DX)(BX*4)
 	ADDQ    $0x08, BX
 	CMPQ    BX, CX
-	JB      vector264
+	JB      vector326
 
-tail265:
+tail327:
 	CMPQ       BX, AX
-	JAE        done266
+	JAE        done328
 	VMASKMOVPS Y1, Y0, (DX)(BX*4)
 
-done266:
+done328:
 	MOVB $0x01, ret+24(FP)
 	VZEROUPPER
 	RET
@@ -6658,24 +7472,24 @@ TEXT ·vecScaleAVX2F32(SB), NOSPLIT, $0-33
 	MOVQ         xArg+16(FP), BX
 	MOVQ         $0x00000000, SI
 	CMPQ         SI, CX
-	JAE          tail269
+	JAE          tail331
 
-vector268:
+vector330:
 	VMOVUPS (BX)(SI*4), Y2
 	VMULPS  Y2, Y1, Y2
 	VMOVUPS Y2, (DX)(SI*4)
 	ADDQ    $0x08, SI
 	CMPQ    SI, CX
-	JB      vector268
+	JB      vector330
 
-tail269:
+tail331:
 	CMPQ       SI, AX
-	JAE        done270
+	JAE        done332
 	VMASKMOVPS (BX)(SI*4), Y0, Y2
 	VMULPS     Y2, Y1, Y1
 	VMASKMOVPS Y1, Y0, (DX)(SI*4)
 
-done270:
+done332:
 	MOVB $0x01, ret+32(FP)
 	VZEROUPPER
 	RET
@@ -6699,24 +7513,24 @@ TEXT ·vecShiftAVX2F32(SB), NOSPLIT, $0-33
 	MOVQ         xArg+16(FP), BX
 	MOVQ         $0x00000000, SI
 	CMPQ         SI, CX
-	JAE          tail273
+	JAE          tail335
 
-vector272:
+vector334:
 	VMOVUPS (BX)(SI*4), Y2
 	VADDPS  Y1, Y2, Y2
 	VMOVUPS Y2, (DX)(SI*4)
 	ADDQ    $0x08, SI
 	CMPQ    SI, CX
-	JB      vector272
+	JB      vector334
 
-tail273:
+tail335:
 	CMPQ       SI, AX
-	JAE        done274
+	JAE        done336
 	VMASKMOVPS (BX)(SI*4), Y0, Y2
 	VADDPS     Y1, Y2, Y1
 	VMASKMOVPS Y1, Y0, (DX)(SI*4)
 
-done274:
+done336:
 	MOVB $0x01, ret+32(FP)
 	VZEROUPPER
 	RET
@@ -6741,26 +7555,26 @@ TEXT ·vecAddAVX2F32(SB), NOSPLIT, $0-41
 	MOVQ         yArg+24(FP), SI
 	MOVQ         $0x00000000, DI
 	CMPQ         DI, CX
-	JAE          tail277
+	JAE          tail339
 
-vector276:
+vector338:
 	VMOVUPS     (BX)(DI*4), Y2
 	VMOVUPS     (SI)(DI*4), Y3
 	VFMADD213PS Y2, Y1, Y3
 	VMOVUPS     Y3, (DX)(DI*4)
 	ADDQ        $0x08, DI
 	CMPQ        DI, CX
-	JB          vector276
+	JB          vector338
 
-tail277:
+tail339:
 	CMPQ        DI, AX
-	JAE         done278
+	JAE         done340
 	VMASKMOVPS  (BX)(DI*4), Y0, Y2
 	VMASKMOVPS  (SI)(DI*4), Y0, Y3
 	VFMADD213PS Y2, Y1, Y3
 	VMASKMOVPS  Y3, Y0, (DX)(DI*4)
 
-done278:
+done340:
 	MOVB $0x01, ret+40(FP)
 	VZEROUPPER
 	RET
@@ -6784,9 +7598,9 @@ TEXT ·vecMulAVX2F32(SB), NOSPLIT, $0-33
 	MOVQ    yArg+24(FP), SI
 	MOVQ    $0x00000000, DI
 	CMPQ    DI, CX
-	JAE     tail281
+	JAE     tail343
 
-vector280:
+vector342:
 	VMOVUPS   (BX)(DI*4), Y1
 	VMOVUPS   (SI)(DI*4), Y2
 	VMULPS    Y2, Y1, Y3
@@ -6802,11 +7616,11 @@ vector280:
 	VMOVUPS   Y1, (DX)(DI*4)
 	ADDQ      $0x08, DI
 	CMPQ      DI, CX
-	JB        vector280
+	JB        vector342
 
-tail281:
+tail343:
 	CMPQ       DI, AX
-	JAE        done282
+	JAE        done344
 	VMASKMOVPS (BX)(DI*4), Y0, Y1
 	VMASKMOVPS (SI)(DI*4), Y0, Y2
 	VMULPS     Y2, Y1, Y3
@@ -6821,7 +7635,7 @@ tail281:
 	VBLENDVPS  Y4, Y3, Y1, Y1
 	VMASKMOVPS Y1, Y0, (DX)(DI*4)
 
-done282:
+done344:
 	MOVB $0x01, ret+32(FP)
 	VZEROUPPER
 	RET
@@ -6845,26 +7659,26 @@ TEXT ·vecDivAVX2F32(SB), NOSPLIT, $0-33
 	MOVQ    yArg+24(FP), SI
 	MOVQ    $0x00000000, DI
 	CMPQ    DI, CX
-	JAE     tail285
+	JAE     tail347
 
-vector284:
+vector346:
 	VMOVUPS (BX)(DI*4), Y1
 	VMOVUPS (SI)(DI*4), Y2
 	VDIVPS  Y2, Y1, Y1
 	VMOVUPS Y1, (DX)(DI*4)
 	ADDQ    $0x08, DI
 	CMPQ    DI, CX
-	JB      vector284
+	JB      vector346
 
-tail285:
+tail347:
 	CMPQ       DI, AX
-	JAE        done286
+	JAE        done348
 	VMASKMOVPS (BX)(DI*4), Y0, Y1
 	VMASKMOVPS (SI)(DI*4), Y0, Y2
 	VDIVPS     Y2, Y1, Y1
 	VMASKMOVPS Y1, Y0, (DX)(DI*4)
 
-done286:
+done348:
 	MOVB $0x01, ret+32(FP)
 	VZEROUPPER
 	RET
@@ -6888,9 +7702,9 @@ TEXT ·vecMinAVX2F32(SB), NOSPLIT, $0-33
 	MOVQ    yArg+24(FP), SI
 	MOVQ    $0x00000000, DI
 	CMPQ    DI, CX
-	JAE     tail289
+	JAE     tail351
 
-vector288:
+vector350:
 	VMOVUPS   (BX)(DI*4), Y1
 	VMOVUPS   (SI)(DI*4), Y2
 	VMINPS    Y2, Y1, Y2
@@ -6899,11 +7713,11 @@ vector288:
 	VMOVUPS   Y1, (DX)(DI*4)
 	ADDQ      $0x08, DI
 	CMPQ      DI, CX
-	JB        vector288
+	JB        vector350
 
-tail289:
+tail351:
 	CMPQ       DI, AX
-	JAE        done290
+	JAE        done352
 	VMASKMOVPS (BX)(DI*4), Y0, Y1
 	VMASKMOVPS (SI)(DI*4), Y0, Y2
 	VMINPS     Y2, Y1, Y2
@@ -6911,7 +7725,7 @@ tail289:
 	VBLENDVPS  Y3, Y2, Y1, Y1
 	VMASKMOVPS Y1, Y0, (DX)(DI*4)
 
-done290:
+done352:
 	MOVB $0x01, ret+32(FP)
 	VZEROUPPER
 	RET
@@ -6935,9 +7749,9 @@ TEXT ·vecMaxAVX2F32(SB), NOSPLIT, $0-33
 	MOVQ    yArg+24(FP), SI
 	MOVQ    $0x00000000, DI
 	CMPQ    DI, CX
-	JAE     tail293
+	JAE     tail355
 
-vector292:
+vector354:
 	VMOVUPS   (BX)(DI*4), Y1
 	VMOVUPS   (SI)(DI*4), Y2
 	VMAXPS    Y2, Y1, Y2
@@ -6946,11 +7760,11 @@ vector292:
 	VMOVUPS   Y1, (DX)(DI*4)
 	ADDQ      $0x08, DI
 	CMPQ      DI, CX
-	JB        vector292
+	JB        vector354
 
-tail293:
+tail355:
 	CMPQ       DI, AX
-	JAE        done294
+	JAE        done356
 	VMASKMOVPS (BX)(DI*4), Y0, Y1
 	VMASKMOVPS (SI)(DI*4), Y0, Y2
 	VMAXPS     Y2, Y1, Y2
@@ -6958,7 +7772,7 @@ tail293:
 	VBLENDVPS  Y3, Y2, Y1, Y1
 	VMASKMOVPS Y1, Y0, (DX)(DI*4)
 
-done294:
+done356:
 	MOVB $0x01, ret+32(FP)
 	VZEROUPPER
 	RET
@@ -6981,24 +7795,24 @@ TEXT ·vecAbsAVX2F32(SB), NOSPLIT, $0-25
 	MOVQ    xArg+16(FP), BX
 	MOVQ    $0x00000000, SI
 	CMPQ    SI, CX
-	JAE     tail297
+	JAE     tail359
 
-vector296:
+vector358:
 	VMOVUPS (BX)(SI*4), Y1
 	VANDPS  splat7fffffff7fffffff<>+0(SB), Y1, Y1
 	VMOVUPS Y1, (DX)(SI*4)
 	ADDQ    $0x08, SI
 	CMPQ    SI, CX
-	JB      vector296
+	JB      vector358
 
-tail297:
+tail359:
 	CMPQ       SI, AX
-	JAE        done298
+	JAE        done360
 	VMASKMOVPS (BX)(SI*4), Y0, Y1
 	VANDPS     splat7fffffff7fffffff<>+0(SB), Y1, Y1
 	VMASKMOVPS Y1, Y0, (DX)(SI*4)
 
-done298:
+done360:
 	MOVB $0x01, ret+24(FP)
 	VZEROUPPER
 	RET
@@ -7021,9 +7835,9 @@ TEXT ·vecSignAVX2F32(SB), NOSPLIT, $0-25
 	MOVQ    xArg+16(FP), BX
 	MOVQ    $0x00000000, SI
 	CMPQ    SI, CX
-	JAE     tail301
+	JAE     tail363
 
-vector300:
+vector362:
 	VMOVUPS   (BX)(SI*4), Y1
 	VCMPPS    $0x11, splat0000000000000000<>+0(SB), Y1, Y2
 	VBLENDVPS Y2, splatbf800000bf800000<>+0(SB), Y1, Y2
@@ -7032,11 +7846,11 @@ vector300:
 	VMOVUPS   Y1, (DX)(SI*4)
 	ADDQ      $0x08, SI
 	CMPQ      SI, CX
-	JB        vector300
+	JB        vector362
 
-tail301:
+tail363:
 	CMPQ       SI, AX
-	JAE        done302
+	JAE        done364
 	VMASKMOVPS (BX)(SI*4), Y0, Y1
 	VCMPPS     $0x11, splat0000000000000000<>+0(SB), Y1, Y2
 	VBLENDVPS  Y2, splatbf800000bf800000<>+0(SB), Y1, Y2
@@ -7044,7 +7858,7 @@ tail301:
 	VBLENDVPS  Y1, splat3f8000003f800000<>+0(SB), Y2, Y1
 	VMASKMOVPS Y1, Y0, (DX)(SI*4)
 
-done302:
+done364:
 	MOVB $0x01, ret+24(FP)
 	VZEROUPPER
 	RET
@@ -7067,24 +7881,24 @@ TEXT ·vecSqrtAVX2F32(SB), NOSPLIT, $0-25
 	MOVQ    xArg+16(FP), BX
 	MOVQ    $0x00000000, SI
 	CMPQ    SI, CX
-	JAE     tail305
+	JAE     tail367
 
-vector304:
+vector366:
 	VMOVUPS (BX)(SI*4), Y1
 	VSQRTPS Y1, Y1
 	VMOVUPS Y1, (DX)(SI*4)
 	ADDQ    $0x08, SI
 	CMPQ    SI, CX
-	JB      vector304
+	JB      vector366
 
-tail305:
+tail367:
 	CMPQ       SI, AX
-	JAE        done306
+	JAE        done368
 	VMASKMOVPS (BX)(SI*4), Y0, Y1
 	VSQRTPS    Y1, Y1
 	VMASKMOVPS Y1, Y0, (DX)(SI*4)
 
-done306:
+done368:
 	MOVB $0x01, ret+24(FP)
 	VZEROUPPER
 	RET
@@ -7107,9 +7921,9 @@ TEXT ·vecExpAVX2F32(SB), NOSPLIT, $0-25
 	MOVQ    xArg+16(FP), BX
 	MOVQ    $0x00000000, SI
 	CMPQ    SI, CX
-	JAE     tail309
+	JAE     tail371
 
-vector308:
+vector370:
 	VMOVUPS      (BX)(SI*4), Y1
 	VMOVUPS      splat42b2000042b20000<>+0(SB), Y2
 	VMINPS       Y1, Y2, Y1
@@ -7135,11 +7949,11 @@ vector308:
 	VMOVUPS      Y1, (DX)(SI*4)
 	ADDQ         $0x08, SI
 	CMPQ         SI, CX
-	JB           vector308
+	JB           vector370
 
-tail309:
+tail371:
 	CMPQ         SI, AX
-	JAE          done310
+	JAE          done372
 	VMASKMOVPS   (BX)(SI*4), Y0, Y1
 	VMOVUPS      splat42b2000042b20000<>+0(SB), Y2
 	VMINPS       Y1, Y2, Y1
@@ -7164,7 +7978,7 @@ tail309:
 	VMULPS       Y1, Y3, Y1
 	VMASKMOVPS   Y1, Y0, (DX)(SI*4)
 
-done310:
+done372:
 	MOVB $0x01, ret+24(FP)
 	VZEROUPPER
 	RET
@@ -7187,9 +8001,9 @@ TEXT ·vecLogAVX2F32(SB), NOSPLIT, $0-25
 	MOVQ    xArg+16(FP), BX
 	MOVQ    $0x00000000, SI
 	CMPQ    SI, CX
-	JAE     tail313
+	JAE     tail375
 
-vector312:
+vector374:
 	VMOVUPS     (BX)(SI*4), Y1
 	VCMPPS      $0x11, splat3f8000003f800000<>+0(SB), Y1, Y2
 	VMOVUPS     splat2f8000002f800000<>+0(SB), Y3
@@ -7232,11 +8046,11 @@ vector312:
 	VMOVUPS     Y1, (DX)(SI*4)
 	ADDQ        $0x08, SI
 	CMPQ        SI, CX
-	JB          vector312
+	JB          vector374
 
-tail313:
+tail375:
 	CMPQ        SI, AX
-	JAE         done314
+	JAE         done376
 	VMASKMOVPS  (BX)(SI*4), Y0, Y1
 	VCMPPS      $0x11, splat3f8000003f800000<>+0(SB), Y1, Y2
 	VMOVUPS     splat2f8000002f800000<>+0(SB), Y3
@@ -7278,7 +8092,7 @@ tail313:
 	VBLENDVPS   Y1, Y2, Y3, Y1
 	VMASKMOVPS  Y1, Y0, (DX)(SI*4)
 
-done314:
+done376:
 	MOVB $0x01, ret+24(FP)
 	VZEROUPPER
 	RET
@@ -7349,9 +8163,9 @@ TEXT ·vecLog1pAVX2F32(SB), NOSPLIT, $0-25
 	MOVQ    xArg+16(FP), BX
 	MOVQ    $0x00000000, SI
 	CMPQ    SI, CX
-	JAE     tail317
+	JAE     tail379
 
-vector316:
+vector378:
 	VMOVUPS     (BX)(SI*4), Y1
 	VANDPS      splat7fffffff7fffffff<>+0(SB), Y1, Y2
 	VMOVUPS     splat3f8000003f800000<>+0(SB), Y3
@@ -7411,11 +8225,11 @@ vector316:
 	VMOVUPS     Y1, (DX)(SI*4)
 	ADDQ        $0x08, SI
 	CMPQ        SI, CX
-	JB          vector316
+	JB          vector378
 
-tail317:
+tail379:
 	CMPQ        SI, AX
-	JAE         done318
+	JAE         done380
 	VMASKMOVPS  (BX)(SI*4), Y0, Y1
 	VANDPS      splat7fffffff7fffffff<>+0(SB), Y1, Y2
 	VMOVUPS     splat3f8000003f800000<>+0(SB), Y3
@@ -7474,7 +8288,7 @@ tail317:
 	VBLENDVPS   Y2, Y5, Y1, Y1
 	VMASKMOVPS  Y1, Y0, (DX)(SI*4)
 
-done318:
+done380:
 	MOVB $0x01, ret+24(FP)
 	VZEROUPPER
 	RET
@@ -7497,9 +8311,9 @@ TEXT ·vecLogSlopeAVX2F32(SB), NOSPLIT, $0-25
 	MOVQ    xArg+16(FP), BX
 	MOVQ    $0x00000000, SI
 	CMPQ    SI, CX
-	JAE     tail321
+	JAE     tail383
 
-vector320:
+vector382:
 	VMOVUPS   (BX)(SI*4), Y1
 	VCMPPS    $0x11, splat0000000000000000<>+0(SB), Y1, Y2
 	VMOVUPS   splat3f8000003f800000<>+0(SB), Y3
@@ -7511,11 +8325,11 @@ vector320:
 	VMOVUPS   Y1, (DX)(SI*4)
 	ADDQ      $0x08, SI
 	CMPQ      SI, CX
-	JB        vector320
+	JB        vector382
 
-tail321:
+tail383:
 	CMPQ       SI, AX
-	JAE        done322
+	JAE        done384
 	VMASKMOVPS (BX)(SI*4), Y0, Y1
 	VCMPPS     $0x11, splat0000000000000000<>+0(SB), Y1, Y2
 	VMOVUPS    splat3f8000003f800000<>+0(SB), Y3
@@ -7526,7 +8340,7 @@ tail321:
 	VDIVPS     Y1, Y2, Y1
 	VMASKMOVPS Y1, Y0, (DX)(SI*4)
 
-done322:
+done384:
 	MOVB $0x01, ret+24(FP)
 	VZEROUPPER
 	RET
@@ -7549,9 +8363,9 @@ TEXT ·vecTanhAVX2F32(SB), NOSPLIT, $0-25
 	MOVQ    xArg+16(FP), BX
 	MOVQ    $0x00000000, SI
 	CMPQ    SI, CX
-	JAE     tail325
+	JAE     tail387
 
-vector324:
+vector386:
 	VMOVUPS     (BX)(SI*4), Y1
 	VMOVUPS     splat410b3333410b3333<>+0(SB), Y2
 	VMINPS      Y1, Y2, Y1
@@ -7577,11 +8391,11 @@ vector324:
 	VMOVUPS     Y1, (DX)(SI*4)
 	ADDQ        $0x08, SI
 	CMPQ        SI, CX
-	JB          vector324
+	JB          vector386
 
-tail325:
+tail387:
 	CMPQ        SI, AX
-	JAE         done326
+	JAE         done388
 	VMASKMOVPS  (BX)(SI*4), Y0, Y1
 	VMOVUPS     splat410b3333410b3333<>+0(SB), Y2
 	VMINPS      Y1, Y2, Y1
@@ -7606,7 +8420,7 @@ tail325:
 	VMAXPS      Y1, Y2, Y1
 	VMASKMOVPS  Y1, Y0, (DX)(SI*4)
 
-done326:
+done388:
 	MOVB $0x01, ret+24(FP)
 	VZEROUPPER
 	RET
@@ -7629,9 +8443,9 @@ TEXT ·vecLogCoshAVX2F32(SB), NOSPLIT, $0-25
 	MOVQ    xArg+16(FP), BX
 	MOVQ    $0x00000000, SI
 	CMPQ    SI, CX
-	JAE     tail329
+	JAE     tail391
 
-vector328:
+vector390:
 	VMOVUPS      (BX)(SI*4), Y1
 	VANDPS       splat7fffffff7fffffff<>+0(SB), Y1, Y2
 	VMOVUPS      splat410b3333410b3333<>+0(SB), Y3
@@ -7704,11 +8518,11 @@ vector328:
 	VMOVUPS      Y1, (DX)(SI*4)
 	ADDQ         $0x08, SI
 	CMPQ         SI, CX
-	JB           vector328
+	JB           vector390
 
-tail329:
+tail391:
 	CMPQ         SI, AX
-	JAE          done330
+	JAE          done392
 	VMASKMOVPS   (BX)(SI*4), Y0, Y1
 	VANDPS       splat7fffffff7fffffff<>+0(SB), Y1, Y2
 	VMOVUPS      splat410b3333410b3333<>+0(SB), Y3
@@ -7780,7 +8594,7 @@ tail329:
 	VBLENDVPS    Y2, Y3, Y1, Y1
 	VMASKMOVPS   Y1, Y0, (DX)(SI*4)
 
-done330:
+done392:
 	MOVB $0x01, ret+24(FP)
 	VZEROUPPER
 	RET
@@ -7815,9 +8629,9 @@ TEXT ·vecSigmoidAVX2F32(SB), NOSPLIT, $0-25
 	MOVQ    xArg+16(FP), BX
 	MOVQ    $0x00000000, SI
 	CMPQ    SI, CX
-	JAE     tail333
+	JAE     tail395
 
-vector332:
+vector394:
 	VMOVUPS      (BX)(SI*4), Y1
 	VANDPS       splat7fffffff7fffffff<>+0(SB), Y1, Y2
 	VXORPS       splat8000000080000000<>+0(SB), Y2, Y2
@@ -7851,11 +8665,11 @@ vector332:
 	VMOVUPS      Y1, (DX)(SI*4)
 	ADDQ         $0x08, SI
 	CMPQ         SI, CX
-	JB           vector332
+	JB           vector394
 
-tail333:
+tail395:
 	CMPQ         SI, AX
-	JAE          done334
+	JAE          done396
 	VMASKMOVPS   (BX)(SI*4), Y0, Y1
 	VANDPS       splat7fffffff7fffffff<>+0(SB), Y1, Y2
 	VXORPS       splat8000000080000000<>+0(SB), Y2, Y2
@@ -7888,7 +8702,7 @@ tail333:
 	VBLENDVPS    Y1, Y2, Y3, Y1
 	VMASKMOVPS   Y1, Y0, (DX)(SI*4)
 
-done334:
+done396:
 	MOVB $0x01, ret+24(FP)
 	VZEROUPPER
 	RET
@@ -7911,9 +8725,9 @@ TEXT ·vecSoftplusAVX2F32(SB), NOSPLIT, $0-25
 	MOVQ    xArg+16(FP), BX
 	MOVQ    $0x00000000, SI
 	CMPQ    SI, CX
-	JAE     tail337
+	JAE     tail399
 
-vector336:
+vector398:
 	VMOVUPS      (BX)(SI*4), Y1
 	VMOVUPS      splat0000000000000000<>+0(SB), Y2
 	VMAXPS       Y1, Y2, Y2
@@ -7957,11 +8771,11 @@ vector336:
 	VMOVUPS      Y1, (DX)(SI*4)
 	ADDQ         $0x08, SI
 	CMPQ         SI, CX
-	JB           vector336
+	JB           vector398
 
-tail337:
+tail399:
 	CMPQ         SI, AX
-	JAE          done338
+	JAE          done400
 	VMASKMOVPS   (BX)(SI*4), Y0, Y1
 	VMOVUPS      splat0000000000000000<>+0(SB), Y2
 	VMAXPS       Y1, Y2, Y2
@@ -8004,7 +8818,7 @@ tail337:
 	VADDPS       Y4, Y2, Y1
 	VMASKMOVPS   Y1, Y0, (DX)(SI*4)
 
-done338:
+done400:
 	MOVB $0x01, ret+24(FP)
 	VZEROUPPER
 	RET
@@ -8027,26 +8841,26 @@ TEXT ·vecReLUAVX2F32(SB), NOSPLIT, $0-25
 	MOVQ    xArg+16(FP), BX
 	MOVQ    $0x00000000, SI
 	CMPQ    SI, CX
-	JAE     tail341
+	JAE     tail403
 
-vector340:
+vector402:
 	VMOVUPS (BX)(SI*4), Y1
 	VMOVUPS splat0000000000000000<>+0(SB), Y2
 	VMAXPS  Y1, Y2, Y1
 	VMOVUPS Y1, (DX)(SI*4)
 	ADDQ    $0x08, SI
 	CMPQ    SI, CX
-	JB      vector340
+	JB      vector402
 
-tail341:
+tail403:
 	CMPQ       SI, AX
-	JAE        done342
+	JAE        done404
 	VMASKMOVPS (BX)(SI*4), Y0, Y1
 	VMOVUPS    splat0000000000000000<>+0(SB), Y2
 	VMAXPS     Y1, Y2, Y1
 	VMASKMOVPS Y1, Y0, (DX)(SI*4)
 
-done342:
+done404:
 	MOVB $0x01, ret+24(FP)
 	VZEROUPPER
 	RET
@@ -8069,9 +8883,9 @@ TEXT ·vecHuberAVX2F32(SB), NOSPLIT, $0-25
 	MOVQ    xArg+16(FP), BX
 	MOVQ    $0x00000000, SI
 	CMPQ    SI, CX
-	JAE     tail345
+	JAE     tail407
 
-vector344:
+vector406:
 	VMOVUPS      (BX)(SI*4), Y1
 	VMOVUPS      splatbf800000bf800000<>+0(SB), Y2
 	VMAXPS       Y1, Y2, Y2
@@ -8083,11 +8897,11 @@ vector344:
 	VMOVUPS      Y1, (DX)(SI*4)
 	ADDQ         $0x08, SI
 	CMPQ         SI, CX
-	JB           vector344
+	JB           vector406
 
-tail345:
+tail407:
 	CMPQ         SI, AX
-	JAE          done346
+	JAE          done408
 	VMASKMOVPS   (BX)(SI*4), Y0, Y1
 	VMOVUPS      splatbf800000bf800000<>+0(SB), Y2
 	VMAXPS       Y1, Y2, Y2
@@ -8098,7 +8912,7 @@ tail345:
 	VMULPS       Y1, Y2, Y1
 	VMASKMOVPS   Y1, Y0, (DX)(SI*4)
 
-done346:
+done408:
 	MOVB $0x01, ret+24(FP)
 	VZEROUPPER
 	RET
@@ -8122,10 +8936,10 @@ TEXT ·sumRowsAVX2F32(SB), NOSPLIT, $0-33
 	MOVQ    count+8(FP), BX
 	LEAQ    -4(DX)(BX*4), BX
 
-row348:
+row410:
 	MOVL   (DX), SI
 	CMPL   SI, (BX)
-	JA     bad347
+	JA     bad409
 	MOVQ   aArg+16(FP), DI
 	MOVQ   40(DI), R8
 	IMULQ  SI, R8
@@ -8134,25 +8948,25 @@ row348:
 	VXORPS Y1, Y1, Y1
 	MOVQ   $0x00000000, R8
 	CMPQ   R8, CX
-	JAE    tail350
+	JAE    tail412
 
-vector349:
+vector411:
 	VMOVUPS (DI)(R8*4), Y2
 	VADDPS  Y1, Y2, Y1
 	VMOVAPS Y1, Y1
 	ADDQ    $0x08, R8
 	CMPQ    R8, CX
-	JB      vector349
+	JB      vector411
 
-tail350:
+tail412:
 	CMPQ       R8, AX
-	JAE        done351
+	JAE        done413
 	VMASKMOVPS (DI)(R8*4), Y0, Y2
 	VADDPS     Y1, Y2, Y2
 	VBLENDVPS  Y0, Y2, Y1, Y1
 	VMOVAPS    Y1, Y1
 
-done351:
+done413:
 	VPERM2F128 $0x01, Y1, Y1, Y2
 	VADDPS     Y1, Y2, Y1
 	VPERMILPS  $0x4e, Y1, Y2
@@ -8163,12 +8977,12 @@ done351:
 	VMOVSS     X1, (DI)(SI*4)
 	ADDQ       $0x04, DX
 	CMPQ       DX, BX
-	JBE        row348
+	JBE        row410
 	MOVB       $0x01, ret+32(FP)
 	VZEROUPPER
 	RET
 
-bad347:
+bad409:
 	MOVB $0x00, ret+32(FP)
 	VZEROUPPER
 	RET
@@ -8189,10 +9003,10 @@ TEXT ·finitePeakAVX2F32(SB), NOSPLIT, $0-33
 	MOVQ    count+8(FP), BX
 	LEAQ    -4(DX)(BX*4), BX
 
-row353:
+row415:
 	MOVL   (DX), SI
 	CMPL   SI, (BX)
-	JA     bad352
+	JA     bad414
 	MOVQ   aArg+16(FP), DI
 	MOVQ   40(DI), R8
 	IMULQ  SI, R8
@@ -8201,9 +9015,9 @@ row353:
 	VXORPS Y1, Y1, Y1
 	MOVQ   $0x00000000, R8
 	CMPQ   R8, CX
-	JAE    tail355
+	JAE    tail417
 
-vector354:
+vector416:
 	VMOVUPS   (DI)(R8*4), Y2
 	VSUBPS    Y2, Y2, Y3
 	VCMPPS    $0x00, splat0000000000000000<>+0(SB), Y3, Y3
@@ -8214,11 +9028,11 @@ vector354:
 	VMOVAPS   Y1, Y1
 	ADDQ      $0x08, R8
 	CMPQ      R8, CX
-	JB        vector354
+	JB        vector416
 
-tail355:
+tail417:
 	CMPQ       R8, AX
-	JAE        done356
+	JAE        done418
 	VMASKMOVPS (DI)(R8*4), Y0, Y2
 	VSUBPS     Y2, Y2, Y3
 	VCMPPS     $0x00, splat0000000000000000<>+0(SB), Y3, Y3
@@ -8229,7 +9043,7 @@ tail355:
 	VBLENDVPS  Y0, Y2, Y1, Y1
 	VMOVAPS    Y1, Y1
 
-done356:
+done418:
 	VPERM2F128 $0x01, Y1, Y1, Y2
 	VPMAXSD    Y1, Y2, Y1
 	VPERMILPS  $0x4e, Y1, Y2
@@ -8240,12 +9054,12 @@ done356:
 	VMOVSS     X1, (DI)(SI*4)
 	ADDQ       $0x04, DX
 	CMPQ       DX, BX
-	JBE        row353
+	JBE        row415
 	MOVB       $0x01, ret+32(FP)
 	VZEROUPPER
 	RET
 
-bad352:
+bad414:
 	MOVB $0x00, ret+32(FP)
 	VZEROUPPER
 	RET
@@ -8266,10 +9080,10 @@ TEXT ·trailAVX2F32(SB), NOSPLIT, $0-57
 	MOVQ    count+8(FP), BX
 	LEAQ    -4(DX)(BX*4), BX
 
-row358:
+row420:
 	MOVL         (DX), SI
 	CMPL         SI, (BX)
-	JA           bad357
+	JA           bad419
 	MOVQ         belowArg+16(FP), DI
 	MOVQ         40(DI), R8
 	IMULQ        SI, R8
@@ -8294,9 +9108,9 @@ row358:
 	VBROADCASTSS (R11)(SI*4), Y1
 	MOVQ         $0x00000000, SI
 	CMPQ         SI, CX
-	JAE          tail360
+	JAE          tail422
 
-vector359:
+vector421:
 	VMOVUPS     (DI)(SI*4), Y2
 	VADDPS      Y1, Y2, Y2
 	VMOVUPS     splat0000000000000000<>+0(SB), Y3
@@ -8313,11 +9127,11 @@ vector359:
 	VMOVUPS     Y5, (R9)(SI*4)
 	ADDQ        $0x08, SI
 	CMPQ        SI, CX
-	JB          vector359
+	JB          vector421
 
-tail360:
+tail422:
 	CMPQ        SI, AX
-	JAE         done361
+	JAE         done423
 	VMASKMOVPS  (DI)(SI*4), Y0, Y2
 	VADDPS      Y1, Y2, Y1
 	VMOVUPS     splat0000000000000000<>+0(SB), Y2
@@ -8333,15 +9147,15 @@ tail360:
 	VMASKMOVPS  Y2, Y0, (R8)(SI*4)
 	VMASKMOVPS  Y4, Y0, (R9)(SI*4)
 
-done361:
+done423:
 	ADDQ $0x04, DX
 	CMPQ DX, BX
-	JBE  row358
+	JBE  row420
 	MOVB $0x01, ret+56(FP)
 	VZEROUPPER
 	RET
 
-bad357:
+bad419:
 	MOVB $0x00, ret+56(FP)
 	VZEROUPPER
 	RET
@@ -8372,10 +9186,10 @@ TEXT ·yieldAVX2F32(SB), NOSPLIT, $0-81
 	MOVQ         count+8(FP), BX
 	LEAQ         -4(DX)(BX*4), BX
 
-row363:
+row425:
 	MOVL  (DX), SI
 	CMPL  SI, (BX)
-	JA    bad362
+	JA    bad424
 	MOVQ  giveArg+16(FP), DI
 	MOVQ  40(DI), R8
 	IMULQ SI, R8
@@ -8408,9 +9222,9 @@ row363:
 	LEAQ  (R12)(R13*4), R12
 	MOVQ  $0x00000000, SI
 	CMPQ  SI, CX
-	JAE   tail365
+	JAE   tail427
 
-vector364:
+vector426:
 	VMOVUPS     (DI)(SI*4), Y5
 	VMOVUPS     (R10)(SI*4), Y6
 	VMOVUPS     (R12)(SI*4), Y7
@@ -8441,11 +9255,11 @@ vector364:
 	VMOVUPS     Y9, (R11)(SI*4)
 	ADDQ        $0x08, SI
 	CMPQ        SI, CX
-	JB          vector364
+	JB          vector426
 
-tail365:
+tail427:
 	CMPQ        SI, AX
-	JAE         done366
+	JAE         done428
 	VMASKMOVPS  (DI)(SI*4), Y0, Y5
 	VMASKMOVPS  (R10)(SI*4), Y0, Y6
 	VMASKMOVPS  (R12)(SI*4), Y0, Y7
@@ -8475,15 +9289,15 @@ tail365:
 	VMASKMOVPS  Y8, Y0, (R10)(SI*4)
 	VMASKMOVPS  Y9, Y0, (R11)(SI*4)
 
-done366:
+done428:
 	ADDQ $0x04, DX
 	CMPQ DX, BX
-	JBE  row363
+	JBE  row425
 	MOVB $0x01, ret+80(FP)
 	VZEROUPPER
 	RET
 
-bad362:
+bad424:
 	MOVB $0x00, ret+80(FP)
 	VZEROUPPER
 	RET
@@ -8510,10 +9324,10 @@ TEXT ·bidAVX2F32(SB), NOSPLIT, $0-65
 	MOVQ    count+8(FP), BX
 	LEAQ    -4(DX)(BX*4), BX
 
-row368:
+row430:
 	MOVL  (DX), SI
 	CMPL  SI, (BX)
-	JA    bad367
+	JA    bad429
 	MOVQ  bidArg+16(FP), DI
 	MOVQ  40(DI), R8
 	IMULQ SI, R8
@@ -8546,9 +9360,9 @@ row368:
 	LEAQ  (R12)(R13*4), R12
 	MOVQ  $0x00000000, SI
 	CMPQ  SI, CX
-	JAE   tail370
+	JAE   tail432
 
-vector369:
+vector431:
 	VMOVUPS     (R10)(SI*4), Y1
 	VMOVUPS     (R12)(SI*4), Y2
 	VMOVUPS     (R11)(SI*4), Y3
@@ -8570,11 +9384,11 @@ vector369:
 	VMOVUPS     Y3, (R9)(SI*4)
 	ADDQ        $0x08, SI
 	CMPQ        SI, CX
-	JB          vector369
+	JB          vector431
 
-tail370:
+tail432:
 	CMPQ        SI, AX
-	JAE         done371
+	JAE         done433
 	VMASKMOVPS  (R10)(SI*4), Y0, Y1
 	VMASKMOVPS  (R12)(SI*4), Y0, Y2
 	VMASKMOVPS  (R11)(SI*4), Y0, Y3
@@ -8595,15 +9409,15 @@ tail370:
 	VMASKMOVPS  Y2, Y0, (R8)(SI*4)
 	VMASKMOVPS  Y3, Y0, (R9)(SI*4)
 
-done371:
+done433:
 	ADDQ $0x04, DX
 	CMPQ DX, BX
-	JBE  row368
+	JBE  row430
 	MOVB $0x01, ret+64(FP)
 	VZEROUPPER
 	RET
 
-bad367:
+bad429:
 	MOVB $0x00, ret+64(FP)
 	VZEROUPPER
 	RET
@@ -8624,10 +9438,10 @@ TEXT ·tallyAVX2F32(SB), NOSPLIT, $0-49
 	MOVQ    count+8(FP), BX
 	LEAQ    -4(DX)(BX*4), BX
 
-row373:
+row435:
 	MOVL  (DX), SI
 	CMPL  SI, (BX)
-	JA    bad372
+	JA    bad434
 	MOVQ  totalArg+16(FP), DI
 	MOVQ  40(DI), R8
 	IMULQ SI, R8
@@ -8650,9 +9464,9 @@ row373:
 	LEAQ  (R10)(R11*4), R10
 	MOVQ  $0x00000000, SI
 	CMPQ  SI, CX
-	JAE   tail375
+	JAE   tail437
 
-vector374:
+vector436:
 	VMOVUPS   (DI)(SI*4), Y1
 	VMOVUPS   (R9)(SI*4), Y2
 	VMOVUPS   (R10)(SI*4), Y3
@@ -8669,11 +9483,11 @@ vector374:
 	VMOVUPS   Y2, (R8)(SI*4)
 	ADDQ      $0x08, SI
 	CMPQ      SI, CX
-	JB        vector374
+	JB        vector436
 
-tail375:
+tail437:
 	CMPQ       SI, AX
-	JAE        done376
+	JAE        done438
 	VMASKMOVPS (DI)(SI*4), Y0, Y1
 	VMASKMOVPS (R9)(SI*4), Y0, Y2
 	VMASKMOVPS (R10)(SI*4), Y0, Y3
@@ -8689,15 +9503,15 @@ tail375:
 	VMASKMOVPS Y1, Y0, (DI)(SI*4)
 	VMASKMOVPS Y2, Y0, (R8)(SI*4)
 
-done376:
+done438:
 	ADDQ $0x04, DX
 	CMPQ DX, BX
-	JBE  row373
+	JBE  row435
 	MOVB $0x01, ret+48(FP)
 	VZEROUPPER
 	RET
 
-bad372:
+bad434:
 	MOVB $0x00, ret+48(FP)
 	VZEROUPPER
 	RET
@@ -8718,10 +9532,10 @@ TEXT ·raiseLevelAVX2F32(SB), NOSPLIT, $0-49
 	MOVQ    count+8(FP), BX
 	LEAQ    -4(DX)(BX*4), BX
 
-row378:
+row440:
 	MOVL   (DX), SI
 	CMPL   SI, (BX)
-	JA     bad377
+	JA     bad439
 	MOVQ   levelArg+16(FP), DI
 	MOVQ   40(DI), R8
 	IMULQ  SI, R8
@@ -8740,9 +9554,9 @@ row378:
 	VXORPS Y1, Y1, Y1
 	MOVQ   $0x00000000, R10
 	CMPQ   R10, CX
-	JAE    tail380
+	JAE    tail442
 
-vector379:
+vector441:
 	VMOVUPS (DI)(R10*4), Y2
 	VMOVUPS (R8)(R10*4), Y3
 	VSUBPS  splat3f8000003f800000<>+0(SB), Y3, Y3
@@ -8760,11 +9574,11 @@ vector379:
 	VMOVUPS Y4, (R9)(R10*4)
 	ADDQ    $0x08, R10
 	CMPQ    R10, CX
-	JB      vector379
+	JB      vector441
 
-tail380:
+tail442:
 	CMPQ       R10, AX
-	JAE        done381
+	JAE        done443
 	VMASKMOVPS (DI)(R10*4), Y0, Y2
 	VMASKMOVPS (R8)(R10*4), Y0, Y3
 	VSUBPS     splat3f8000003f800000<>+0(SB), Y3, Y3
@@ -8782,7 +9596,7 @@ tail380:
 	VMASKMOVPS Y2, Y0, (R8)(R10*4)
 	VMASKMOVPS Y4, Y0, (R9)(R10*4)
 
-done381:
+done443:
 	VPERM2F128 $0x01, Y1, Y1, Y2
 	VPMAXSD    Y1, Y2, Y1
 	VPERMILPS  $0x4e, Y1, Y2
@@ -8793,12 +9607,12 @@ done381:
 	VMOVSS     X1, (DI)(SI*4)
 	ADDQ       $0x04, DX
 	CMPQ       DX, BX
-	JBE        row378
+	JBE        row440
 	MOVB       $0x01, ret+48(FP)
 	VZEROUPPER
 	RET
 
-bad377:
+bad439:
 	MOVB $0x00, ret+48(FP)
 	VZEROUPPER
 	RET
@@ -8819,10 +9633,10 @@ TEXT ·allotAVX2F32(SB), NOSPLIT, $0-73
 	MOVQ    count+8(FP), BX
 	LEAQ    -4(DX)(BX*4), BX
 
-row383:
+row445:
 	MOVL         (DX), SI
 	CMPL         SI, (BX)
-	JA           bad382
+	JA           bad444
 	MOVQ         usedArg+16(FP), DI
 	MOVQ         40(DI), R8
 	IMULQ        SI, R8
@@ -8853,9 +9667,9 @@ row383:
 	VXORPS       Y2, Y2, Y2
 	MOVQ         $0x00000000, R12
 	CMPQ         R12, CX
-	JAE          tail385
+	JAE          tail447
 
-vector384:
+vector446:
 	VMOVUPS     (R9)(R12*4), Y3
 	VMOVUPS     (R10)(R12*4), Y4
 	VSUBPS      Y4, Y3, Y3
@@ -8878,11 +9692,11 @@ vector384:
 	VMOVUPS     Y4, (R9)(R12*4)
 	ADDQ        $0x08, R12
 	CMPQ        R12, CX
-	JB          vector384
+	JB          vector446
 
-tail385:
+tail447:
 	CMPQ        R12, AX
-	JAE         done386
+	JAE         done448
 	VMASKMOVPS  (R9)(R12*4), Y0, Y3
 	VMASKMOVPS  (R10)(R12*4), Y0, Y4
 	VSUBPS      Y4, Y3, Y3
@@ -8905,7 +9719,7 @@ tail385:
 	VMASKMOVPS  Y5, Y0, (R8)(R12*4)
 	VMASKMOVPS  Y1, Y0, (R9)(R12*4)
 
-done386:
+done448:
 	VPERM2F128 $0x01, Y2, Y2, Y1
 	VPMAXSD    Y2, Y1, Y1
 	VPERMILPS  $0x4e, Y1, Y2
@@ -8916,12 +9730,12 @@ done386:
 	VMOVSS     X1, (DI)(SI*4)
 	ADDQ       $0x04, DX
 	CMPQ       DX, BX
-	JBE        row383
+	JBE        row445
 	MOVB       $0x01, ret+72(FP)
 	VZEROUPPER
 	RET
 
-bad382:
+bad444:
 	MOVB $0x00, ret+72(FP)
 	VZEROUPPER
 	RET
@@ -8943,10 +9757,10 @@ TEXT ·awardShareAVX2F32(SB), NOSPLIT, $0-57
 	MOVQ         count+8(FP), BX
 	LEAQ         -4(DX)(BX*4), BX
 
-row388:
+row450:
 	MOVL  (DX), SI
 	CMPL  SI, (BX)
-	JA    bad387
+	JA    bad449
 	MOVQ  dstArg+16(FP), DI
 	MOVQ  40(DI), R8
 	IMULQ SI, R8
@@ -8969,9 +9783,9 @@ row388:
 	LEAQ  (R10)(R11*4), R10
 	MOVQ  $0x00000000, SI
 	CMPQ  SI, CX
-	JAE   tail390
+	JAE   tail452
 
-vector389:
+vector451:
 	VMOVUPS     (DI)(SI*4), Y2
 	VMOVUPS     (R10)(SI*4), Y3
 	VMOVUPS     (R9)(SI*4), Y4
@@ -8985,11 +9799,11 @@ vector389:
 	VMOVUPS     Y4, (DI)(SI*4)
 	ADDQ        $0x08, SI
 	CMPQ        SI, CX
-	JB          vector389
+	JB          vector451
 
-tail390:
+tail452:
 	CMPQ        SI, AX
-	JAE         done391
+	JAE         done453
 	VMASKMOVPS  (DI)(SI*4), Y0, Y2
 	VMASKMOVPS  (R10)(SI*4), Y0, Y3
 	VMASKMOVPS  (R9)(SI*4), Y0, Y4
@@ -9002,15 +9816,15 @@ tail390:
 	VFMADD213PS Y2, Y3, Y4
 	VMASKMOVPS  Y4, Y0, (DI)(SI*4)
 
-done391:
+done453:
 	ADDQ $0x04, DX
 	CMPQ DX, BX
-	JBE  row388
+	JBE  row450
 	MOVB $0x01, ret+56(FP)
 	VZEROUPPER
 	RET
 
-bad387:
+bad449:
 	MOVB $0x00, ret+56(FP)
 	VZEROUPPER
 	RET
@@ -9032,10 +9846,10 @@ TEXT ·followAVX2F32(SB), NOSPLIT, $0-73
 	MOVQ         count+8(FP), BX
 	LEAQ         -4(DX)(BX*4), BX
 
-row393:
+row455:
 	MOVL  (DX), SI
 	CMPL  SI, (BX)
-	JA    bad392
+	JA    bad454
 	MOVQ  vArg+16(FP), DI
 	MOVQ  40(DI), R8
 	IMULQ SI, R8
@@ -9068,9 +9882,9 @@ row393:
 	LEAQ  (R12)(R13*4), R12
 	MOVQ  $0x00000000, SI
 	CMPQ  SI, CX
-	JAE   tail395
+	JAE   tail457
 
-vector394:
+vector456:
 	VMOVUPS (R10)(SI*4), Y2
 	VMOVUPS (R11)(SI*4), Y3
 	VADDPS  Y3, Y2, Y2
@@ -9083,11 +9897,11 @@ vector394:
 	VMOVUPS Y4, (R9)(SI*4)
 	ADDQ    $0x08, SI
 	CMPQ    SI, CX
-	JB      vector394
+	JB      vector456
 
-tail395:
+tail457:
 	CMPQ       SI, AX
-	JAE        done396
+	JAE        done458
 	VMASKMOVPS (R10)(SI*4), Y0, Y2
 	VMASKMOVPS (R11)(SI*4), Y0, Y3
 	VADDPS     Y3, Y2, Y2
@@ -9099,15 +9913,15 @@ tail395:
 	VMASKMOVPS Y3, Y0, (R8)(SI*4)
 	VMASKMOVPS Y4, Y0, (R9)(SI*4)
 
-done396:
+done458:
 	ADDQ $0x04, DX
 	CMPQ DX, BX
-	JBE  row393
+	JBE  row455
 	MOVB $0x01, ret+72(FP)
 	VZEROUPPER
 	RET
 
-bad392:
+bad454:
 	MOVB $0x00, ret+72(FP)
 	VZEROUPPER
 	RET
@@ -9128,10 +9942,10 @@ TEXT ·addProductAVX2F32(SB), NOSPLIT, $0-41
 	MOVQ    count+8(FP), BX
 	LEAQ    -4(DX)(BX*4), BX
 
-row398:
+row460:
 	MOVL  (DX), SI
 	CMPL  SI, (BX)
-	JA    bad397
+	JA    bad459
 	MOVQ  dstArg+16(FP), DI
 	MOVQ  40(DI), R8
 	IMULQ SI, R8
@@ -9149,9 +9963,9 @@ row398:
 	LEAQ  (R9)(R10*4), R9
 	MOVQ  $0x00000000, SI
 	CMPQ  SI, CX
-	JAE   tail400
+	JAE   tail462
 
-vector399:
+vector461:
 	VMOVUPS     (DI)(SI*4), Y1
 	VMOVUPS     (R8)(SI*4), Y2
 	VMOVUPS     (R9)(SI*4), Y3
@@ -9159,26 +9973,26 @@ vector399:
 	VMOVUPS     Y3, (DI)(SI*4)
 	ADDQ        $0x08, SI
 	CMPQ        SI, CX
-	JB          vector399
+	JB          vector461
 
-tail400:
+tail462:
 	CMPQ        SI, AX
-	JAE         done401
+	JAE         done463
 	VMASKMOVPS  (DI)(SI*4), Y0, Y1
 	VMASKMOVPS  (R8)(SI*4), Y0, Y2
 	VMASKMOVPS  (R9)(SI*4), Y0, Y3
 	VFMADD213PS Y1, Y2, Y3
 	VMASKMOVPS  Y3, Y0, (DI)(SI*4)
 
-done401:
+done463:
 	ADDQ $0x04, DX
 	CMPQ DX, BX
-	JBE  row398
+	JBE  row460
 	MOVB $0x01, ret+40(FP)
 	VZEROUPPER
 	RET
 
-bad397:
+bad459:
 	MOVB $0x00, ret+40(FP)
 	VZEROUPPER
 	RET
@@ -9199,10 +10013,10 @@ TEXT ·strideAVX2F32(SB), NOSPLIT, $0-49
 	MOVQ    count+8(FP), BX
 	LEAQ    -4(DX)(BX*4), BX
 
-row403:
+row465:
 	MOVL         (DX), SI
 	CMPL         SI, (BX)
-	JA           bad402
+	JA           bad464
 	MOVQ         eArg+16(FP), DI
 	MOVQ         40(DI), R8
 	IMULQ        SI, R8
@@ -9222,9 +10036,9 @@ row403:
 	VBROADCASTSS (R10)(SI*4), Y1
 	MOVQ         $0x00000000, SI
 	CMPQ         SI, CX
-	JAE          tail405
+	JAE          tail467
 
-vector404:
+vector466:
 	VMOVUPS      (DI)(SI*4), Y2
 	VMOVUPS      (R9)(SI*4), Y3
 	VFNMADD231PS Y3, Y1, Y2
@@ -9232,26 +10046,26 @@ vector404:
 	VMOVUPS      Y3, (R8)(SI*4)
 	ADDQ         $0x08, SI
 	CMPQ         SI, CX
-	JB           vector404
+	JB           vector466
 
-tail405:
+tail467:
 	CMPQ         SI, AX
-	JAE          done406
+	JAE          done468
 	VMASKMOVPS   (DI)(SI*4), Y0, Y2
 	VMASKMOVPS   (R9)(SI*4), Y0, Y3
 	VFNMADD231PS Y3, Y1, Y2
 	VMASKMOVPS   Y2, Y0, (DI)(SI*4)
 	VMASKMOVPS   Y3, Y0, (R8)(SI*4)
 
-done406:
+done468:
 	ADDQ $0x04, DX
 	CMPQ DX, BX
-	JBE  row403
+	JBE  row465
 	MOVB $0x01, ret+48(FP)
 	VZEROUPPER
 	RET
 
-bad402:
+bad464:
 	MOVB $0x00, ret+48(FP)
 	VZEROUPPER
 	RET
@@ -9272,10 +10086,10 @@ TEXT ·secantAVX2F32(SB), NOSPLIT, $0-57
 	MOVQ    count+8(FP), BX
 	LEAQ    -4(DX)(BX*4), BX
 
-row408:
+row470:
 	MOVL   (DX), SI
 	CMPL   SI, (BX)
-	JA     bad407
+	JA     bad469
 	MOVQ   beforeArg+16(FP), DI
 	MOVQ   40(DI), R8
 	IMULQ  SI, R8
@@ -9291,9 +10105,9 @@ row408:
 	VXORPS Y3, Y3, Y3
 	MOVQ   $0x00000000, R9
 	CMPQ   R9, CX
-	JAE    tail410
+	JAE    tail472
 
-vector409:
+vector471:
 	VMOVUPS (DI)(R9*4), Y4
 	VMOVUPS (R8)(R9*4), Y5
 	VSUBPS  Y5, Y4, Y6
@@ -9308,11 +10122,11 @@ vector409:
 	VMOVAPS Y3, Y3
 	ADDQ    $0x08, R9
 	CMPQ    R9, CX
-	JB      vector409
+	JB      vector471
 
-tail410:
+tail472:
 	CMPQ       R9, AX
-	JAE        done411
+	JAE        done473
 	VMASKMOVPS (DI)(R9*4), Y0, Y4
 	VMASKMOVPS (R8)(R9*4), Y0, Y5
 	VSUBPS     Y5, Y4, Y6
@@ -9329,7 +10143,7 @@ tail410:
 	VBLENDVPS  Y0, Y4, Y3, Y3
 	VMOVAPS    Y3, Y3
 
-done411:
+done473:
 	VPERM2F128 $0x01, Y1, Y1, Y4
 	VADDPS     Y1, Y4, Y1
 	VPERMILPS  $0x4e, Y1, Y4
@@ -9356,12 +10170,12 @@ done411:
 	VMOVSS     X3, (DI)(SI*4)
 	ADDQ       $0x04, DX
 	CMPQ       DX, BX
-	JBE        row408
+	JBE        row470
 	MOVB       $0x01, ret+56(FP)
 	VZEROUPPER
 	RET
 
-bad407:
+bad469:
 	MOVB $0x00, ret+56(FP)
 	VZEROUPPER
 	RET
@@ -9387,10 +10201,10 @@ TEXT ·rampAVX2F32(SB), NOSPLIT, $0-89
 	MOVQ         count+8(FP), BX
 	LEAQ         -4(DX)(BX*4), BX
 
-row413:
+row475:
 	MOVL   (DX), SI
 	CMPL   SI, (BX)
-	JA     bad412
+	JA     bad474
 	MOVQ   outArg+16(FP), DI
 	MOVQ   40(DI), R8
 	IMULQ  SI, R8
@@ -9419,9 +10233,9 @@ row413:
 	VXORPS Y6, Y6, Y6
 	MOVQ   $0x00000000, R12
 	CMPQ   R12, CX
-	JAE    tail415
+	JAE    tail477
 
-vector414:
+vector476:
 	VMOVUPS     (R11)(R12*4), Y7
 	VANDPS      splat7fffffff7fffffff<>+0(SB), Y7, Y8
 	VPMAXSD     Y6, Y8, Y6
@@ -9447,11 +10261,11 @@ vector414:
 	VMOVUPS     Y7, (R9)(R12*4)
 	ADDQ        $0x08, R12
 	CMPQ        R12, CX
-	JB          vector414
+	JB          vector476
 
-tail415:
+tail477:
 	CMPQ        R12, AX
-	JAE         done416
+	JAE         done478
 	VMASKMOVPS  (R11)(R12*4), Y0, Y7
 	VANDPS      splat7fffffff7fffffff<>+0(SB), Y7, Y8
 	VPMAXSD     Y6, Y8, Y8
@@ -9477,7 +10291,7 @@ tail415:
 	VMASKMOVPS  Y10, Y0, (R8)(R12*4)
 	VMASKMOVPS  Y7, Y0, (R9)(R12*4)
 
-done416:
+done478:
 	VPERM2F128 $0x01, Y6, Y6, Y7
 	VPMAXSD    Y6, Y7, Y6
 	VPERMILPS  $0x4e, Y6, Y7
@@ -9488,12 +10302,12 @@ done416:
 	VMOVSS     X6, (DI)(SI*4)
 	ADDQ       $0x04, DX
 	CMPQ       DX, BX
-	JBE        row413
+	JBE        row475
 	MOVB       $0x01, ret+88(FP)
 	VZEROUPPER
 	RET
 
-bad412:
+bad474:
 	MOVB $0x00, ret+88(FP)
 	VZEROUPPER
 	RET
@@ -9517,10 +10331,10 @@ TEXT ·adaptGiveAVX2F32(SB), NOSPLIT, $0-73
 	MOVQ         count+8(FP), BX
 	LEAQ         -4(DX)(BX*4), BX
 
-row418:
+row480:
 	MOVL  (DX), SI
 	CMPL  SI, (BX)
-	JA    bad417
+	JA    bad479
 	MOVQ  shareArg+16(FP), DI
 	MOVQ  40(DI), R8
 	IMULQ SI, R8
@@ -9548,9 +10362,9 @@ row418:
 	LEAQ  (R11)(R12*4), R11
 	MOVQ  $0x00000000, SI
 	CMPQ  SI, CX
-	JAE   tail420
+	JAE   tail482
 
-vector419:
+vector481:
 	VMOVUPS   (R11)(SI*4), Y4
 	VMOVUPS   (DI)(SI*4), Y5
 	VMOVUPS   (R10)(SI*4), Y6
@@ -9584,11 +10398,11 @@ vector419:
 	VMOVUPS   Y6, (R9)(SI*4)
 	ADDQ      $0x08, SI
 	CMPQ      SI, CX
-	JB        vector419
+	JB        vector481
 
-tail420:
+tail482:
 	CMPQ       SI, AX
-	JAE        done421
+	JAE        done483
 	VMASKMOVPS (R11)(SI*4), Y0, Y4
 	VMASKMOVPS (DI)(SI*4), Y0, Y5
 	VMASKMOVPS (R10)(SI*4), Y0, Y6
@@ -9621,15 +10435,15 @@ tail420:
 	VMASKMOVPS Y4, Y0, (R8)(SI*4)
 	VMASKMOVPS Y6, Y0, (R9)(SI*4)
 
-done421:
+done483:
 	ADDQ $0x04, DX
 	CMPQ DX, BX
-	JBE  row418
+	JBE  row480
 	MOVB $0x01, ret+72(FP)
 	VZEROUPPER
 	RET
 
-bad417:
+bad479:
 	MOVB $0x00, ret+72(FP)
 	VZEROUPPER
 	RET
@@ -9664,10 +10478,10 @@ TEXT ·moveShareAVX2F32(SB), NOSPLIT, $0-81
 	MOVQ         count+8(FP), BX
 	LEAQ         -4(DX)(BX*4), BX
 
-row423:
+row485:
 	MOVL         (DX), SI
 	CMPL         SI, (BX)
-	JA           bad422
+	JA           bad484
 	MOVQ         slopeArg+16(FP), DI
 	MOVQ         40(DI), R8
 	IMULQ        SI, R8
@@ -9695,9 +10509,9 @@ row423:
 	VXORPS       Y5, Y5, Y5
 	MOVQ         $0x00000000, R11
 	CMPQ         R11, CX
-	JAE          tail425
+	JAE          tail487
 
-vector424:
+vector486:
 	VMOVUPS     (R8)(R11*4), Y6
 	VMOVUPS     (R10)(R11*4), Y7
 	VCMPPS      $0x1e, Y2, Y7, Y8
@@ -9731,11 +10545,11 @@ vector424:
 	VMOVUPS     Y8, (R8)(R11*4)
 	ADDQ        $0x08, R11
 	CMPQ        R11, CX
-	JB          vector424
+	JB          vector486
 
-tail425:
+tail487:
 	CMPQ        R11, AX
-	JAE         done426
+	JAE         done488
 	VMASKMOVPS  (R8)(R11*4), Y0, Y6
 	VMASKMOVPS  (R10)(R11*4), Y0, Y7
 	VCMPPS      $0x1e, Y2, Y7, Y8
@@ -9769,7 +10583,7 @@ tail425:
 	VMASKMOVPS  Y3, Y0, (DI)(R11*4)
 	VMASKMOVPS  Y7, Y0, (R8)(R11*4)
 
-done426:
+done488:
 	VPERM2F128 $0x01, Y5, Y5, Y3
 	VPMAXSD    Y5, Y3, Y3
 	VPERMILPS  $0x4e, Y3, Y4
@@ -9780,12 +10594,12 @@ done426:
 	VMOVSS     X3, (DI)(SI*4)
 	ADDQ       $0x04, DX
 	CMPQ       DX, BX
-	JBE        row423
+	JBE        row485
 	MOVB       $0x01, ret+80(FP)
 	VZEROUPPER
 	RET
 
-bad422:
+bad484:
 	MOVB $0x00, ret+80(FP)
 	VZEROUPPER
 	RET
@@ -9812,18 +10626,18 @@ TEXT ·multiplyAVX2F64(SB), NOSPLIT, $16-9
 	MOVL    -4(CX), CX
 	MOVQ    CX, 8(SP)
 
-strip428:
+strip490:
 	MOVQ (DI), R15
 	MOVQ 96(DI), CX
 	CMPQ 8(DI), $0x01
-	JNE  several430
+	JNE  several492
 	CMPQ CX, $0x20
-	JL   several430
+	JL   several492
 
 	// 1 rows of 8 vectors
 	MOVL    (R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad427
+	JA      bad489
 	MOVQ    DX, R8
 	IMULQ   64(DI), R8
 	ADDQ    32(DI), R8
@@ -9842,7 +10656,7 @@ strip428:
 	MOVQ    80(DI), DX
 	MOVQ    88(DI), CX
 
-depth431:
+depth493:
 	VBROADCASTSD (R8)(AX*1), Y8
 	VMOVUPS      (BX), Y9
 	VFMADD231PD  Y9, Y8, Y0
@@ -9863,7 +10677,7 @@ depth431:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth431
+	JNZ          depth493
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
@@ -9876,29 +10690,29 @@ depth431:
 	VMOVUPS      Y6, 192(DX)
 	VMOVUPS      Y7, 224(DX)
 	SUBQ         $0x20, 96(DI)
-	JZ           done429
+	JZ           done491
 	ADDQ         $0x00000100, 16(DI)
 	ADDQ         $0x00000100, 24(DI)
 	ADDQ         $0x00000100, 40(DI)
-	JMP          strip428
+	JMP          strip490
 
-several430:
+several492:
 	CMPQ CX, $0x04
-	JLE  narrower433
+	JLE  narrower495
 	CMPQ CX, $0x08
-	JL   ragged432
+	JL   ragged494
 
-block434:
+block496:
 	MOVQ (SP), CX
 	SUBQ R15, CX
-	JZ   done435
+	JZ   done497
 	CMPQ CX, $0x04
-	JNE  taller436
+	JNE  taller498
 
 	// 1 rows of 2 vectors
 	MOVL    (R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad427
+	JA      bad489
 	MOVQ    DX, R8
 	IMULQ   64(DI), R8
 	ADDQ    32(DI), R8
@@ -9911,7 +10725,7 @@ block434:
 	MOVQ    80(DI), DX
 	MOVQ    88(DI), CX
 
-depth437:
+depth499:
 	VBROADCASTSD (R8)(AX*1), Y2
 	VMOVUPS      (BX), Y3
 	VFMADD231PD  Y3, Y2, Y0
@@ -9920,22 +10734,22 @@ depth437:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth437
+	JNZ          depth499
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
 	VMOVUPS      Y0, (DX)
 	VMOVUPS      Y1, 32(DX)
-	JMP          done435
+	JMP          done497
 
-taller436:
+taller498:
 	CMPQ CX, $0x08
-	JNE  taller438
+	JNE  taller500
 
 	// 2 rows of 2 vectors
 	MOVL    (R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad427
+	JA      bad489
 	MOVQ    DX, R8
 	IMULQ   64(DI), R8
 	ADDQ    32(DI), R8
@@ -9945,7 +10759,7 @@ taller436:
 	VMOVUPS 32(DX), Y1
 	MOVL    4(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad427
+	JA      bad489
 	MOVQ    DX, R9
 	IMULQ   64(DI), R9
 	ADDQ    32(DI), R9
@@ -9958,7 +10772,7 @@ taller436:
 	MOVQ    80(DI), DX
 	MOVQ    88(DI), CX
 
-depth439:
+depth501:
 	VBROADCASTSD (R8)(AX*1), Y4
 	VMOVUPS      (BX), Y5
 	VFMADD231PD  Y5, Y4, Y0
@@ -9970,7 +10784,7 @@ depth439:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth439
+	JNZ          depth501
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
@@ -9981,16 +10795,16 @@ depth439:
 	ADDQ         16(DI), DX
 	VMOVUPS      Y2, (DX)
 	VMOVUPS      Y3, 32(DX)
-	JMP          done435
+	JMP          done497
 
-taller438:
+taller500:
 	CMPQ CX, $0x0c
-	JNE  taller440
+	JNE  taller502
 
 	// 3 rows of 2 vectors
 	MOVL    (R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad427
+	JA      bad489
 	MOVQ    DX, R8
 	IMULQ   64(DI), R8
 	ADDQ    32(DI), R8
@@ -10000,7 +10814,7 @@ taller438:
 	VMOVUPS 32(DX), Y1
 	MOVL    4(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad427
+	JA      bad489
 	MOVQ    DX, R9
 	IMULQ   64(DI), R9
 	ADDQ    32(DI), R9
@@ -10010,7 +10824,7 @@ taller438:
 	VMOVUPS 32(DX), Y3
 	MOVL    8(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad427
+	JA      bad489
 	MOVQ    DX, R10
 	IMULQ   64(DI), R10
 	ADDQ    32(DI), R10
@@ -10023,7 +10837,7 @@ taller438:
 	MOVQ    80(DI), DX
 	MOVQ    88(DI), CX
 
-depth441:
+depth503:
 	VBROADCASTSD (R8)(AX*1), Y6
 	VMOVUPS      (BX), Y7
 	VFMADD231PD  Y7, Y6, Y0
@@ -10038,7 +10852,7 @@ depth441:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth441
+	JNZ          depth503
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
@@ -10054,16 +10868,16 @@ depth441:
 	ADDQ         16(DI), DX
 	VMOVUPS      Y4, (DX)
 	VMOVUPS      Y5, 32(DX)
-	JMP          done435
+	JMP          done497
 
-taller440:
+taller502:
 	CMPQ CX, $0x10
-	JNE  taller442
+	JNE  taller504
 
 	// 4 rows of 2 vectors
 	MOVL    (R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad427
+	JA      bad489
 	MOVQ    DX, R8
 	IMULQ   64(DI), R8
 	ADDQ    32(DI), R8
@@ -10073,7 +10887,7 @@ taller440:
 	VMOVUPS 32(DX), Y1
 	MOVL    4(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad427
+	JA      bad489
 	MOVQ    DX, R9
 	IMULQ   64(DI), R9
 	ADDQ    32(DI), R9
@@ -10083,7 +10897,7 @@ taller440:
 	VMOVUPS 32(DX), Y3
 	MOVL    8(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad427
+	JA      bad489
 	MOVQ    DX, R10
 	IMULQ   64(DI), R10
 	ADDQ    32(DI), R10
@@ -10093,7 +10907,7 @@ taller440:
 	VMOVUPS 32(DX), Y5
 	MOVL    12(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad427
+	JA      bad489
 	MOVQ    DX, R11
 	IMULQ   64(DI), R11
 	ADDQ    32(DI), R11
@@ -10106,7 +10920,7 @@ taller440:
 	MOVQ    80(DI), DX
 	MOVQ    88(DI), CX
 
-depth443:
+depth505:
 	VBROADCASTSD (R8)(AX*1), Y8
 	VMOVUPS      (BX), Y9
 	VFMADD231PD  Y9, Y8, Y0
@@ -10124,7 +10938,7 @@ depth443:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth443
+	JNZ          depth505
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
@@ -10145,16 +10959,16 @@ depth443:
 	ADDQ         16(DI), DX
 	VMOVUPS      Y6, (DX)
 	VMOVUPS      Y7, 32(DX)
-	JMP          done435
+	JMP          done497
 
-taller442:
+taller504:
 	CMPQ CX, $0x14
-	JNE  taller444
+	JNE  taller506
 
 	// 5 rows of 2 vectors
 	MOVL    (R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad427
+	JA      bad489
 	MOVQ    DX, R8
 	IMULQ   64(DI), R8
 	ADDQ    32(DI), R8
@@ -10164,7 +10978,7 @@ taller442:
 	VMOVUPS 32(DX), Y1
 	MOVL    4(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad427
+	JA      bad489
 	MOVQ    DX, R9
 	IMULQ   64(DI), R9
 	ADDQ    32(DI), R9
@@ -10174,7 +10988,7 @@ taller442:
 	VMOVUPS 32(DX), Y3
 	MOVL    8(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad427
+	JA      bad489
 	MOVQ    DX, R10
 	IMULQ   64(DI), R10
 	ADDQ    32(DI), R10
@@ -10184,7 +10998,7 @@ taller442:
 	VMOVUPS 32(DX), Y5
 	MOVL    12(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad427
+	JA      bad489
 	MOVQ    DX, R11
 	IMULQ   64(DI), R11
 	ADDQ    32(DI), R11
@@ -10194,7 +11008,7 @@ taller442:
 	VMOVUPS 32(DX), Y7
 	MOVL    16(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad427
+	JA      bad489
 	MOVQ    DX, R12
 	IMULQ   64(DI), R12
 	ADDQ    32(DI), R12
@@ -10207,7 +11021,7 @@ taller442:
 	MOVQ    80(DI), DX
 	MOVQ    88(DI), CX
 
-depth445:
+depth507:
 	VBROADCASTSD (R8)(AX*1), Y10
 	VMOVUPS      (BX), Y11
 	VFMADD231PD  Y11, Y10, Y0
@@ -10228,7 +11042,7 @@ depth445:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth445
+	JNZ          depth507
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
@@ -10254,13 +11068,13 @@ depth445:
 	ADDQ         16(DI), DX
 	VMOVUPS      Y8, (DX)
 	VMOVUPS      Y9, 32(DX)
-	JMP          done435
+	JMP          done497
 
-taller444:
+taller506:
 	// 6 rows of 2 vectors
 	MOVL    (R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad427
+	JA      bad489
 	MOVQ    DX, R8
 	IMULQ   64(DI), R8
 	ADDQ    32(DI), R8
@@ -10270,7 +11084,7 @@ taller444:
 	VMOVUPS 32(DX), Y1
 	MOVL    4(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad427
+	JA      bad489
 	MOVQ    DX, R9
 	IMULQ   64(DI), R9
 	ADDQ    32(DI), R9
@@ -10280,7 +11094,7 @@ taller444:
 	VMOVUPS 32(DX), Y3
 	MOVL    8(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad427
+	JA      bad489
 	MOVQ    DX, R10
 	IMULQ   64(DI), R10
 	ADDQ    32(DI), R10
@@ -10290,7 +11104,7 @@ taller444:
 	VMOVUPS 32(DX), Y5
 	MOVL    12(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad427
+	JA      bad489
 	MOVQ    DX, R11
 	IMULQ   64(DI), R11
 	ADDQ    32(DI), R11
@@ -10300,7 +11114,7 @@ taller444:
 	VMOVUPS 32(DX), Y7
 	MOVL    16(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad427
+	JA      bad489
 	MOVQ    DX, R12
 	IMULQ   64(DI), R12
 	ADDQ    32(DI), R12
@@ -10310,7 +11124,7 @@ taller444:
 	VMOVUPS 32(DX), Y9
 	MOVL    20(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad427
+	JA      bad489
 	MOVQ    DX, R13
 	IMULQ   64(DI), R13
 	ADDQ    32(DI), R13
@@ -10323,7 +11137,7 @@ taller444:
 	MOVQ    80(DI), DX
 	MOVQ    88(DI), CX
 
-depth446:
+depth508:
 	VBROADCASTSD (R8)(AX*1), Y12
 	VMOVUPS      (BX), Y13
 	VFMADD231PD  Y13, Y12, Y0
@@ -10347,7 +11161,7 @@ depth446:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth446
+	JNZ          depth508
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
@@ -10379,28 +11193,28 @@ depth446:
 	VMOVUPS      Y10, (DX)
 	VMOVUPS      Y11, 32(DX)
 	ADDQ         $0x18, R15
-	JMP          block434
+	JMP          block496
 
-done435:
+done497:
 	SUBQ $0x08, 96(DI)
-	JZ   done429
+	JZ   done491
 	ADDQ $0x00000040, 16(DI)
 	ADDQ $0x00000040, 24(DI)
 	ADDQ $0x00000040, 40(DI)
-	JMP  strip428
+	JMP  strip490
 
-ragged432:
-block447:
+ragged494:
+block509:
 	MOVQ (SP), CX
 	SUBQ R15, CX
-	JZ   done448
+	JZ   done510
 	CMPQ CX, $0x04
-	JNE  taller449
+	JNE  taller511
 
 	// 1 rows of 2 vectors
 	MOVL       (R15), DX
 	CMPQ       DX, 8(SP)
-	JA         bad427
+	JA         bad489
 	MOVQ       DX, R8
 	IMULQ      64(DI), R8
 	ADDQ       32(DI), R8
@@ -10413,7 +11227,7 @@ block447:
 	MOVQ       80(DI), DX
 	MOVQ       88(DI), CX
 
-depth450:
+depth512:
 	VBROADCASTSD (R8)(AX*1), Y2
 	VMOVUPS      (BX), Y3
 	VFMADD231PD  Y3, Y2, Y0
@@ -10422,22 +11236,22 @@ depth450:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth450
+	JNZ          depth512
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
 	VMOVUPS      Y0, (DX)
 	VMASKMOVPD   Y1, Y15, 32(DX)
-	JMP          done448
+	JMP          done510
 
-taller449:
+taller511:
 	CMPQ CX, $0x08
-	JNE  taller451
+	JNE  taller513
 
 	// 2 rows of 2 vectors
 	MOVL       (R15), DX
 	CMPQ       DX, 8(SP)
-	JA         bad427
+	JA         bad489
 	MOVQ       DX, R8
 	IMULQ      64(DI), R8
 	ADDQ       32(DI), R8
@@ -10447,7 +11261,7 @@ taller449:
 	VMASKMOVPD 32(DX), Y15, Y1
 	MOVL       4(R15), DX
 	CMPQ       DX, 8(SP)
-	JA         bad427
+	JA         bad489
 	MOVQ       DX, R9
 	IMULQ      64(DI), R9
 	ADDQ       32(DI), R9
@@ -10460,7 +11274,7 @@ taller449:
 	MOVQ       80(DI), DX
 	MOVQ       88(DI), CX
 
-depth452:
+depth514:
 	VBROADCASTSD (R8)(AX*1), Y4
 	VMOVUPS      (BX), Y5
 	VFMADD231PD  Y5, Y4, Y0
@@ -10472,7 +11286,7 @@ depth452:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth452
+	JNZ          depth514
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
@@ -10483,16 +11297,16 @@ depth452:
 	ADDQ         16(DI), DX
 	VMOVUPS      Y2, (DX)
 	VMASKMOVPD   Y3, Y15, 32(DX)
-	JMP          done448
+	JMP          done510
 
-taller451:
+taller513:
 	CMPQ CX, $0x0c
-	JNE  taller453
+	JNE  taller515
 
 	// 3 rows of 2 vectors
 	MOVL       (R15), DX
 	CMPQ       DX, 8(SP)
-	JA         bad427
+	JA         bad489
 	MOVQ       DX, R8
 	IMULQ      64(DI), R8
 	ADDQ       32(DI), R8
@@ -10502,7 +11316,7 @@ taller451:
 	VMASKMOVPD 32(DX), Y15, Y1
 	MOVL       4(R15), DX
 	CMPQ       DX, 8(SP)
-	JA         bad427
+	JA         bad489
 	MOVQ       DX, R9
 	IMULQ      64(DI), R9
 	ADDQ       32(DI), R9
@@ -10512,7 +11326,7 @@ taller451:
 	VMASKMOVPD 32(DX), Y15, Y3
 	MOVL       8(R15), DX
 	CMPQ       DX, 8(SP)
-	JA         bad427
+	JA         bad489
 	MOVQ       DX, R10
 	IMULQ      64(DI), R10
 	ADDQ       32(DI), R10
@@ -10525,7 +11339,7 @@ taller451:
 	MOVQ       80(DI), DX
 	MOVQ       88(DI), CX
 
-depth454:
+depth516:
 	VBROADCASTSD (R8)(AX*1), Y6
 	VMOVUPS      (BX), Y7
 	VFMADD231PD  Y7, Y6, Y0
@@ -10540,7 +11354,7 @@ depth454:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth454
+	JNZ          depth516
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
@@ -10556,16 +11370,16 @@ depth454:
 	ADDQ         16(DI), DX
 	VMOVUPS      Y4, (DX)
 	VMASKMOVPD   Y5, Y15, 32(DX)
-	JMP          done448
+	JMP          done510
 
-taller453:
+taller515:
 	CMPQ CX, $0x10
-	JNE  taller455
+	JNE  taller517
 
 	// 4 rows of 2 vectors
 	MOVL       (R15), DX
 	CMPQ       DX, 8(SP)
-	JA         bad427
+	JA         bad489
 	MOVQ       DX, R8
 	IMULQ      64(DI), R8
 	ADDQ       32(DI), R8
@@ -10575,7 +11389,7 @@ taller453:
 	VMASKMOVPD 32(DX), Y15, Y1
 	MOVL       4(R15), DX
 	CMPQ       DX, 8(SP)
-	JA         bad427
+	JA         bad489
 	MOVQ       DX, R9
 	IMULQ      64(DI), R9
 	ADDQ       32(DI), R9
@@ -10585,7 +11399,7 @@ taller453:
 	VMASKMOVPD 32(DX), Y15, Y3
 	MOVL       8(R15), DX
 	CMPQ       DX, 8(SP)
-	JA         bad427
+	JA         bad489
 	MOVQ       DX, R10
 	IMULQ      64(DI), R10
 	ADDQ       32(DI), R10
@@ -10595,7 +11409,7 @@ taller453:
 	VMASKMOVPD 32(DX), Y15, Y5
 	MOVL       12(R15), DX
 	CMPQ       DX, 8(SP)
-	JA         bad427
+	JA         bad489
 	MOVQ       DX, R11
 	IMULQ      64(DI), R11
 	ADDQ       32(DI), R11
@@ -10608,7 +11422,7 @@ taller453:
 	MOVQ       80(DI), DX
 	MOVQ       88(DI), CX
 
-depth456:
+depth518:
 	VBROADCASTSD (R8)(AX*1), Y8
 	VMOVUPS      (BX), Y9
 	VFMADD231PD  Y9, Y8, Y0
@@ -10626,7 +11440,7 @@ depth456:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth456
+	JNZ          depth518
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
@@ -10647,16 +11461,16 @@ depth456:
 	ADDQ         16(DI), DX
 	VMOVUPS      Y6, (DX)
 	VMASKMOVPD   Y7, Y15, 32(DX)
-	JMP          done448
+	JMP          done510
 
-taller455:
+taller517:
 	CMPQ CX, $0x14
-	JNE  taller457
+	JNE  taller519
 
 	// 5 rows of 2 vectors
 	MOVL       (R15), DX
 	CMPQ       DX, 8(SP)
-	JA         bad427
+	JA         bad489
 	MOVQ       DX, R8
 	IMULQ      64(DI), R8
 	ADDQ       32(DI), R8
@@ -10666,7 +11480,7 @@ taller455:
 	VMASKMOVPD 32(DX), Y15, Y1
 	MOVL       4(R15), DX
 	CMPQ       DX, 8(SP)
-	JA         bad427
+	JA         bad489
 	MOVQ       DX, R9
 	IMULQ      64(DI), R9
 	ADDQ       32(DI), R9
@@ -10676,7 +11490,7 @@ taller455:
 	VMASKMOVPD 32(DX), Y15, Y3
 	MOVL       8(R15), DX
 	CMPQ       DX, 8(SP)
-	JA         bad427
+	JA         bad489
 	MOVQ       DX, R10
 	IMULQ      64(DI), R10
 	ADDQ       32(DI), R10
@@ -10686,7 +11500,7 @@ taller455:
 	VMASKMOVPD 32(DX), Y15, Y5
 	MOVL       12(R15), DX
 	CMPQ       DX, 8(SP)
-	JA         bad427
+	JA         bad489
 	MOVQ       DX, R11
 	IMULQ      64(DI), R11
 	ADDQ       32(DI), R11
@@ -10696,7 +11510,7 @@ taller455:
 	VMASKMOVPD 32(DX), Y15, Y7
 	MOVL       16(R15), DX
 	CMPQ       DX, 8(SP)
-	JA         bad427
+	JA         bad489
 	MOVQ       DX, R12
 	IMULQ      64(DI), R12
 	ADDQ       32(DI), R12
@@ -10709,7 +11523,7 @@ taller455:
 	MOVQ       80(DI), DX
 	MOVQ       88(DI), CX
 
-depth458:
+depth520:
 	VBROADCASTSD (R8)(AX*1), Y10
 	VMOVUPS      (BX), Y11
 	VFMADD231PD  Y11, Y10, Y0
@@ -10730,7 +11544,7 @@ depth458:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth458
+	JNZ          depth520
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
@@ -10756,13 +11570,13 @@ depth458:
 	ADDQ         16(DI), DX
 	VMOVUPS      Y8, (DX)
 	VMASKMOVPD   Y9, Y15, 32(DX)
-	JMP          done448
+	JMP          done510
 
-taller457:
+taller519:
 	// 6 rows of 2 vectors
 	MOVL       (R15), DX
 	CMPQ       DX, 8(SP)
-	JA         bad427
+	JA         bad489
 	MOVQ       DX, R8
 	IMULQ      64(DI), R8
 	ADDQ       32(DI), R8
@@ -10772,7 +11586,7 @@ taller457:
 	VMASKMOVPD 32(DX), Y15, Y1
 	MOVL       4(R15), DX
 	CMPQ       DX, 8(SP)
-	JA         bad427
+	JA         bad489
 	MOVQ       DX, R9
 	IMULQ      64(DI), R9
 	ADDQ       32(DI), R9
@@ -10782,7 +11596,7 @@ taller457:
 	VMASKMOVPD 32(DX), Y15, Y3
 	MOVL       8(R15), DX
 	CMPQ       DX, 8(SP)
-	JA         bad427
+	JA         bad489
 	MOVQ       DX, R10
 	IMULQ      64(DI), R10
 	ADDQ       32(DI), R10
@@ -10792,7 +11606,7 @@ taller457:
 	VMASKMOVPD 32(DX), Y15, Y5
 	MOVL       12(R15), DX
 	CMPQ       DX, 8(SP)
-	JA         bad427
+	JA         bad489
 	MOVQ       DX, R11
 	IMULQ      64(DI), R11
 	ADDQ       32(DI), R11
@@ -10802,7 +11616,7 @@ taller457:
 	VMASKMOVPD 32(DX), Y15, Y7
 	MOVL       16(R15), DX
 	CMPQ       DX, 8(SP)
-	JA         bad427
+	JA         bad489
 	MOVQ       DX, R12
 	IMULQ      64(DI), R12
 	ADDQ       32(DI), R12
@@ -10812,7 +11626,7 @@ taller457:
 	VMASKMOVPD 32(DX), Y15, Y9
 	MOVL       20(R15), DX
 	CMPQ       DX, 8(SP)
-	JA         bad427
+	JA         bad489
 	MOVQ       DX, R13
 	IMULQ      64(DI), R13
 	ADDQ       32(DI), R13
@@ -10825,7 +11639,7 @@ taller457:
 	MOVQ       80(DI), DX
 	MOVQ       88(DI), CX
 
-depth459:
+depth521:
 	VBROADCASTSD (R8)(AX*1), Y12
 	VMOVUPS      (BX), Y13
 	VFMADD231PD  Y13, Y12, Y0
@@ -10849,7 +11663,7 @@ depth459:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth459
+	JNZ          depth521
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
@@ -10881,28 +11695,28 @@ depth459:
 	VMOVUPS      Y10, (DX)
 	VMASKMOVPD   Y11, Y15, 32(DX)
 	ADDQ         $0x18, R15
-	JMP          block447
+	JMP          block509
 
-done448:
-	JMP done429
+done510:
+	JMP done491
 
-narrower433:
+narrower495:
 	CMPQ CX, $0x00
-	JLE  narrower461
+	JLE  narrower523
 	CMPQ CX, $0x04
-	JL   ragged460
+	JL   ragged522
 
-block462:
+block524:
 	MOVQ (SP), CX
 	SUBQ R15, CX
-	JZ   done463
+	JZ   done525
 	CMPQ CX, $0x04
-	JNE  taller464
+	JNE  taller526
 
 	// 1 rows of 1 vectors
 	MOVL    (R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad427
+	JA      bad489
 	MOVQ    DX, R8
 	IMULQ   64(DI), R8
 	ADDQ    32(DI), R8
@@ -10914,28 +11728,28 @@ block462:
 	MOVQ    80(DI), DX
 	MOVQ    88(DI), CX
 
-depth465:
+depth527:
 	VBROADCASTSD (R8)(AX*1), Y1
 	VMOVUPS      (BX), Y2
 	VFMADD231PD  Y2, Y1, Y0
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth465
+	JNZ          depth527
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
 	VMOVUPS      Y0, (DX)
-	JMP          done463
+	JMP          done525
 
-taller464:
+taller526:
 	CMPQ CX, $0x08
-	JNE  taller466
+	JNE  taller528
 
 	// 2 rows of 1 vectors
 	MOVL    (R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad427
+	JA      bad489
 	MOVQ    DX, R8
 	IMULQ   64(DI), R8
 	ADDQ    32(DI), R8
@@ -10944,7 +11758,7 @@ taller464:
 	VMOVUPS (DX), Y0
 	MOVL    4(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad427
+	JA      bad489
 	MOVQ    DX, R9
 	IMULQ   64(DI), R9
 	ADDQ    32(DI), R9
@@ -10956,7 +11770,7 @@ taller464:
 	MOVQ    80(DI), DX
 	MOVQ    88(DI), CX
 
-depth467:
+depth529:
 	VBROADCASTSD (R8)(AX*1), Y2
 	VMOVUPS      (BX), Y3
 	VFMADD231PD  Y3, Y2, Y0
@@ -10965,7 +11779,7 @@ depth467:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth467
+	JNZ          depth529
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
@@ -10974,16 +11788,16 @@ depth467:
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
 	VMOVUPS      Y1, (DX)
-	JMP          done463
+	JMP          done525
 
-taller466:
+taller528:
 	CMPQ CX, $0x0c
-	JNE  taller468
+	JNE  taller530
 
 	// 3 rows of 1 vectors
 	MOVL    (R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad427
+	JA      bad489
 	MOVQ    DX, R8
 	IMULQ   64(DI), R8
 	ADDQ    32(DI), R8
@@ -10992,7 +11806,7 @@ taller466:
 	VMOVUPS (DX), Y0
 	MOVL    4(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad427
+	JA      bad489
 	MOVQ    DX, R9
 	IMULQ   64(DI), R9
 	ADDQ    32(DI), R9
@@ -11001,7 +11815,7 @@ taller466:
 	VMOVUPS (DX), Y1
 	MOVL    8(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad427
+	JA      bad489
 	MOVQ    DX, R10
 	IMULQ   64(DI), R10
 	ADDQ    32(DI), R10
@@ -11013,7 +11827,7 @@ taller466:
 	MOVQ    80(DI), DX
 	MOVQ    88(DI), CX
 
-depth469:
+depth531:
 	VBROADCASTSD (R8)(AX*1), Y3
 	VMOVUPS      (BX), Y4
 	VFMADD231PD  Y4, Y3, Y0
@@ -11024,7 +11838,7 @@ depth469:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth469
+	JNZ          depth531
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
@@ -11037,16 +11851,16 @@ depth469:
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
 	VMOVUPS      Y2, (DX)
-	JMP          done463
+	JMP          done525
 
-taller468:
+taller530:
 	CMPQ CX, $0x10
-	JNE  taller470
+	JNE  taller532
 
 	// 4 rows of 1 vectors
 	MOVL    (R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad427
+	JA      bad489
 	MOVQ    DX, R8
 	IMULQ   64(DI), R8
 	ADDQ    32(DI), R8
@@ -11055,7 +11869,7 @@ taller468:
 	VMOVUPS (DX), Y0
 	MOVL    4(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad427
+	JA      bad489
 	MOVQ    DX, R9
 	IMULQ   64(DI), R9
 	ADDQ    32(DI), R9
@@ -11064,7 +11878,7 @@ taller468:
 	VMOVUPS (DX), Y1
 	MOVL    8(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad427
+	JA      bad489
 	MOVQ    DX, R10
 	IMULQ   64(DI), R10
 	ADDQ    32(DI), R10
@@ -11073,7 +11887,7 @@ taller468:
 	VMOVUPS (DX), Y2
 	MOVL    12(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad427
+	JA      bad489
 	MOVQ    DX, R11
 	IMULQ   64(DI), R11
 	ADDQ    32(DI), R11
@@ -11085,7 +11899,7 @@ taller468:
 	MOVQ    80(DI), DX
 	MOVQ    88(DI), CX
 
-depth471:
+depth533:
 	VBROADCASTSD (R8)(AX*1), Y4
 	VMOVUPS      (BX), Y5
 	VFMADD231PD  Y5, Y4, Y0
@@ -11098,7 +11912,7 @@ depth471:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth471
+	JNZ          depth533
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
@@ -11115,16 +11929,16 @@ depth471:
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
 	VMOVUPS      Y3, (DX)
-	JMP          done463
+	JMP          done525
 
-taller470:
+taller532:
 	CMPQ CX, $0x14
-	JNE  taller472
+	JNE  taller534
 
 	// 5 rows of 1 vectors
 	MOVL    (R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad427
+	JA      bad489
 	MOVQ    DX, R8
 	IMULQ   64(DI), R8
 	ADDQ    32(DI), R8
@@ -11133,7 +11947,7 @@ taller470:
 	VMOVUPS (DX), Y0
 	MOVL    4(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad427
+	JA      bad489
 	MOVQ    DX, R9
 	IMULQ   64(DI), R9
 	ADDQ    32(DI), R9
@@ -11142,7 +11956,7 @@ taller470:
 	VMOVUPS (DX), Y1
 	MOVL    8(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad427
+	JA      bad489
 	MOVQ    DX, R10
 	IMULQ   64(DI), R10
 	ADDQ    32(DI), R10
@@ -11151,7 +11965,7 @@ taller470:
 	VMOVUPS (DX), Y2
 	MOVL    12(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad427
+	JA      bad489
 	MOVQ    DX, R11
 	IMULQ   64(DI), R11
 	ADDQ    32(DI), R11
@@ -11160,7 +11974,7 @@ taller470:
 	VMOVUPS (DX), Y3
 	MOVL    16(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad427
+	JA      bad489
 	MOVQ    DX, R12
 	IMULQ   64(DI), R12
 	ADDQ    32(DI), R12
@@ -11172,7 +11986,7 @@ taller470:
 	MOVQ    80(DI), DX
 	MOVQ    88(DI), CX
 
-depth473:
+depth535:
 	VBROADCASTSD (R8)(AX*1), Y5
 	VMOVUPS      (BX), Y6
 	VFMADD231PD  Y6, Y5, Y0
@@ -11187,7 +12001,7 @@ depth473:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth473
+	JNZ          depth535
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
@@ -11208,16 +12022,16 @@ depth473:
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
 	VMOVUPS      Y4, (DX)
-	JMP          done463
+	JMP          done525
 
-taller472:
+taller534:
 	CMPQ CX, $0x18
-	JNE  taller474
+	JNE  taller536
 
 	// 6 rows of 1 vectors
 	MOVL    (R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad427
+	JA      bad489
 	MOVQ    DX, R8
 	IMULQ   64(DI), R8
 	ADDQ    32(DI), R8
@@ -11226,7 +12040,7 @@ taller472:
 	VMOVUPS (DX), Y0
 	MOVL    4(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad427
+	JA      bad489
 	MOVQ    DX, R9
 	IMULQ   64(DI), R9
 	ADDQ    32(DI), R9
@@ -11235,7 +12049,7 @@ taller472:
 	VMOVUPS (DX), Y1
 	MOVL    8(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad427
+	JA      bad489
 	MOVQ    DX, R10
 	IMULQ   64(DI), R10
 	ADDQ    32(DI), R10
@@ -11244,7 +12058,7 @@ taller472:
 	VMOVUPS (DX), Y2
 	MOVL    12(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad427
+	JA      bad489
 	MOVQ    DX, R11
 	IMULQ   64(DI), R11
 	ADDQ    32(DI), R11
@@ -11253,7 +12067,7 @@ taller472:
 	VMOVUPS (DX), Y3
 	MOVL    16(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad427
+	JA      bad489
 	MOVQ    DX, R12
 	IMULQ   64(DI), R12
 	ADDQ    32(DI), R12
@@ -11262,7 +12076,7 @@ taller472:
 	VMOVUPS (DX), Y4
 	MOVL    20(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad427
+	JA      bad489
 	MOVQ    DX, R13
 	IMULQ   64(DI), R13
 	ADDQ    32(DI), R13
@@ -11274,7 +12088,7 @@ taller472:
 	MOVQ    80(DI), DX
 	MOVQ    88(DI), CX
 
-depth475:
+depth537:
 	VBROADCASTSD (R8)(AX*1), Y6
 	VMOVUPS      (BX), Y7
 	VFMADD231PD  Y7, Y6, Y0
@@ -11291,7 +12105,7 @@ depth475:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth475
+	JNZ          depth537
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
@@ -11316,16 +12130,16 @@ depth475:
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
 	VMOVUPS      Y5, (DX)
-	JMP          done463
+	JMP          done525
 
-taller474:
+taller536:
 	CMPQ CX, $0x1c
-	JNE  taller476
+	JNE  taller538
 
 	// 7 rows of 1 vectors
 	MOVL    (R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad427
+	JA      bad489
 	MOVQ    DX, R8
 	IMULQ   64(DI), R8
 	ADDQ    32(DI), R8
@@ -11334,7 +12148,7 @@ taller474:
 	VMOVUPS (DX), Y0
 	MOVL    4(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad427
+	JA      bad489
 	MOVQ    DX, R9
 	IMULQ   64(DI), R9
 	ADDQ    32(DI), R9
@@ -11343,7 +12157,7 @@ taller474:
 	VMOVUPS (DX), Y1
 	MOVL    8(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad427
+	JA      bad489
 	MOVQ    DX, R10
 	IMULQ   64(DI), R10
 	ADDQ    32(DI), R10
@@ -11352,7 +12166,7 @@ taller474:
 	VMOVUPS (DX), Y2
 	MOVL    12(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad427
+	JA      bad489
 	MOVQ    DX, R11
 	IMULQ   64(DI), R11
 	ADDQ    32(DI), R11
@@ -11361,7 +12175,7 @@ taller474:
 	VMOVUPS (DX), Y3
 	MOVL    16(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad427
+	JA      bad489
 	MOVQ    DX, R12
 	IMULQ   64(DI), R12
 	ADDQ    32(DI), R12
@@ -11370,7 +12184,7 @@ taller474:
 	VMOVUPS (DX), Y4
 	MOVL    20(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad427
+	JA      bad489
 	MOVQ    DX, R13
 	IMULQ   64(DI), R13
 	ADDQ    32(DI), R13
@@ -11379,7 +12193,7 @@ taller474:
 	VMOVUPS (DX), Y5
 	MOVL    24(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad427
+	JA      bad489
 	MOVQ    DX, R14
 	IMULQ   64(DI), R14
 	ADDQ    32(DI), R14
@@ -11391,7 +12205,7 @@ taller474:
 	MOVQ    80(DI), DX
 	MOVQ    88(DI), CX
 
-depth477:
+depth539:
 	VBROADCASTSD (R8)(AX*1), Y7
 	VMOVUPS      (BX), Y8
 	VFMADD231PD  Y8, Y7, Y0
@@ -11410,7 +12224,7 @@ depth477:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth477
+	JNZ          depth539
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
@@ -11439,13 +12253,13 @@ depth477:
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
 	VMOVUPS      Y6, (DX)
-	JMP          done463
+	JMP          done525
 
-taller476:
+taller538:
 	// 8 rows of 1 vectors
 	MOVL    (R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad427
+	JA      bad489
 	MOVQ    DX, R8
 	IMULQ   64(DI), R8
 	ADDQ    32(DI), R8
@@ -11454,7 +12268,7 @@ taller476:
 	VMOVUPS (DX), Y0
 	MOVL    4(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad427
+	JA      bad489
 	MOVQ    DX, R9
 	IMULQ   64(DI), R9
 	ADDQ    32(DI), R9
@@ -11463,7 +12277,7 @@ taller476:
 	VMOVUPS (DX), Y1
 	MOVL    8(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad427
+	JA      bad489
 	MOVQ    DX, R10
 	IMULQ   64(DI), R10
 	ADDQ    32(DI), R10
@@ -11472,7 +12286,7 @@ taller476:
 	VMOVUPS (DX), Y2
 	MOVL    12(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad427
+	JA      bad489
 	MOVQ    DX, R11
 	IMULQ   64(DI), R11
 	ADDQ    32(DI), R11
@@ -11481,7 +12295,7 @@ taller476:
 	VMOVUPS (DX), Y3
 	MOVL    16(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad427
+	JA      bad489
 	MOVQ    DX, R12
 	IMULQ   64(DI), R12
 	ADDQ    32(DI), R12
@@ -11490,7 +12304,7 @@ taller476:
 	VMOVUPS (DX), Y4
 	MOVL    20(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad427
+	JA      bad489
 	MOVQ    DX, R13
 	IMULQ   64(DI), R13
 	ADDQ    32(DI), R13
@@ -11499,7 +12313,7 @@ taller476:
 	VMOVUPS (DX), Y5
 	MOVL    24(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad427
+	JA      bad489
 	MOVQ    DX, R14
 	IMULQ   64(DI), R14
 	ADDQ    32(DI), R14
@@ -11508,7 +12322,7 @@ taller476:
 	VMOVUPS (DX), Y6
 	MOVL    28(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad427
+	JA      bad489
 	MOVQ    DX, SI
 	IMULQ   64(DI), SI
 	ADDQ    32(DI), SI
@@ -11520,7 +12334,7 @@ taller476:
 	MOVQ    80(DI), DX
 	MOVQ    88(DI), CX
 
-depth478:
+depth540:
 	VBROADCASTSD (R8)(AX*1), Y8
 	VMOVUPS      (BX), Y9
 	VFMADD231PD  Y9, Y8, Y0
@@ -11541,7 +12355,7 @@ depth478:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth478
+	JNZ          depth540
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
@@ -11575,28 +12389,28 @@ depth478:
 	ADDQ         16(DI), DX
 	VMOVUPS      Y7, (DX)
 	ADDQ         $0x20, R15
-	JMP          block462
+	JMP          block524
 
-done463:
+done525:
 	SUBQ $0x04, 96(DI)
-	JZ   done429
+	JZ   done491
 	ADDQ $0x00000020, 16(DI)
 	ADDQ $0x00000020, 24(DI)
 	ADDQ $0x00000020, 40(DI)
-	JMP  strip428
+	JMP  strip490
 
-ragged460:
-block479:
+ragged522:
+block541:
 	MOVQ (SP), CX
 	SUBQ R15, CX
-	JZ   done480
+	JZ   done542
 	CMPQ CX, $0x04
-	JNE  taller481
+	JNE  taller543
 
 	// 1 rows of 1 vectors
 	MOVL       (R15), DX
 	CMPQ       DX, 8(SP)
-	JA         bad427
+	JA         bad489
 	MOVQ       DX, R8
 	IMULQ      64(DI), R8
 	ADDQ       32(DI), R8
@@ -11608,28 +12422,28 @@ block479:
 	MOVQ       80(DI), DX
 	MOVQ       88(DI), CX
 
-depth482:
+depth544:
 	VBROADCASTSD (R8)(AX*1), Y1
 	VMASKMOVPD   (BX), Y15, Y2
 	VFMADD231PD  Y2, Y1, Y0
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth482
+	JNZ          depth544
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
 	VMASKMOVPD   Y0, Y15, (DX)
-	JMP          done480
+	JMP          done542
 
-taller481:
+taller543:
 	CMPQ CX, $0x08
-	JNE  taller483
+	JNE  taller545
 
 	// 2 rows of 1 vectors
 	MOVL       (R15), DX
 	CMPQ       DX, 8(SP)
-	JA         bad427
+	JA         bad489
 	MOVQ       DX, R8
 	IMULQ      64(DI), R8
 	ADDQ       32(DI), R8
@@ -11638,7 +12452,7 @@ taller481:
 	VMASKMOVPD (DX), Y15, Y0
 	MOVL       4(R15), DX
 	CMPQ       DX, 8(SP)
-	JA         bad427
+	JA         bad489
 	MOVQ       DX, R9
 	IMULQ      64(DI), R9
 	ADDQ       32(DI), R9
@@ -11650,7 +12464,7 @@ taller481:
 	MOVQ       80(DI), DX
 	MOVQ       88(DI), CX
 
-depth484:
+depth546:
 	VBROADCASTSD (R8)(AX*1), Y2
 	VMASKMOVPD   (BX), Y15, Y3
 	VFMADD231PD  Y3, Y2, Y0
@@ -11659,7 +12473,7 @@ depth484:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth484
+	JNZ          depth546
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
@@ -11668,16 +12482,16 @@ depth484:
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
 	VMASKMOVPD   Y1, Y15, (DX)
-	JMP          done480
+	JMP          done542
 
-taller483:
+taller545:
 	CMPQ CX, $0x0c
-	JNE  taller485
+	JNE  taller547
 
 	// 3 rows of 1 vectors
 	MOVL       (R15), DX
 	CMPQ       DX, 8(SP)
-	JA         bad427
+	JA         bad489
 	MOVQ       DX, R8
 	IMULQ      64(DI), R8
 	ADDQ       32(DI), R8
@@ -11686,7 +12500,7 @@ taller483:
 	VMASKMOVPD (DX), Y15, Y0
 	MOVL       4(R15), DX
 	CMPQ       DX, 8(SP)
-	JA         bad427
+	JA         bad489
 	MOVQ       DX, R9
 	IMULQ      64(DI), R9
 	ADDQ       32(DI), R9
@@ -11695,7 +12509,7 @@ taller483:
 	VMASKMOVPD (DX), Y15, Y1
 	MOVL       8(R15), DX
 	CMPQ       DX, 8(SP)
-	JA         bad427
+	JA         bad489
 	MOVQ       DX, R10
 	IMULQ      64(DI), R10
 	ADDQ       32(DI), R10
@@ -11707,7 +12521,7 @@ taller483:
 	MOVQ       80(DI), DX
 	MOVQ       88(DI), CX
 
-depth486:
+depth548:
 	VBROADCASTSD (R8)(AX*1), Y3
 	VMASKMOVPD   (BX), Y15, Y4
 	VFMADD231PD  Y4, Y3, Y0
@@ -11718,7 +12532,7 @@ depth486:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth486
+	JNZ          depth548
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
@@ -11731,16 +12545,16 @@ depth486:
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
 	VMASKMOVPD   Y2, Y15, (DX)
-	JMP          done480
+	JMP          done542
 
-taller485:
+taller547:
 	CMPQ CX, $0x10
-	JNE  taller487
+	JNE  taller549
 
 	// 4 rows of 1 vectors
 	MOVL       (R15), DX
 	CMPQ       DX, 8(SP)
-	JA         bad427
+	JA         bad489
 	MOVQ       DX, R8
 	IMULQ      64(DI), R8
 	ADDQ       32(DI), R8
@@ -11749,7 +12563,7 @@ taller485:
 	VMASKMOVPD (DX), Y15, Y0
 	MOVL       4(R15), DX
 	CMPQ       DX, 8(SP)
-	JA         bad427
+	JA         bad489
 	MOVQ       DX, R9
 	IMULQ      64(DI), R9
 	ADDQ       32(DI), R9
@@ -11758,7 +12572,7 @@ taller485:
 	VMASKMOVPD (DX), Y15, Y1
 	MOVL       8(R15), DX
 	CMPQ       DX, 8(SP)
-	JA         bad427
+	JA         bad489
 	MOVQ       DX, R10
 	IMULQ      64(DI), R10
 	ADDQ       32(DI), R10
@@ -11767,7 +12581,7 @@ taller485:
 	VMASKMOVPD (DX), Y15, Y2
 	MOVL       12(R15), DX
 	CMPQ       DX, 8(SP)
-	JA         bad427
+	JA         bad489
 	MOVQ       DX, R11
 	IMULQ      64(DI), R11
 	ADDQ       32(DI), R11
@@ -11779,7 +12593,7 @@ taller485:
 	MOVQ       80(DI), DX
 	MOVQ       88(DI), CX
 
-depth488:
+depth550:
 	VBROADCASTSD (R8)(AX*1), Y4
 	VMASKMOVPD   (BX), Y15, Y5
 	VFMADD231PD  Y5, Y4, Y0
@@ -11792,7 +12606,7 @@ depth488:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth488
+	JNZ          depth550
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
@@ -11809,16 +12623,16 @@ depth488:
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
 	VMASKMOVPD   Y3, Y15, (DX)
-	JMP          done480
+	JMP          done542
 
-taller487:
+taller549:
 	CMPQ CX, $0x14
-	JNE  taller489
+	JNE  taller551
 
 	// 5 rows of 1 vectors
 	MOVL       (R15), DX
 	CMPQ       DX, 8(SP)
-	JA         bad427
+	JA         bad489
 	MOVQ       DX, R8
 	IMULQ      64(DI), R8
 	ADDQ       32(DI), R8
@@ -11827,7 +12641,7 @@ taller487:
 	VMASKMOVPD (DX), Y15, Y0
 	MOVL       4(R15), DX
 	CMPQ       DX, 8(SP)
-	JA         bad427
+	JA         bad489
 	MOVQ       DX, R9
 	IMULQ      64(DI), R9
 	ADDQ       32(DI), R9
@@ -11836,7 +12650,7 @@ taller487:
 	VMASKMOVPD (DX), Y15, Y1
 	MOVL       8(R15), DX
 	CMPQ       DX, 8(SP)
-	JA         bad427
+	JA         bad489
 	MOVQ       DX, R10
 	IMULQ      64(DI), R10
 	ADDQ       32(DI), R10
@@ -11845,7 +12659,7 @@ taller487:
 	VMASKMOVPD (DX), Y15, Y2
 	MOVL       12(R15), DX
 	CMPQ       DX, 8(SP)
-	JA         bad427
+	JA         bad489
 	MOVQ       DX, R11
 	IMULQ      64(DI), R11
 	ADDQ       32(DI), R11
@@ -11854,7 +12668,7 @@ taller487:
 	VMASKMOVPD (DX), Y15, Y3
 	MOVL       16(R15), DX
 	CMPQ       DX, 8(SP)
-	JA         bad427
+	JA         bad489
 	MOVQ       DX, R12
 	IMULQ      64(DI), R12
 	ADDQ       32(DI), R12
@@ -11866,7 +12680,7 @@ taller487:
 	MOVQ       80(DI), DX
 	MOVQ       88(DI), CX
 
-depth490:
+depth552:
 	VBROADCASTSD (R8)(AX*1), Y5
 	VMASKMOVPD   (BX), Y15, Y6
 	VFMADD231PD  Y6, Y5, Y0
@@ -11881,7 +12695,7 @@ depth490:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth490
+	JNZ          depth552
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
@@ -11902,16 +12716,16 @@ depth490:
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
 	VMASKMOVPD   Y4, Y15, (DX)
-	JMP          done480
+	JMP          done542
 
-taller489:
+taller551:
 	CMPQ CX, $0x18
-	JNE  taller491
+	JNE  taller553
 
 	// 6 rows of 1 vectors
 	MOVL       (R15), DX
 	CMPQ       DX, 8(SP)
-	JA         bad427
+	JA         bad489
 	MOVQ       DX, R8
 	IMULQ      64(DI), R8
 	ADDQ       32(DI), R8
@@ -11920,7 +12734,7 @@ taller489:
 	VMASKMOVPD (DX), Y15, Y0
 	MOVL       4(R15), DX
 	CMPQ       DX, 8(SP)
-	JA         bad427
+	JA         bad489
 	MOVQ       DX, R9
 	IMULQ      64(DI), R9
 	ADDQ       32(DI), R9
@@ -11929,7 +12743,7 @@ taller489:
 	VMASKMOVPD (DX), Y15, Y1
 	MOVL       8(R15), DX
 	CMPQ       DX, 8(SP)
-	JA         bad427
+	JA         bad489
 	MOVQ       DX, R10
 	IMULQ      64(DI), R10
 	ADDQ       32(DI), R10
@@ -11938,7 +12752,7 @@ taller489:
 	VMASKMOVPD (DX), Y15, Y2
 	MOVL       12(R15), DX
 	CMPQ       DX, 8(SP)
-	JA         bad427
+	JA         bad489
 	MOVQ       DX, R11
 	IMULQ      64(DI), R11
 	ADDQ       32(DI), R11
@@ -11947,7 +12761,7 @@ taller489:
 	VMASKMOVPD (DX), Y15, Y3
 	MOVL       16(R15), DX
 	CMPQ       DX, 8(SP)
-	JA         bad427
+	JA         bad489
 	MOVQ       DX, R12
 	IMULQ      64(DI), R12
 	ADDQ       32(DI), R12
@@ -11956,7 +12770,7 @@ taller489:
 	VMASKMOVPD (DX), Y15, Y4
 	MOVL       20(R15), DX
 	CMPQ       DX, 8(SP)
-	JA         bad427
+	JA         bad489
 	MOVQ       DX, R13
 	IMULQ      64(DI), R13
 	ADDQ       32(DI), R13
@@ -11968,7 +12782,7 @@ taller489:
 	MOVQ       80(DI), DX
 	MOVQ       88(DI), CX
 
-depth492:
+depth554:
 	VBROADCASTSD (R8)(AX*1), Y6
 	VMASKMOVPD   (BX), Y15, Y7
 	VFMADD231PD  Y7, Y6, Y0
@@ -11985,7 +12799,7 @@ depth492:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth492
+	JNZ          depth554
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
@@ -12010,16 +12824,16 @@ depth492:
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
 	VMASKMOVPD   Y5, Y15, (DX)
-	JMP          done480
+	JMP          done542
 
-taller491:
+taller553:
 	CMPQ CX, $0x1c
-	JNE  taller493
+	JNE  taller555
 
 	// 7 rows of 1 vectors
 	MOVL       (R15), DX
 	CMPQ       DX, 8(SP)
-	JA         bad427
+	JA         bad489
 	MOVQ       DX, R8
 	IMULQ      64(DI), R8
 	ADDQ       32(DI), R8
@@ -12028,7 +12842,7 @@ taller491:
 	VMASKMOVPD (DX), Y15, Y0
 	MOVL       4(R15), DX
 	CMPQ       DX, 8(SP)
-	JA         bad427
+	JA         bad489
 	MOVQ       DX, R9
 	IMULQ      64(DI), R9
 	ADDQ       32(DI), R9
@@ -12037,7 +12851,7 @@ taller491:
 	VMASKMOVPD (DX), Y15, Y1
 	MOVL       8(R15), DX
 	CMPQ       DX, 8(SP)
-	JA         bad427
+	JA         bad489
 	MOVQ       DX, R10
 	IMULQ      64(DI), R10
 	ADDQ       32(DI), R10
@@ -12046,7 +12860,7 @@ taller491:
 	VMASKMOVPD (DX), Y15, Y2
 	MOVL       12(R15), DX
 	CMPQ       DX, 8(SP)
-	JA         bad427
+	JA         bad489
 	MOVQ       DX, R11
 	IMULQ      64(DI), R11
 	ADDQ       32(DI), R11
@@ -12055,7 +12869,7 @@ taller491:
 	VMASKMOVPD (DX), Y15, Y3
 	MOVL       16(R15), DX
 	CMPQ       DX, 8(SP)
-	JA         bad427
+	JA         bad489
 	MOVQ       DX, R12
 	IMULQ      64(DI), R12
 	ADDQ       32(DI), R12
@@ -12064,7 +12878,7 @@ taller491:
 	VMASKMOVPD (DX), Y15, Y4
 	MOVL       20(R15), DX
 	CMPQ       DX, 8(SP)
-	JA         bad427
+	JA         bad489
 	MOVQ       DX, R13
 	IMULQ      64(DI), R13
 	ADDQ       32(DI), R13
@@ -12073,7 +12887,7 @@ taller491:
 	VMASKMOVPD (DX), Y15, Y5
 	MOVL       24(R15), DX
 	CMPQ       DX, 8(SP)
-	JA         bad427
+	JA         bad489
 	MOVQ       DX, R14
 	IMULQ      64(DI), R14
 	ADDQ       32(DI), R14
@@ -12085,7 +12899,7 @@ taller491:
 	MOVQ       80(DI), DX
 	MOVQ       88(DI), CX
 
-depth494:
+depth556:
 	VBROADCASTSD (R8)(AX*1), Y7
 	VMASKMOVPD   (BX), Y15, Y8
 	VFMADD231PD  Y8, Y7, Y0
@@ -12104,7 +12918,7 @@ depth494:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth494
+	JNZ          depth556
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
@@ -12133,13 +12947,13 @@ depth494:
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
 	VMASKMOVPD   Y6, Y15, (DX)
-	JMP          done480
+	JMP          done542
 
-taller493:
+taller555:
 	// 8 rows of 1 vectors
 	MOVL       (R15), DX
 	CMPQ       DX, 8(SP)
-	JA         bad427
+	JA         bad489
 	MOVQ       DX, R8
 	IMULQ      64(DI), R8
 	ADDQ       32(DI), R8
@@ -12148,7 +12962,7 @@ taller493:
 	VMASKMOVPD (DX), Y15, Y0
 	MOVL       4(R15), DX
 	CMPQ       DX, 8(SP)
-	JA         bad427
+	JA         bad489
 	MOVQ       DX, R9
 	IMULQ      64(DI), R9
 	ADDQ       32(DI), R9
@@ -12157,7 +12971,7 @@ taller493:
 	VMASKMOVPD (DX), Y15, Y1
 	MOVL       8(R15), DX
 	CMPQ       DX, 8(SP)
-	JA         bad427
+	JA         bad489
 	MOVQ       DX, R10
 	IMULQ      64(DI), R10
 	ADDQ       32(DI), R10
@@ -12166,7 +12980,7 @@ taller493:
 	VMASKMOVPD (DX), Y15, Y2
 	MOVL       12(R15), DX
 	CMPQ       DX, 8(SP)
-	JA         bad427
+	JA         bad489
 	MOVQ       DX, R11
 	IMULQ      64(DI), R11
 	ADDQ       32(DI), R11
@@ -12175,7 +12989,7 @@ taller493:
 	VMASKMOVPD (DX), Y15, Y3
 	MOVL       16(R15), DX
 	CMPQ       DX, 8(SP)
-	JA         bad427
+	JA         bad489
 	MOVQ       DX, R12
 	IMULQ      64(DI), R12
 	ADDQ       32(DI), R12
@@ -12184,7 +12998,7 @@ taller493:
 	VMASKMOVPD (DX), Y15, Y4
 	MOVL       20(R15), DX
 	CMPQ       DX, 8(SP)
-	JA         bad427
+	JA         bad489
 	MOVQ       DX, R13
 	IMULQ      64(DI), R13
 	ADDQ       32(DI), R13
@@ -12193,7 +13007,7 @@ taller493:
 	VMASKMOVPD (DX), Y15, Y5
 	MOVL       24(R15), DX
 	CMPQ       DX, 8(SP)
-	JA         bad427
+	JA         bad489
 	MOVQ       DX, R14
 	IMULQ      64(DI), R14
 	ADDQ       32(DI), R14
@@ -12202,7 +13016,7 @@ taller493:
 	VMASKMOVPD (DX), Y15, Y6
 	MOVL       28(R15), DX
 	CMPQ       DX, 8(SP)
-	JA         bad427
+	JA         bad489
 	MOVQ       DX, SI
 	IMULQ      64(DI), SI
 	ADDQ       32(DI), SI
@@ -12214,7 +13028,7 @@ taller493:
 	MOVQ       80(DI), DX
 	MOVQ       88(DI), CX
 
-depth495:
+depth557:
 	VBROADCASTSD (R8)(AX*1), Y8
 	VMASKMOVPD   (BX), Y15, Y9
 	VFMADD231PD  Y9, Y8, Y0
@@ -12235,7 +13049,7 @@ depth495:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth495
+	JNZ          depth557
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
@@ -12269,18 +13083,18 @@ depth495:
 	ADDQ         16(DI), DX
 	VMASKMOVPD   Y7, Y15, (DX)
 	ADDQ         $0x20, R15
-	JMP          block479
+	JMP          block541
 
-done480:
-	JMP done429
+done542:
+	JMP done491
 
-narrower461:
-done429:
+narrower523:
+done491:
 	MOVB $0x01, ret+8(FP)
 	VZEROUPPER
 	RET
 
-bad427:
+bad489:
 	MOVB $0x00, ret+8(FP)
 	VZEROUPPER
 	RET
@@ -12295,13 +13109,13 @@ TEXT ·rankOneAVX2F64(SB), NOSPLIT, $0-9
 	NEGQ    CX
 	VMOVUPS 32(DX)(CX*8), Y15
 
-strip497:
+strip559:
 	MOVQ    (DI), R15
 	MOVQ    96(DI), CX
 	CMPQ    CX, $0x04
-	JLE     narrower500
+	JLE     narrower562
 	CMPQ    CX, $0x08
-	JL      ragged499
+	JL      ragged561
 	MOVQ    40(DI), BX
 	VMOVUPS (BX), Y0
 	VMOVUPS 32(BX), Y1
@@ -12309,7 +13123,7 @@ strip497:
 	MOVQ    16(DI), DX
 	MOVQ    8(DI), CX
 
-row501:
+row563:
 	VBROADCASTSD (R8), Y2
 	VMULPD       Y0, Y2, Y3
 	VMOVUPS      Y3, (DX)
@@ -12318,15 +13132,15 @@ row501:
 	ADDQ         64(DI), R8
 	ADDQ         48(DI), DX
 	DECQ         CX
-	JNZ          row501
+	JNZ          row563
 	SUBQ         $0x08, 96(DI)
-	JZ           done498
+	JZ           done560
 	ADDQ         $0x00000040, 16(DI)
 	ADDQ         $0x00000040, 24(DI)
 	ADDQ         $0x00000040, 40(DI)
-	JMP          strip497
+	JMP          strip559
 
-ragged499:
+ragged561:
 	MOVQ       40(DI), BX
 	VMOVUPS    (BX), Y0
 	VMASKMOVPD 32(BX), Y15, Y1
@@ -12334,7 +13148,7 @@ ragged499:
 	MOVQ       16(DI), DX
 	MOVQ       8(DI), CX
 
-row502:
+row564:
 	VBROADCASTSD (R8), Y2
 	VMULPD       Y0, Y2, Y3
 	VMOVUPS      Y3, (DX)
@@ -12343,54 +13157,54 @@ row502:
 	ADDQ         64(DI), R8
 	ADDQ         48(DI), DX
 	DECQ         CX
-	JNZ          row502
-	JMP          done498
+	JNZ          row564
+	JMP          done560
 
-narrower500:
+narrower562:
 	CMPQ    CX, $0x00
-	JLE     narrower504
+	JLE     narrower566
 	CMPQ    CX, $0x04
-	JL      ragged503
+	JL      ragged565
 	MOVQ    40(DI), BX
 	VMOVUPS (BX), Y0
 	MOVQ    32(DI), R8
 	MOVQ    16(DI), DX
 	MOVQ    8(DI), CX
 
-row505:
+row567:
 	VBROADCASTSD (R8), Y1
 	VMULPD       Y0, Y1, Y2
 	VMOVUPS      Y2, (DX)
 	ADDQ         64(DI), R8
 	ADDQ         48(DI), DX
 	DECQ         CX
-	JNZ          row505
+	JNZ          row567
 	SUBQ         $0x04, 96(DI)
-	JZ           done498
+	JZ           done560
 	ADDQ         $0x00000020, 16(DI)
 	ADDQ         $0x00000020, 24(DI)
 	ADDQ         $0x00000020, 40(DI)
-	JMP          strip497
+	JMP          strip559
 
-ragged503:
+ragged565:
 	MOVQ       40(DI), BX
 	VMASKMOVPD (BX), Y15, Y0
 	MOVQ       32(DI), R8
 	MOVQ       16(DI), DX
 	MOVQ       8(DI), CX
 
-row506:
+row568:
 	VBROADCASTSD (R8), Y1
 	VMULPD       Y0, Y1, Y2
 	VMASKMOVPD   Y2, Y15, (DX)
 	ADDQ         64(DI), R8
 	ADDQ         48(DI), DX
 	DECQ         CX
-	JNZ          row506
-	JMP          done498
+	JNZ          row568
+	JMP          done560
 
-narrower504:
-done498:
+narrower566:
+done560:
 	MOVB $0x01, ret+8(FP)
 	VZEROUPPER
 	RET
@@ -12405,10 +13219,10 @@ TEXT ·transposeAVX2F64(SB), NOSPLIT, $0-48
 	MOVQ srcRow+24(FP), CX
 	MOVQ $0x00000000, DX
 
-col507:
+col569:
 	MOVQ $0x00000000, BX
 
-row508:
+row570:
 	MOVQ       BX, SI
 	IMULQ      CX, SI
 	ADDQ       src+8(FP), SI
@@ -12422,9 +13236,9 @@ row508:
 	MOVQ       cols+40(FP), R9
 	SUBQ       DX, R9
 	CMPQ       R8, $0x04
-	JL         edge509
+	JL         edge571
 	CMPQ       R9, $0x04
-	JL         edge509
+	JL         edge571
 	VMOVUPS    (SI), Y0
 	ADDQ       CX, SI
 	VMOVUPS    (SI), Y1
@@ -12447,9 +13261,9 @@ row508:
 	VMOVUPS    Y1, (DI)
 	ADDQ       AX, DI
 	VMOVUPS    Y0, (DI)
-	JMP        done510
+	JMP        done572
 
-edge509:
+edge571:
 	MOVQ       $0x00000004, R10
 	CMPQ       R9, R10
 	CMOVQLT    R9, R10
@@ -12462,19 +13276,19 @@ edge509:
 	VXORPS     Y4, Y4, Y4
 	VMASKMOVPD (SI), Y0, Y1
 	CMPQ       R8, $0x01
-	JLE        done513
+	JLE        done575
 	ADDQ       CX, SI
 	VMASKMOVPD (SI), Y0, Y2
 	CMPQ       R8, $0x02
-	JLE        done513
+	JLE        done575
 	ADDQ       CX, SI
 	VMASKMOVPD (SI), Y0, Y3
 	CMPQ       R8, $0x03
-	JLE        done513
+	JLE        done575
 	ADDQ       CX, SI
 	VMASKMOVPD (SI), Y0, Y4
 
-done513:
+done575:
 	VUNPCKLPD  Y2, Y1, Y0
 	VUNPCKHPD  Y2, Y1, Y1
 	VUNPCKLPD  Y4, Y3, Y2
@@ -12491,26 +13305,768 @@ done513:
 	VMOVUPS    32(R8)(SI*8), Y3
 	VMASKMOVPD Y4, Y3, (DI)
 	CMPQ       R9, $0x01
-	JLE        done514
+	JLE        done576
 	ADDQ       AX, DI
 	VMASKMOVPD Y2, Y3, (DI)
 	CMPQ       R9, $0x02
-	JLE        done514
+	JLE        done576
 	ADDQ       AX, DI
 	VMASKMOVPD Y0, Y3, (DI)
 	CMPQ       R9, $0x03
-	JLE        done514
+	JLE        done576
 	ADDQ       AX, DI
 	VMASKMOVPD Y1, Y3, (DI)
 
-done514:
-done510:
+done576:
+done572:
 	ADDQ $0x04, BX
 	CMPQ BX, rows+32(FP)
-	JL   row508
+	JL   row570
 	ADDQ $0x04, DX
 	CMPQ DX, cols+40(FP)
-	JL   col507
+	JL   col569
+	VZEROUPPER
+	RET
+
+// func sparseGatherAVX2F64(starts uintptr, columns uintptr, entries uintptr, wide uintptr, tall uintptr, units int, vectors int)
+// Requires: AVX
+TEXT ·sparseGatherAVX2F64(SB), NOSPLIT, $0-56
+	CMPQ    vectors+48(FP), $0x00
+	JNE     longer577
+	MOVQ    starts+0(FP), AX
+	MOVQ    columns+8(FP), CX
+	MOVQ    entries+16(FP), DX
+	MOVQ    wide+24(FP), BX
+	MOVQ    tall+32(FP), SI
+	MOVQ    units+40(FP), DI
+	MOVLQSX (AX), R8
+	IMUL3Q  $0x08, R8, R9
+	SUBQ    R9, DX
+
+row578:
+	MOVLQSX 4(AX), R9
+	CMPQ    R8, R9
+	JGE     done580
+	VMOVSD  (SI), X0
+
+entry579:
+	MOVLQSX     (CX)(R8*4), R10
+	IMUL3Q      $0x00000008, R10, R10
+	ADDQ        BX, R10
+	VMOVSD      (DX)(R8*8), X1
+	VFMADD231SD (R10), X1, X0
+	INCQ        R8
+	CMPQ        R8, R9
+	JL          entry579
+	VMOVSD      X0, (SI)
+
+done580:
+	ADDQ $0x04, AX
+	ADDQ $0x00000008, SI
+	DECQ DI
+	JNZ  row578
+	VZEROUPPER
+	RET
+
+longer577:
+	CMPQ    vectors+48(FP), $0x01
+	JNE     longer581
+	MOVQ    starts+0(FP), AX
+	MOVQ    columns+8(FP), CX
+	MOVQ    entries+16(FP), DX
+	MOVQ    wide+24(FP), BX
+	MOVQ    tall+32(FP), SI
+	MOVQ    units+40(FP), DI
+	MOVLQSX (AX), R8
+	IMUL3Q  $0x08, R8, R9
+	SUBQ    R9, DX
+
+row582:
+	MOVLQSX 4(AX), R9
+	CMPQ    R8, R9
+	JGE     done584
+	VMOVUPD (SI), Y0
+
+entry583:
+	MOVLQSX      (CX)(R8*4), R10
+	IMUL3Q       $0x00000020, R10, R10
+	ADDQ         BX, R10
+	VBROADCASTSD (DX)(R8*8), Y1
+	VFMADD231PD  (R10), Y1, Y0
+	INCQ         R8
+	CMPQ         R8, R9
+	JL           entry583
+	VMOVUPD      Y0, (SI)
+
+done584:
+	ADDQ $0x04, AX
+	ADDQ $0x00000020, SI
+	DECQ DI
+	JNZ  row582
+	VZEROUPPER
+	RET
+
+longer581:
+	CMPQ    vectors+48(FP), $0x02
+	JNE     longer585
+	MOVQ    starts+0(FP), AX
+	MOVQ    columns+8(FP), CX
+	MOVQ    entries+16(FP), DX
+	MOVQ    wide+24(FP), BX
+	MOVQ    tall+32(FP), SI
+	MOVQ    units+40(FP), DI
+	MOVLQSX (AX), R8
+	IMUL3Q  $0x08, R8, R9
+	SUBQ    R9, DX
+
+row586:
+	MOVLQSX 4(AX), R9
+	CMPQ    R8, R9
+	JGE     done588
+	VMOVUPD (SI), Y0
+	VMOVUPD 32(SI), Y1
+
+entry587:
+	MOVLQSX      (CX)(R8*4), R10
+	IMUL3Q       $0x00000040, R10, R10
+	ADDQ         BX, R10
+	VBROADCASTSD (DX)(R8*8), Y2
+	VFMADD231PD  (R10), Y2, Y0
+	VFMADD231PD  32(R10), Y2, Y1
+	INCQ         R8
+	CMPQ         R8, R9
+	JL           entry587
+	VMOVUPD      Y0, (SI)
+	VMOVUPD      Y1, 32(SI)
+
+done588:
+	ADDQ $0x04, AX
+	ADDQ $0x00000040, SI
+	DECQ DI
+	JNZ  row586
+	VZEROUPPER
+	RET
+
+longer585:
+	CMPQ    vectors+48(FP), $0x03
+	JNE     longer589
+	MOVQ    starts+0(FP), AX
+	MOVQ    columns+8(FP), CX
+	MOVQ    entries+16(FP), DX
+	MOVQ    wide+24(FP), BX
+	MOVQ    tall+32(FP), SI
+	MOVQ    units+40(FP), DI
+	MOVLQSX (AX), R8
+	IMUL3Q  $0x08, R8, R9
+	SUBQ    R9, DX
+
+row590:
+	MOVLQSX 4(AX), R9
+	CMPQ    R8, R9
+	JGE     done592
+	VMOVUPD (SI), Y0
+	VMOVUPD 32(SI), Y1
+	VMOVUPD 64(SI), Y2
+
+entry591:
+	MOVLQSX      (CX)(R8*4), R10
+	IMUL3Q       $0x00000060, R10, R10
+	ADDQ         BX, R10
+	VBROADCASTSD (DX)(R8*8), Y3
+	VFMADD231PD  (R10), Y3, Y0
+	VFMADD231PD  32(R10), Y3, Y1
+	VFMADD231PD  64(R10), Y3, Y2
+	INCQ         R8
+	CMPQ         R8, R9
+	JL           entry591
+	VMOVUPD      Y0, (SI)
+	VMOVUPD      Y1, 32(SI)
+	VMOVUPD      Y2, 64(SI)
+
+done592:
+	ADDQ $0x04, AX
+	ADDQ $0x00000060, SI
+	DECQ DI
+	JNZ  row590
+	VZEROUPPER
+	RET
+
+longer589:
+	CMPQ    vectors+48(FP), $0x04
+	JNE     longer593
+	MOVQ    starts+0(FP), AX
+	MOVQ    columns+8(FP), CX
+	MOVQ    entries+16(FP), DX
+	MOVQ    wide+24(FP), BX
+	MOVQ    tall+32(FP), SI
+	MOVQ    units+40(FP), DI
+	MOVLQSX (AX), R8
+	IMUL3Q  $0x08, R8, R9
+	SUBQ    R9, DX
+
+row594:
+	MOVLQSX 4(AX), R9
+	CMPQ    R8, R9
+	JGE     done596
+	VMOVUPD (SI), Y0
+	VMOVUPD 32(SI), Y1
+	VMOVUPD 64(SI), Y2
+	VMOVUPD 96(SI), Y3
+
+entry595:
+	MOVLQSX      (CX)(R8*4), R10
+	IMUL3Q       $0x00000080, R10, R10
+	ADDQ         BX, R10
+	VBROADCASTSD (DX)(R8*8), Y4
+	VFMADD231PD  (R10), Y4, Y0
+	VFMADD231PD  32(R10), Y4, Y1
+	VFMADD231PD  64(R10), Y4, Y2
+	VFMADD231PD  96(R10), Y4, Y3
+	INCQ         R8
+	CMPQ         R8, R9
+	JL           entry595
+	VMOVUPD      Y0, (SI)
+	VMOVUPD      Y1, 32(SI)
+	VMOVUPD      Y2, 64(SI)
+	VMOVUPD      Y3, 96(SI)
+
+done596:
+	ADDQ $0x04, AX
+	ADDQ $0x00000080, SI
+	DECQ DI
+	JNZ  row594
+	VZEROUPPER
+	RET
+
+longer593:
+	RET
+
+// func sparseScatterAVX2F64(starts uintptr, columns uintptr, entries uintptr, wide uintptr, tall uintptr, units int, vectors int)
+// Requires: AVX
+TEXT ·sparseScatterAVX2F64(SB), NOSPLIT, $0-56
+	CMPQ    vectors+48(FP), $0x00
+	JNE     longer597
+	MOVQ    starts+0(FP), AX
+	MOVQ    columns+8(FP), CX
+	MOVQ    entries+16(FP), DX
+	MOVQ    wide+24(FP), BX
+	MOVQ    tall+32(FP), SI
+	MOVQ    units+40(FP), DI
+	MOVLQSX (AX), R8
+	IMUL3Q  $0x08, R8, R9
+	SUBQ    R9, DX
+
+row598:
+	MOVLQSX 4(AX), R9
+	CMPQ    R8, R9
+	JGE     done600
+	VMOVSD  (SI), X0
+
+entry599:
+	MOVLQSX     (CX)(R8*4), R10
+	IMUL3Q      $0x00000008, R10, R10
+	ADDQ        BX, R10
+	VMOVSD      (DX)(R8*8), X1
+	VMOVSD      (R10), X2
+	VFMADD231SD X0, X1, X2
+	VMOVSD      X2, (R10)
+	INCQ        R8
+	CMPQ        R8, R9
+	JL          entry599
+
+done600:
+	ADDQ $0x04, AX
+	ADDQ $0x00000008, SI
+	DECQ DI
+	JNZ  row598
+	VZEROUPPER
+	RET
+
+longer597:
+	CMPQ    vectors+48(FP), $0x01
+	JNE     longer601
+	MOVQ    starts+0(FP), AX
+	MOVQ    columns+8(FP), CX
+	MOVQ    entries+16(FP), DX
+	MOVQ    wide+24(FP), BX
+	MOVQ    tall+32(FP), SI
+	MOVQ    units+40(FP), DI
+	MOVLQSX (AX), R8
+	IMUL3Q  $0x08, R8, R9
+	SUBQ    R9, DX
+
+row602:
+	MOVLQSX 4(AX), R9
+	CMPQ    R8, R9
+	JGE     done604
+	VMOVUPD (SI), Y0
+
+entry603:
+	MOVLQSX      (CX)(R8*4), R10
+	IMUL3Q       $0x00000020, R10, R10
+	ADDQ         BX, R10
+	VBROADCASTSD (DX)(R8*8), Y1
+	VMOVUPD      (R10), Y2
+	VFMADD231PD  Y0, Y1, Y2
+	VMOVUPD      Y2, (R10)
+	INCQ         R8
+	CMPQ         R8, R9
+	JL           entry603
+
+done604:
+	ADDQ $0x04, AX
+	ADDQ $0x00000020, SI
+	DECQ DI
+	JNZ  row602
+	VZEROUPPER
+	RET
+
+longer601:
+	CMPQ    vectors+48(FP), $0x02
+	JNE     longer605
+	MOVQ    starts+0(FP), AX
+	MOVQ    columns+8(FP), CX
+	MOVQ    entries+16(FP), DX
+	MOVQ    wide+24(FP), BX
+	MOVQ    tall+32(FP), SI
+	MOVQ    units+40(FP), DI
+	MOVLQSX (AX), R8
+	IMUL3Q  $0x08, R8, R9
+	SUBQ    R9, DX
+
+row606:
+	MOVLQSX 4(AX), R9
+	CMPQ    R8, R9
+	JGE     done608
+	VMOVUPD (SI), Y0
+	VMOVUPD 32(SI), Y1
+
+entry607:
+	MOVLQSX      (CX)(R8*4), R10
+	IMUL3Q       $0x00000040, R10, R10
+	ADDQ         BX, R10
+	VBROADCASTSD (DX)(R8*8), Y2
+	VMOVUPD      (R10), Y3
+	VFMADD231PD  Y0, Y2, Y3
+	VMOVUPD      Y3, (R10)
+	VMOVUPD      32(R10), Y3
+	VFMADD231PD  Y1, Y2, Y3
+	VMOVUPD      Y3, 32(R10)
+	INCQ         R8
+	CMPQ         R8, R9
+	JL           entry607
+
+done608:
+	ADDQ $0x04, AX
+	ADDQ $0x00000040, SI
+	DECQ DI
+	JNZ  row606
+	VZEROUPPER
+	RET
+
+longer605:
+	CMPQ    vectors+48(FP), $0x03
+	JNE     longer609
+	MOVQ    starts+0(FP), AX
+	MOVQ    columns+8(FP), CX
+	MOVQ    entries+16(FP), DX
+	MOVQ    wide+24(FP), BX
+	MOVQ    tall+32(FP), SI
+	MOVQ    units+40(FP), DI
+	MOVLQSX (AX), R8
+	IMUL3Q  $0x08, R8, R9
+	SUBQ    R9, DX
+
+row610:
+	MOVLQSX 4(AX), R9
+	CMPQ    R8, R9
+	JGE     done612
+	VMOVUPD (SI), Y0
+	VMOVUPD 32(SI), Y1
+	VMOVUPD 64(SI), Y2
+
+entry611:
+	MOVLQSX      (CX)(R8*4), R10
+	IMUL3Q       $0x00000060, R10, R10
+	ADDQ         BX, R10
+	VBROADCASTSD (DX)(R8*8), Y3
+	VMOVUPD      (R10), Y4
+	VFMADD231PD  Y0, Y3, Y4
+	VMOVUPD      Y4, (R10)
+	VMOVUPD      32(R10), Y4
+	VFMADD231PD  Y1, Y3, Y4
+	VMOVUPD      Y4, 32(R10)
+	VMOVUPD      64(R10), Y4
+	VFMADD231PD  Y2, Y3, Y4
+	VMOVUPD      Y4, 64(R10)
+	INCQ         R8
+	CMPQ         R8, R9
+	JL           entry611
+
+done612:
+	ADDQ $0x04, AX
+	ADDQ $0x00000060, SI
+	DECQ DI
+	JNZ  row610
+	VZEROUPPER
+	RET
+
+longer609:
+	CMPQ    vectors+48(FP), $0x04
+	JNE     longer613
+	MOVQ    starts+0(FP), AX
+	MOVQ    columns+8(FP), CX
+	MOVQ    entries+16(FP), DX
+	MOVQ    wide+24(FP), BX
+	MOVQ    tall+32(FP), SI
+	MOVQ    units+40(FP), DI
+	MOVLQSX (AX), R8
+	IMUL3Q  $0x08, R8, R9
+	SUBQ    R9, DX
+
+row614:
+	MOVLQSX 4(AX), R9
+	CMPQ    R8, R9
+	JGE     done616
+	VMOVUPD (SI), Y0
+	VMOVUPD 32(SI), Y1
+	VMOVUPD 64(SI), Y2
+	VMOVUPD 96(SI), Y3
+
+entry615:
+	MOVLQSX      (CX)(R8*4), R10
+	IMUL3Q       $0x00000080, R10, R10
+	ADDQ         BX, R10
+	VBROADCASTSD (DX)(R8*8), Y4
+	VMOVUPD      (R10), Y5
+	VFMADD231PD  Y0, Y4, Y5
+	VMOVUPD      Y5, (R10)
+	VMOVUPD      32(R10), Y5
+	VFMADD231PD  Y1, Y4, Y5
+	VMOVUPD      Y5, 32(R10)
+	VMOVUPD      64(R10), Y5
+	VFMADD231PD  Y2, Y4, Y5
+	VMOVUPD      Y5, 64(R10)
+	VMOVUPD      96(R10), Y5
+	VFMADD231PD  Y3, Y4, Y5
+	VMOVUPD      Y5, 96(R10)
+	INCQ         R8
+	CMPQ         R8, R9
+	JL           entry615
+
+done616:
+	ADDQ $0x04, AX
+	ADDQ $0x00000080, SI
+	DECQ DI
+	JNZ  row614
+	VZEROUPPER
+	RET
+
+longer613:
+	RET
+
+// func sparseOuterAVX2F64(starts uintptr, columns uintptr, entries uintptr, wide uintptr, tall uintptr, units int, vectors int)
+// Requires: AVX
+TEXT ·sparseOuterAVX2F64(SB), NOSPLIT, $0-56
+	CMPQ    vectors+48(FP), $0x00
+	JNE     longer617
+	MOVQ    starts+0(FP), AX
+	MOVQ    columns+8(FP), CX
+	MOVQ    entries+16(FP), DX
+	MOVQ    wide+24(FP), BX
+	MOVQ    tall+32(FP), SI
+	MOVQ    units+40(FP), DI
+	MOVLQSX (AX), R8
+	IMUL3Q  $0x08, R8, R9
+	SUBQ    R9, DX
+
+row618:
+	MOVLQSX 4(AX), R9
+	CMPQ    R8, R9
+	JGE     done620
+	VMOVSD  (SI), X0
+
+entry619:
+	MOVLQSX (CX)(R8*4), R10
+	IMUL3Q  $0x00000008, R10, R10
+	ADDQ    BX, R10
+	VMULSD  (R10), X0, X1
+	VADDSD  (DX)(R8*8), X1, X1
+	VMOVSD  X1, (DX)(R8*8)
+	INCQ    R8
+	CMPQ    R8, R9
+	JL      entry619
+
+done620:
+	ADDQ $0x04, AX
+	ADDQ $0x00000008, SI
+	DECQ DI
+	JNZ  row618
+	VZEROUPPER
+	RET
+
+longer617:
+	CMPQ    vectors+48(FP), $0x01
+	JNE     longer621
+	MOVQ    starts+0(FP), AX
+	MOVQ    columns+8(FP), CX
+	MOVQ    entries+16(FP), DX
+	MOVQ    wide+24(FP), BX
+	MOVQ    tall+32(FP), SI
+	MOVQ    units+40(FP), DI
+	MOVLQSX (AX), R8
+	IMUL3Q  $0x08, R8, R9
+	SUBQ    R9, DX
+
+row622:
+	MOVLQSX 4(AX), R9
+	CMPQ    R8, R9
+	JGE     done624
+	VMOVUPD (SI), Y0
+
+entry623:
+	MOVLQSX    (CX)(R8*4), R10
+	IMUL3Q     $0x00000020, R10, R10
+	ADDQ       BX, R10
+	VMULPD     (R10), Y0, Y1
+	VPERM2F128 $0x01, Y1, Y1, Y2
+	VADDPD     Y1, Y2, Y1
+	VPERMILPS  $0x4e, Y1, Y2
+	VADDPD     Y1, Y2, Y1
+	VADDSD     (DX)(R8*8), X1, X1
+	VMOVSD     X1, (DX)(R8*8)
+	INCQ       R8
+	CMPQ       R8, R9
+	JL         entry623
+
+done624:
+	ADDQ $0x04, AX
+	ADDQ $0x00000020, SI
+	DECQ DI
+	JNZ  row622
+	VZEROUPPER
+	RET
+
+longer621:
+	CMPQ    vectors+48(FP), $0x02
+	JNE     longer625
+	MOVQ    starts+0(FP), AX
+	MOVQ    columns+8(FP), CX
+	MOVQ    entries+16(FP), DX
+	MOVQ    wide+24(FP), BX
+	MOVQ    tall+32(FP), SI
+	MOVQ    units+40(FP), DI
+	MOVLQSX (AX), R8
+	IMUL3Q  $0x08, R8, R9
+	SUBQ    R9, DX
+
+row626:
+	MOVLQSX 4(AX), R9
+	CMPQ    R8, R9
+	JGE     done628
+	VMOVUPD (SI), Y0
+	VMOVUPD 32(SI), Y1
+
+entry627:
+	MOVLQSX     (CX)(R8*4), R10
+	IMUL3Q      $0x00000040, R10, R10
+	ADDQ        BX, R10
+	VMULPD      (R10), Y0, Y2
+	VFMADD231PD 32(R10), Y1, Y2
+	VPERM2F128  $0x01, Y2, Y2, Y3
+	VADDPD      Y2, Y3, Y2
+	VPERMILPS   $0x4e, Y2, Y3
+	VADDPD      Y2, Y3, Y2
+	VADDSD      (DX)(R8*8), X2, X2
+	VMOVSD      X2, (DX)(R8*8)
+	INCQ        R8
+	CMPQ        R8, R9
+	JL          entry627
+
+done628:
+	ADDQ $0x04, AX
+	ADDQ $0x00000040, SI
+	DECQ DI
+	JNZ  row626
+	VZEROUPPER
+	RET
+
+longer625:
+	CMPQ    vectors+48(FP), $0x03
+	JNE     longer629
+	MOVQ    starts+0(FP), AX
+	MOVQ    columns+8(FP), CX
+	MOVQ    entries+16(FP), DX
+	MOVQ    wide+24(FP), BX
+	MOVQ    tall+32(FP), SI
+	MOVQ    units+40(FP), DI
+	MOVLQSX (AX), R8
+	IMUL3Q  $0x08, R8, R9
+	SUBQ    R9, DX
+
+row630:
+	MOVLQSX 4(AX), R9
+	CMPQ    R8, R9
+	JGE     done632
+	VMOVUPD (SI), Y0
+	VMOVUPD 32(SI), Y1
+	VMOVUPD 64(SI), Y2
+
+entry631:
+	MOVLQSX     (CX)(R8*4), R10
+	IMUL3Q      $0x00000060, R10, R10
+	ADDQ        BX, R10
+	VMULPD      (R10), Y0, Y3
+	VFMADD231PD 32(R10), Y1, Y3
+	VFMADD231PD 64(R10), Y2, Y3
+	VPERM2F128  $0x01, Y3, Y3, Y4
+	VADDPD      Y3, Y4, Y3
+	VPERMILPS   $0x4e, Y3, Y4
+	VADDPD      Y3, Y4, Y3
+	VADDSD      (DX)(R8*8), X3, X3
+	VMOVSD      X3, (DX)(R8*8)
+	INCQ        R8
+	CMPQ        R8, R9
+	JL          entry631
+
+done632:
+	ADDQ $0x04, AX
+	ADDQ $0x00000060, SI
+	DECQ DI
+	JNZ  row630
+	VZEROUPPER
+	RET
+
+longer629:
+	CMPQ    vectors+48(FP), $0x04
+	JNE     longer633
+	MOVQ    starts+0(FP), AX
+	MOVQ    columns+8(FP), CX
+	MOVQ    entries+16(FP), DX
+	MOVQ    wide+24(FP), BX
+	MOVQ    tall+32(FP), SI
+	MOVQ    units+40(FP), DI
+	MOVLQSX (AX), R8
+	IMUL3Q  $0x08, R8, R9
+	SUBQ    R9, DX
+
+row634:
+	MOVLQSX 4(AX), R9
+	CMPQ    R8, R9
+	JGE     done636
+	VMOVUPD (SI), Y0
+	VMOVUPD 32(SI), Y1
+	VMOVUPD 64(SI), Y2
+	VMOVUPD 96(SI), Y3
+
+entry635:
+	MOVLQSX     (CX)(R8*4), R10
+	IMUL3Q      $0x00000080, R10, R10
+	ADDQ        BX, R10
+	VMULPD      (R10), Y0, Y4
+	VFMADD231PD 32(R10), Y1, Y4
+	VFMADD231PD 64(R10), Y2, Y4
+	VFMADD231PD 96(R10), Y3, Y4
+	VPERM2F128  $0x01, Y4, Y4, Y5
+	VADDPD      Y4, Y5, Y4
+	VPERMILPS   $0x4e, Y4, Y5
+	VADDPD      Y4, Y5, Y4
+	VADDSD      (DX)(R8*8), X4, X4
+	VMOVSD      X4, (DX)(R8*8)
+	INCQ        R8
+	CMPQ        R8, R9
+	JL          entry635
+
+done636:
+	ADDQ $0x04, AX
+	ADDQ $0x00000080, SI
+	DECQ DI
+	JNZ  row634
+	VZEROUPPER
+	RET
+
+longer633:
+	RET
+
+// func toLinesAVX2F64(lines uintptr, matrix uintptr, offsets uintptr, stride int, cols int)
+// Requires: AVX
+TEXT ·toLinesAVX2F64(SB), NOSPLIT, $0-40
+	MOVQ lines+0(FP), AX
+	MOVQ matrix+8(FP), CX
+	MOVQ offsets+16(FP), DX
+	MOVQ stride+24(FP), BX
+	MOVQ cols+32(FP), SI
+	SUBQ BX, AX
+
+square637:
+	MOVQ       (DX), DI
+	VMOVUPS    (CX)(DI*1), Y0
+	MOVQ       8(DX), DI
+	VMOVUPS    (CX)(DI*1), Y1
+	MOVQ       16(DX), DI
+	VMOVUPS    (CX)(DI*1), Y2
+	MOVQ       24(DX), DI
+	VMOVUPS    (CX)(DI*1), Y3
+	VUNPCKLPD  Y1, Y0, Y4
+	VUNPCKHPD  Y1, Y0, Y0
+	VUNPCKLPD  Y3, Y2, Y1
+	VUNPCKHPD  Y3, Y2, Y2
+	VPERM2F128 $0x20, Y1, Y4, Y3
+	VPERM2F128 $0x31, Y1, Y4, Y1
+	VPERM2F128 $0x20, Y2, Y0, Y4
+	VPERM2F128 $0x31, Y2, Y0, Y0
+	ADDQ       BX, AX
+	VMOVUPS    Y3, (AX)
+	ADDQ       BX, AX
+	VMOVUPS    Y4, (AX)
+	ADDQ       BX, AX
+	VMOVUPS    Y1, (AX)
+	ADDQ       BX, AX
+	VMOVUPS    Y0, (AX)
+	ADDQ       $0x20, CX
+	SUBQ       $0x04, SI
+	JG         square637
+	VZEROUPPER
+	RET
+
+// func fromLinesAVX2F64(lines uintptr, matrix uintptr, offsets uintptr, stride int, cols int)
+// Requires: AVX
+TEXT ·fromLinesAVX2F64(SB), NOSPLIT, $0-40
+	MOVQ lines+0(FP), AX
+	MOVQ matrix+8(FP), CX
+	MOVQ offsets+16(FP), DX
+	MOVQ stride+24(FP), BX
+	MOVQ cols+32(FP), SI
+	SUBQ BX, AX
+
+square638:
+	ADDQ       BX, AX
+	VMOVUPS    (AX), Y0
+	ADDQ       BX, AX
+	VMOVUPS    (AX), Y1
+	ADDQ       BX, AX
+	VMOVUPS    (AX), Y2
+	ADDQ       BX, AX
+	VMOVUPS    (AX), Y3
+	VUNPCKLPD  Y1, Y0, Y4
+	VUNPCKHPD  Y1, Y0, Y0
+	VUNPCKLPD  Y3, Y2, Y1
+	VUNPCKHPD  Y3, Y2, Y2
+	VPERM2F128 $0x20, Y1, Y4, Y3
+	VPERM2F128 $0x31, Y1, Y4, Y1
+	VPERM2F128 $0x20, Y2, Y0, Y4
+	VPERM2F128 $0x31, Y2, Y0, Y0
+	MOVQ       (DX), DI
+	VMOVUPS    Y3, (CX)(DI*1)
+	MOVQ       8(DX), DI
+	VMOVUPS    Y4, (CX)(DI*1)
+	MOVQ       16(DX), DI
+	VMOVUPS    Y1, (CX)(DI*1)
+	MOVQ       24(DX), DI
+	VMOVUPS    Y0, (CX)(DI*1)
+	ADDQ       $0x20, CX
+	SUBQ       $0x04, SI
+	JG         square638
 	VZEROUPPER
 	RET
 
@@ -12530,10 +14086,10 @@ TEXT ·activateIdentityAVX2F64(SB), NOSPLIT, $0-41
 	MOVQ    count+8(FP), BX
 	LEAQ    -4(DX)(BX*4), BX
 
-row516:
+row640:
 	MOVL  (DX), SI
 	CMPL  SI, (BX)
-	JA    bad515
+	JA    bad639
 	MOVQ  outArg+16(FP), DI
 	MOVQ  40(DI), R8
 	IMULQ SI, R8
@@ -12551,9 +14107,9 @@ row516:
 	LEAQ  (R9)(R10*8), R9
 	MOVQ  $0x00000000, SI
 	CMPQ  SI, CX
-	JAE   tail518
+	JAE   tail642
 
-vector517:
+vector641:
 	VMOVUPS (R9)(SI*8), Y1
 	VANDPD  splat7fffffffffffffff<>+0(SB), Y1, Y2
 	VCMPPD  $0x11, splat0010000000000000<>+0(SB), Y2, Y2
@@ -12563,11 +14119,11 @@ vector517:
 	VMOVUPS Y2, (R8)(SI*8)
 	ADDQ    $0x04, SI
 	CMPQ    SI, CX
-	JB      vector517
+	JB      vector641
 
-tail518:
+tail642:
 	CMPQ       SI, AX
-	JAE        done519
+	JAE        done643
 	VMASKMOVPD (R9)(SI*8), Y0, Y1
 	VANDPD     splat7fffffffffffffff<>+0(SB), Y1, Y2
 	VCMPPD     $0x11, splat0010000000000000<>+0(SB), Y2, Y2
@@ -12576,15 +14132,15 @@ tail518:
 	VMASKMOVPD Y1, Y0, (DI)(SI*8)
 	VMASKMOVPD Y2, Y0, (R8)(SI*8)
 
-done519:
+done643:
 	ADDQ $0x04, DX
 	CMPQ DX, BX
-	JBE  row516
+	JBE  row640
 	MOVB $0x01, ret+40(FP)
 	VZEROUPPER
 	RET
 
-bad515:
+bad639:
 	MOVB $0x00, ret+40(FP)
 	VZEROUPPER
 	RET
@@ -12623,10 +14179,10 @@ TEXT ·activateReLUAVX2F64(SB), NOSPLIT, $0-41
 	MOVQ    count+8(FP), BX
 	LEAQ    -4(DX)(BX*4), BX
 
-row521:
+row645:
 	MOVL  (DX), SI
 	CMPL  SI, (BX)
-	JA    bad520
+	JA    bad644
 	MOVQ  outArg+16(FP), DI
 	MOVQ  40(DI), R8
 	IMULQ SI, R8
@@ -12644,9 +14200,9 @@ row521:
 	LEAQ  (R9)(R10*8), R9
 	MOVQ  $0x00000000, SI
 	CMPQ  SI, CX
-	JAE   tail523
+	JAE   tail647
 
-vector522:
+vector646:
 	VMOVUPS   (R9)(SI*8), Y1
 	VMOVUPS   splat0000000000000000<>+0(SB), Y2
 	VMAXPD    Y1, Y2, Y2
@@ -12660,11 +14216,11 @@ vector522:
 	VMOVUPS   Y1, (R8)(SI*8)
 	ADDQ      $0x04, SI
 	CMPQ      SI, CX
-	JB        vector522
+	JB        vector646
 
-tail523:
+tail647:
 	CMPQ       SI, AX
-	JAE        done524
+	JAE        done648
 	VMASKMOVPD (R9)(SI*8), Y0, Y1
 	VMOVUPS    splat0000000000000000<>+0(SB), Y2
 	VMAXPD     Y1, Y2, Y2
@@ -12677,15 +14233,15 @@ tail523:
 	VMASKMOVPD Y2, Y0, (DI)(SI*8)
 	VMASKMOVPD Y1, Y0, (R8)(SI*8)
 
-done524:
+done648:
 	ADDQ $0x04, DX
 	CMPQ DX, BX
-	JBE  row521
+	JBE  row645
 	MOVB $0x01, ret+40(FP)
 	VZEROUPPER
 	RET
 
-bad520:
+bad644:
 	MOVB $0x00, ret+40(FP)
 	VZEROUPPER
 	RET
@@ -12706,10 +14262,10 @@ TEXT ·activateLeakyReLUAVX2F64(SB), NOSPLIT, $0-41
 	MOVQ    count+8(FP), BX
 	LEAQ    -4(DX)(BX*4), BX
 
-row526:
+row650:
 	MOVL  (DX), SI
 	CMPL  SI, (BX)
-	JA    bad525
+	JA    bad649
 	MOVQ  outArg+16(FP), DI
 	MOVQ  40(DI), R8
 	IMULQ SI, R8
@@ -12727,9 +14283,9 @@ row526:
 	LEAQ  (R9)(R10*8), R9
 	MOVQ  $0x00000000, SI
 	CMPQ  SI, CX
-	JAE   tail528
+	JAE   tail652
 
-vector527:
+vector651:
 	VMOVUPS   (R9)(SI*8), Y1
 	VCMPPD    $0x1e, splat0000000000000000<>+0(SB), Y1, Y2
 	VMOVUPS   splat3f847ae147ae147b<>+0(SB), Y3
@@ -12742,11 +14298,11 @@ vector527:
 	VMOVUPS   Y2, (R8)(SI*8)
 	ADDQ      $0x04, SI
 	CMPQ      SI, CX
-	JB        vector527
+	JB        vector651
 
-tail528:
+tail652:
 	CMPQ       SI, AX
-	JAE        done529
+	JAE        done653
 	VMASKMOVPD (R9)(SI*8), Y0, Y1
 	VCMPPD     $0x1e, splat0000000000000000<>+0(SB), Y1, Y2
 	VMOVUPS    splat3f847ae147ae147b<>+0(SB), Y3
@@ -12758,15 +14314,15 @@ tail528:
 	VMASKMOVPD Y1, Y0, (DI)(SI*8)
 	VMASKMOVPD Y2, Y0, (R8)(SI*8)
 
-done529:
+done653:
 	ADDQ $0x04, DX
 	CMPQ DX, BX
-	JBE  row526
+	JBE  row650
 	MOVB $0x01, ret+40(FP)
 	VZEROUPPER
 	RET
 
-bad525:
+bad649:
 	MOVB $0x00, ret+40(FP)
 	VZEROUPPER
 	RET
@@ -12793,10 +14349,10 @@ TEXT ·activateHardSigmoidAVX2F64(SB), NOSPLIT, $0-41
 	MOVQ    count+8(FP), BX
 	LEAQ    -4(DX)(BX*4), BX
 
-row531:
+row655:
 	MOVL  (DX), SI
 	CMPL  SI, (BX)
-	JA    bad530
+	JA    bad654
 	MOVQ  outArg+16(FP), DI
 	MOVQ  40(DI), R8
 	IMULQ SI, R8
@@ -12814,9 +14370,9 @@ row531:
 	LEAQ  (R9)(R10*8), R9
 	MOVQ  $0x00000000, SI
 	CMPQ  SI, CX
-	JAE   tail533
+	JAE   tail657
 
-vector532:
+vector656:
 	VMOVUPS   (R9)(SI*8), Y1
 	VMOVUPS   splat0000000000000000<>+0(SB), Y2
 	VMAXPD    Y1, Y2, Y2
@@ -12832,11 +14388,11 @@ vector532:
 	VMOVUPS   Y1, (R8)(SI*8)
 	ADDQ      $0x04, SI
 	CMPQ      SI, CX
-	JB        vector532
+	JB        vector656
 
-tail533:
+tail657:
 	CMPQ       SI, AX
-	JAE        done534
+	JAE        done658
 	VMASKMOVPD (R9)(SI*8), Y0, Y1
 	VMOVUPS    splat0000000000000000<>+0(SB), Y2
 	VMAXPD     Y1, Y2, Y2
@@ -12851,15 +14407,15 @@ tail533:
 	VMASKMOVPD Y3, Y0, (DI)(SI*8)
 	VMASKMOVPD Y1, Y0, (R8)(SI*8)
 
-done534:
+done658:
 	ADDQ $0x04, DX
 	CMPQ DX, BX
-	JBE  row531
+	JBE  row655
 	MOVB $0x01, ret+40(FP)
 	VZEROUPPER
 	RET
 
-bad530:
+bad654:
 	MOVB $0x00, ret+40(FP)
 	VZEROUPPER
 	RET
@@ -12880,10 +14436,10 @@ TEXT ·activateHardTanhAVX2F64(SB), NOSPLIT, $0-41
 	MOVQ    count+8(FP), BX
 	LEAQ    -4(DX)(BX*4), BX
 
-row536:
+row660:
 	MOVL  (DX), SI
 	CMPL  SI, (BX)
-	JA    bad535
+	JA    bad659
 	MOVQ  outArg+16(FP), DI
 	MOVQ  40(DI), R8
 	IMULQ SI, R8
@@ -12901,9 +14457,9 @@ row536:
 	LEAQ  (R9)(R10*8), R9
 	MOVQ  $0x00000000, SI
 	CMPQ  SI, CX
-	JAE   tail538
+	JAE   tail662
 
-vector537:
+vector661:
 	VMOVUPS   (R9)(SI*8), Y1
 	VMOVUPS   splatbff0000000000000<>+0(SB), Y2
 	VMAXPD    Y1, Y2, Y2
@@ -12919,11 +14475,11 @@ vector537:
 	VMOVUPS   Y1, (R8)(SI*8)
 	ADDQ      $0x04, SI
 	CMPQ      SI, CX
-	JB        vector537
+	JB        vector661
 
-tail538:
+tail662:
 	CMPQ       SI, AX
-	JAE        done539
+	JAE        done663
 	VMASKMOVPD (R9)(SI*8), Y0, Y1
 	VMOVUPS    splatbff0000000000000<>+0(SB), Y2
 	VMAXPD     Y1, Y2, Y2
@@ -12938,15 +14494,15 @@ tail538:
 	VMASKMOVPD Y3, Y0, (DI)(SI*8)
 	VMASKMOVPD Y1, Y0, (R8)(SI*8)
 
-done539:
+done663:
 	ADDQ $0x04, DX
 	CMPQ DX, BX
-	JBE  row536
+	JBE  row660
 	MOVB $0x01, ret+40(FP)
 	VZEROUPPER
 	RET
 
-bad535:
+bad659:
 	MOVB $0x00, ret+40(FP)
 	VZEROUPPER
 	RET
@@ -12973,10 +14529,10 @@ TEXT ·activateHardSigmoidWideAVX2F64(SB), NOSPLIT, $0-41
 	MOVQ    count+8(FP), BX
 	LEAQ    -4(DX)(BX*4), BX
 
-row541:
+row665:
 	MOVL  (DX), SI
 	CMPL  SI, (BX)
-	JA    bad540
+	JA    bad664
 	MOVQ  outArg+16(FP), DI
 	MOVQ  40(DI), R8
 	IMULQ SI, R8
@@ -12994,9 +14550,9 @@ row541:
 	LEAQ  (R9)(R10*8), R9
 	MOVQ  $0x00000000, SI
 	CMPQ  SI, CX
-	JAE   tail543
+	JAE   tail667
 
-vector542:
+vector666:
 	VMOVUPS   (R9)(SI*8), Y1
 	VADDPD    splat4008000000000000<>+0(SB), Y1, Y2
 	VMOVUPS   splat0000000000000000<>+0(SB), Y3
@@ -13012,11 +14568,11 @@ vector542:
 	VMOVUPS   Y1, (R8)(SI*8)
 	ADDQ      $0x04, SI
 	CMPQ      SI, CX
-	JB        vector542
+	JB        vector666
 
-tail543:
+tail667:
 	CMPQ       SI, AX
-	JAE        done544
+	JAE        done668
 	VMASKMOVPD (R9)(SI*8), Y0, Y1
 	VADDPD     splat4008000000000000<>+0(SB), Y1, Y2
 	VMOVUPS    splat0000000000000000<>+0(SB), Y3
@@ -13031,15 +14587,15 @@ tail543:
 	VMASKMOVPD Y2, Y0, (DI)(SI*8)
 	VMASKMOVPD Y1, Y0, (R8)(SI*8)
 
-done544:
+done668:
 	ADDQ $0x04, DX
 	CMPQ DX, BX
-	JBE  row541
+	JBE  row665
 	MOVB $0x01, ret+40(FP)
 	VZEROUPPER
 	RET
 
-bad540:
+bad664:
 	MOVB $0x00, ret+40(FP)
 	VZEROUPPER
 	RET
@@ -13078,10 +14634,10 @@ TEXT ·leanAVX2F64(SB), NOSPLIT, $0-73
 	MOVQ    count+8(FP), BX
 	LEAQ    -4(DX)(BX*4), BX
 
-row546:
+row670:
 	MOVL         (DX), SI
 	CMPL         SI, (BX)
-	JA           bad545
+	JA           bad669
 	MOVQ         slopeArg+16(FP), DI
 	MOVQ         40(DI), R8
 	IMULQ        SI, R8
@@ -13109,9 +14665,9 @@ row546:
 	VXORPS       Y3, Y3, Y3
 	MOVQ         $0x00000000, R11
 	CMPQ         R11, CX
-	JAE          tail548
+	JAE          tail672
 
-vector547:
+vector671:
 	VMOVUPS     (R10)(R11*8), Y4
 	VMOVUPS     (R8)(R11*8), Y5
 	VMOVUPS     (R9)(R11*8), Y6
@@ -13146,11 +14702,11 @@ vector547:
 	VMOVUPS     Y4, (R8)(R11*8)
 	ADDQ        $0x04, R11
 	CMPQ        R11, CX
-	JB          vector547
+	JB          vector671
 
-tail548:
+tail672:
 	CMPQ        R11, AX
-	JAE         done549
+	JAE         done673
 	VMASKMOVPD  (R10)(R11*8), Y0, Y4
 	VMASKMOVPD  (R8)(R11*8), Y0, Y5
 	VMASKMOVPD  (R9)(R11*8), Y0, Y6
@@ -13185,7 +14741,7 @@ tail548:
 	VMASKMOVPD  Y7, Y0, (DI)(R11*8)
 	VMASKMOVPD  Y1, Y0, (R8)(R11*8)
 
-done549:
+done673:
 	VPERM2F128 $0x01, Y3, Y3, Y1
 	VPCMPGTQ   Y1, Y3, Y2
 	VBLENDVPD  Y2, Y3, Y1, Y1
@@ -13196,12 +14752,12 @@ done549:
 	VMOVSD     X1, (DI)(SI*8)
 	ADDQ       $0x04, DX
 	CMPQ       DX, BX
-	JBE        row546
+	JBE        row670
 	MOVB       $0x01, ret+72(FP)
 	VZEROUPPER
 	RET
 
-bad545:
+bad669:
 	MOVB $0x00, ret+72(FP)
 	VZEROUPPER
 	RET
@@ -13222,10 +14778,10 @@ TEXT ·copyAVX2F64(SB), NOSPLIT, $0-33
 	MOVQ    count+8(FP), BX
 	LEAQ    -4(DX)(BX*4), BX
 
-row551:
+row675:
 	MOVL  (DX), SI
 	CMPL  SI, (BX)
-	JA    bad550
+	JA    bad674
 	MOVQ  dstArg+16(FP), DI
 	MOVQ  40(DI), R8
 	IMULQ SI, R8
@@ -13238,30 +14794,30 @@ row551:
 	LEAQ  (R8)(R9*8), R8
 	MOVQ  $0x00000000, SI
 	CMPQ  SI, CX
-	JAE   tail553
+	JAE   tail677
 
-vector552:
+vector676:
 	VMOVUPS (R8)(SI*8), Y1
 	VMOVUPS Y1, (DI)(SI*8)
 	ADDQ    $0x04, SI
 	CMPQ    SI, CX
-	JB      vector552
+	JB      vector676
 
-tail553:
+tail677:
 	CMPQ       SI, AX
-	JAE        done554
+	JAE        done678
 	VMASKMOVPD (R8)(SI*8), Y0, Y1
 	VMASKMOVPD Y1, Y0, (DI)(SI*8)
 
-done554:
+done678:
 	ADDQ $0x04, DX
 	CMPQ DX, BX
-	JBE  row551
+	JBE  row675
 	MOVB $0x01, ret+32(FP)
 	VZEROUPPER
 	RET
 
-bad550:
+bad674:
 	MOVB $0x00, ret+32(FP)
 	VZEROUPPER
 	RET
@@ -13282,10 +14838,10 @@ TEXT ·zeroAVX2F64(SB), NOSPLIT, $0-25
 	MOVQ    count+8(FP), BX
 	LEAQ    -4(DX)(BX*4), BX
 
-row556:
+row680:
 	MOVL  (DX), SI
 	CMPL  SI, (BX)
-	JA    bad555
+	JA    bad679
 	MOVQ  dstArg+16(FP), DI
 	MOVQ  40(DI), R8
 	IMULQ SI, R8
@@ -13293,30 +14849,30 @@ row556:
 	LEAQ  (DI)(R8*8), DI
 	MOVQ  $0x00000000, SI
 	CMPQ  SI, CX
-	JAE   tail558
+	JAE   tail682
 
-vector557:
+vector681:
 	VMOVUPS splat0000000000000000<>+0(SB), Y1
 	VMOVUPS Y1, (DI)(SI*8)
 	ADDQ    $0x04, SI
 	CMPQ    SI, CX
-	JB      vector557
+	JB      vector681
 
-tail558:
+tail682:
 	CMPQ       SI, AX
-	JAE        done559
+	JAE        done683
 	VMOVUPS    splat0000000000000000<>+0(SB), Y1
 	VMASKMOVPD Y1, Y0, (DI)(SI*8)
 
-done559:
+done683:
 	ADDQ $0x04, DX
 	CMPQ DX, BX
-	JBE  row556
+	JBE  row680
 	MOVB $0x01, ret+24(FP)
 	VZEROUPPER
 	RET
 
-bad555:
+bad679:
 	MOVB $0x00, ret+24(FP)
 	VZEROUPPER
 	RET
@@ -13338,10 +14894,10 @@ TEXT ·scaleAVX2F64(SB), NOSPLIT, $0-41
 	MOVQ         count+8(FP), BX
 	LEAQ         -4(DX)(BX*4), BX
 
-row561:
+row685:
 	MOVL  (DX), SI
 	CMPL  SI, (BX)
-	JA    bad560
+	JA    bad684
 	MOVQ  dstArg+16(FP), DI
 	MOVQ  40(DI), R8
 	IMULQ SI, R8
@@ -13354,32 +14910,32 @@ row561:
 	LEAQ  (R8)(R9*8), R8
 	MOVQ  $0x00000000, SI
 	CMPQ  SI, CX
-	JAE   tail563
+	JAE   tail687
 
-vector562:
+vector686:
 	VMOVUPS (R8)(SI*8), Y2
 	VMULPD  Y2, Y1, Y2
 	VMOVUPS Y2, (DI)(SI*8)
 	ADDQ    $0x04, SI
 	CMPQ    SI, CX
-	JB      vector562
+	JB      vector686
 
-tail563:
+tail687:
 	CMPQ       SI, AX
-	JAE        done564
+	JAE        done688
 	VMASKMOVPD (R8)(SI*8), Y0, Y2
 	VMULPD     Y2, Y1, Y2
 	VMASKMOVPD Y2, Y0, (DI)(SI*8)
 
-done564:
+done688:
 	ADDQ $0x04, DX
 	CMPQ DX, BX
-	JBE  row561
+	JBE  row685
 	MOVB $0x01, ret+40(FP)
 	VZEROUPPER
 	RET
 
-bad560:
+bad684:
 	MOVB $0x00, ret+40(FP)
 	VZEROUPPER
 	RET
@@ -13401,10 +14957,10 @@ TEXT ·addScaledAVX2F64(SB), NOSPLIT, $0-49
 	MOVQ         count+8(FP), BX
 	LEAQ         -4(DX)(BX*4), BX
 
-row566:
+row690:
 	MOVL  (DX), SI
 	CMPL  SI, (BX)
-	JA    bad565
+	JA    bad689
 	MOVQ  dstArg+16(FP), DI
 	MOVQ  40(DI), R8
 	IMULQ SI, R8
@@ -13422,34 +14978,34 @@ row566:
 	LEAQ  (R9)(R10*8), R9
 	MOVQ  $0x00000000, SI
 	CMPQ  SI, CX
-	JAE   tail568
+	JAE   tail692
 
-vector567:
+vector691:
 	VMOVUPS     (R8)(SI*8), Y2
 	VMOVUPS     (R9)(SI*8), Y3
 	VFMADD213PD Y2, Y1, Y3
 	VMOVUPS     Y3, (DI)(SI*8)
 	ADDQ        $0x04, SI
 	CMPQ        SI, CX
-	JB          vector567
+	JB          vector691
 
-tail568:
+tail692:
 	CMPQ        SI, AX
-	JAE         done569
+	JAE         done693
 	VMASKMOVPD  (R8)(SI*8), Y0, Y2
 	VMASKMOVPD  (R9)(SI*8), Y0, Y3
 	VFMADD213PD Y2, Y1, Y3
 	VMASKMOVPD  Y3, Y0, (DI)(SI*8)
 
-done569:
+done693:
 	ADDQ $0x04, DX
 	CMPQ DX, BX
-	JBE  row566
+	JBE  row690
 	MOVB $0x01, ret+48(FP)
 	VZEROUPPER
 	RET
 
-bad565:
+bad689:
 	MOVB $0x00, ret+48(FP)
 	VZEROUPPER
 	RET
@@ -13470,10 +15026,10 @@ TEXT ·hadamardAVX2F64(SB), NOSPLIT, $0-41
 	MOVQ    count+8(FP), BX
 	LEAQ    -4(DX)(BX*4), BX
 
-row571:
+row695:
 	MOVL  (DX), SI
 	CMPL  SI, (BX)
-	JA    bad570
+	JA    bad694
 	MOVQ  dstArg+16(FP), DI
 	MOVQ  40(DI), R8
 	IMULQ SI, R8
@@ -13491,34 +15047,34 @@ row571:
 	LEAQ  (R9)(R10*8), R9
 	MOVQ  $0x00000000, SI
 	CMPQ  SI, CX
-	JAE   tail573
+	JAE   tail697
 
-vector572:
+vector696:
 	VMOVUPS (R8)(SI*8), Y1
 	VMOVUPS (R9)(SI*8), Y2
 	VMULPD  Y2, Y1, Y1
 	VMOVUPS Y1, (DI)(SI*8)
 	ADDQ    $0x04, SI
 	CMPQ    SI, CX
-	JB      vector572
+	JB      vector696
 
-tail573:
+tail697:
 	CMPQ       SI, AX
-	JAE        done574
+	JAE        done698
 	VMASKMOVPD (R8)(SI*8), Y0, Y1
 	VMASKMOVPD (R9)(SI*8), Y0, Y2
 	VMULPD     Y2, Y1, Y1
 	VMASKMOVPD Y1, Y0, (DI)(SI*8)
 
-done574:
+done698:
 	ADDQ $0x04, DX
 	CMPQ DX, BX
-	JBE  row571
+	JBE  row695
 	MOVB $0x01, ret+40(FP)
 	VZEROUPPER
 	RET
 
-bad570:
+bad694:
 	MOVB $0x00, ret+40(FP)
 	VZEROUPPER
 	RET
@@ -13540,10 +15096,10 @@ TEXT ·compareAVX2F64(SB), NOSPLIT, $0-65
 	MOVQ         count+8(FP), BX
 	LEAQ         -4(DX)(BX*4), BX
 
-row576:
+row700:
 	MOVL  (DX), SI
 	CMPL  SI, (BX)
-	JA    bad575
+	JA    bad699
 	MOVQ  ownArg+16(FP), DI
 	MOVQ  40(DI), R8
 	IMULQ SI, R8
@@ -13571,9 +15127,9 @@ row576:
 	LEAQ  (R11)(R12*8), R11
 	MOVQ  $0x00000000, SI
 	CMPQ  SI, CX
-	JAE   tail578
+	JAE   tail702
 
-vector577:
+vector701:
 	VMOVUPS (R9)(SI*8), Y2
 	VMOVUPS (R10)(SI*8), Y3
 	VSUBPD  Y3, Y2, Y2
@@ -13585,11 +15141,11 @@ vector577:
 	VMOVUPS Y3, (R8)(SI*8)
 	ADDQ    $0x04, SI
 	CMPQ    SI, CX
-	JB      vector577
+	JB      vector701
 
-tail578:
+tail702:
 	CMPQ       SI, AX
-	JAE        done579
+	JAE        done703
 	VMASKMOVPD (R9)(SI*8), Y0, Y2
 	VMASKMOVPD (R10)(SI*8), Y0, Y3
 	VSUBPD     Y3, Y2, Y2
@@ -13600,15 +15156,15 @@ tail578:
 	VMASKMOVPD Y2, Y0, (DI)(SI*8)
 	VMASKMOVPD Y3, Y0, (R8)(SI*8)
 
-done579:
+done703:
 	ADDQ $0x04, DX
 	CMPQ DX, BX
-	JBE  row576
+	JBE  row700
 	MOVB $0x01, ret+64(FP)
 	VZEROUPPER
 	RET
 
-bad575:
+bad699:
 	MOVB $0x00, ret+64(FP)
 	VZEROUPPER
 	RET
@@ -13635,10 +15191,10 @@ TEXT ·sumPeakAVX2F64(SB), NOSPLIT, $0-49
 	MOVQ    count+8(FP), BX
 	LEAQ    -4(DX)(BX*4), BX
 
-row581:
+row705:
 	MOVL   (DX), SI
 	CMPL   SI, (BX)
-	JA     bad580
+	JA     bad704
 	MOVQ   dstArg+16(FP), DI
 	MOVQ   40(DI), R8
 	IMULQ  SI, R8
@@ -13657,9 +15213,9 @@ row581:
 	VXORPS Y1, Y1, Y1
 	MOVQ   $0x00000000, R10
 	CMPQ   R10, CX
-	JAE    tail583
+	JAE    tail707
 
-vector582:
+vector706:
 	VMOVUPS   (R8)(R10*8), Y2
 	VMOVUPS   (R9)(R10*8), Y3
 	VADDPD    Y3, Y2, Y2
@@ -13670,11 +15226,11 @@ vector582:
 	VMOVUPS   Y2, (DI)(R10*8)
 	ADDQ      $0x04, R10
 	CMPQ      R10, CX
-	JB        vector582
+	JB        vector706
 
-tail583:
+tail707:
 	CMPQ       R10, AX
-	JAE        done584
+	JAE        done708
 	VMASKMOVPD (R8)(R10*8), Y0, Y2
 	VMASKMOVPD (R9)(R10*8), Y0, Y3
 	VADDPD     Y3, Y2, Y2
@@ -13685,7 +15241,7 @@ tail583:
 	VMOVAPS    Y1, Y1
 	VMASKMOVPD Y2, Y0, (DI)(R10*8)
 
-done584:
+done708:
 	VPERM2F128 $0x01, Y1, Y1, Y2
 	VPCMPGTQ   Y2, Y1, Y3
 	VBLENDVPD  Y3, Y1, Y2, Y1
@@ -13696,12 +15252,12 @@ done584:
 	VMOVSD     X1, (DI)(SI*8)
 	ADDQ       $0x04, DX
 	CMPQ       DX, BX
-	JBE        row581
+	JBE        row705
 	MOVB       $0x01, ret+48(FP)
 	VZEROUPPER
 	RET
 
-bad580:
+bad704:
 	MOVB $0x00, ret+48(FP)
 	VZEROUPPER
 	RET
@@ -13722,10 +15278,10 @@ TEXT ·peakAVX2F64(SB), NOSPLIT, $0-33
 	MOVQ    count+8(FP), BX
 	LEAQ    -4(DX)(BX*4), BX
 
-row586:
+row710:
 	MOVL   (DX), SI
 	CMPL   SI, (BX)
-	JA     bad585
+	JA     bad709
 	MOVQ   aArg+16(FP), DI
 	MOVQ   40(DI), R8
 	IMULQ  SI, R8
@@ -13734,9 +15290,9 @@ row586:
 	VXORPS Y1, Y1, Y1
 	MOVQ   $0x00000000, R8
 	CMPQ   R8, CX
-	JAE    tail588
+	JAE    tail712
 
-vector587:
+vector711:
 	VMOVUPS   (DI)(R8*8), Y2
 	VANDPD    splat7fffffffffffffff<>+0(SB), Y2, Y2
 	VPCMPGTQ  Y2, Y1, Y3
@@ -13744,11 +15300,11 @@ vector587:
 	VMOVAPS   Y1, Y1
 	ADDQ      $0x04, R8
 	CMPQ      R8, CX
-	JB        vector587
+	JB        vector711
 
-tail588:
+tail712:
 	CMPQ       R8, AX
-	JAE        done589
+	JAE        done713
 	VMASKMOVPD (DI)(R8*8), Y0, Y2
 	VANDPD     splat7fffffffffffffff<>+0(SB), Y2, Y2
 	VPCMPGTQ   Y2, Y1, Y3
@@ -13756,7 +15312,7 @@ tail588:
 	VBLENDVPD  Y0, Y2, Y1, Y1
 	VMOVAPS    Y1, Y1
 
-done589:
+done713:
 	VPERM2F128 $0x01, Y1, Y1, Y2
 	VPCMPGTQ   Y2, Y1, Y3
 	VBLENDVPD  Y3, Y1, Y2, Y1
@@ -13767,12 +15323,12 @@ done589:
 	VMOVSD     X1, (DI)(SI*8)
 	ADDQ       $0x04, DX
 	CMPQ       DX, BX
-	JBE        row586
+	JBE        row710
 	MOVB       $0x01, ret+32(FP)
 	VZEROUPPER
 	RET
 
-bad585:
+bad709:
 	MOVB $0x00, ret+32(FP)
 	VZEROUPPER
 	RET
@@ -13793,10 +15349,10 @@ TEXT ·dotAVX2F64(SB), NOSPLIT, $0-41
 	MOVQ    count+8(FP), BX
 	LEAQ    -4(DX)(BX*4), BX
 
-row591:
+row715:
 	MOVL   (DX), SI
 	CMPL   SI, (BX)
-	JA     bad590
+	JA     bad714
 	MOVQ   aArg+16(FP), DI
 	MOVQ   40(DI), R8
 	IMULQ  SI, R8
@@ -13810,9 +15366,9 @@ row591:
 	VXORPS Y1, Y1, Y1
 	MOVQ   $0x00000000, R9
 	CMPQ   R9, CX
-	JAE    tail593
+	JAE    tail717
 
-vector592:
+vector716:
 	VMOVUPS (DI)(R9*8), Y2
 	VMOVUPS (R8)(R9*8), Y3
 	VMULPD  Y3, Y2, Y2
@@ -13820,11 +15376,11 @@ vector592:
 	VMOVAPS Y1, Y1
 	ADDQ    $0x04, R9
 	CMPQ    R9, CX
-	JB      vector592
+	JB      vector716
 
-tail593:
+tail717:
 	CMPQ       R9, AX
-	JAE        done594
+	JAE        done718
 	VMASKMOVPD (DI)(R9*8), Y0, Y2
 	VMASKMOVPD (R8)(R9*8), Y0, Y3
 	VMULPD     Y3, Y2, Y2
@@ -13832,7 +15388,7 @@ tail593:
 	VBLENDVPD  Y0, Y2, Y1, Y1
 	VMOVAPS    Y1, Y1
 
-done594:
+done718:
 	VPERM2F128 $0x01, Y1, Y1, Y2
 	VADDPD     Y1, Y2, Y1
 	VPERMILPS  $0x4e, Y1, Y2
@@ -13841,12 +15397,12 @@ done594:
 	VMOVSD     X1, (DI)(SI*8)
 	ADDQ       $0x04, DX
 	CMPQ       DX, BX
-	JBE        row591
+	JBE        row715
 	MOVB       $0x01, ret+40(FP)
 	VZEROUPPER
 	RET
 
-bad590:
+bad714:
 	MOVB $0x00, ret+40(FP)
 	VZEROUPPER
 	RET
@@ -13868,10 +15424,10 @@ TEXT ·descendAVX2F64(SB), NOSPLIT, $0-73
 	MOVQ         count+8(FP), BX
 	LEAQ         -4(DX)(BX*4), BX
 
-row596:
+row720:
 	MOVL   (DX), SI
 	CMPL   SI, (BX)
-	JA     bad595
+	JA     bad719
 	MOVQ   vArg+16(FP), DI
 	MOVQ   40(DI), R8
 	IMULQ  SI, R8
@@ -13896,9 +15452,9 @@ row596:
 	VXORPS Y3, Y3, Y3
 	MOVQ   $0x00000000, R11
 	CMPQ   R11, CX
-	JAE    tail598
+	JAE    tail722
 
-vector597:
+vector721:
 	VMOVUPS      (R9)(R11*8), Y4
 	VMOVUPS      (R10)(R11*8), Y5
 	VADDPD       Y5, Y4, Y4
@@ -13918,11 +15474,11 @@ vector597:
 	VMOVUPS      Y6, (R8)(R11*8)
 	ADDQ         $0x04, R11
 	CMPQ         R11, CX
-	JB           vector597
+	JB           vector721
 
-tail598:
+tail722:
 	CMPQ         R11, AX
-	JAE          done599
+	JAE          done723
 	VMASKMOVPD   (R9)(R11*8), Y0, Y4
 	VMASKMOVPD   (R10)(R11*8), Y0, Y5
 	VADDPD       Y5, Y4, Y4
@@ -13943,7 +15499,7 @@ tail598:
 	VMASKMOVPD   Y6, Y0, (DI)(R11*8)
 	VMASKMOVPD   Y6, Y0, (R8)(R11*8)
 
-done599:
+done723:
 	VPERM2F128 $0x01, Y2, Y2, Y4
 	VPCMPGTQ   Y4, Y2, Y5
 	VBLENDVPD  Y5, Y2, Y4, Y2
@@ -13962,12 +15518,12 @@ done599:
 	VMOVSD     X3, (DI)(SI*8)
 	ADDQ       $0x04, DX
 	CMPQ       DX, BX
-	JBE        row596
+	JBE        row720
 	MOVB       $0x01, ret+72(FP)
 	VZEROUPPER
 	RET
 
-bad595:
+bad719:
 	MOVB $0x00, ret+72(FP)
 	VZEROUPPER
 	RET
@@ -13988,10 +15544,10 @@ TEXT ·glideAVX2F64(SB), NOSPLIT, $0-73
 	MOVQ    count+8(FP), BX
 	LEAQ    -4(DX)(BX*4), BX
 
-row601:
+row725:
 	MOVL         (DX), SI
 	CMPL         SI, (BX)
-	JA           bad600
+	JA           bad724
 	MOVQ         vArg+16(FP), DI
 	MOVQ         40(DI), R8
 	IMULQ        SI, R8
@@ -14019,9 +15575,9 @@ row601:
 	VXORPS       Y3, Y3, Y3
 	MOVQ         $0x00000000, R11
 	CMPQ         R11, CX
-	JAE          tail603
+	JAE          tail727
 
-vector602:
+vector726:
 	VMOVUPS      (DI)(R11*8), Y4
 	VMOVUPS      (R9)(R11*8), Y5
 	VMOVUPS      (R8)(R11*8), Y6
@@ -14040,11 +15596,11 @@ vector602:
 	VMOVUPS      Y4, (R9)(R11*8)
 	ADDQ         $0x04, R11
 	CMPQ         R11, CX
-	JB           vector602
+	JB           vector726
 
-tail603:
+tail727:
 	CMPQ         R11, AX
-	JAE          done604
+	JAE          done728
 	VMASKMOVPD   (DI)(R11*8), Y0, Y4
 	VMASKMOVPD   (R9)(R11*8), Y0, Y5
 	VMASKMOVPD   (R8)(R11*8), Y0, Y6
@@ -14063,7 +15619,7 @@ tail603:
 	VMASKMOVPD   Y6, Y0, (R8)(R11*8)
 	VMASKMOVPD   Y2, Y0, (R9)(R11*8)
 
-done604:
+done728:
 	VPERM2F128 $0x01, Y3, Y3, Y1
 	VPCMPGTQ   Y1, Y3, Y2
 	VBLENDVPD  Y2, Y3, Y1, Y1
@@ -14074,12 +15630,12 @@ done604:
 	VMOVSD     X1, (DI)(SI*8)
 	ADDQ       $0x04, DX
 	CMPQ       DX, BX
-	JBE        row601
+	JBE        row725
 	MOVB       $0x01, ret+72(FP)
 	VZEROUPPER
 	RET
 
-bad600:
+bad724:
 	MOVB $0x00, ret+72(FP)
 	VZEROUPPER
 	RET
@@ -14101,35 +15657,35 @@ TEXT ·decodeAVX2F64(SB), NOSPLIT, $0-41
 	MOVQ         srcArg+16(FP), BX
 	MOVQ         $0x00000000, SI
 	CMPQ         SI, CX
-	JAE          tail607
+	JAE          tail731
 
-vector606:
+vector730:
 	VPMOVZXBD   (BX)(SI*1), X3
 	VCVTDQ2PD   X3, Y3
 	VFMADD213PD Y2, Y1, Y3
 	VMOVUPS     Y3, (DX)(SI*8)
 	ADDQ        $0x04, SI
 	CMPQ        SI, CX
-	JB          vector606
+	JB          vector730
 
-tail607:
+tail731:
 	CMPQ SI, AX
-	JAE  done608
+	JAE  done732
 	MOVQ $0x00000000, CX
 
-byte609:
+byte733:
 	DECQ        AX
 	SHLQ        $0x08, CX
 	ORB         (BX)(AX*1), CL
 	CMPQ        AX, SI
-	JA          byte609
+	JA          byte733
 	VMOVQ       CX, X3
 	VPMOVZXBD   X3, X3
 	VCVTDQ2PD   X3, Y3
 	VFMADD213PD Y2, Y1, Y3
 	VMASKMOVPD  Y3, Y0, (DX)(SI*8)
 
-done608:
+done732:
 	MOVB $0x01, ret+40(FP)
 	VZEROUPPER
 	RET
@@ -14154,9 +15710,9 @@ TEXT ·sgdAVX2F64(SB), NOSPLIT, $0-41
 	MOVQ         gArg+16(FP), BX
 	MOVQ         $0x00000000, SI
 	CMPQ         SI, CX
-	JAE          tail612
+	JAE          tail736
 
-vector611:
+vector735:
 	VMOVUPS     (DX)(SI*8), Y3
 	VMOVUPS     (BX)(SI*8), Y4
 	VMULPD      Y4, Y1, Y4
@@ -14165,11 +15721,11 @@ vector611:
 	VMOVUPS     Y3, (DX)(SI*8)
 	ADDQ        $0x04, SI
 	CMPQ        SI, CX
-	JB          vector611
+	JB          vector735
 
-tail612:
+tail736:
 	CMPQ        SI, AX
-	JAE         done613
+	JAE         done737
 	VMASKMOVPD  (DX)(SI*8), Y0, Y3
 	VMASKMOVPD  (BX)(SI*8), Y0, Y4
 	VMULPD      Y4, Y1, Y1
@@ -14177,7 +15733,7 @@ tail612:
 	VSUBPD      Y1, Y3, Y1
 	VMASKMOVPD  Y1, Y0, (DX)(SI*8)
 
-done613:
+done737:
 	MOVB $0x01, ret+40(FP)
 	VZEROUPPER
 	RET
@@ -14209,9 +15765,9 @@ TEXT ·adamAVX2F64(SB), NOSPLIT, $0-97
 	MOVQ         gArg+32(FP), DI
 	MOVQ         $0x00000000, R8
 	CMPQ         R8, CX
-	JAE          tail616
+	JAE          tail740
 
-vector615:
+vector739:
 	VMOVUPS     (DX)(R8*8), Y8
 	VMOVUPS     (BX)(R8*8), Y9
 	VMOVUPS     (DI)(R8*8), Y10
@@ -14238,11 +15794,11 @@ vector615:
 	VMOVUPS     Y10, (SI)(R8*8)
 	ADDQ        $0x04, R8
 	CMPQ        R8, CX
-	JB          vector615
+	JB          vector739
 
-tail616:
+tail740:
 	CMPQ        R8, AX
-	JAE         done617
+	JAE         done741
 	VMASKMOVPD  (DX)(R8*8), Y0, Y8
 	VMASKMOVPD  (BX)(R8*8), Y0, Y9
 	VMASKMOVPD  (DI)(R8*8), Y0, Y10
@@ -14268,7 +15824,7 @@ tail616:
 	VMASKMOVPD  Y2, Y0, (BX)(R8*8)
 	VMASKMOVPD  Y3, Y0, (SI)(R8*8)
 
-done617:
+done741:
 	MOVB $0x01, ret+96(FP)
 	VZEROUPPER
 	RET
@@ -14294,10 +15850,10 @@ TEXT ·clipAVX2F64(SB), NOSPLIT, $0-41
 	MOVQ         count+8(FP), BX
 	LEAQ         -4(DX)(BX*4), BX
 
-row619:
+row743:
 	MOVL  (DX), SI
 	CMPL  SI, (BX)
-	JA    bad618
+	JA    bad742
 	MOVQ  vArg+16(FP), DI
 	MOVQ  40(DI), R8
 	IMULQ SI, R8
@@ -14305,34 +15861,34 @@ row619:
 	LEAQ  (DI)(R8*8), DI
 	MOVQ  $0x00000000, SI
 	CMPQ  SI, CX
-	JAE   tail621
+	JAE   tail745
 
-vector620:
+vector744:
 	VMOVUPS (DI)(SI*8), Y3
 	VMAXPD  Y3, Y2, Y3
 	VMINPD  Y3, Y1, Y3
 	VMOVUPS Y3, (DI)(SI*8)
 	ADDQ    $0x04, SI
 	CMPQ    SI, CX
-	JB      vector620
+	JB      vector744
 
-tail621:
+tail745:
 	CMPQ       SI, AX
-	JAE        done622
+	JAE        done746
 	VMASKMOVPD (DI)(SI*8), Y0, Y3
 	VMAXPD     Y3, Y2, Y3
 	VMINPD     Y3, Y1, Y3
 	VMASKMOVPD Y3, Y0, (DI)(SI*8)
 
-done622:
+done746:
 	ADDQ $0x04, DX
 	CMPQ DX, BX
-	JBE  row619
+	JBE  row743
 	MOVB $0x01, ret+40(FP)
 	VZEROUPPER
 	RET
 
-bad618:
+bad742:
 	MOVB $0x00, ret+40(FP)
 	VZEROUPPER
 	RET
@@ -14355,10 +15911,10 @@ TEXT ·leakAVX2F64(SB), NOSPLIT, $0-89
 	MOVQ         count+8(FP), BX
 	LEAQ         -4(DX)(BX*4), BX
 
-row624:
+row748:
 	MOVL   (DX), SI
 	CMPL   SI, (BX)
-	JA     bad623
+	JA     bad747
 	MOVQ   gArg+16(FP), DI
 	MOVQ   40(DI), R8
 	IMULQ  SI, R8
@@ -14392,9 +15948,9 @@ row624:
 	VXORPS Y3, Y3, Y3
 	MOVQ   $0x00000000, R13
 	CMPQ   R13, CX
-	JAE    tail626
+	JAE    tail750
 
-vector625:
+vector749:
 	VMOVUPS     (R12)(R13*8), Y4
 	VMOVUPS     (R8)(R13*8), Y5
 	VMOVUPS     (R9)(R13*8), Y6
@@ -14417,11 +15973,11 @@ vector625:
 	VMOVUPS     Y4, (DI)(R13*8)
 	ADDQ        $0x04, R13
 	CMPQ        R13, CX
-	JB          vector625
+	JB          vector749
 
-tail626:
+tail750:
 	CMPQ        R13, AX
-	JAE         done627
+	JAE         done751
 	VMASKMOVPD  (R12)(R13*8), Y0, Y4
 	VMASKMOVPD  (R8)(R13*8), Y0, Y5
 	VMASKMOVPD  (R9)(R13*8), Y0, Y6
@@ -14444,7 +16000,7 @@ tail626:
 	VMOVAPS     Y3, Y3
 	VMASKMOVPD  Y4, Y0, (DI)(R13*8)
 
-done627:
+done751:
 	VPERM2F128 $0x01, Y3, Y3, Y4
 	VPCMPGTQ   Y4, Y3, Y5
 	VBLENDVPD  Y5, Y3, Y4, Y3
@@ -14455,12 +16011,12 @@ done627:
 	VMOVSD     X3, (DI)(SI*8)
 	ADDQ       $0x04, DX
 	CMPQ       DX, BX
-	JBE        row624
+	JBE        row748
 	MOVB       $0x01, ret+88(FP)
 	VZEROUPPER
 	RET
 
-bad623:
+bad747:
 	MOVB $0x00, ret+88(FP)
 	VZEROUPPER
 	RET
@@ -14484,10 +16040,10 @@ TEXT ·relaxAVX2F64(SB), NOSPLIT, $0-113
 	MOVQ         count+8(FP), BX
 	LEAQ         -4(DX)(BX*4), BX
 
-row629:
+row753:
 	MOVL   (DX), SI
 	CMPL   SI, (BX)
-	JA     bad628
+	JA     bad752
 	MOVQ   sArg+16(FP), DI
 	MOVQ   40(DI), R8
 	IMULQ  SI, R8
@@ -14527,9 +16083,9 @@ row629:
 	VXORPS Y5, Y5, Y5
 	MOVQ   $0x00000000, R14
 	CMPQ   R14, CX
-	JAE    tail631
+	JAE    tail755
 
-vector630:
+vector754:
 	VMOVUPS      (DI)(R14*8), Y6
 	VMOVUPS      (R11)(R14*8), Y7
 	VMOVUPS      (R12)(R14*8), Y8
@@ -14567,11 +16123,11 @@ vector630:
 	VMOVUPS      Y6, (R10)(R14*8)
 	ADDQ         $0x04, R14
 	CMPQ         R14, CX
-	JB           vector630
+	JB           vector754
 
-tail631:
+tail755:
 	CMPQ         R14, AX
-	JAE          done632
+	JAE          done756
 	VMASKMOVPD   (DI)(R14*8), Y0, Y6
 	VMASKMOVPD   (R11)(R14*8), Y0, Y7
 	VMASKMOVPD   (R12)(R14*8), Y0, Y8
@@ -14610,7 +16166,7 @@ tail631:
 	VMASKMOVPD   Y7, Y0, (R9)(R14*8)
 	VMASKMOVPD   Y6, Y0, (R10)(R14*8)
 
-done632:
+done756:
 	VPERM2F128 $0x01, Y4, Y4, Y6
 	VPCMPGTQ   Y6, Y4, Y7
 	VBLENDVPD  Y7, Y4, Y6, Y4
@@ -14629,12 +16185,12 @@ done632:
 	VMOVSD     X5, (DI)(SI*8)
 	ADDQ       $0x04, DX
 	CMPQ       DX, BX
-	JBE        row629
+	JBE        row753
 	MOVB       $0x01, ret+112(FP)
 	VZEROUPPER
 	RET
 
-bad628:
+bad752:
 	MOVB $0x00, ret+112(FP)
 	VZEROUPPER
 	RET
@@ -14655,10 +16211,10 @@ TEXT ·ascendAVX2F64(SB), NOSPLIT, $0-49
 	MOVQ    count+8(FP), BX
 	LEAQ    -4(DX)(BX*4), BX
 
-row634:
+row758:
 	MOVL         (DX), SI
 	CMPL         SI, (BX)
-	JA           bad633
+	JA           bad757
 	MOVQ         lambdaArg+16(FP), DI
 	MOVQ         40(DI), R8
 	IMULQ        SI, R8
@@ -14678,9 +16234,9 @@ row634:
 	VBROADCASTSD (R10)(SI*8), Y1
 	MOVQ         $0x00000000, SI
 	CMPQ         SI, CX
-	JAE          tail636
+	JAE          tail760
 
-vector635:
+vector759:
 	VMOVUPS     (DI)(SI*8), Y2
 	VMOVUPS     (R8)(SI*8), Y3
 	VMOVUPS     (R9)(SI*8), Y4
@@ -14689,11 +16245,11 @@ vector635:
 	VMOVUPS     Y3, (DI)(SI*8)
 	ADDQ        $0x04, SI
 	CMPQ        SI, CX
-	JB          vector635
+	JB          vector759
 
-tail636:
+tail760:
 	CMPQ        SI, AX
-	JAE         done637
+	JAE         done761
 	VMASKMOVPD  (DI)(SI*8), Y0, Y2
 	VMASKMOVPD  (R8)(SI*8), Y0, Y3
 	VMASKMOVPD  (R9)(SI*8), Y0, Y4
@@ -14701,15 +16257,15 @@ tail636:
 	VFMADD213PD Y2, Y1, Y3
 	VMASKMOVPD  Y3, Y0, (DI)(SI*8)
 
-done637:
+done761:
 	ADDQ $0x04, DX
 	CMPQ DX, BX
-	JBE  row634
+	JBE  row758
 	MOVB $0x01, ret+48(FP)
 	VZEROUPPER
 	RET
 
-bad633:
+bad757:
 	MOVB $0x00, ret+48(FP)
 	VZEROUPPER
 	RET
@@ -14731,10 +16287,10 @@ TEXT ·competeAVX2F64(SB), NOSPLIT, $0-49
 	MOVQ         count+8(FP), BX
 	LEAQ         -4(DX)(BX*4), BX
 
-row639:
+row763:
 	MOVL  (DX), SI
 	CMPL  SI, (BX)
-	JA    bad638
+	JA    bad762
 	MOVQ  bestArg+16(FP), DI
 	MOVQ  40(DI), R8
 	IMULQ SI, R8
@@ -14752,9 +16308,9 @@ row639:
 	LEAQ  (R9)(R10*8), R9
 	MOVQ  $0x00000000, SI
 	CMPQ  SI, CX
-	JAE   tail641
+	JAE   tail765
 
-vector640:
+vector764:
 	VMOVUPS   (DI)(SI*8), Y2
 	VMOVUPS   (R9)(SI*8), Y3
 	VMAXPD    Y3, Y2, Y4
@@ -14767,11 +16323,11 @@ vector640:
 	VMOVUPS   Y2, (R8)(SI*8)
 	ADDQ      $0x04, SI
 	CMPQ      SI, CX
-	JB        vector640
+	JB        vector764
 
-tail641:
+tail765:
 	CMPQ       SI, AX
-	JAE        done642
+	JAE        done766
 	VMASKMOVPD (DI)(SI*8), Y0, Y2
 	VMASKMOVPD (R9)(SI*8), Y0, Y3
 	VMAXPD     Y3, Y2, Y4
@@ -14783,15 +16339,15 @@ tail641:
 	VMASKMOVPD Y4, Y0, (DI)(SI*8)
 	VMASKMOVPD Y2, Y0, (R8)(SI*8)
 
-done642:
+done766:
 	ADDQ $0x04, DX
 	CMPQ DX, BX
-	JBE  row639
+	JBE  row763
 	MOVB $0x01, ret+48(FP)
 	VZEROUPPER
 	RET
 
-bad638:
+bad762:
 	MOVB $0x00, ret+48(FP)
 	VZEROUPPER
 	RET
@@ -14813,10 +16369,10 @@ TEXT ·awardAVX2F64(SB), NOSPLIT, $0-49
 	MOVQ         count+8(FP), BX
 	LEAQ         -4(DX)(BX*4), BX
 
-row644:
+row768:
 	MOVL  (DX), SI
 	CMPL  SI, (BX)
-	JA    bad643
+	JA    bad767
 	MOVQ  dstArg+16(FP), DI
 	MOVQ  40(DI), R8
 	IMULQ SI, R8
@@ -14834,9 +16390,9 @@ row644:
 	LEAQ  (R9)(R10*8), R9
 	MOVQ  $0x00000000, SI
 	CMPQ  SI, CX
-	JAE   tail646
+	JAE   tail770
 
-vector645:
+vector769:
 	VMOVUPS   (DI)(SI*8), Y2
 	VMOVUPS   (R8)(SI*8), Y3
 	VMOVUPS   (R9)(SI*8), Y4
@@ -14847,11 +16403,11 @@ vector645:
 	VMOVUPS   Y2, (DI)(SI*8)
 	ADDQ      $0x04, SI
 	CMPQ      SI, CX
-	JB        vector645
+	JB        vector769
 
-tail646:
+tail770:
 	CMPQ       SI, AX
-	JAE        done647
+	JAE        done771
 	VMASKMOVPD (DI)(SI*8), Y0, Y2
 	VMASKMOVPD (R8)(SI*8), Y0, Y3
 	VMASKMOVPD (R9)(SI*8), Y0, Y4
@@ -14861,15 +16417,15 @@ tail646:
 	VADDPD     Y3, Y2, Y2
 	VMASKMOVPD Y2, Y0, (DI)(SI*8)
 
-done647:
+done771:
 	ADDQ $0x04, DX
 	CMPQ DX, BX
-	JBE  row644
+	JBE  row768
 	MOVB $0x01, ret+48(FP)
 	VZEROUPPER
 	RET
 
-bad643:
+bad767:
 	MOVB $0x00, ret+48(FP)
 	VZEROUPPER
 	RET
@@ -14889,20 +16445,20 @@ TEXT ·vecFillAVX2F64(SB), NOSPLIT, $0-25
 	MOVQ         dstArg+8(FP), DX
 	MOVQ         $0x00000000, BX
 	CMPQ         BX, CX
-	JAE          tail650
+	JAE          tail774
 
-vector649:
+vector773:
 	VMOVUPS Y1, (DX)(BX*8)
 	ADDQ    $0x04, BX
 	CMPQ    BX, CX
-	JB      vector649
+	JB      vector773
 
-tail650:
+tail774:
 	CMPQ       BX, AX
-	JAE        done651
+	JAE        done775
 	VMASKMOVPD Y1, Y0, (DX)(BX*8)
 
-done651:
+done775:
 	MOVB $0x01, ret+24(FP)
 	VZEROUPPER
 	RET
@@ -14926,24 +16482,24 @@ TEXT ·vecScaleAVX2F64(SB), NOSPLIT, $0-33
 	MOVQ         xArg+16(FP), BX
 	MOVQ         $0x00000000, SI
 	CMPQ         SI, CX
-	JAE          tail654
+	JAE          tail778
 
-vector653:
+vector777:
 	VMOVUPS (BX)(SI*8), Y2
 	VMULPD  Y2, Y1, Y2
 	VMOVUPS Y2, (DX)(SI*8)
 	ADDQ    $0x04, SI
 	CMPQ    SI, CX
-	JB      vector653
+	JB      vector777
 
-tail654:
+tail778:
 	CMPQ       SI, AX
-	JAE        done655
+	JAE        done779
 	VMASKMOVPD (BX)(SI*8), Y0, Y2
 	VMULPD     Y2, Y1, Y1
 	VMASKMOVPD Y1, Y0, (DX)(SI*8)
 
-done655:
+done779:
 	MOVB $0x01, ret+32(FP)
 	VZEROUPPER
 	RET
@@ -14967,24 +16523,24 @@ TEXT ·vecShiftAVX2F64(SB), NOSPLIT, $0-33
 	MOVQ         xArg+16(FP), BX
 	MOVQ         $0x00000000, SI
 	CMPQ         SI, CX
-	JAE          tail658
+	JAE          tail782
 
-vector657:
+vector781:
 	VMOVUPS (BX)(SI*8), Y2
 	VADDPD  Y1, Y2, Y2
 	VMOVUPS Y2, (DX)(SI*8)
 	ADDQ    $0x04, SI
 	CMPQ    SI, CX
-	JB      vector657
+	JB      vector781
 
-tail658:
+tail782:
 	CMPQ       SI, AX
-	JAE        done659
+	JAE        done783
 	VMASKMOVPD (BX)(SI*8), Y0, Y2
 	VADDPD     Y1, Y2, Y1
 	VMASKMOVPD Y1, Y0, (DX)(SI*8)
 
-done659:
+done783:
 	MOVB $0x01, ret+32(FP)
 	VZEROUPPER
 	RET
@@ -15009,26 +16565,26 @@ TEXT ·vecAddAVX2F64(SB), NOSPLIT, $0-41
 	MOVQ         yArg+24(FP), SI
 	MOVQ         $0x00000000, DI
 	CMPQ         DI, CX
-	JAE          tail662
+	JAE          tail786
 
-vector661:
+vector785:
 	VMOVUPS     (BX)(DI*8), Y2
 	VMOVUPS     (SI)(DI*8), Y3
 	VFMADD213PD Y2, Y1, Y3
 	VMOVUPS     Y3, (DX)(DI*8)
 	ADDQ        $0x04, DI
 	CMPQ        DI, CX
-	JB          vector661
+	JB          vector785
 
-tail662:
+tail786:
 	CMPQ        DI, AX
-	JAE         done663
+	JAE         done787
 	VMASKMOVPD  (BX)(DI*8), Y0, Y2
 	VMASKMOVPD  (SI)(DI*8), Y0, Y3
 	VFMADD213PD Y2, Y1, Y3
 	VMASKMOVPD  Y3, Y0, (DX)(DI*8)
 
-done663:
+done787:
 	MOVB $0x01, ret+40(FP)
 	VZEROUPPER
 	RET
@@ -15052,9 +16608,9 @@ TEXT ·vecMulAVX2F64(SB), NOSPLIT, $0-33
 	MOVQ    yArg+24(FP), SI
 	MOVQ    $0x00000000, DI
 	CMPQ    DI, CX
-	JAE     tail666
+	JAE     tail790
 
-vector665:
+vector789:
 	VMOVUPS   (BX)(DI*8), Y1
 	VMOVUPS   (SI)(DI*8), Y2
 	VMULPD    Y2, Y1, Y3
@@ -15070,11 +16626,11 @@ vector665:
 	VMOVUPS   Y1, (DX)(DI*8)
 	ADDQ      $0x04, DI
 	CMPQ      DI, CX
-	JB        vector665
+	JB        vector789
 
-tail666:
+tail790:
 	CMPQ       DI, AX
-	JAE        done667
+	JAE        done791
 	VMASKMOVPD (BX)(DI*8), Y0, Y1
 	VMASKMOVPD (SI)(DI*8), Y0, Y2
 	VMULPD     Y2, Y1, Y3
@@ -15089,7 +16645,7 @@ tail666:
 	VBLENDVPD  Y4, Y3, Y1, Y1
 	VMASKMOVPD Y1, Y0, (DX)(DI*8)
 
-done667:
+done791:
 	MOVB $0x01, ret+32(FP)
 	VZEROUPPER
 	RET
@@ -15113,26 +16669,26 @@ TEXT ·vecDivAVX2F64(SB), NOSPLIT, $0-33
 	MOVQ    yArg+24(FP), SI
 	MOVQ    $0x00000000, DI
 	CMPQ    DI, CX
-	JAE     tail670
+	JAE     tail794
 
-vector669:
+vector793:
 	VMOVUPS (BX)(DI*8), Y1
 	VMOVUPS (SI)(DI*8), Y2
 	VDIVPD  Y2, Y1, Y1
 	VMOVUPS Y1, (DX)(DI*8)
 	ADDQ    $0x04, DI
 	CMPQ    DI, CX
-	JB      vector669
+	JB      vector793
 
-tail670:
+tail794:
 	CMPQ       DI, AX
-	JAE        done671
+	JAE        done795
 	VMASKMOVPD (BX)(DI*8), Y0, Y1
 	VMASKMOVPD (SI)(DI*8), Y0, Y2
 	VDIVPD     Y2, Y1, Y1
 	VMASKMOVPD Y1, Y0, (DX)(DI*8)
 
-done671:
+done795:
 	MOVB $0x01, ret+32(FP)
 	VZEROUPPER
 	RET
@@ -15156,9 +16712,9 @@ TEXT ·vecMinAVX2F64(SB), NOSPLIT, $0-33
 	MOVQ    yArg+24(FP), SI
 	MOVQ    $0x00000000, DI
 	CMPQ    DI, CX
-	JAE     tail674
+	JAE     tail798
 
-vector673:
+vector797:
 	VMOVUPS   (BX)(DI*8), Y1
 	VMOVUPS   (SI)(DI*8), Y2
 	VMINPD    Y2, Y1, Y2
@@ -15167,11 +16723,11 @@ vector673:
 	VMOVUPS   Y1, (DX)(DI*8)
 	ADDQ      $0x04, DI
 	CMPQ      DI, CX
-	JB        vector673
+	JB        vector797
 
-tail674:
+tail798:
 	CMPQ       DI, AX
-	JAE        done675
+	JAE        done799
 	VMASKMOVPD (BX)(DI*8), Y0, Y1
 	VMASKMOVPD (SI)(DI*8), Y0, Y2
 	VMINPD     Y2, Y1, Y2
@@ -15179,7 +16735,7 @@ tail674:
 	VBLENDVPD  Y3, Y2, Y1, Y1
 	VMASKMOVPD Y1, Y0, (DX)(DI*8)
 
-done675:
+done799:
 	MOVB $0x01, ret+32(FP)
 	VZEROUPPER
 	RET
@@ -15203,9 +16759,9 @@ TEXT ·vecMaxAVX2F64(SB), NOSPLIT, $0-33
 	MOVQ    yArg+24(FP), SI
 	MOVQ    $0x00000000, DI
 	CMPQ    DI, CX
-	JAE     tail678
+	JAE     tail802
 
-vector677:
+vector801:
 	VMOVUPS   (BX)(DI*8), Y1
 	VMOVUPS   (SI)(DI*8), Y2
 	VMAXPD    Y2, Y1, Y2
@@ -15214,11 +16770,11 @@ vector677:
 	VMOVUPS   Y1, (DX)(DI*8)
 	ADDQ      $0x04, DI
 	CMPQ      DI, CX
-	JB        vector677
+	JB        vector801
 
-tail678:
+tail802:
 	CMPQ       DI, AX
-	JAE        done679
+	JAE        done803
 	VMASKMOVPD (BX)(DI*8), Y0, Y1
 	VMASKMOVPD (SI)(DI*8), Y0, Y2
 	VMAXPD     Y2, Y1, Y2
@@ -15226,7 +16782,7 @@ tail678:
 	VBLENDVPD  Y3, Y2, Y1, Y1
 	VMASKMOVPD Y1, Y0, (DX)(DI*8)
 
-done679:
+done803:
 	MOVB $0x01, ret+32(FP)
 	VZEROUPPER
 	RET
@@ -15249,24 +16805,24 @@ TEXT ·vecAbsAVX2F64(SB), NOSPLIT, $0-25
 	MOVQ    xArg+16(FP), BX
 	MOVQ    $0x00000000, SI
 	CMPQ    SI, CX
-	JAE     tail682
+	JAE     tail806
 
-vector681:
+vector805:
 	VMOVUPS (BX)(SI*8), Y1
 	VANDPD  splat7fffffffffffffff<>+0(SB), Y1, Y1
 	VMOVUPS Y1, (DX)(SI*8)
 	ADDQ    $0x04, SI
 	CMPQ    SI, CX
-	JB      vector681
+	JB      vector805
 
-tail682:
+tail806:
 	CMPQ       SI, AX
-	JAE        done683
+	JAE        done807
 	VMASKMOVPD (BX)(SI*8), Y0, Y1
 	VANDPD     splat7fffffffffffffff<>+0(SB), Y1, Y1
 	VMASKMOVPD Y1, Y0, (DX)(SI*8)
 
-done683:
+done807:
 	MOVB $0x01, ret+24(FP)
 	VZEROUPPER
 	RET
@@ -15289,9 +16845,9 @@ TEXT ·vecSignAVX2F64(SB), NOSPLIT, $0-25
 	MOVQ    xArg+16(FP), BX
 	MOVQ    $0x00000000, SI
 	CMPQ    SI, CX
-	JAE     tail686
+	JAE     tail810
 
-vector685:
+vector809:
 	VMOVUPS   (BX)(SI*8), Y1
 	VCMPPD    $0x11, splat0000000000000000<>+0(SB), Y1, Y2
 	VBLENDVPD Y2, splatbff0000000000000<>+0(SB), Y1, Y2
@@ -15300,11 +16856,11 @@ vector685:
 	VMOVUPS   Y1, (DX)(SI*8)
 	ADDQ      $0x04, SI
 	CMPQ      SI, CX
-	JB        vector685
+	JB        vector809
 
-tail686:
+tail810:
 	CMPQ       SI, AX
-	JAE        done687
+	JAE        done811
 	VMASKMOVPD (BX)(SI*8), Y0, Y1
 	VCMPPD     $0x11, splat0000000000000000<>+0(SB), Y1, Y2
 	VBLENDVPD  Y2, splatbff0000000000000<>+0(SB), Y1, Y2
@@ -15312,7 +16868,7 @@ tail686:
 	VBLENDVPD  Y1, splat3ff0000000000000<>+0(SB), Y2, Y1
 	VMASKMOVPD Y1, Y0, (DX)(SI*8)
 
-done687:
+done811:
 	MOVB $0x01, ret+24(FP)
 	VZEROUPPER
 	RET
@@ -15335,24 +16891,24 @@ TEXT ·vecSqrtAVX2F64(SB), NOSPLIT, $0-25
 	MOVQ    xArg+16(FP), BX
 	MOVQ    $0x00000000, SI
 	CMPQ    SI, CX
-	JAE     tail690
+	JAE     tail814
 
-vector689:
+vector813:
 	VMOVUPS (BX)(SI*8), Y1
 	VSQRTPD Y1, Y1
 	VMOVUPS Y1, (DX)(SI*8)
 	ADDQ    $0x04, SI
 	CMPQ    SI, CX
-	JB      vector689
+	JB      vector813
 
-tail690:
+tail814:
 	CMPQ       SI, AX
-	JAE        done691
+	JAE        done815
 	VMASKMOVPD (BX)(SI*8), Y0, Y1
 	VSQRTPD    Y1, Y1
 	VMASKMOVPD Y1, Y0, (DX)(SI*8)
 
-done691:
+done815:
 	MOVB $0x01, ret+24(FP)
 	VZEROUPPER
 	RET
@@ -15375,9 +16931,9 @@ TEXT ·vecLogSlopeAVX2F64(SB), NOSPLIT, $0-25
 	MOVQ    xArg+16(FP), BX
 	MOVQ    $0x00000000, SI
 	CMPQ    SI, CX
-	JAE     tail694
+	JAE     tail818
 
-vector693:
+vector817:
 	VMOVUPS   (BX)(SI*8), Y1
 	VCMPPD    $0x11, splat0000000000000000<>+0(SB), Y1, Y2
 	VMOVUPS   splat3ff0000000000000<>+0(SB), Y3
@@ -15389,11 +16945,11 @@ vector693:
 	VMOVUPS   Y1, (DX)(SI*8)
 	ADDQ      $0x04, SI
 	CMPQ      SI, CX
-	JB        vector693
+	JB        vector817
 
-tail694:
+tail818:
 	CMPQ       SI, AX
-	JAE        done695
+	JAE        done819
 	VMASKMOVPD (BX)(SI*8), Y0, Y1
 	VCMPPD     $0x11, splat0000000000000000<>+0(SB), Y1, Y2
 	VMOVUPS    splat3ff0000000000000<>+0(SB), Y3
@@ -15404,7 +16960,7 @@ tail694:
 	VDIVPD     Y1, Y2, Y1
 	VMASKMOVPD Y1, Y0, (DX)(SI*8)
 
-done695:
+done819:
 	MOVB $0x01, ret+24(FP)
 	VZEROUPPER
 	RET
@@ -15427,26 +16983,26 @@ TEXT ·vecReLUAVX2F64(SB), NOSPLIT, $0-25
 	MOVQ    xArg+16(FP), BX
 	MOVQ    $0x00000000, SI
 	CMPQ    SI, CX
-	JAE     tail698
+	JAE     tail822
 
-vector697:
+vector821:
 	VMOVUPS (BX)(SI*8), Y1
 	VMOVUPS splat0000000000000000<>+0(SB), Y2
 	VMAXPD  Y1, Y2, Y1
 	VMOVUPS Y1, (DX)(SI*8)
 	ADDQ    $0x04, SI
 	CMPQ    SI, CX
-	JB      vector697
+	JB      vector821
 
-tail698:
+tail822:
 	CMPQ       SI, AX
-	JAE        done699
+	JAE        done823
 	VMASKMOVPD (BX)(SI*8), Y0, Y1
 	VMOVUPS    splat0000000000000000<>+0(SB), Y2
 	VMAXPD     Y1, Y2, Y1
 	VMASKMOVPD Y1, Y0, (DX)(SI*8)
 
-done699:
+done823:
 	MOVB $0x01, ret+24(FP)
 	VZEROUPPER
 	RET
@@ -15469,9 +17025,9 @@ TEXT ·vecHuberAVX2F64(SB), NOSPLIT, $0-25
 	MOVQ    xArg+16(FP), BX
 	MOVQ    $0x00000000, SI
 	CMPQ    SI, CX
-	JAE     tail702
+	JAE     tail826
 
-vector701:
+vector825:
 	VMOVUPS      (BX)(SI*8), Y1
 	VMOVUPS      splatbff0000000000000<>+0(SB), Y2
 	VMAXPD       Y1, Y2, Y2
@@ -15483,11 +17039,11 @@ vector701:
 	VMOVUPS      Y1, (DX)(SI*8)
 	ADDQ         $0x04, SI
 	CMPQ         SI, CX
-	JB           vector701
+	JB           vector825
 
-tail702:
+tail826:
 	CMPQ         SI, AX
-	JAE          done703
+	JAE          done827
 	VMASKMOVPD   (BX)(SI*8), Y0, Y1
 	VMOVUPS      splatbff0000000000000<>+0(SB), Y2
 	VMAXPD       Y1, Y2, Y2
@@ -15498,7 +17054,7 @@ tail702:
 	VMULPD       Y1, Y2, Y1
 	VMASKMOVPD   Y1, Y0, (DX)(SI*8)
 
-done703:
+done827:
 	MOVB $0x01, ret+24(FP)
 	VZEROUPPER
 	RET
@@ -15528,10 +17084,10 @@ TEXT ·sumRowsAVX2F64(SB), NOSPLIT, $0-33
 	MOVQ    count+8(FP), BX
 	LEAQ    -4(DX)(BX*4), BX
 
-row705:
+row829:
 	MOVL   (DX), SI
 	CMPL   SI, (BX)
-	JA     bad704
+	JA     bad828
 	MOVQ   aArg+16(FP), DI
 	MOVQ   40(DI), R8
 	IMULQ  SI, R8
@@ -15540,25 +17096,25 @@ row705:
 	VXORPS Y1, Y1, Y1
 	MOVQ   $0x00000000, R8
 	CMPQ   R8, CX
-	JAE    tail707
+	JAE    tail831
 
-vector706:
+vector830:
 	VMOVUPS (DI)(R8*8), Y2
 	VADDPD  Y1, Y2, Y1
 	VMOVAPS Y1, Y1
 	ADDQ    $0x04, R8
 	CMPQ    R8, CX
-	JB      vector706
+	JB      vector830
 
-tail707:
+tail831:
 	CMPQ       R8, AX
-	JAE        done708
+	JAE        done832
 	VMASKMOVPD (DI)(R8*8), Y0, Y2
 	VADDPD     Y1, Y2, Y2
 	VBLENDVPD  Y0, Y2, Y1, Y1
 	VMOVAPS    Y1, Y1
 
-done708:
+done832:
 	VPERM2F128 $0x01, Y1, Y1, Y2
 	VADDPD     Y1, Y2, Y1
 	VPERMILPS  $0x4e, Y1, Y2
@@ -15567,12 +17123,12 @@ done708:
 	VMOVSD     X1, (DI)(SI*8)
 	ADDQ       $0x04, DX
 	CMPQ       DX, BX
-	JBE        row705
+	JBE        row829
 	MOVB       $0x01, ret+32(FP)
 	VZEROUPPER
 	RET
 
-bad704:
+bad828:
 	MOVB $0x00, ret+32(FP)
 	VZEROUPPER
 	RET
@@ -15593,10 +17149,10 @@ TEXT ·finitePeakAVX2F64(SB), NOSPLIT, $0-33
 	MOVQ    count+8(FP), BX
 	LEAQ    -4(DX)(BX*4), BX
 
-row710:
+row834:
 	MOVL   (DX), SI
 	CMPL   SI, (BX)
-	JA     bad709
+	JA     bad833
 	MOVQ   aArg+16(FP), DI
 	MOVQ   40(DI), R8
 	IMULQ  SI, R8
@@ -15605,9 +17161,9 @@ row710:
 	VXORPS Y1, Y1, Y1
 	MOVQ   $0x00000000, R8
 	CMPQ   R8, CX
-	JAE    tail712
+	JAE    tail836
 
-vector711:
+vector835:
 	VMOVUPS   (DI)(R8*8), Y2
 	VSUBPD    Y2, Y2, Y3
 	VCMPPD    $0x00, splat0000000000000000<>+0(SB), Y3, Y3
@@ -15619,11 +17175,11 @@ vector711:
 	VMOVAPS   Y1, Y1
 	ADDQ      $0x04, R8
 	CMPQ      R8, CX
-	JB        vector711
+	JB        vector835
 
-tail712:
+tail836:
 	CMPQ       R8, AX
-	JAE        done713
+	JAE        done837
 	VMASKMOVPD (DI)(R8*8), Y0, Y2
 	VSUBPD     Y2, Y2, Y3
 	VCMPPD     $0x00, splat0000000000000000<>+0(SB), Y3, Y3
@@ -15635,7 +17191,7 @@ tail712:
 	VBLENDVPD  Y0, Y2, Y1, Y1
 	VMOVAPS    Y1, Y1
 
-done713:
+done837:
 	VPERM2F128 $0x01, Y1, Y1, Y2
 	VPCMPGTQ   Y2, Y1, Y3
 	VBLENDVPD  Y3, Y1, Y2, Y1
@@ -15646,12 +17202,12 @@ done713:
 	VMOVSD     X1, (DI)(SI*8)
 	ADDQ       $0x04, DX
 	CMPQ       DX, BX
-	JBE        row710
+	JBE        row834
 	MOVB       $0x01, ret+32(FP)
 	VZEROUPPER
 	RET
 
-bad709:
+bad833:
 	MOVB $0x00, ret+32(FP)
 	VZEROUPPER
 	RET
@@ -15672,10 +17228,10 @@ TEXT ·trailAVX2F64(SB), NOSPLIT, $0-57
 	MOVQ    count+8(FP), BX
 	LEAQ    -4(DX)(BX*4), BX
 
-row715:
+row839:
 	MOVL         (DX), SI
 	CMPL         SI, (BX)
-	JA           bad714
+	JA           bad838
 	MOVQ         belowArg+16(FP), DI
 	MOVQ         40(DI), R8
 	IMULQ        SI, R8
@@ -15700,9 +17256,9 @@ row715:
 	VBROADCASTSD (R11)(SI*8), Y1
 	MOVQ         $0x00000000, SI
 	CMPQ         SI, CX
-	JAE          tail717
+	JAE          tail841
 
-vector716:
+vector840:
 	VMOVUPS     (DI)(SI*8), Y2
 	VADDPD      Y1, Y2, Y2
 	VMOVUPS     splat0000000000000000<>+0(SB), Y3
@@ -15719,11 +17275,11 @@ vector716:
 	VMOVUPS     Y5, (R9)(SI*8)
 	ADDQ        $0x04, SI
 	CMPQ        SI, CX
-	JB          vector716
+	JB          vector840
 
-tail717:
+tail841:
 	CMPQ        SI, AX
-	JAE         done718
+	JAE         done842
 	VMASKMOVPD  (DI)(SI*8), Y0, Y2
 	VADDPD      Y1, Y2, Y1
 	VMOVUPS     splat0000000000000000<>+0(SB), Y2
@@ -15739,15 +17295,15 @@ tail717:
 	VMASKMOVPD  Y2, Y0, (R8)(SI*8)
 	VMASKMOVPD  Y4, Y0, (R9)(SI*8)
 
-done718:
+done842:
 	ADDQ $0x04, DX
 	CMPQ DX, BX
-	JBE  row715
+	JBE  row839
 	MOVB $0x01, ret+56(FP)
 	VZEROUPPER
 	RET
 
-bad714:
+bad838:
 	MOVB $0x00, ret+56(FP)
 	VZEROUPPER
 	RET
@@ -15778,10 +17334,10 @@ TEXT ·yieldAVX2F64(SB), NOSPLIT, $0-97
 	MOVQ         count+8(FP), BX
 	LEAQ         -4(DX)(BX*4), BX
 
-row720:
+row844:
 	MOVL  (DX), SI
 	CMPL  SI, (BX)
-	JA    bad719
+	JA    bad843
 	MOVQ  giveArg+16(FP), DI
 	MOVQ  40(DI), R8
 	IMULQ SI, R8
@@ -15814,9 +17370,9 @@ row720:
 	LEAQ  (R12)(R13*8), R12
 	MOVQ  $0x00000000, SI
 	CMPQ  SI, CX
-	JAE   tail722
+	JAE   tail846
 
-vector721:
+vector845:
 	VMOVUPS     (DI)(SI*8), Y5
 	VMOVUPS     (R10)(SI*8), Y6
 	VMOVUPS     (R12)(SI*8), Y7
@@ -15847,11 +17403,11 @@ vector721:
 	VMOVUPS     Y9, (R11)(SI*8)
 	ADDQ        $0x04, SI
 	CMPQ        SI, CX
-	JB          vector721
+	JB          vector845
 
-tail722:
+tail846:
 	CMPQ        SI, AX
-	JAE         done723
+	JAE         done847
 	VMASKMOVPD  (DI)(SI*8), Y0, Y5
 	VMASKMOVPD  (R10)(SI*8), Y0, Y6
 	VMASKMOVPD  (R12)(SI*8), Y0, Y7
@@ -15881,15 +17437,15 @@ tail722:
 	VMASKMOVPD  Y8, Y0, (R10)(SI*8)
 	VMASKMOVPD  Y9, Y0, (R11)(SI*8)
 
-done723:
+done847:
 	ADDQ $0x04, DX
 	CMPQ DX, BX
-	JBE  row720
+	JBE  row844
 	MOVB $0x01, ret+96(FP)
 	VZEROUPPER
 	RET
 
-bad719:
+bad843:
 	MOVB $0x00, ret+96(FP)
 	VZEROUPPER
 	RET
@@ -15916,10 +17472,10 @@ TEXT ·bidAVX2F64(SB), NOSPLIT, $0-65
 	MOVQ    count+8(FP), BX
 	LEAQ    -4(DX)(BX*4), BX
 
-row725:
+row849:
 	MOVL  (DX), SI
 	CMPL  SI, (BX)
-	JA    bad724
+	JA    bad848
 	MOVQ  bidArg+16(FP), DI
 	MOVQ  40(DI), R8
 	IMULQ SI, R8
@@ -15952,9 +17508,9 @@ row725:
 	LEAQ  (R12)(R13*8), R12
 	MOVQ  $0x00000000, SI
 	CMPQ  SI, CX
-	JAE   tail727
+	JAE   tail851
 
-vector726:
+vector850:
 	VMOVUPS     (R10)(SI*8), Y1
 	VMOVUPS     (R12)(SI*8), Y2
 	VMOVUPS     (R11)(SI*8), Y3
@@ -15976,11 +17532,11 @@ vector726:
 	VMOVUPS     Y3, (R9)(SI*8)
 	ADDQ        $0x04, SI
 	CMPQ        SI, CX
-	JB          vector726
+	JB          vector850
 
-tail727:
+tail851:
 	CMPQ        SI, AX
-	JAE         done728
+	JAE         done852
 	VMASKMOVPD  (R10)(SI*8), Y0, Y1
 	VMASKMOVPD  (R12)(SI*8), Y0, Y2
 	VMASKMOVPD  (R11)(SI*8), Y0, Y3
@@ -16001,15 +17557,15 @@ tail727:
 	VMASKMOVPD  Y2, Y0, (R8)(SI*8)
 	VMASKMOVPD  Y3, Y0, (R9)(SI*8)
 
-done728:
+done852:
 	ADDQ $0x04, DX
 	CMPQ DX, BX
-	JBE  row725
+	JBE  row849
 	MOVB $0x01, ret+64(FP)
 	VZEROUPPER
 	RET
 
-bad724:
+bad848:
 	MOVB $0x00, ret+64(FP)
 	VZEROUPPER
 	RET
@@ -16030,10 +17586,10 @@ TEXT ·tallyAVX2F64(SB), NOSPLIT, $0-49
 	MOVQ    count+8(FP), BX
 	LEAQ    -4(DX)(BX*4), BX
 
-row730:
+row854:
 	MOVL  (DX), SI
 	CMPL  SI, (BX)
-	JA    bad729
+	JA    bad853
 	MOVQ  totalArg+16(FP), DI
 	MOVQ  40(DI), R8
 	IMULQ SI, R8
@@ -16056,9 +17612,9 @@ row730:
 	LEAQ  (R10)(R11*8), R10
 	MOVQ  $0x00000000, SI
 	CMPQ  SI, CX
-	JAE   tail732
+	JAE   tail856
 
-vector731:
+vector855:
 	VMOVUPS   (DI)(SI*8), Y1
 	VMOVUPS   (R9)(SI*8), Y2
 	VMOVUPS   (R10)(SI*8), Y3
@@ -16075,11 +17631,11 @@ vector731:
 	VMOVUPS   Y2, (R8)(SI*8)
 	ADDQ      $0x04, SI
 	CMPQ      SI, CX
-	JB        vector731
+	JB        vector855
 
-tail732:
+tail856:
 	CMPQ       SI, AX
-	JAE        done733
+	JAE        done857
 	VMASKMOVPD (DI)(SI*8), Y0, Y1
 	VMASKMOVPD (R9)(SI*8), Y0, Y2
 	VMASKMOVPD (R10)(SI*8), Y0, Y3
@@ -16095,15 +17651,15 @@ tail732:
 	VMASKMOVPD Y1, Y0, (DI)(SI*8)
 	VMASKMOVPD Y2, Y0, (R8)(SI*8)
 
-done733:
+done857:
 	ADDQ $0x04, DX
 	CMPQ DX, BX
-	JBE  row730
+	JBE  row854
 	MOVB $0x01, ret+48(FP)
 	VZEROUPPER
 	RET
 
-bad729:
+bad853:
 	MOVB $0x00, ret+48(FP)
 	VZEROUPPER
 	RET
@@ -16124,10 +17680,10 @@ TEXT ·raiseLevelAVX2F64(SB), NOSPLIT, $0-49
 	MOVQ    count+8(FP), BX
 	LEAQ    -4(DX)(BX*4), BX
 
-row735:
+row859:
 	MOVL   (DX), SI
 	CMPL   SI, (BX)
-	JA     bad734
+	JA     bad858
 	MOVQ   levelArg+16(FP), DI
 	MOVQ   40(DI), R8
 	IMULQ  SI, R8
@@ -16146,9 +17702,9 @@ row735:
 	VXORPS Y1, Y1, Y1
 	MOVQ   $0x00000000, R10
 	CMPQ   R10, CX
-	JAE    tail737
+	JAE    tail861
 
-vector736:
+vector860:
 	VMOVUPS   (DI)(R10*8), Y2
 	VMOVUPS   (R8)(R10*8), Y3
 	VSUBPD    splat3ff0000000000000<>+0(SB), Y3, Y3
@@ -16167,11 +17723,11 @@ vector736:
 	VMOVUPS   Y4, (R9)(R10*8)
 	ADDQ      $0x04, R10
 	CMPQ      R10, CX
-	JB        vector736
+	JB        vector860
 
-tail737:
+tail861:
 	CMPQ       R10, AX
-	JAE        done738
+	JAE        done862
 	VMASKMOVPD (DI)(R10*8), Y0, Y2
 	VMASKMOVPD (R8)(R10*8), Y0, Y3
 	VSUBPD     splat3ff0000000000000<>+0(SB), Y3, Y3
@@ -16190,7 +17746,7 @@ tail737:
 	VMASKMOVPD Y2, Y0, (R8)(R10*8)
 	VMASKMOVPD Y4, Y0, (R9)(R10*8)
 
-done738:
+done862:
 	VPERM2F128 $0x01, Y1, Y1, Y2
 	VPCMPGTQ   Y2, Y1, Y3
 	VBLENDVPD  Y3, Y1, Y2, Y1
@@ -16201,12 +17757,12 @@ done738:
 	VMOVSD     X1, (DI)(SI*8)
 	ADDQ       $0x04, DX
 	CMPQ       DX, BX
-	JBE        row735
+	JBE        row859
 	MOVB       $0x01, ret+48(FP)
 	VZEROUPPER
 	RET
 
-bad734:
+bad858:
 	MOVB $0x00, ret+48(FP)
 	VZEROUPPER
 	RET
@@ -16227,10 +17783,10 @@ TEXT ·allotAVX2F64(SB), NOSPLIT, $0-73
 	MOVQ    count+8(FP), BX
 	LEAQ    -4(DX)(BX*4), BX
 
-row740:
+row864:
 	MOVL         (DX), SI
 	CMPL         SI, (BX)
-	JA           bad739
+	JA           bad863
 	MOVQ         usedArg+16(FP), DI
 	MOVQ         40(DI), R8
 	IMULQ        SI, R8
@@ -16261,9 +17817,9 @@ row740:
 	VXORPS       Y2, Y2, Y2
 	MOVQ         $0x00000000, R12
 	CMPQ         R12, CX
-	JAE          tail742
+	JAE          tail866
 
-vector741:
+vector865:
 	VMOVUPS     (R9)(R12*8), Y3
 	VMOVUPS     (R10)(R12*8), Y4
 	VSUBPD      Y4, Y3, Y3
@@ -16287,11 +17843,11 @@ vector741:
 	VMOVUPS     Y4, (R9)(R12*8)
 	ADDQ        $0x04, R12
 	CMPQ        R12, CX
-	JB          vector741
+	JB          vector865
 
-tail742:
+tail866:
 	CMPQ        R12, AX
-	JAE         done743
+	JAE         done867
 	VMASKMOVPD  (R9)(R12*8), Y0, Y3
 	VMASKMOVPD  (R10)(R12*8), Y0, Y4
 	VSUBPD      Y4, Y3, Y3
@@ -16315,7 +17871,7 @@ tail742:
 	VMASKMOVPD  Y5, Y0, (R8)(R12*8)
 	VMASKMOVPD  Y1, Y0, (R9)(R12*8)
 
-done743:
+done867:
 	VPERM2F128 $0x01, Y2, Y2, Y1
 	VPCMPGTQ   Y1, Y2, Y3
 	VBLENDVPD  Y3, Y2, Y1, Y1
@@ -16326,12 +17882,12 @@ done743:
 	VMOVSD     X1, (DI)(SI*8)
 	ADDQ       $0x04, DX
 	CMPQ       DX, BX
-	JBE        row740
+	JBE        row864
 	MOVB       $0x01, ret+72(FP)
 	VZEROUPPER
 	RET
 
-bad739:
+bad863:
 	MOVB $0x00, ret+72(FP)
 	VZEROUPPER
 	RET
@@ -16353,10 +17909,10 @@ TEXT ·awardShareAVX2F64(SB), NOSPLIT, $0-57
 	MOVQ         count+8(FP), BX
 	LEAQ         -4(DX)(BX*4), BX
 
-row745:
+row869:
 	MOVL  (DX), SI
 	CMPL  SI, (BX)
-	JA    bad744
+	JA    bad868
 	MOVQ  dstArg+16(FP), DI
 	MOVQ  40(DI), R8
 	IMULQ SI, R8
@@ -16379,9 +17935,9 @@ row745:
 	LEAQ  (R10)(R11*8), R10
 	MOVQ  $0x00000000, SI
 	CMPQ  SI, CX
-	JAE   tail747
+	JAE   tail871
 
-vector746:
+vector870:
 	VMOVUPS     (DI)(SI*8), Y2
 	VMOVUPS     (R10)(SI*8), Y3
 	VMOVUPS     (R9)(SI*8), Y4
@@ -16395,11 +17951,11 @@ vector746:
 	VMOVUPS     Y4, (DI)(SI*8)
 	ADDQ        $0x04, SI
 	CMPQ        SI, CX
-	JB          vector746
+	JB          vector870
 
-tail747:
+tail871:
 	CMPQ        SI, AX
-	JAE         done748
+	JAE         done872
 	VMASKMOVPD  (DI)(SI*8), Y0, Y2
 	VMASKMOVPD  (R10)(SI*8), Y0, Y3
 	VMASKMOVPD  (R9)(SI*8), Y0, Y4
@@ -16412,15 +17968,15 @@ tail747:
 	VFMADD213PD Y2, Y3, Y4
 	VMASKMOVPD  Y4, Y0, (DI)(SI*8)
 
-done748:
+done872:
 	ADDQ $0x04, DX
 	CMPQ DX, BX
-	JBE  row745
+	JBE  row869
 	MOVB $0x01, ret+56(FP)
 	VZEROUPPER
 	RET
 
-bad744:
+bad868:
 	MOVB $0x00, ret+56(FP)
 	VZEROUPPER
 	RET
@@ -16442,10 +17998,10 @@ TEXT ·followAVX2F64(SB), NOSPLIT, $0-73
 	MOVQ         count+8(FP), BX
 	LEAQ         -4(DX)(BX*4), BX
 
-row750:
+row874:
 	MOVL  (DX), SI
 	CMPL  SI, (BX)
-	JA    bad749
+	JA    bad873
 	MOVQ  vArg+16(FP), DI
 	MOVQ  40(DI), R8
 	IMULQ SI, R8
@@ -16478,9 +18034,9 @@ row750:
 	LEAQ  (R12)(R13*8), R12
 	MOVQ  $0x00000000, SI
 	CMPQ  SI, CX
-	JAE   tail752
+	JAE   tail876
 
-vector751:
+vector875:
 	VMOVUPS (R10)(SI*8), Y2
 	VMOVUPS (R11)(SI*8), Y3
 	VADDPD  Y3, Y2, Y2
@@ -16493,11 +18049,11 @@ vector751:
 	VMOVUPS Y4, (R9)(SI*8)
 	ADDQ    $0x04, SI
 	CMPQ    SI, CX
-	JB      vector751
+	JB      vector875
 
-tail752:
+tail876:
 	CMPQ       SI, AX
-	JAE        done753
+	JAE        done877
 	VMASKMOVPD (R10)(SI*8), Y0, Y2
 	VMASKMOVPD (R11)(SI*8), Y0, Y3
 	VADDPD     Y3, Y2, Y2
@@ -16509,15 +18065,15 @@ tail752:
 	VMASKMOVPD Y3, Y0, (R8)(SI*8)
 	VMASKMOVPD Y4, Y0, (R9)(SI*8)
 
-done753:
+done877:
 	ADDQ $0x04, DX
 	CMPQ DX, BX
-	JBE  row750
+	JBE  row874
 	MOVB $0x01, ret+72(FP)
 	VZEROUPPER
 	RET
 
-bad749:
+bad873:
 	MOVB $0x00, ret+72(FP)
 	VZEROUPPER
 	RET
@@ -16538,10 +18094,10 @@ TEXT ·addProductAVX2F64(SB), NOSPLIT, $0-41
 	MOVQ    count+8(FP), BX
 	LEAQ    -4(DX)(BX*4), BX
 
-row755:
+row879:
 	MOVL  (DX), SI
 	CMPL  SI, (BX)
-	JA    bad754
+	JA    bad878
 	MOVQ  dstArg+16(FP), DI
 	MOVQ  40(DI), R8
 	IMULQ SI, R8
@@ -16559,9 +18115,9 @@ row755:
 	LEAQ  (R9)(R10*8), R9
 	MOVQ  $0x00000000, SI
 	CMPQ  SI, CX
-	JAE   tail757
+	JAE   tail881
 
-vector756:
+vector880:
 	VMOVUPS     (DI)(SI*8), Y1
 	VMOVUPS     (R8)(SI*8), Y2
 	VMOVUPS     (R9)(SI*8), Y3
@@ -16569,26 +18125,26 @@ vector756:
 	VMOVUPS     Y3, (DI)(SI*8)
 	ADDQ        $0x04, SI
 	CMPQ        SI, CX
-	JB          vector756
+	JB          vector880
 
-tail757:
+tail881:
 	CMPQ        SI, AX
-	JAE         done758
+	JAE         done882
 	VMASKMOVPD  (DI)(SI*8), Y0, Y1
 	VMASKMOVPD  (R8)(SI*8), Y0, Y2
 	VMASKMOVPD  (R9)(SI*8), Y0, Y3
 	VFMADD213PD Y1, Y2, Y3
 	VMASKMOVPD  Y3, Y0, (DI)(SI*8)
 
-done758:
+done882:
 	ADDQ $0x04, DX
 	CMPQ DX, BX
-	JBE  row755
+	JBE  row879
 	MOVB $0x01, ret+40(FP)
 	VZEROUPPER
 	RET
 
-bad754:
+bad878:
 	MOVB $0x00, ret+40(FP)
 	VZEROUPPER
 	RET
@@ -16609,10 +18165,10 @@ TEXT ·strideAVX2F64(SB), NOSPLIT, $0-49
 	MOVQ    count+8(FP), BX
 	LEAQ    -4(DX)(BX*4), BX
 
-row760:
+row884:
 	MOVL         (DX), SI
 	CMPL         SI, (BX)
-	JA           bad759
+	JA           bad883
 	MOVQ         eArg+16(FP), DI
 	MOVQ         40(DI), R8
 	IMULQ        SI, R8
@@ -16632,9 +18188,9 @@ row760:
 	VBROADCASTSD (R10)(SI*8), Y1
 	MOVQ         $0x00000000, SI
 	CMPQ         SI, CX
-	JAE          tail762
+	JAE          tail886
 
-vector761:
+vector885:
 	VMOVUPS      (DI)(SI*8), Y2
 	VMOVUPS      (R9)(SI*8), Y3
 	VFNMADD231PD Y3, Y1, Y2
@@ -16642,26 +18198,26 @@ vector761:
 	VMOVUPS      Y3, (R8)(SI*8)
 	ADDQ         $0x04, SI
 	CMPQ         SI, CX
-	JB           vector761
+	JB           vector885
 
-tail762:
+tail886:
 	CMPQ         SI, AX
-	JAE          done763
+	JAE          done887
 	VMASKMOVPD   (DI)(SI*8), Y0, Y2
 	VMASKMOVPD   (R9)(SI*8), Y0, Y3
 	VFNMADD231PD Y3, Y1, Y2
 	VMASKMOVPD   Y2, Y0, (DI)(SI*8)
 	VMASKMOVPD   Y3, Y0, (R8)(SI*8)
 
-done763:
+done887:
 	ADDQ $0x04, DX
 	CMPQ DX, BX
-	JBE  row760
+	JBE  row884
 	MOVB $0x01, ret+48(FP)
 	VZEROUPPER
 	RET
 
-bad759:
+bad883:
 	MOVB $0x00, ret+48(FP)
 	VZEROUPPER
 	RET
@@ -16682,10 +18238,10 @@ TEXT ·secantAVX2F64(SB), NOSPLIT, $0-57
 	MOVQ    count+8(FP), BX
 	LEAQ    -4(DX)(BX*4), BX
 
-row765:
+row889:
 	MOVL   (DX), SI
 	CMPL   SI, (BX)
-	JA     bad764
+	JA     bad888
 	MOVQ   beforeArg+16(FP), DI
 	MOVQ   40(DI), R8
 	IMULQ  SI, R8
@@ -16701,9 +18257,9 @@ row765:
 	VXORPS Y3, Y3, Y3
 	MOVQ   $0x00000000, R9
 	CMPQ   R9, CX
-	JAE    tail767
+	JAE    tail891
 
-vector766:
+vector890:
 	VMOVUPS (DI)(R9*8), Y4
 	VMOVUPS (R8)(R9*8), Y5
 	VSUBPD  Y5, Y4, Y6
@@ -16718,11 +18274,11 @@ vector766:
 	VMOVAPS Y3, Y3
 	ADDQ    $0x04, R9
 	CMPQ    R9, CX
-	JB      vector766
+	JB      vector890
 
-tail767:
+tail891:
 	CMPQ       R9, AX
-	JAE        done768
+	JAE        done892
 	VMASKMOVPD (DI)(R9*8), Y0, Y4
 	VMASKMOVPD (R8)(R9*8), Y0, Y5
 	VSUBPD     Y5, Y4, Y6
@@ -16739,7 +18295,7 @@ tail767:
 	VBLENDVPD  Y0, Y4, Y3, Y3
 	VMOVAPS    Y3, Y3
 
-done768:
+done892:
 	VPERM2F128 $0x01, Y1, Y1, Y4
 	VADDPD     Y1, Y4, Y1
 	VPERMILPS  $0x4e, Y1, Y4
@@ -16760,12 +18316,12 @@ done768:
 	VMOVSD     X3, (DI)(SI*8)
 	ADDQ       $0x04, DX
 	CMPQ       DX, BX
-	JBE        row765
+	JBE        row889
 	MOVB       $0x01, ret+56(FP)
 	VZEROUPPER
 	RET
 
-bad764:
+bad888:
 	MOVB $0x00, ret+56(FP)
 	VZEROUPPER
 	RET
@@ -16791,10 +18347,10 @@ TEXT ·rampAVX2F64(SB), NOSPLIT, $0-105
 	MOVQ         count+8(FP), BX
 	LEAQ         -4(DX)(BX*4), BX
 
-row770:
+row894:
 	MOVL   (DX), SI
 	CMPL   SI, (BX)
-	JA     bad769
+	JA     bad893
 	MOVQ   outArg+16(FP), DI
 	MOVQ   40(DI), R8
 	IMULQ  SI, R8
@@ -16823,9 +18379,9 @@ row770:
 	VXORPS Y6, Y6, Y6
 	MOVQ   $0x00000000, R12
 	CMPQ   R12, CX
-	JAE    tail772
+	JAE    tail896
 
-vector771:
+vector895:
 	VMOVUPS     (R11)(R12*8), Y7
 	VANDPD      splat7fffffffffffffff<>+0(SB), Y7, Y8
 	VPCMPGTQ    Y8, Y6, Y9
@@ -16852,11 +18408,11 @@ vector771:
 	VMOVUPS     Y7, (R9)(R12*8)
 	ADDQ        $0x04, R12
 	CMPQ        R12, CX
-	JB          vector771
+	JB          vector895
 
-tail772:
+tail896:
 	CMPQ        R12, AX
-	JAE         done773
+	JAE         done897
 	VMASKMOVPD  (R11)(R12*8), Y0, Y7
 	VANDPD      splat7fffffffffffffff<>+0(SB), Y7, Y8
 	VPCMPGTQ    Y8, Y6, Y9
@@ -16883,7 +18439,7 @@ tail772:
 	VMASKMOVPD  Y10, Y0, (R8)(R12*8)
 	VMASKMOVPD  Y7, Y0, (R9)(R12*8)
 
-done773:
+done897:
 	VPERM2F128 $0x01, Y6, Y6, Y7
 	VPCMPGTQ   Y7, Y6, Y8
 	VBLENDVPD  Y8, Y6, Y7, Y6
@@ -16894,12 +18450,12 @@ done773:
 	VMOVSD     X6, (DI)(SI*8)
 	ADDQ       $0x04, DX
 	CMPQ       DX, BX
-	JBE        row770
+	JBE        row894
 	MOVB       $0x01, ret+104(FP)
 	VZEROUPPER
 	RET
 
-bad769:
+bad893:
 	MOVB $0x00, ret+104(FP)
 	VZEROUPPER
 	RET
@@ -16923,10 +18479,10 @@ TEXT ·adaptGiveAVX2F64(SB), NOSPLIT, $0-81
 	MOVQ         count+8(FP), BX
 	LEAQ         -4(DX)(BX*4), BX
 
-row775:
+row899:
 	MOVL  (DX), SI
 	CMPL  SI, (BX)
-	JA    bad774
+	JA    bad898
 	MOVQ  shareArg+16(FP), DI
 	MOVQ  40(DI), R8
 	IMULQ SI, R8
@@ -16954,9 +18510,9 @@ row775:
 	LEAQ  (R11)(R12*8), R11
 	MOVQ  $0x00000000, SI
 	CMPQ  SI, CX
-	JAE   tail777
+	JAE   tail901
 
-vector776:
+vector900:
 	VMOVUPS   (R11)(SI*8), Y4
 	VMOVUPS   (DI)(SI*8), Y5
 	VMOVUPS   (R10)(SI*8), Y6
@@ -16990,11 +18546,11 @@ vector776:
 	VMOVUPS   Y6, (R9)(SI*8)
 	ADDQ      $0x04, SI
 	CMPQ      SI, CX
-	JB        vector776
+	JB        vector900
 
-tail777:
+tail901:
 	CMPQ       SI, AX
-	JAE        done778
+	JAE        done902
 	VMASKMOVPD (R11)(SI*8), Y0, Y4
 	VMASKMOVPD (DI)(SI*8), Y0, Y5
 	VMASKMOVPD (R10)(SI*8), Y0, Y6
@@ -17027,15 +18583,15 @@ tail777:
 	VMASKMOVPD Y4, Y0, (R8)(SI*8)
 	VMASKMOVPD Y6, Y0, (R9)(SI*8)
 
-done778:
+done902:
 	ADDQ $0x04, DX
 	CMPQ DX, BX
-	JBE  row775
+	JBE  row899
 	MOVB $0x01, ret+80(FP)
 	VZEROUPPER
 	RET
 
-bad774:
+bad898:
 	MOVB $0x00, ret+80(FP)
 	VZEROUPPER
 	RET
@@ -17070,10 +18626,10 @@ TEXT ·moveShareAVX2F64(SB), NOSPLIT, $0-89
 	MOVQ         count+8(FP), BX
 	LEAQ         -4(DX)(BX*4), BX
 
-row780:
+row904:
 	MOVL         (DX), SI
 	CMPL         SI, (BX)
-	JA           bad779
+	JA           bad903
 	MOVQ         slopeArg+16(FP), DI
 	MOVQ         40(DI), R8
 	IMULQ        SI, R8
@@ -17101,9 +18657,9 @@ row780:
 	VXORPS       Y5, Y5, Y5
 	MOVQ         $0x00000000, R11
 	CMPQ         R11, CX
-	JAE          tail782
+	JAE          tail906
 
-vector781:
+vector905:
 	VMOVUPS     (R8)(R11*8), Y6
 	VMOVUPS     (R10)(R11*8), Y7
 	VCMPPD      $0x1e, Y2, Y7, Y8
@@ -17138,11 +18694,11 @@ vector781:
 	VMOVUPS     Y8, (R8)(R11*8)
 	ADDQ        $0x04, R11
 	CMPQ        R11, CX
-	JB          vector781
+	JB          vector905
 
-tail782:
+tail906:
 	CMPQ        R11, AX
-	JAE         done783
+	JAE         done907
 	VMASKMOVPD  (R8)(R11*8), Y0, Y6
 	VMASKMOVPD  (R10)(R11*8), Y0, Y7
 	VCMPPD      $0x1e, Y2, Y7, Y8
@@ -17177,7 +18733,7 @@ tail782:
 	VMASKMOVPD  Y3, Y0, (DI)(R11*8)
 	VMASKMOVPD  Y7, Y0, (R8)(R11*8)
 
-done783:
+done907:
 	VPERM2F128 $0x01, Y5, Y5, Y3
 	VPCMPGTQ   Y3, Y5, Y4
 	VBLENDVPD  Y4, Y5, Y3, Y3
@@ -17188,12 +18744,12 @@ done783:
 	VMOVSD     X3, (DI)(SI*8)
 	ADDQ       $0x04, DX
 	CMPQ       DX, BX
-	JBE        row780
+	JBE        row904
 	MOVB       $0x01, ret+88(FP)
 	VZEROUPPER
 	RET
 
-bad779:
+bad903:
 	MOVB $0x00, ret+88(FP)
 	VZEROUPPER
 	RET

@@ -5458,6 +5458,681 @@ done146:
 	VZEROUPPER
 	RET
 
+// func sparseGatherAVX512F32(starts uintptr, columns uintptr, entries uintptr, wide uintptr, tall uintptr, units int, vectors int)
+// Requires: AVX
+TEXT ·sparseGatherAVX512F32(SB), NOSPLIT, $0-56
+	CMPQ    vectors+48(FP), $0x00
+	JNE     longer151
+	MOVQ    starts+0(FP), AX
+	MOVQ    columns+8(FP), CX
+	MOVQ    entries+16(FP), DX
+	MOVQ    wide+24(FP), BX
+	MOVQ    tall+32(FP), SI
+	MOVQ    units+40(FP), DI
+	MOVLQSX (AX), R8
+	IMUL3Q  $0x04, R8, R9
+	SUBQ    R9, DX
+
+row152:
+	MOVLQSX 4(AX), R9
+	CMPQ    R8, R9
+	JGE     done154
+	VMOVSS  (SI), X0
+
+entry153:
+	MOVLQSX     (CX)(R8*4), R10
+	IMUL3Q      $0x00000004, R10, R10
+	ADDQ        BX, R10
+	VMOVSS      (DX)(R8*4), X1
+	VFMADD231SS (R10), X1, X0
+	INCQ        R8
+	CMPQ        R8, R9
+	JL          entry153
+	VMOVSS      X0, (SI)
+
+done154:
+	ADDQ $0x04, AX
+	ADDQ $0x00000004, SI
+	DECQ DI
+	JNZ  row152
+	VZEROUPPER
+	RET
+
+longer151:
+	CMPQ    vectors+48(FP), $0x01
+	JNE     longer155
+	MOVQ    starts+0(FP), AX
+	MOVQ    columns+8(FP), CX
+	MOVQ    entries+16(FP), DX
+	MOVQ    wide+24(FP), BX
+	MOVQ    tall+32(FP), SI
+	MOVQ    units+40(FP), DI
+	MOVLQSX (AX), R8
+	IMUL3Q  $0x04, R8, R9
+	SUBQ    R9, DX
+
+row156:
+	MOVLQSX 4(AX), R9
+	CMPQ    R8, R9
+	JGE     done158
+	VMOVUPS (SI), Z0
+
+entry157:
+	MOVLQSX      (CX)(R8*4), R10
+	IMUL3Q       $0x00000040, R10, R10
+	ADDQ         BX, R10
+	VBROADCASTSS (DX)(R8*4), Z1
+	VFMADD231PS  (R10), Z1, Z0
+	INCQ         R8
+	CMPQ         R8, R9
+	JL           entry157
+	VMOVUPS      Z0, (SI)
+
+done158:
+	ADDQ $0x04, AX
+	ADDQ $0x00000040, SI
+	DECQ DI
+	JNZ  row156
+	VZEROUPPER
+	RET
+
+longer155:
+	CMPQ    vectors+48(FP), $0x02
+	JNE     longer159
+	MOVQ    starts+0(FP), AX
+	MOVQ    columns+8(FP), CX
+	MOVQ    entries+16(FP), DX
+	MOVQ    wide+24(FP), BX
+	MOVQ    tall+32(FP), SI
+	MOVQ    units+40(FP), DI
+	MOVLQSX (AX), R8
+	IMUL3Q  $0x04, R8, R9
+	SUBQ    R9, DX
+
+row160:
+	MOVLQSX 4(AX), R9
+	CMPQ    R8, R9
+	JGE     done162
+	VMOVUPS (SI), Z0
+	VMOVUPS 64(SI), Z1
+
+entry161:
+	MOVLQSX      (CX)(R8*4), R10
+	IMUL3Q       $0x00000080, R10, R10
+	ADDQ         BX, R10
+	VBROADCASTSS (DX)(R8*4), Z2
+	VFMADD231PS  (R10), Z2, Z0
+	VFMADD231PS  64(R10), Z2, Z1
+	INCQ         R8
+	CMPQ         R8, R9
+	JL           entry161
+	VMOVUPS      Z0, (SI)
+	VMOVUPS      Z1, 64(SI)
+
+done162:
+	ADDQ $0x04, AX
+	ADDQ $0x00000080, SI
+	DECQ DI
+	JNZ  row160
+	VZEROUPPER
+	RET
+
+longer159:
+	RET
+
+// func sparseScatterAVX512F32(starts uintptr, columns uintptr, entries uintptr, wide uintptr, tall uintptr, units int, vectors int)
+// Requires: AVX
+TEXT ·sparseScatterAVX512F32(SB), NOSPLIT, $0-56
+	CMPQ    vectors+48(FP), $0x00
+	JNE     longer163
+	MOVQ    starts+0(FP), AX
+	MOVQ    columns+8(FP), CX
+	MOVQ    entries+16(FP), DX
+	MOVQ    wide+24(FP), BX
+	MOVQ    tall+32(FP), SI
+	MOVQ    units+40(FP), DI
+	MOVLQSX (AX), R8
+	IMUL3Q  $0x04, R8, R9
+	SUBQ    R9, DX
+
+row164:
+	MOVLQSX 4(AX), R9
+	CMPQ    R8, R9
+	JGE     done166
+	VMOVSS  (SI), X0
+
+entry165:
+	MOVLQSX     (CX)(R8*4), R10
+	IMUL3Q      $0x00000004, R10, R10
+	ADDQ        BX, R10
+	VMOVSS      (DX)(R8*4), X1
+	VMOVSS      (R10), X2
+	VFMADD231SS X0, X1, X2
+	VMOVSS      X2, (R10)
+	INCQ        R8
+	CMPQ        R8, R9
+	JL          entry165
+
+done166:
+	ADDQ $0x04, AX
+	ADDQ $0x00000004, SI
+	DECQ DI
+	JNZ  row164
+	VZEROUPPER
+	RET
+
+longer163:
+	CMPQ    vectors+48(FP), $0x01
+	JNE     longer167
+	MOVQ    starts+0(FP), AX
+	MOVQ    columns+8(FP), CX
+	MOVQ    entries+16(FP), DX
+	MOVQ    wide+24(FP), BX
+	MOVQ    tall+32(FP), SI
+	MOVQ    units+40(FP), DI
+	MOVLQSX (AX), R8
+	IMUL3Q  $0x04, R8, R9
+	SUBQ    R9, DX
+
+row168:
+	MOVLQSX 4(AX), R9
+	CMPQ    R8, R9
+	JGE     done170
+	VMOVUPS (SI), Z0
+
+entry169:
+	MOVLQSX      (CX)(R8*4), R10
+	IMUL3Q       $0x00000040, R10, R10
+	ADDQ         BX, R10
+	VBROADCASTSS (DX)(R8*4), Z1
+	VMOVUPS      (R10), Z2
+	VFMADD231PS  Z0, Z1, Z2
+	VMOVUPS      Z2, (R10)
+	INCQ         R8
+	CMPQ         R8, R9
+	JL           entry169
+
+done170:
+	ADDQ $0x04, AX
+	ADDQ $0x00000040, SI
+	DECQ DI
+	JNZ  row168
+	VZEROUPPER
+	RET
+
+longer167:
+	CMPQ    vectors+48(FP), $0x02
+	JNE     longer171
+	MOVQ    starts+0(FP), AX
+	MOVQ    columns+8(FP), CX
+	MOVQ    entries+16(FP), DX
+	MOVQ    wide+24(FP), BX
+	MOVQ    tall+32(FP), SI
+	MOVQ    units+40(FP), DI
+	MOVLQSX (AX), R8
+	IMUL3Q  $0x04, R8, R9
+	SUBQ    R9, DX
+
+row172:
+	MOVLQSX 4(AX), R9
+	CMPQ    R8, R9
+	JGE     done174
+	VMOVUPS (SI), Z0
+	VMOVUPS 64(SI), Z1
+
+entry173:
+	MOVLQSX      (CX)(R8*4), R10
+	IMUL3Q       $0x00000080, R10, R10
+	ADDQ         BX, R10
+	VBROADCASTSS (DX)(R8*4), Z2
+	VMOVUPS      (R10), Z3
+	VFMADD231PS  Z0, Z2, Z3
+	VMOVUPS      Z3, (R10)
+	VMOVUPS      64(R10), Z3
+	VFMADD231PS  Z1, Z2, Z3
+	VMOVUPS      Z3, 64(R10)
+	INCQ         R8
+	CMPQ         R8, R9
+	JL           entry173
+
+done174:
+	ADDQ $0x04, AX
+	ADDQ $0x00000080, SI
+	DECQ DI
+	JNZ  row172
+	VZEROUPPER
+	RET
+
+longer171:
+	RET
+
+// func sparseOuterAVX512F32(starts uintptr, columns uintptr, entries uintptr, wide uintptr, tall uintptr, units int, vectors int)
+// Requires: AVX
+TEXT ·sparseOuterAVX512F32(SB), NOSPLIT, $0-56
+	CMPQ    vectors+48(FP), $0x00
+	JNE     longer175
+	MOVQ    starts+0(FP), AX
+	MOVQ    columns+8(FP), CX
+	MOVQ    entries+16(FP), DX
+	MOVQ    wide+24(FP), BX
+	MOVQ    tall+32(FP), SI
+	MOVQ    units+40(FP), DI
+	MOVLQSX (AX), R8
+	IMUL3Q  $0x04, R8, R9
+	SUBQ    R9, DX
+
+row176:
+	MOVLQSX 4(AX), R9
+	CMPQ    R8, R9
+	JGE     done178
+	VMOVSS  (SI), X0
+
+entry177:
+	MOVLQSX (CX)(R8*4), R10
+	IMUL3Q  $0x00000004, R10, R10
+	ADDQ    BX, R10
+	VMULSS  (R10), X0, X1
+	VADDSS  (DX)(R8*4), X1, X1
+	VMOVSS  X1, (DX)(R8*4)
+	INCQ    R8
+	CMPQ    R8, R9
+	JL      entry177
+
+done178:
+	ADDQ $0x04, AX
+	ADDQ $0x00000004, SI
+	DECQ DI
+	JNZ  row176
+	VZEROUPPER
+	RET
+
+longer175:
+	CMPQ    vectors+48(FP), $0x01
+	JNE     longer179
+	MOVQ    starts+0(FP), AX
+	MOVQ    columns+8(FP), CX
+	MOVQ    entries+16(FP), DX
+	MOVQ    wide+24(FP), BX
+	MOVQ    tall+32(FP), SI
+	MOVQ    units+40(FP), DI
+	MOVLQSX (AX), R8
+	IMUL3Q  $0x04, R8, R9
+	SUBQ    R9, DX
+
+row180:
+	MOVLQSX 4(AX), R9
+	CMPQ    R8, R9
+	JGE     done182
+	VMOVUPS (SI), Z0
+
+entry181:
+	MOVLQSX    (CX)(R8*4), R10
+	IMUL3Q     $0x00000040, R10, R10
+	ADDQ       BX, R10
+	VMULPS     (R10), Z0, Z1
+	VSHUFF32X4 $0x4e, Z1, Z1, Z2
+	VADDPS     Z1, Z2, Z1
+	VSHUFF32X4 $0xb1, Z1, Z1, Z2
+	VADDPS     Z1, Z2, Z1
+	VPERMILPS  $0x4e, Z1, Z2
+	VADDPS     Z1, Z2, Z1
+	VPERMILPS  $0xb1, Z1, Z2
+	VADDPS     Z1, Z2, Z1
+	VADDSS     (DX)(R8*4), X1, X1
+	VMOVSS     X1, (DX)(R8*4)
+	INCQ       R8
+	CMPQ       R8, R9
+	JL         entry181
+
+done182:
+	ADDQ $0x04, AX
+	ADDQ $0x00000040, SI
+	DECQ DI
+	JNZ  row180
+	VZEROUPPER
+	RET
+
+longer179:
+	CMPQ    vectors+48(FP), $0x02
+	JNE     longer183
+	MOVQ    starts+0(FP), AX
+	MOVQ    columns+8(FP), CX
+	MOVQ    entries+16(FP), DX
+	MOVQ    wide+24(FP), BX
+	MOVQ    tall+32(FP), SI
+	MOVQ    units+40(FP), DI
+	MOVLQSX (AX), R8
+	IMUL3Q  $0x04, R8, R9
+	SUBQ    R9, DX
+
+row184:
+	MOVLQSX 4(AX), R9
+	CMPQ    R8, R9
+	JGE     done186
+	VMOVUPS (SI), Z0
+	VMOVUPS 64(SI), Z1
+
+entry185:
+	MOVLQSX     (CX)(R8*4), R10
+	IMUL3Q      $0x00000080, R10, R10
+	ADDQ        BX, R10
+	VMULPS      (R10), Z0, Z2
+	VFMADD231PS 64(R10), Z1, Z2
+	VSHUFF32X4  $0x4e, Z2, Z2, Z3
+	VADDPS      Z2, Z3, Z2
+	VSHUFF32X4  $0xb1, Z2, Z2, Z3
+	VADDPS      Z2, Z3, Z2
+	VPERMILPS   $0x4e, Z2, Z3
+	VADDPS      Z2, Z3, Z2
+	VPERMILPS   $0xb1, Z2, Z3
+	VADDPS      Z2, Z3, Z2
+	VADDSS      (DX)(R8*4), X2, X2
+	VMOVSS      X2, (DX)(R8*4)
+	INCQ        R8
+	CMPQ        R8, R9
+	JL          entry185
+
+done186:
+	ADDQ $0x04, AX
+	ADDQ $0x00000080, SI
+	DECQ DI
+	JNZ  row184
+	VZEROUPPER
+	RET
+
+longer183:
+	RET
+
+// func toLinesAVX512F32(lines uintptr, matrix uintptr, offsets uintptr, stride int, cols int)
+// Requires: AVX
+TEXT ·toLinesAVX512F32(SB), NOSPLIT, $0-40
+	MOVQ lines+0(FP), AX
+	MOVQ matrix+8(FP), CX
+	MOVQ offsets+16(FP), DX
+	MOVQ stride+24(FP), BX
+	MOVQ cols+32(FP), SI
+	SUBQ BX, AX
+
+square187:
+	MOVQ       (DX), DI
+	VMOVUPS    (CX)(DI*1), Z0
+	MOVQ       8(DX), DI
+	VMOVUPS    (CX)(DI*1), Z1
+	MOVQ       16(DX), DI
+	VMOVUPS    (CX)(DI*1), Z2
+	MOVQ       24(DX), DI
+	VMOVUPS    (CX)(DI*1), Z3
+	MOVQ       32(DX), DI
+	VMOVUPS    (CX)(DI*1), Z4
+	MOVQ       40(DX), DI
+	VMOVUPS    (CX)(DI*1), Z5
+	MOVQ       48(DX), DI
+	VMOVUPS    (CX)(DI*1), Z6
+	MOVQ       56(DX), DI
+	VMOVUPS    (CX)(DI*1), Z7
+	MOVQ       64(DX), DI
+	VMOVUPS    (CX)(DI*1), Z8
+	MOVQ       72(DX), DI
+	VMOVUPS    (CX)(DI*1), Z9
+	MOVQ       80(DX), DI
+	VMOVUPS    (CX)(DI*1), Z10
+	MOVQ       88(DX), DI
+	VMOVUPS    (CX)(DI*1), Z11
+	MOVQ       96(DX), DI
+	VMOVUPS    (CX)(DI*1), Z12
+	MOVQ       104(DX), DI
+	VMOVUPS    (CX)(DI*1), Z13
+	MOVQ       112(DX), DI
+	VMOVUPS    (CX)(DI*1), Z14
+	MOVQ       120(DX), DI
+	VMOVUPS    (CX)(DI*1), Z15
+	VUNPCKLPS  Z1, Z0, Z16
+	VUNPCKHPS  Z1, Z0, Z0
+	VUNPCKLPS  Z3, Z2, Z1
+	VUNPCKHPS  Z3, Z2, Z2
+	VUNPCKLPD  Z1, Z16, Z3
+	VUNPCKHPD  Z1, Z16, Z1
+	VUNPCKLPD  Z2, Z0, Z16
+	VUNPCKHPD  Z2, Z0, Z0
+	VUNPCKLPS  Z5, Z4, Z2
+	VUNPCKHPS  Z5, Z4, Z4
+	VUNPCKLPS  Z7, Z6, Z5
+	VUNPCKHPS  Z7, Z6, Z6
+	VUNPCKLPD  Z5, Z2, Z7
+	VUNPCKHPD  Z5, Z2, Z2
+	VUNPCKLPD  Z6, Z4, Z5
+	VUNPCKHPD  Z6, Z4, Z4
+	VUNPCKLPS  Z9, Z8, Z6
+	VUNPCKHPS  Z9, Z8, Z8
+	VUNPCKLPS  Z11, Z10, Z9
+	VUNPCKHPS  Z11, Z10, Z10
+	VUNPCKLPD  Z9, Z6, Z11
+	VUNPCKHPD  Z9, Z6, Z6
+	VUNPCKLPD  Z10, Z8, Z9
+	VUNPCKHPD  Z10, Z8, Z8
+	VUNPCKLPS  Z13, Z12, Z10
+	VUNPCKHPS  Z13, Z12, Z12
+	VUNPCKLPS  Z15, Z14, Z13
+	VUNPCKHPS  Z15, Z14, Z14
+	VUNPCKLPD  Z13, Z10, Z15
+	VUNPCKHPD  Z13, Z10, Z10
+	VUNPCKLPD  Z14, Z12, Z13
+	VUNPCKHPD  Z14, Z12, Z12
+	VSHUFF32X4 $0x88, Z7, Z3, Z14
+	VSHUFF32X4 $0xdd, Z7, Z3, Z3
+	VSHUFF32X4 $0x88, Z15, Z11, Z7
+	VSHUFF32X4 $0xdd, Z15, Z11, Z11
+	VSHUFF32X4 $0x88, Z7, Z14, Z15
+	VSHUFF32X4 $0xdd, Z7, Z14, Z7
+	VSHUFF32X4 $0x88, Z11, Z3, Z14
+	VSHUFF32X4 $0xdd, Z11, Z3, Z3
+	VSHUFF32X4 $0x88, Z2, Z1, Z11
+	VSHUFF32X4 $0xdd, Z2, Z1, Z1
+	VSHUFF32X4 $0x88, Z10, Z6, Z2
+	VSHUFF32X4 $0xdd, Z10, Z6, Z6
+	VSHUFF32X4 $0x88, Z2, Z11, Z10
+	VSHUFF32X4 $0xdd, Z2, Z11, Z2
+	VSHUFF32X4 $0x88, Z6, Z1, Z11
+	VSHUFF32X4 $0xdd, Z6, Z1, Z1
+	VSHUFF32X4 $0x88, Z5, Z16, Z6
+	VSHUFF32X4 $0xdd, Z5, Z16, Z5
+	VSHUFF32X4 $0x88, Z13, Z9, Z16
+	VSHUFF32X4 $0xdd, Z13, Z9, Z9
+	VSHUFF32X4 $0x88, Z16, Z6, Z13
+	VSHUFF32X4 $0xdd, Z16, Z6, Z6
+	VSHUFF32X4 $0x88, Z9, Z5, Z16
+	VSHUFF32X4 $0xdd, Z9, Z5, Z5
+	VSHUFF32X4 $0x88, Z4, Z0, Z9
+	VSHUFF32X4 $0xdd, Z4, Z0, Z0
+	VSHUFF32X4 $0x88, Z12, Z8, Z4
+	VSHUFF32X4 $0xdd, Z12, Z8, Z8
+	VSHUFF32X4 $0x88, Z4, Z9, Z12
+	VSHUFF32X4 $0xdd, Z4, Z9, Z4
+	VSHUFF32X4 $0x88, Z8, Z0, Z9
+	VSHUFF32X4 $0xdd, Z8, Z0, Z0
+	ADDQ       BX, AX
+	VMOVUPS    Z15, (AX)
+	ADDQ       BX, AX
+	VMOVUPS    Z10, (AX)
+	ADDQ       BX, AX
+	VMOVUPS    Z13, (AX)
+	ADDQ       BX, AX
+	VMOVUPS    Z12, (AX)
+	ADDQ       BX, AX
+	VMOVUPS    Z14, (AX)
+	ADDQ       BX, AX
+	VMOVUPS    Z11, (AX)
+	ADDQ       BX, AX
+	VMOVUPS    Z16, (AX)
+	ADDQ       BX, AX
+	VMOVUPS    Z9, (AX)
+	ADDQ       BX, AX
+	VMOVUPS    Z7, (AX)
+	ADDQ       BX, AX
+	VMOVUPS    Z2, (AX)
+	ADDQ       BX, AX
+	VMOVUPS    Z6, (AX)
+	ADDQ       BX, AX
+	VMOVUPS    Z4, (AX)
+	ADDQ       BX, AX
+	VMOVUPS    Z3, (AX)
+	ADDQ       BX, AX
+	VMOVUPS    Z1, (AX)
+	ADDQ       BX, AX
+	VMOVUPS    Z5, (AX)
+	ADDQ       BX, AX
+	VMOVUPS    Z0, (AX)
+	ADDQ       $0x40, CX
+	SUBQ       $0x10, SI
+	JG         square187
+	VZEROUPPER
+	RET
+
+// func fromLinesAVX512F32(lines uintptr, matrix uintptr, offsets uintptr, stride int, cols int)
+// Requires: AVX
+TEXT ·fromLinesAVX512F32(SB), NOSPLIT, $0-40
+	MOVQ lines+0(FP), AX
+	MOVQ matrix+8(FP), CX
+	MOVQ offsets+16(FP), DX
+	MOVQ stride+24(FP), BX
+	MOVQ cols+32(FP), SI
+	SUBQ BX, AX
+
+square188:
+	ADDQ       BX, AX
+	VMOVUPS    (AX), Z0
+	ADDQ       BX, AX
+	VMOVUPS    (AX), Z1
+	ADDQ       BX, AX
+	VMOVUPS    (AX), Z2
+	ADDQ       BX, AX
+	VMOVUPS    (AX), Z3
+	ADDQ       BX, AX
+	VMOVUPS    (AX), Z4
+	ADDQ       BX, AX
+	VMOVUPS    (AX), Z5
+	ADDQ       BX, AX
+	VMOVUPS    (AX), Z6
+	ADDQ       BX, AX
+	VMOVUPS    (AX), Z7
+	ADDQ       BX, AX
+	VMOVUPS    (AX), Z8
+	ADDQ       BX, AX
+	VMOVUPS    (AX), Z9
+	ADDQ       BX, AX
+	VMOVUPS    (AX), Z10
+	ADDQ       BX, AX
+	VMOVUPS    (AX), Z11
+	ADDQ       BX, AX
+	VMOVUPS    (AX), Z12
+	ADDQ       BX, AX
+	VMOVUPS    (AX), Z13
+	ADDQ       BX, AX
+	VMOVUPS    (AX), Z14
+	ADDQ       BX, AX
+	VMOVUPS    (AX), Z15
+	VUNPCKLPS  Z1, Z0, Z16
+	VUNPCKHPS  Z1, Z0, Z0
+	VUNPCKLPS  Z3, Z2, Z1
+	VUNPCKHPS  Z3, Z2, Z2
+	VUNPCKLPD  Z1, Z16, Z3
+	VUNPCKHPD  Z1, Z16, Z1
+	VUNPCKLPD  Z2, Z0, Z16
+	VUNPCKHPD  Z2, Z0, Z0
+	VUNPCKLPS  Z5, Z4, Z2
+	VUNPCKHPS  Z5, Z4, Z4
+	VUNPCKLPS  Z7, Z6, Z5
+	VUNPCKHPS  Z7, Z6, Z6
+	VUNPCKLPD  Z5, Z2, Z7
+	VUNPCKHPD  Z5, Z2, Z2
+	VUNPCKLPD  Z6, Z4, Z5
+	VUNPCKHPD  Z6, Z4, Z4
+	VUNPCKLPS  Z9, Z8, Z6
+	VUNPCKHPS  Z9, Z8, Z8
+	VUNPCKLPS  Z11, Z10, Z9
+	VUNPCKHPS  Z11, Z10, Z10
+	VUNPCKLPD  Z9, Z6, Z11
+	VUNPCKHPD  Z9, Z6, Z6
+	VUNPCKLPD  Z10, Z8, Z9
+	VUNPCKHPD  Z10, Z8, Z8
+	VUNPCKLPS  Z13, Z12, Z10
+	VUNPCKHPS  Z13, Z12, Z12
+	VUNPCKLPS  Z15, Z14, Z13
+	VUNPCKHPS  Z15, Z14, Z14
+	VUNPCKLPD  Z13, Z10, Z15
+	VUNPCKHPD  Z13, Z10, Z10
+	VUNPCKLPD  Z14, Z12, Z13
+	VUNPCKHPD  Z14, Z12, Z12
+	VSHUFF32X4 $0x88, Z7, Z3, Z14
+	VSHUFF32X4 $0xdd, Z7, Z3, Z3
+	VSHUFF32X4 $0x88, Z15, Z11, Z7
+	VSHUFF32X4 $0xdd, Z15, Z11, Z11
+	VSHUFF32X4 $0x88, Z7, Z14, Z15
+	VSHUFF32X4 $0xdd, Z7, Z14, Z7
+	VSHUFF32X4 $0x88, Z11, Z3, Z14
+	VSHUFF32X4 $0xdd, Z11, Z3, Z3
+	VSHUFF32X4 $0x88, Z2, Z1, Z11
+	VSHUFF32X4 $0xdd, Z2, Z1, Z1
+	VSHUFF32X4 $0x88, Z10, Z6, Z2
+	VSHUFF32X4 $0xdd, Z10, Z6, Z6
+	VSHUFF32X4 $0x88, Z2, Z11, Z10
+	VSHUFF32X4 $0xdd, Z2, Z11, Z2
+	VSHUFF32X4 $0x88, Z6, Z1, Z11
+	VSHUFF32X4 $0xdd, Z6, Z1, Z1
+	VSHUFF32X4 $0x88, Z5, Z16, Z6
+	VSHUFF32X4 $0xdd, Z5, Z16, Z5
+	VSHUFF32X4 $0x88, Z13, Z9, Z16
+	VSHUFF32X4 $0xdd, Z13, Z9, Z9
+	VSHUFF32X4 $0x88, Z16, Z6, Z13
+	VSHUFF32X4 $0xdd, Z16, Z6, Z6
+	VSHUFF32X4 $0x88, Z9, Z5, Z16
+	VSHUFF32X4 $0xdd, Z9, Z5, Z5
+	VSHUFF32X4 $0x88, Z4, Z0, Z9
+	VSHUFF32X4 $0xdd, Z4, Z0, Z0
+	VSHUFF32X4 $0x88, Z12, Z8, Z4
+	VSHUFF32X4 $0xdd, Z12, Z8, Z8
+	VSHUFF32X4 $0x88, Z4, Z9, Z12
+	VSHUFF32X4 $0xdd, Z4, Z9, Z4
+	VSHUFF32X4 $0x88, Z8, Z0, Z9
+	VSHUFF32X4 $0xdd, Z8, Z0, Z0
+	MOVQ       (DX), DI
+	VMOVUPS    Z15, (CX)(DI*1)
+	MOVQ       8(DX), DI
+	VMOVUPS    Z10, (CX)(DI*1)
+	MOVQ       16(DX), DI
+	VMOVUPS    Z13, (CX)(DI*1)
+	MOVQ       24(DX), DI
+	VMOVUPS    Z12, (CX)(DI*1)
+	MOVQ       32(DX), DI
+	VMOVUPS    Z14, (CX)(DI*1)
+	MOVQ       40(DX), DI
+	VMOVUPS    Z11, (CX)(DI*1)
+	MOVQ       48(DX), DI
+	VMOVUPS    Z16, (CX)(DI*1)
+	MOVQ       56(DX), DI
+	VMOVUPS    Z9, (CX)(DI*1)
+	MOVQ       64(DX), DI
+	VMOVUPS    Z7, (CX)(DI*1)
+	MOVQ       72(DX), DI
+	VMOVUPS    Z2, (CX)(DI*1)
+	MOVQ       80(DX), DI
+	VMOVUPS    Z6, (CX)(DI*1)
+	MOVQ       88(DX), DI
+	VMOVUPS    Z4, (CX)(DI*1)
+	MOVQ       96(DX), DI
+	VMOVUPS    Z3, (CX)(DI*1)
+	MOVQ       104(DX), DI
+	VMOVUPS    Z1, (CX)(DI*1)
+	MOVQ       112(DX), DI
+	VMOVUPS    Z5, (CX)(DI*1)
+	MOVQ       120(DX), DI
+	VMOVUPS    Z0, (CX)(DI*1)
+	ADDQ       $0x40, CX
+	SUBQ       $0x10, SI
+	JG         square188
+	VZEROUPPER
+	RET
+
 // func softmaxAVX512F32(rows *int32, count int, outArg uintptr, inArg uintptr) bool
 // Requires: AVX, AVX512F, BMI2
 TEXT ·softmaxAVX512F32(SB), NOSPLIT, $0-33
@@ -5474,10 +6149,10 @@ TEXT ·softmaxAVX512F32(SB), NOSPLIT, $0-33
 	MOVQ  count+8(FP), BX
 	LEAQ  -4(DX)(BX*4), BX
 
-row152:
+row190:
 	MOVL    (DX), SI
 	CMPL    SI, (BX)
-	JA      bad151
+	JA      bad189
 	MOVQ    outArg+16(FP), DI
 	MOVQ    40(DI), R8
 	IMULQ   SI, R8
@@ -5491,10 +6166,10 @@ row152:
 	VMOVUPS splatff800000ff800000<>+0(SB), Z0
 	MOVQ    $0x00000000, SI
 
-vectors156:
+vectors194:
 	LEAQ    64(SI), R9
 	CMPQ    R9, CX
-	JA      done157
+	JA      done195
 	VMOVUPS (R8)(SI*4), Z1
 	VMOVUPS 64(R8)(SI*4), Z2
 	VMOVUPS 128(R8)(SI*4), Z3
@@ -5508,29 +6183,29 @@ vectors156:
 	VMAXPS  Z0, Z4, Z0
 	VMOVAPS Z0, Z0
 	MOVQ    R9, SI
-	JMP     vectors156
+	JMP     vectors194
 
-done157:
+done195:
 	CMPQ SI, CX
-	JAE  tail154
+	JAE  tail192
 
-vector153:
+vector191:
 	VMOVUPS (R8)(SI*4), Z1
 	VMAXPS  Z0, Z1, Z0
 	VMOVAPS Z0, Z0
 	ADDQ    $0x10, SI
 	CMPQ    SI, CX
-	JB      vector153
+	JB      vector191
 
-tail154:
+tail192:
 	CMPQ      SI, AX
-	JAE       done155
+	JAE       done193
 	VMOVUPS.Z (R8)(SI*4), K1, Z1
 	VMAXPS    Z0, Z1, Z1
 	VBLENDMPS Z1, Z0, K1, Z0
 	VMOVAPS   Z0, Z0
 
-done155:
+done193:
 	VSHUFF32X4 $0x4e, Z0, Z0, Z1
 	VMAXPS     Z0, Z1, Z0
 	VSHUFF32X4 $0xb1, Z0, Z0, Z1
@@ -5542,10 +6217,10 @@ done155:
 	VXORPS     Z1, Z1, Z1
 	MOVQ       $0x00000000, SI
 
-vectors161:
+vectors199:
 	LEAQ         64(SI), R9
 	CMPQ         R9, CX
-	JA           done162
+	JA           done200
 	VMOVUPS      (R8)(SI*4), Z2
 	VMOVUPS      64(R8)(SI*4), Z3
 	VMOVUPS      128(R8)(SI*4), Z4
@@ -5647,13 +6322,13 @@ vectors161:
 	VADDPS       Z1, Z5, Z1
 	VMOVAPS      Z1, Z1
 	MOVQ         R9, SI
-	JMP          vectors161
+	JMP          vectors199
 
-done162:
+done200:
 	CMPQ SI, CX
-	JAE  tail159
+	JAE  tail197
 
-vector158:
+vector196:
 	VMOVUPS      (R8)(SI*4), Z2
 	VSUBPS       Z0, Z2, Z2
 	VMOVUPS      splat42b2000042b20000<>+0(SB), Z3
@@ -5681,11 +6356,11 @@ vector158:
 	VMOVAPS      Z1, Z1
 	ADDQ         $0x10, SI
 	CMPQ         SI, CX
-	JB           vector158
+	JB           vector196
 
-tail159:
+tail197:
 	CMPQ         SI, AX
-	JAE          done160
+	JAE          done198
 	VMOVUPS.Z    (R8)(SI*4), K1, Z2
 	VSUBPS       Z0, Z2, Z2
 	VMOVUPS      splat42b2000042b20000<>+0(SB), Z3
@@ -5713,7 +6388,7 @@ tail159:
 	VBLENDMPS    Z2, Z1, K1, Z1
 	VMOVAPS      Z1, Z1
 
-done160:
+done198:
 	VSHUFF32X4 $0x4e, Z1, Z1, Z2
 	VADDPS     Z1, Z2, Z1
 	VSHUFF32X4 $0xb1, Z1, Z1, Z2
@@ -5724,10 +6399,10 @@ done160:
 	VADDPS     Z1, Z2, Z1
 	MOVQ       $0x00000000, SI
 
-vectors166:
+vectors204:
 	LEAQ         64(SI), R9
 	CMPQ         R9, CX
-	JA           done167
+	JA           done205
 	VMOVUPS      (R8)(SI*4), Z2
 	VMOVUPS      64(R8)(SI*4), Z3
 	VMOVUPS      128(R8)(SI*4), Z4
@@ -5837,13 +6512,13 @@ vectors166:
 	VMOVUPS      Z4, 128(DI)(SI*4)
 	VMOVUPS      Z5, 192(DI)(SI*4)
 	MOVQ         R9, SI
-	JMP          vectors166
+	JMP          vectors204
 
-done167:
+done205:
 	CMPQ SI, CX
-	JAE  tail164
+	JAE  tail202
 
-vector163:
+vector201:
 	VMOVUPS      (R8)(SI*4), Z2
 	VSUBPS       Z0, Z2, Z2
 	VMOVUPS      splat42b2000042b20000<>+0(SB), Z3
@@ -5873,11 +6548,11 @@ vector163:
 	VMOVUPS      Z2, (DI)(SI*4)
 	ADDQ         $0x10, SI
 	CMPQ         SI, CX
-	JB           vector163
+	JB           vector201
 
-tail164:
+tail202:
 	CMPQ         SI, AX
-	JAE          done165
+	JAE          done203
 	VMOVUPS.Z    (R8)(SI*4), K1, Z2
 	VSUBPS       Z0, Z2, Z0
 	VMOVUPS      splat42b2000042b20000<>+0(SB), Z2
@@ -5906,15 +6581,15 @@ tail164:
 	VMOVAPS.Z    Z0, K2, Z0
 	VMOVUPS      Z0, K1, (DI)(SI*4)
 
-done165:
+done203:
 	ADDQ $0x04, DX
 	CMPQ DX, BX
-	JBE  row152
+	JBE  row190
 	MOVB $0x01, ret+32(FP)
 	VZEROUPPER
 	RET
 
-bad151:
+bad189:
 	MOVB $0x00, ret+32(FP)
 	VZEROUPPER
 	RET
@@ -6085,10 +6760,10 @@ TEXT ·activateIdentityAVX512F32(SB), NOSPLIT, $0-41
 	MOVQ  count+8(FP), BX
 	LEAQ  -4(DX)(BX*4), BX
 
-row169:
+row207:
 	MOVL  (DX), SI
 	CMPL  SI, (BX)
-	JA    bad168
+	JA    bad206
 	MOVQ  outArg+16(FP), DI
 	MOVQ  40(DI), R8
 	IMULQ SI, R8
@@ -6106,9 +6781,9 @@ row169:
 	LEAQ  (R9)(R10*4), R9
 	MOVQ  $0x00000000, SI
 	CMPQ  SI, CX
-	JAE   tail171
+	JAE   tail209
 
-vector170:
+vector208:
 	VMOVUPS   (R9)(SI*4), Z0
 	VPTESTMD  splat7f8000007f800000<>+0(SB), Z0, K2
 	VMOVAPS.Z Z0, K2, Z0
@@ -6117,11 +6792,11 @@ vector170:
 	VMOVUPS   Z1, (R8)(SI*4)
 	ADDQ      $0x10, SI
 	CMPQ      SI, CX
-	JB        vector170
+	JB        vector208
 
-tail171:
+tail209:
 	CMPQ      SI, AX
-	JAE       done172
+	JAE       done210
 	VMOVUPS.Z (R9)(SI*4), K1, Z0
 	VPTESTMD  splat7f8000007f800000<>+0(SB), Z0, K2
 	VMOVAPS.Z Z0, K2, Z0
@@ -6129,15 +6804,15 @@ tail171:
 	VMOVUPS   Z0, K1, (DI)(SI*4)
 	VMOVUPS   Z1, K1, (R8)(SI*4)
 
-done172:
+done210:
 	ADDQ $0x04, DX
 	CMPQ DX, BX
-	JBE  row169
+	JBE  row207
 	MOVB $0x01, ret+40(FP)
 	VZEROUPPER
 	RET
 
-bad168:
+bad206:
 	MOVB $0x00, ret+40(FP)
 	VZEROUPPER
 	RET
@@ -6158,10 +6833,10 @@ TEXT ·activateTanhAVX512F32(SB), NOSPLIT, $0-41
 	MOVQ  count+8(FP), BX
 	LEAQ  -4(DX)(BX*4), BX
 
-row174:
+row212:
 	MOVL  (DX), SI
 	CMPL  SI, (BX)
-	JA    bad173
+	JA    bad211
 	MOVQ  outArg+16(FP), DI
 	MOVQ  40(DI), R8
 	IMULQ SI, R8
@@ -6179,10 +6854,10 @@ row174:
 	LEAQ  (R9)(R10*4), R9
 	MOVQ  $0x00000000, SI
 
-vectors178:
+vectors216:
 	LEAQ         64(SI), R10
 	CMPQ         R10, CX
-	JA           done179
+	JA           done217
 	VMOVUPS      (R9)(SI*4), Z0
 	VMOVUPS      64(R9)(SI*4), Z1
 	VMOVUPS      128(R9)(SI*4), Z2
@@ -6296,13 +6971,13 @@ vectors178:
 	VMOVUPS      Z3, 192(DI)(SI*4)
 	VMOVUPS      Z7, 192(R8)(SI*4)
 	MOVQ         R10, SI
-	JMP          vectors178
+	JMP          vectors216
 
-done179:
+done217:
 	CMPQ SI, CX
-	JAE  tail176
+	JAE  tail214
 
-vector175:
+vector213:
 	VMOVUPS      (R9)(SI*4), Z0
 	VMOVUPS      splat410b3333410b3333<>+0(SB), Z1
 	VMINPS       Z0, Z1, Z0
@@ -6333,11 +7008,11 @@ vector175:
 	VMOVUPS      Z1, (R8)(SI*4)
 	ADDQ         $0x10, SI
 	CMPQ         SI, CX
-	JB           vector175
+	JB           vector213
 
-tail176:
+tail214:
 	CMPQ         SI, AX
-	JAE          done177
+	JAE          done215
 	VMOVUPS.Z    (R9)(SI*4), K1, Z0
 	VMOVUPS      splat410b3333410b3333<>+0(SB), Z1
 	VMINPS       Z0, Z1, Z0
@@ -6367,15 +7042,15 @@ tail176:
 	VMOVUPS      Z0, K1, (DI)(SI*4)
 	VMOVUPS      Z1, K1, (R8)(SI*4)
 
-done177:
+done215:
 	ADDQ $0x04, DX
 	CMPQ DX, BX
-	JBE  row174
+	JBE  row212
 	MOVB $0x01, ret+40(FP)
 	VZEROUPPER
 	RET
 
-bad173:
+bad211:
 	MOVB $0x00, ret+40(FP)
 	VZEROUPPER
 	RET
@@ -6506,10 +7181,10 @@ TEXT ·activateSigmoidAVX512F32(SB), NOSPLIT, $0-41
 	MOVQ  count+8(FP), BX
 	LEAQ  -4(DX)(BX*4), BX
 
-row181:
+row219:
 	MOVL  (DX), SI
 	CMPL  SI, (BX)
-	JA    bad180
+	JA    bad218
 	MOVQ  outArg+16(FP), DI
 	MOVQ  40(DI), R8
 	IMULQ SI, R8
@@ -6527,10 +7202,10 @@ row181:
 	LEAQ  (R9)(R10*4), R9
 	MOVQ  $0x00000000, SI
 
-vectors185:
+vectors223:
 	LEAQ         64(SI), R10
 	CMPQ         R10, CX
-	JA           done186
+	JA           done224
 	VMOVUPS      (R9)(SI*4), Z0
 	VMOVUPS      64(R9)(SI*4), Z1
 	VMOVUPS      128(R9)(SI*4), Z2
@@ -6680,13 +7355,13 @@ vectors185:
 	VMOVUPS      Z3, 192(DI)(SI*4)
 	VMOVUPS      Z7, 192(R8)(SI*4)
 	MOVQ         R10, SI
-	JMP          vectors185
+	JMP          vectors223
 
-done186:
+done224:
 	CMPQ SI, CX
-	JAE  tail183
+	JAE  tail221
 
-vector182:
+vector220:
 	VMOVUPS      (R9)(SI*4), Z0
 	VANDPS       splat7fffffff7fffffff<>+0(SB), Z0, Z1
 	VXORPS       splat8000000080000000<>+0(SB), Z1, Z1
@@ -6726,11 +7401,11 @@ vector182:
 	VMOVUPS      Z1, (R8)(SI*4)
 	ADDQ         $0x10, SI
 	CMPQ         SI, CX
-	JB           vector182
+	JB           vector220
 
-tail183:
+tail221:
 	CMPQ         SI, AX
-	JAE          done184
+	JAE          done222
 	VMOVUPS.Z    (R9)(SI*4), K1, Z0
 	VANDPS       splat7fffffff7fffffff<>+0(SB), Z0, Z1
 	VXORPS       splat8000000080000000<>+0(SB), Z1, Z1
@@ -6769,15 +7444,15 @@ tail183:
 	VMOVUPS      Z0, K1, (DI)(SI*4)
 	VMOVUPS      Z1, K1, (R8)(SI*4)
 
-done184:
+done222:
 	ADDQ $0x04, DX
 	CMPQ DX, BX
-	JBE  row181
+	JBE  row219
 	MOVB $0x01, ret+40(FP)
 	VZEROUPPER
 	RET
 
-bad180:
+bad218:
 	MOVB $0x00, ret+40(FP)
 	VZEROUPPER
 	RET
@@ -6828,10 +7503,10 @@ TEXT ·activateReLUAVX512F32(SB), NOSPLIT, $0-41
 	MOVQ  count+8(FP), BX
 	LEAQ  -4(DX)(BX*4), BX
 
-row188:
+row226:
 	MOVL  (DX), SI
 	CMPL  SI, (BX)
-	JA    bad187
+	JA    bad225
 	MOVQ  outArg+16(FP), DI
 	MOVQ  40(DI), R8
 	IMULQ SI, R8
@@ -6849,9 +7524,9 @@ row188:
 	LEAQ  (R9)(R10*4), R9
 	MOVQ  $0x00000000, SI
 	CMPQ  SI, CX
-	JAE   tail190
+	JAE   tail228
 
-vector189:
+vector227:
 	VMOVUPS   (R9)(SI*4), Z0
 	VMOVUPS   splat0000000000000000<>+0(SB), Z1
 	VMAXPS    Z0, Z1, Z1
@@ -6864,11 +7539,11 @@ vector189:
 	VMOVUPS   Z0, (R8)(SI*4)
 	ADDQ      $0x10, SI
 	CMPQ      SI, CX
-	JB        vector189
+	JB        vector227
 
-tail190:
+tail228:
 	CMPQ      SI, AX
-	JAE       done191
+	JAE       done229
 	VMOVUPS.Z (R9)(SI*4), K1, Z0
 	VMOVUPS   splat0000000000000000<>+0(SB), Z1
 	VMAXPS    Z0, Z1, Z1
@@ -6880,15 +7555,15 @@ tail190:
 	VMOVUPS   Z1, K1, (DI)(SI*4)
 	VMOVUPS   Z0, K1, (R8)(SI*4)
 
-done191:
+done229:
 	ADDQ $0x04, DX
 	CMPQ DX, BX
-	JBE  row188
+	JBE  row226
 	MOVB $0x01, ret+40(FP)
 	VZEROUPPER
 	RET
 
-bad187:
+bad225:
 	MOVB $0x00, ret+40(FP)
 	VZEROUPPER
 	RET
@@ -6909,10 +7584,10 @@ TEXT ·activateLeakyReLUAVX512F32(SB), NOSPLIT, $0-41
 	MOVQ  count+8(FP), BX
 	LEAQ  -4(DX)(BX*4), BX
 
-row193:
+row231:
 	MOVL  (DX), SI
 	CMPL  SI, (BX)
-	JA    bad192
+	JA    bad230
 	MOVQ  outArg+16(FP), DI
 	MOVQ  40(DI), R8
 	IMULQ SI, R8
@@ -6930,9 +7605,9 @@ row193:
 	LEAQ  (R9)(R10*4), R9
 	MOVQ  $0x00000000, SI
 	CMPQ  SI, CX
-	JAE   tail195
+	JAE   tail233
 
-vector194:
+vector232:
 	VMOVUPS   (R9)(SI*4), Z0
 	VCMPPS    $0x1e, splat0000000000000000<>+0(SB), Z0, K2
 	VMOVUPS   splat3c23d70a3c23d70a<>+0(SB), Z1
@@ -6944,11 +7619,11 @@ vector194:
 	VMOVUPS   Z1, (R8)(SI*4)
 	ADDQ      $0x10, SI
 	CMPQ      SI, CX
-	JB        vector194
+	JB        vector232
 
-tail195:
+tail233:
 	CMPQ      SI, AX
-	JAE       done196
+	JAE       done234
 	VMOVUPS.Z (R9)(SI*4), K1, Z0
 	VCMPPS    $0x1e, splat0000000000000000<>+0(SB), Z0, K2
 	VMOVUPS   splat3c23d70a3c23d70a<>+0(SB), Z1
@@ -6959,15 +7634,15 @@ tail195:
 	VMOVUPS   Z0, K1, (DI)(SI*4)
 	VMOVUPS   Z1, K1, (R8)(SI*4)
 
-done196:
+done234:
 	ADDQ $0x04, DX
 	CMPQ DX, BX
-	JBE  row193
+	JBE  row231
 	MOVB $0x01, ret+40(FP)
 	VZEROUPPER
 	RET
 
-bad192:
+bad230:
 	MOVB $0x00, ret+40(FP)
 	VZEROUPPER
 	RET
@@ -6998,10 +7673,10 @@ TEXT ·activateGELUAVX512F32(SB), NOSPLIT, $0-41
 	MOVQ  count+8(FP), BX
 	LEAQ  -4(DX)(BX*4), BX
 
-row198:
+row236:
 	MOVL  (DX), SI
 	CMPL  SI, (BX)
-	JA    bad197
+	JA    bad235
 	MOVQ  outArg+16(FP), DI
 	MOVQ  40(DI), R8
 	IMULQ SI, R8
@@ -7019,10 +7694,10 @@ row198:
 	LEAQ  (R9)(R10*4), R9
 	MOVQ  $0x00000000, SI
 
-vectors202:
+vectors240:
 	LEAQ         64(SI), R10
 	CMPQ         R10, CX
-	JA           done203
+	JA           done241
 	VMOVUPS      (R9)(SI*4), Z0
 	VMOVUPS      64(R9)(SI*4), Z1
 	VMOVUPS      128(R9)(SI*4), Z2
@@ -7224,13 +7899,13 @@ vectors202:
 	VMOVUPS      Z3, 192(DI)(SI*4)
 	VMOVUPS      Z7, 192(R8)(SI*4)
 	MOVQ         R10, SI
-	JMP          vectors202
+	JMP          vectors240
 
-done203:
+done241:
 	CMPQ SI, CX
-	JAE  tail200
+	JAE  tail238
 
-vector199:
+vector237:
 	VMOVUPS      (R9)(SI*4), Z0
 	VMOVUPS      splatc1f00000c1f00000<>+0(SB), Z1
 	VMAXPS       Z0, Z1, Z0
@@ -7283,11 +7958,11 @@ vector199:
 	VMOVUPS      Z1, (R8)(SI*4)
 	ADDQ         $0x10, SI
 	CMPQ         SI, CX
-	JB           vector199
+	JB           vector237
 
-tail200:
+tail238:
 	CMPQ         SI, AX
-	JAE          done201
+	JAE          done239
 	VMOVUPS.Z    (R9)(SI*4), K1, Z0
 	VMOVUPS      splatc1f00000c1f00000<>+0(SB), Z1
 	VMAXPS       Z0, Z1, Z0
@@ -7339,15 +8014,15 @@ tail200:
 	VMOVUPS      Z0, K1, (DI)(SI*4)
 	VMOVUPS      Z1, K1, (R8)(SI*4)
 
-done201:
+done239:
 	ADDQ $0x04, DX
 	CMPQ DX, BX
-	JBE  row198
+	JBE  row236
 	MOVB $0x01, ret+40(FP)
 	VZEROUPPER
 	RET
 
-bad197:
+bad235:
 	MOVB $0x00, ret+40(FP)
 	VZEROUPPER
 	RET
@@ -7418,10 +8093,10 @@ TEXT ·activateGELUErfAVX512F32(SB), NOSPLIT, $0-41
 	MOVQ  count+8(FP), BX
 	LEAQ  -4(DX)(BX*4), BX
 
-row205:
+row243:
 	MOVL  (DX), SI
 	CMPL  SI, (BX)
-	JA    bad204
+	JA    bad242
 	MOVQ  outArg+16(FP), DI
 	MOVQ  40(DI), R8
 	IMULQ SI, R8
@@ -7439,10 +8114,10 @@ row205:
 	LEAQ  (R9)(R10*4), R9
 	MOVQ  $0x00000000, SI
 
-vectors209:
+vectors247:
 	LEAQ         64(SI), R10
 	CMPQ         R10, CX
-	JA           done210
+	JA           done248
 	VMOVUPS      (R9)(SI*4), Z0
 	VMOVUPS      64(R9)(SI*4), Z1
 	VMOVUPS      128(R9)(SI*4), Z2
@@ -7688,13 +8363,13 @@ vectors209:
 	VMOVUPS      Z3, 192(DI)(SI*4)
 	VMOVUPS      Z7, 192(R8)(SI*4)
 	MOVQ         R10, SI
-	JMP          vectors209
+	JMP          vectors247
 
-done210:
+done248:
 	CMPQ SI, CX
-	JAE  tail207
+	JAE  tail245
 
-vector206:
+vector244:
 	VMOVUPS      (R9)(SI*4), Z0
 	VMOVUPS      splatc2200000c2200000<>+0(SB), Z1
 	VMAXPS       Z0, Z1, Z0
@@ -7758,11 +8433,11 @@ vector206:
 	VMOVUPS      Z1, (R8)(SI*4)
 	ADDQ         $0x10, SI
 	CMPQ         SI, CX
-	JB           vector206
+	JB           vector244
 
-tail207:
+tail245:
 	CMPQ         SI, AX
-	JAE          done208
+	JAE          done246
 	VMOVUPS.Z    (R9)(SI*4), K1, Z0
 	VMOVUPS      splatc2200000c2200000<>+0(SB), Z1
 	VMAXPS       Z0, Z1, Z0
@@ -7825,15 +8500,15 @@ tail207:
 	VMOVUPS      Z0, K1, (DI)(SI*4)
 	VMOVUPS      Z1, K1, (R8)(SI*4)
 
-done208:
+done246:
 	ADDQ $0x04, DX
 	CMPQ DX, BX
-	JBE  row205
+	JBE  row243
 	MOVB $0x01, ret+40(FP)
 	VZEROUPPER
 	RET
 
-bad204:
+bad242:
 	MOVB $0x00, ret+40(FP)
 	VZEROUPPER
 	RET
@@ -7994,10 +8669,10 @@ TEXT ·activateSiLUAVX512F32(SB), NOSPLIT, $0-41
 	MOVQ  count+8(FP), BX
 	LEAQ  -4(DX)(BX*4), BX
 
-row212:
+row250:
 	MOVL  (DX), SI
 	CMPL  SI, (BX)
-	JA    bad211
+	JA    bad249
 	MOVQ  outArg+16(FP), DI
 	MOVQ  40(DI), R8
 	IMULQ SI, R8
@@ -8015,10 +8690,10 @@ row212:
 	LEAQ  (R9)(R10*4), R9
 	MOVQ  $0x00000000, SI
 
-vectors216:
+vectors254:
 	LEAQ         64(SI), R10
 	CMPQ         R10, CX
-	JA           done217
+	JA           done255
 	VMOVUPS      (R9)(SI*4), Z0
 	VMOVUPS      64(R9)(SI*4), Z1
 	VMOVUPS      128(R9)(SI*4), Z2
@@ -8192,13 +8867,13 @@ vectors216:
 	VMOVUPS      Z19, 192(DI)(SI*4)
 	VMOVUPS      Z2, 192(R8)(SI*4)
 	MOVQ         R10, SI
-	JMP          vectors216
+	JMP          vectors254
 
-done217:
+done255:
 	CMPQ SI, CX
-	JAE  tail214
+	JAE  tail252
 
-vector213:
+vector251:
 	VMOVUPS      (R9)(SI*4), Z0
 	VMOVUPS      splatc47a0000c47a0000<>+0(SB), Z1
 	VMAXPS       Z0, Z1, Z1
@@ -8244,11 +8919,11 @@ vector213:
 	VMOVUPS      Z0, (R8)(SI*4)
 	ADDQ         $0x10, SI
 	CMPQ         SI, CX
-	JB           vector213
+	JB           vector251
 
-tail214:
+tail252:
 	CMPQ         SI, AX
-	JAE          done215
+	JAE          done253
 	VMOVUPS.Z    (R9)(SI*4), K1, Z0
 	VMOVUPS      splatc47a0000c47a0000<>+0(SB), Z1
 	VMAXPS       Z0, Z1, Z1
@@ -8293,15 +8968,15 @@ tail214:
 	VMOVUPS      Z4, K1, (DI)(SI*4)
 	VMOVUPS      Z0, K1, (R8)(SI*4)
 
-done215:
+done253:
 	ADDQ $0x04, DX
 	CMPQ DX, BX
-	JBE  row212
+	JBE  row250
 	MOVB $0x01, ret+40(FP)
 	VZEROUPPER
 	RET
 
-bad211:
+bad249:
 	MOVB $0x00, ret+40(FP)
 	VZEROUPPER
 	RET
@@ -8342,10 +9017,10 @@ TEXT ·activateSoftplusAVX512F32(SB), NOSPLIT, $0-41
 	MOVQ  count+8(FP), BX
 	LEAQ  -4(DX)(BX*4), BX
 
-row219:
+row257:
 	MOVL  (DX), SI
 	CMPL  SI, (BX)
-	JA    bad218
+	JA    bad256
 	MOVQ  outArg+16(FP), DI
 	MOVQ  40(DI), R8
 	IMULQ SI, R8
@@ -8363,10 +9038,10 @@ row219:
 	LEAQ  (R9)(R10*4), R9
 	MOVQ  $0x00000000, SI
 
-vectors223:
+vectors261:
 	LEAQ         64(SI), R10
 	CMPQ         R10, CX
-	JA           done224
+	JA           done262
 	VMOVUPS      (R9)(SI*4), Z0
 	VMOVUPS      64(R9)(SI*4), Z1
 	VMOVUPS      128(R9)(SI*4), Z2
@@ -8576,13 +9251,13 @@ vectors223:
 	VMOVUPS      Z7, 192(DI)(SI*4)
 	VMOVUPS      Z3, 192(R8)(SI*4)
 	MOVQ         R10, SI
-	JMP          vectors223
+	JMP          vectors261
 
-done224:
+done262:
 	CMPQ SI, CX
-	JAE  tail221
+	JAE  tail259
 
-vector220:
+vector258:
 	VMOVUPS      (R9)(SI*4), Z0
 	VMOVUPS      splat0000000000000000<>+0(SB), Z1
 	VMAXPS       Z0, Z1, Z1
@@ -8637,11 +9312,11 @@ vector220:
 	VMOVUPS      Z0, (R8)(SI*4)
 	ADDQ         $0x10, SI
 	CMPQ         SI, CX
-	JB           vector220
+	JB           vector258
 
-tail221:
+tail259:
 	CMPQ         SI, AX
-	JAE          done222
+	JAE          done260
 	VMOVUPS.Z    (R9)(SI*4), K1, Z0
 	VMOVUPS      splat0000000000000000<>+0(SB), Z1
 	VMAXPS       Z0, Z1, Z1
@@ -8695,15 +9370,15 @@ tail221:
 	VMOVUPS      Z1, K1, (DI)(SI*4)
 	VMOVUPS      Z0, K1, (R8)(SI*4)
 
-done222:
+done260:
 	ADDQ $0x04, DX
 	CMPQ DX, BX
-	JBE  row219
+	JBE  row257
 	MOVB $0x01, ret+40(FP)
 	VZEROUPPER
 	RET
 
-bad218:
+bad256:
 	MOVB $0x00, ret+40(FP)
 	VZEROUPPER
 	RET
@@ -8794,10 +9469,10 @@ TEXT ·activateHardSigmoidAVX512F32(SB), NOSPLIT, $0-41
 	MOVQ  count+8(FP), BX
 	LEAQ  -4(DX)(BX*4), BX
 
-row226:
+row264:
 	MOVL  (DX), SI
 	CMPL  SI, (BX)
-	JA    bad225
+	JA    bad263
 	MOVQ  outArg+16(FP), DI
 	MOVQ  40(DI), R8
 	IMULQ SI, R8
@@ -8815,9 +9490,9 @@ row226:
 	LEAQ  (R9)(R10*4), R9
 	MOVQ  $0x00000000, SI
 	CMPQ  SI, CX
-	JAE   tail228
+	JAE   tail266
 
-vector227:
+vector265:
 	VMOVUPS   (R9)(SI*4), Z0
 	VMOVUPS   splat0000000000000000<>+0(SB), Z1
 	VMAXPS    Z0, Z1, Z1
@@ -8832,11 +9507,11 @@ vector227:
 	VMOVUPS   Z0, (R8)(SI*4)
 	ADDQ      $0x10, SI
 	CMPQ      SI, CX
-	JB        vector227
+	JB        vector265
 
-tail228:
+tail266:
 	CMPQ      SI, AX
-	JAE       done229
+	JAE       done267
 	VMOVUPS.Z (R9)(SI*4), K1, Z0
 	VMOVUPS   splat0000000000000000<>+0(SB), Z1
 	VMAXPS    Z0, Z1, Z1
@@ -8850,15 +9525,15 @@ tail228:
 	VMOVUPS   Z2, K1, (DI)(SI*4)
 	VMOVUPS   Z0, K1, (R8)(SI*4)
 
-done229:
+done267:
 	ADDQ $0x04, DX
 	CMPQ DX, BX
-	JBE  row226
+	JBE  row264
 	MOVB $0x01, ret+40(FP)
 	VZEROUPPER
 	RET
 
-bad225:
+bad263:
 	MOVB $0x00, ret+40(FP)
 	VZEROUPPER
 	RET
@@ -8879,10 +9554,10 @@ TEXT ·activateHardTanhAVX512F32(SB), NOSPLIT, $0-41
 	MOVQ  count+8(FP), BX
 	LEAQ  -4(DX)(BX*4), BX
 
-row231:
+row269:
 	MOVL  (DX), SI
 	CMPL  SI, (BX)
-	JA    bad230
+	JA    bad268
 	MOVQ  outArg+16(FP), DI
 	MOVQ  40(DI), R8
 	IMULQ SI, R8
@@ -8900,9 +9575,9 @@ row231:
 	LEAQ  (R9)(R10*4), R9
 	MOVQ  $0x00000000, SI
 	CMPQ  SI, CX
-	JAE   tail233
+	JAE   tail271
 
-vector232:
+vector270:
 	VMOVUPS   (R9)(SI*4), Z0
 	VMOVUPS   splatbf800000bf800000<>+0(SB), Z1
 	VMAXPS    Z0, Z1, Z1
@@ -8917,11 +9592,11 @@ vector232:
 	VMOVUPS   Z0, (R8)(SI*4)
 	ADDQ      $0x10, SI
 	CMPQ      SI, CX
-	JB        vector232
+	JB        vector270
 
-tail233:
+tail271:
 	CMPQ      SI, AX
-	JAE       done234
+	JAE       done272
 	VMOVUPS.Z (R9)(SI*4), K1, Z0
 	VMOVUPS   splatbf800000bf800000<>+0(SB), Z1
 	VMAXPS    Z0, Z1, Z1
@@ -8935,15 +9610,15 @@ tail233:
 	VMOVUPS   Z2, K1, (DI)(SI*4)
 	VMOVUPS   Z0, K1, (R8)(SI*4)
 
-done234:
+done272:
 	ADDQ $0x04, DX
 	CMPQ DX, BX
-	JBE  row231
+	JBE  row269
 	MOVB $0x01, ret+40(FP)
 	VZEROUPPER
 	RET
 
-bad230:
+bad268:
 	MOVB $0x00, ret+40(FP)
 	VZEROUPPER
 	RET
@@ -8964,10 +9639,10 @@ TEXT ·activateHardSigmoidWideAVX512F32(SB), NOSPLIT, $0-41
 	MOVQ  count+8(FP), BX
 	LEAQ  -4(DX)(BX*4), BX
 
-row236:
+row274:
 	MOVL  (DX), SI
 	CMPL  SI, (BX)
-	JA    bad235
+	JA    bad273
 	MOVQ  outArg+16(FP), DI
 	MOVQ  40(DI), R8
 	IMULQ SI, R8
@@ -8985,9 +9660,9 @@ row236:
 	LEAQ  (R9)(R10*4), R9
 	MOVQ  $0x00000000, SI
 	CMPQ  SI, CX
-	JAE   tail238
+	JAE   tail276
 
-vector237:
+vector275:
 	VMOVUPS   (R9)(SI*4), Z0
 	VADDPS    splat4040000040400000<>+0(SB), Z0, Z1
 	VMOVUPS   splat0000000000000000<>+0(SB), Z2
@@ -9003,11 +9678,11 @@ vector237:
 	VMOVUPS   Z0, (R8)(SI*4)
 	ADDQ      $0x10, SI
 	CMPQ      SI, CX
-	JB        vector237
+	JB        vector275
 
-tail238:
+tail276:
 	CMPQ      SI, AX
-	JAE       done239
+	JAE       done277
 	VMOVUPS.Z (R9)(SI*4), K1, Z0
 	VADDPS    splat4040000040400000<>+0(SB), Z0, Z1
 	VMOVUPS   splat0000000000000000<>+0(SB), Z2
@@ -9022,15 +9697,15 @@ tail238:
 	VMOVUPS   Z1, K1, (DI)(SI*4)
 	VMOVUPS   Z0, K1, (R8)(SI*4)
 
-done239:
+done277:
 	ADDQ $0x04, DX
 	CMPQ DX, BX
-	JBE  row236
+	JBE  row274
 	MOVB $0x01, ret+40(FP)
 	VZEROUPPER
 	RET
 
-bad235:
+bad273:
 	MOVB $0x00, ret+40(FP)
 	VZEROUPPER
 	RET
@@ -9071,10 +9746,10 @@ TEXT ·leanAVX512F32(SB), NOSPLIT, $0-73
 	MOVQ  count+8(FP), BX
 	LEAQ  -4(DX)(BX*4), BX
 
-row241:
+row279:
 	MOVL         (DX), SI
 	CMPL         SI, (BX)
-	JA           bad240
+	JA           bad278
 	MOVQ         slopeArg+16(FP), DI
 	MOVQ         40(DI), R8
 	IMULQ        SI, R8
@@ -9102,9 +9777,9 @@ row241:
 	VXORPS       Z2, Z2, Z2
 	MOVQ         $0x00000000, R11
 	CMPQ         R11, CX
-	JAE          tail243
+	JAE          tail281
 
-vector242:
+vector280:
 	VMOVUPS     (R10)(R11*4), Z3
 	VMOVUPS     (R8)(R11*4), Z4
 	VMOVUPS     (R9)(R11*4), Z5
@@ -9138,11 +9813,11 @@ vector242:
 	VMOVUPS     Z3, (R8)(R11*4)
 	ADDQ        $0x10, R11
 	CMPQ        R11, CX
-	JB          vector242
+	JB          vector280
 
-tail243:
+tail281:
 	CMPQ        R11, AX
-	JAE         done244
+	JAE         done282
 	VMOVUPS.Z   (R10)(R11*4), K1, Z3
 	VMOVUPS.Z   (R8)(R11*4), K1, Z4
 	VMOVUPS.Z   (R9)(R11*4), K1, Z5
@@ -9176,7 +9851,7 @@ tail243:
 	VMOVUPS     Z6, K1, (DI)(R11*4)
 	VMOVUPS     Z0, K1, (R8)(R11*4)
 
-done244:
+done282:
 	VSHUFF32X4 $0x4e, Z2, Z2, Z0
 	VPMAXSD    Z2, Z0, Z0
 	VSHUFF32X4 $0xb1, Z0, Z0, Z1
@@ -9189,12 +9864,12 @@ done244:
 	VMOVSS     X0, (DI)(SI*4)
 	ADDQ       $0x04, DX
 	CMPQ       DX, BX
-	JBE        row241
+	JBE        row279
 	MOVB       $0x01, ret+72(FP)
 	VZEROUPPER
 	RET
 
-bad240:
+bad278:
 	MOVB $0x00, ret+72(FP)
 	VZEROUPPER
 	RET
@@ -9215,10 +9890,10 @@ TEXT ·copyAVX512F32(SB), NOSPLIT, $0-33
 	MOVQ  count+8(FP), BX
 	LEAQ  -4(DX)(BX*4), BX
 
-row246:
+row284:
 	MOVL  (DX), SI
 	CMPL  SI, (BX)
-	JA    bad245
+	JA    bad283
 	MOVQ  dstArg+16(FP), DI
 	MOVQ  40(DI), R8
 	IMULQ SI, R8
@@ -9231,30 +9906,30 @@ row246:
 	LEAQ  (R8)(R9*4), R8
 	MOVQ  $0x00000000, SI
 	CMPQ  SI, CX
-	JAE   tail248
+	JAE   tail286
 
-vector247:
+vector285:
 	VMOVUPS (R8)(SI*4), Z0
 	VMOVUPS Z0, (DI)(SI*4)
 	ADDQ    $0x10, SI
 	CMPQ    SI, CX
-	JB      vector247
+	JB      vector285
 
-tail248:
+tail286:
 	CMPQ      SI, AX
-	JAE       done249
+	JAE       done287
 	VMOVUPS.Z (R8)(SI*4), K1, Z0
 	VMOVUPS   Z0, K1, (DI)(SI*4)
 
-done249:
+done287:
 	ADDQ $0x04, DX
 	CMPQ DX, BX
-	JBE  row246
+	JBE  row284
 	MOVB $0x01, ret+32(FP)
 	VZEROUPPER
 	RET
 
-bad245:
+bad283:
 	MOVB $0x00, ret+32(FP)
 	VZEROUPPER
 	RET
@@ -9275,10 +9950,10 @@ TEXT ·zeroAVX512F32(SB), NOSPLIT, $0-25
 	MOVQ  count+8(FP), BX
 	LEAQ  -4(DX)(BX*4), BX
 
-row251:
+row289:
 	MOVL  (DX), SI
 	CMPL  SI, (BX)
-	JA    bad250
+	JA    bad288
 	MOVQ  dstArg+16(FP), DI
 	MOVQ  40(DI), R8
 	IMULQ SI, R8
@@ -9286,30 +9961,30 @@ row251:
 	LEAQ  (DI)(R8*4), DI
 	MOVQ  $0x00000000, SI
 	CMPQ  SI, CX
-	JAE   tail253
+	JAE   tail291
 
-vector252:
+vector290:
 	VMOVUPS splat0000000000000000<>+0(SB), Z0
 	VMOVUPS Z0, (DI)(SI*4)
 	ADDQ    $0x10, SI
 	CMPQ    SI, CX
-	JB      vector252
+	JB      vector290
 
-tail253:
+tail291:
 	CMPQ    SI, AX
-	JAE     done254
+	JAE     done292
 	VMOVUPS splat0000000000000000<>+0(SB), Z0
 	VMOVUPS Z0, K1, (DI)(SI*4)
 
-done254:
+done292:
 	ADDQ $0x04, DX
 	CMPQ DX, BX
-	JBE  row251
+	JBE  row289
 	MOVB $0x01, ret+24(FP)
 	VZEROUPPER
 	RET
 
-bad250:
+bad288:
 	MOVB $0x00, ret+24(FP)
 	VZEROUPPER
 	RET
@@ -9331,10 +10006,10 @@ TEXT ·scaleAVX512F32(SB), NOSPLIT, $0-41
 	MOVQ         count+8(FP), BX
 	LEAQ         -4(DX)(BX*4), BX
 
-row256:
+row294:
 	MOVL  (DX), SI
 	CMPL  SI, (BX)
-	JA    bad255
+	JA    bad293
 	MOVQ  dstArg+16(FP), DI
 	MOVQ  40(DI), R8
 	IMULQ SI, R8
@@ -9347,32 +10022,32 @@ row256:
 	LEAQ  (R8)(R9*4), R8
 	MOVQ  $0x00000000, SI
 	CMPQ  SI, CX
-	JAE   tail258
+	JAE   tail296
 
-vector257:
+vector295:
 	VMOVUPS (R8)(SI*4), Z1
 	VMULPS  Z1, Z0, Z1
 	VMOVUPS Z1, (DI)(SI*4)
 	ADDQ    $0x10, SI
 	CMPQ    SI, CX
-	JB      vector257
+	JB      vector295
 
-tail258:
+tail296:
 	CMPQ      SI, AX
-	JAE       done259
+	JAE       done297
 	VMOVUPS.Z (R8)(SI*4), K1, Z1
 	VMULPS    Z1, Z0, Z1
 	VMOVUPS   Z1, K1, (DI)(SI*4)
 
-done259:
+done297:
 	ADDQ $0x04, DX
 	CMPQ DX, BX
-	JBE  row256
+	JBE  row294
 	MOVB $0x01, ret+40(FP)
 	VZEROUPPER
 	RET
 
-bad255:
+bad293:
 	MOVB $0x00, ret+40(FP)
 	VZEROUPPER
 	RET
@@ -9394,10 +10069,10 @@ TEXT ·addScaledAVX512F32(SB), NOSPLIT, $0-49
 	MOVQ         count+8(FP), BX
 	LEAQ         -4(DX)(BX*4), BX
 
-row261:
+row299:
 	MOVL  (DX), SI
 	CMPL  SI, (BX)
-	JA    bad260
+	JA    bad298
 	MOVQ  dstArg+16(FP), DI
 	MOVQ  40(DI), R8
 	IMULQ SI, R8
@@ -9415,34 +10090,34 @@ row261:
 	LEAQ  (R9)(R10*4), R9
 	MOVQ  $0x00000000, SI
 	CMPQ  SI, CX
-	JAE   tail263
+	JAE   tail301
 
-vector262:
+vector300:
 	VMOVUPS     (R8)(SI*4), Z1
 	VMOVUPS     (R9)(SI*4), Z2
 	VFMADD213PS Z1, Z0, Z2
 	VMOVUPS     Z2, (DI)(SI*4)
 	ADDQ        $0x10, SI
 	CMPQ        SI, CX
-	JB          vector262
+	JB          vector300
 
-tail263:
+tail301:
 	CMPQ        SI, AX
-	JAE         done264
+	JAE         done302
 	VMOVUPS.Z   (R8)(SI*4), K1, Z1
 	VMOVUPS.Z   (R9)(SI*4), K1, Z2
 	VFMADD213PS Z1, Z0, Z2
 	VMOVUPS     Z2, K1, (DI)(SI*4)
 
-done264:
+done302:
 	ADDQ $0x04, DX
 	CMPQ DX, BX
-	JBE  row261
+	JBE  row299
 	MOVB $0x01, ret+48(FP)
 	VZEROUPPER
 	RET
 
-bad260:
+bad298:
 	MOVB $0x00, ret+48(FP)
 	VZEROUPPER
 	RET
@@ -9463,10 +10138,10 @@ TEXT ·hadamardAVX512F32(SB), NOSPLIT, $0-41
 	MOVQ  count+8(FP), BX
 	LEAQ  -4(DX)(BX*4), BX
 
-row266:
+row304:
 	MOVL  (DX), SI
 	CMPL  SI, (BX)
-	JA    bad265
+	JA    bad303
 	MOVQ  dstArg+16(FP), DI
 	MOVQ  40(DI), R8
 	IMULQ SI, R8
@@ -9484,34 +10159,34 @@ row266:
 	LEAQ  (R9)(R10*4), R9
 	MOVQ  $0x00000000, SI
 	CMPQ  SI, CX
-	JAE   tail268
+	JAE   tail306
 
-vector267:
+vector305:
 	VMOVUPS (R8)(SI*4), Z0
 	VMOVUPS (R9)(SI*4), Z1
 	VMULPS  Z1, Z0, Z0
 	VMOVUPS Z0, (DI)(SI*4)
 	ADDQ    $0x10, SI
 	CMPQ    SI, CX
-	JB      vector267
+	JB      vector305
 
-tail268:
+tail306:
 	CMPQ      SI, AX
-	JAE       done269
+	JAE       done307
 	VMOVUPS.Z (R8)(SI*4), K1, Z0
 	VMOVUPS.Z (R9)(SI*4), K1, Z1
 	VMULPS    Z1, Z0, Z0
 	VMOVUPS   Z0, K1, (DI)(SI*4)
 
-done269:
+done307:
 	ADDQ $0x04, DX
 	CMPQ DX, BX
-	JBE  row266
+	JBE  row304
 	MOVB $0x01, ret+40(FP)
 	VZEROUPPER
 	RET
 
-bad265:
+bad303:
 	MOVB $0x00, ret+40(FP)
 	VZEROUPPER
 	RET
@@ -9533,10 +10208,10 @@ TEXT ·compareAVX512F32(SB), NOSPLIT, $0-65
 	MOVQ         count+8(FP), BX
 	LEAQ         -4(DX)(BX*4), BX
 
-row271:
+row309:
 	MOVL  (DX), SI
 	CMPL  SI, (BX)
-	JA    bad270
+	JA    bad308
 	MOVQ  ownArg+16(FP), DI
 	MOVQ  40(DI), R8
 	IMULQ SI, R8
@@ -9564,9 +10239,9 @@ row271:
 	LEAQ  (R11)(R12*4), R11
 	MOVQ  $0x00000000, SI
 	CMPQ  SI, CX
-	JAE   tail273
+	JAE   tail311
 
-vector272:
+vector310:
 	VMOVUPS (R9)(SI*4), Z1
 	VMOVUPS (R10)(SI*4), Z2
 	VSUBPS  Z2, Z1, Z1
@@ -9578,11 +10253,11 @@ vector272:
 	VMOVUPS Z2, (R8)(SI*4)
 	ADDQ    $0x10, SI
 	CMPQ    SI, CX
-	JB      vector272
+	JB      vector310
 
-tail273:
+tail311:
 	CMPQ      SI, AX
-	JAE       done274
+	JAE       done312
 	VMOVUPS.Z (R9)(SI*4), K1, Z1
 	VMOVUPS.Z (R10)(SI*4), K1, Z2
 	VSUBPS    Z2, Z1, Z1
@@ -9593,15 +10268,15 @@ tail273:
 	VMOVUPS   Z1, K1, (DI)(SI*4)
 	VMOVUPS   Z2, K1, (R8)(SI*4)
 
-done274:
+done312:
 	ADDQ $0x04, DX
 	CMPQ DX, BX
-	JBE  row271
+	JBE  row309
 	MOVB $0x01, ret+64(FP)
 	VZEROUPPER
 	RET
 
-bad270:
+bad308:
 	MOVB $0x00, ret+64(FP)
 	VZEROUPPER
 	RET
@@ -9622,10 +10297,10 @@ TEXT ·sumPeakAVX512F32(SB), NOSPLIT, $0-49
 	MOVQ  count+8(FP), BX
 	LEAQ  -4(DX)(BX*4), BX
 
-row276:
+row314:
 	MOVL   (DX), SI
 	CMPL   SI, (BX)
-	JA     bad275
+	JA     bad313
 	MOVQ   dstArg+16(FP), DI
 	MOVQ   40(DI), R8
 	IMULQ  SI, R8
@@ -9644,9 +10319,9 @@ row276:
 	VXORPS Z0, Z0, Z0
 	MOVQ   $0x00000000, R10
 	CMPQ   R10, CX
-	JAE    tail278
+	JAE    tail316
 
-vector277:
+vector315:
 	VMOVUPS (R8)(R10*4), Z1
 	VMOVUPS (R9)(R10*4), Z2
 	VADDPS  Z2, Z1, Z1
@@ -9656,11 +10331,11 @@ vector277:
 	VMOVUPS Z1, (DI)(R10*4)
 	ADDQ    $0x10, R10
 	CMPQ    R10, CX
-	JB      vector277
+	JB      vector315
 
-tail278:
+tail316:
 	CMPQ      R10, AX
-	JAE       done279
+	JAE       done317
 	VMOVUPS.Z (R8)(R10*4), K1, Z1
 	VMOVUPS.Z (R9)(R10*4), K1, Z2
 	VADDPS    Z2, Z1, Z1
@@ -9670,7 +10345,7 @@ tail278:
 	VMOVAPS   Z0, Z0
 	VMOVUPS   Z1, K1, (DI)(R10*4)
 
-done279:
+done317:
 	VSHUFF32X4 $0x4e, Z0, Z0, Z1
 	VPMAXSD    Z0, Z1, Z0
 	VSHUFF32X4 $0xb1, Z0, Z0, Z1
@@ -9683,12 +10358,12 @@ done279:
 	VMOVSS     X0, (DI)(SI*4)
 	ADDQ       $0x04, DX
 	CMPQ       DX, BX
-	JBE        row276
+	JBE        row314
 	MOVB       $0x01, ret+48(FP)
 	VZEROUPPER
 	RET
 
-bad275:
+bad313:
 	MOVB $0x00, ret+48(FP)
 	VZEROUPPER
 	RET
@@ -9709,10 +10384,10 @@ TEXT ·peakAVX512F32(SB), NOSPLIT, $0-33
 	MOVQ  count+8(FP), BX
 	LEAQ  -4(DX)(BX*4), BX
 
-row281:
+row319:
 	MOVL   (DX), SI
 	CMPL   SI, (BX)
-	JA     bad280
+	JA     bad318
 	MOVQ   aArg+16(FP), DI
 	MOVQ   40(DI), R8
 	IMULQ  SI, R8
@@ -9721,27 +10396,27 @@ row281:
 	VXORPS Z0, Z0, Z0
 	MOVQ   $0x00000000, R8
 	CMPQ   R8, CX
-	JAE    tail283
+	JAE    tail321
 
-vector282:
+vector320:
 	VMOVUPS (DI)(R8*4), Z1
 	VANDPS  splat7fffffff7fffffff<>+0(SB), Z1, Z1
 	VPMAXSD Z0, Z1, Z0
 	VMOVAPS Z0, Z0
 	ADDQ    $0x10, R8
 	CMPQ    R8, CX
-	JB      vector282
+	JB      vector320
 
-tail283:
+tail321:
 	CMPQ      R8, AX
-	JAE       done284
+	JAE       done322
 	VMOVUPS.Z (DI)(R8*4), K1, Z1
 	VANDPS    splat7fffffff7fffffff<>+0(SB), Z1, Z1
 	VPMAXSD   Z0, Z1, Z1
 	VBLENDMPS Z1, Z0, K1, Z0
 	VMOVAPS   Z0, Z0
 
-done284:
+done322:
 	VSHUFF32X4 $0x4e, Z0, Z0, Z1
 	VPMAXSD    Z0, Z1, Z0
 	VSHUFF32X4 $0xb1, Z0, Z0, Z1
@@ -9754,12 +10429,12 @@ done284:
 	VMOVSS     X0, (DI)(SI*4)
 	ADDQ       $0x04, DX
 	CMPQ       DX, BX
-	JBE        row281
+	JBE        row319
 	MOVB       $0x01, ret+32(FP)
 	VZEROUPPER
 	RET
 
-bad280:
+bad318:
 	MOVB $0x00, ret+32(FP)
 	VZEROUPPER
 	RET
@@ -9780,10 +10455,10 @@ TEXT ·dotAVX512F32(SB), NOSPLIT, $0-41
 	MOVQ  count+8(FP), BX
 	LEAQ  -4(DX)(BX*4), BX
 
-row286:
+row324:
 	MOVL   (DX), SI
 	CMPL   SI, (BX)
-	JA     bad285
+	JA     bad323
 	MOVQ   aArg+16(FP), DI
 	MOVQ   40(DI), R8
 	IMULQ  SI, R8
@@ -9797,9 +10472,9 @@ row286:
 	VXORPS Z0, Z0, Z0
 	MOVQ   $0x00000000, R9
 	CMPQ   R9, CX
-	JAE    tail288
+	JAE    tail326
 
-vector287:
+vector325:
 	VMOVUPS (DI)(R9*4), Z1
 	VMOVUPS (R8)(R9*4), Z2
 	VMULPS  Z2, Z1, Z1
@@ -9807,11 +10482,11 @@ vector287:
 	VMOVAPS Z0, Z0
 	ADDQ    $0x10, R9
 	CMPQ    R9, CX
-	JB      vector287
+	JB      vector325
 
-tail288:
+tail326:
 	CMPQ      R9, AX
-	JAE       done289
+	JAE       done327
 	VMOVUPS.Z (DI)(R9*4), K1, Z1
 	VMOVUPS.Z (R8)(R9*4), K1, Z2
 	VMULPS    Z2, Z1, Z1
@@ -9819,7 +10494,7 @@ tail288:
 	VBLENDMPS Z1, Z0, K1, Z0
 	VMOVAPS   Z0, Z0
 
-done289:
+done327:
 	VSHUFF32X4 $0x4e, Z0, Z0, Z1
 	VADDPS     Z0, Z1, Z0
 	VSHUFF32X4 $0xb1, Z0, Z0, Z1
@@ -9832,12 +10507,12 @@ done289:
 	VMOVSS     X0, (DI)(SI*4)
 	ADDQ       $0x04, DX
 	CMPQ       DX, BX
-	JBE        row286
+	JBE        row324
 	MOVB       $0x01, ret+40(FP)
 	VZEROUPPER
 	RET
 
-bad285:
+bad323:
 	MOVB $0x00, ret+40(FP)
 	VZEROUPPER
 	RET
@@ -9859,10 +10534,10 @@ TEXT ·descendAVX512F32(SB), NOSPLIT, $0-73
 	MOVQ         count+8(FP), BX
 	LEAQ         -4(DX)(BX*4), BX
 
-row291:
+row329:
 	MOVL   (DX), SI
 	CMPL   SI, (BX)
-	JA     bad290
+	JA     bad328
 	MOVQ   vArg+16(FP), DI
 	MOVQ   40(DI), R8
 	IMULQ  SI, R8
@@ -9887,9 +10562,9 @@ row291:
 	VXORPS Z2, Z2, Z2
 	MOVQ   $0x00000000, R11
 	CMPQ   R11, CX
-	JAE    tail293
+	JAE    tail331
 
-vector292:
+vector330:
 	VMOVUPS      (R9)(R11*4), Z3
 	VMOVUPS      (R10)(R11*4), Z4
 	VADDPS       Z4, Z3, Z3
@@ -9907,11 +10582,11 @@ vector292:
 	VMOVUPS      Z5, (R8)(R11*4)
 	ADDQ         $0x10, R11
 	CMPQ         R11, CX
-	JB           vector292
+	JB           vector330
 
-tail293:
+tail331:
 	CMPQ         R11, AX
-	JAE          done294
+	JAE          done332
 	VMOVUPS.Z    (R9)(R11*4), K1, Z3
 	VMOVUPS.Z    (R10)(R11*4), K1, Z4
 	VADDPS       Z4, Z3, Z3
@@ -9930,7 +10605,7 @@ tail293:
 	VMOVUPS      Z5, K1, (DI)(R11*4)
 	VMOVUPS      Z5, K1, (R8)(R11*4)
 
-done294:
+done332:
 	VSHUFF32X4 $0x4e, Z1, Z1, Z3
 	VPMAXSD    Z1, Z3, Z1
 	VSHUFF32X4 $0xb1, Z1, Z1, Z3
@@ -9953,12 +10628,12 @@ done294:
 	VMOVSS     X2, (DI)(SI*4)
 	ADDQ       $0x04, DX
 	CMPQ       DX, BX
-	JBE        row291
+	JBE        row329
 	MOVB       $0x01, ret+72(FP)
 	VZEROUPPER
 	RET
 
-bad290:
+bad328:
 	MOVB $0x00, ret+72(FP)
 	VZEROUPPER
 	RET
@@ -9979,10 +10654,10 @@ TEXT ·glideAVX512F32(SB), NOSPLIT, $0-73
 	MOVQ  count+8(FP), BX
 	LEAQ  -4(DX)(BX*4), BX
 
-row296:
+row334:
 	MOVL         (DX), SI
 	CMPL         SI, (BX)
-	JA           bad295
+	JA           bad333
 	MOVQ         vArg+16(FP), DI
 	MOVQ         40(DI), R8
 	IMULQ        SI, R8
@@ -10010,9 +10685,9 @@ row296:
 	VXORPS       Z2, Z2, Z2
 	MOVQ         $0x00000000, R11
 	CMPQ         R11, CX
-	JAE          tail298
+	JAE          tail336
 
-vector297:
+vector335:
 	VMOVUPS      (DI)(R11*4), Z3
 	VMOVUPS      (R9)(R11*4), Z4
 	VMOVUPS      (R8)(R11*4), Z5
@@ -10030,11 +10705,11 @@ vector297:
 	VMOVUPS      Z3, (R9)(R11*4)
 	ADDQ         $0x10, R11
 	CMPQ         R11, CX
-	JB           vector297
+	JB           vector335
 
-tail298:
+tail336:
 	CMPQ         R11, AX
-	JAE          done299
+	JAE          done337
 	VMOVUPS.Z    (DI)(R11*4), K1, Z3
 	VMOVUPS.Z    (R9)(R11*4), K1, Z4
 	VMOVUPS.Z    (R8)(R11*4), K1, Z5
@@ -10052,7 +10727,7 @@ tail298:
 	VMOVUPS      Z5, K1, (R8)(R11*4)
 	VMOVUPS      Z1, K1, (R9)(R11*4)
 
-done299:
+done337:
 	VSHUFF32X4 $0x4e, Z2, Z2, Z0
 	VPMAXSD    Z2, Z0, Z0
 	VSHUFF32X4 $0xb1, Z0, Z0, Z1
@@ -10065,12 +10740,12 @@ done299:
 	VMOVSS     X0, (DI)(SI*4)
 	ADDQ       $0x04, DX
 	CMPQ       DX, BX
-	JBE        row296
+	JBE        row334
 	MOVB       $0x01, ret+72(FP)
 	VZEROUPPER
 	RET
 
-bad295:
+bad333:
 	MOVB $0x00, ret+72(FP)
 	VZEROUPPER
 	RET
@@ -10092,26 +10767,26 @@ TEXT ·decodeAVX512F32(SB), NOSPLIT, $0-33
 	MOVQ         srcArg+16(FP), BX
 	MOVQ         $0x00000000, SI
 	CMPQ         SI, CX
-	JAE          tail302
+	JAE          tail340
 
-vector301:
+vector339:
 	VPMOVZXBD   (BX)(SI*1), Z2
 	VCVTDQ2PS   Z2, Z2
 	VFMADD213PS Z1, Z0, Z2
 	VMOVUPS     Z2, (DX)(SI*4)
 	ADDQ        $0x10, SI
 	CMPQ        SI, CX
-	JB          vector301
+	JB          vector339
 
-tail302:
+tail340:
 	CMPQ        SI, AX
-	JAE         done303
+	JAE         done341
 	VPMOVZXBD.Z (BX)(SI*1), K1, Z2
 	VCVTDQ2PS   Z2, Z2
 	VFMADD213PS Z1, Z0, Z2
 	VMOVUPS     Z2, K1, (DX)(SI*4)
 
-done303:
+done341:
 	MOVB $0x01, ret+32(FP)
 	VZEROUPPER
 	RET
@@ -10136,9 +10811,9 @@ TEXT ·sgdAVX512F32(SB), NOSPLIT, $0-33
 	MOVQ         gArg+16(FP), BX
 	MOVQ         $0x00000000, SI
 	CMPQ         SI, CX
-	JAE          tail306
+	JAE          tail344
 
-vector305:
+vector343:
 	VMOVUPS     (DX)(SI*4), Z2
 	VMOVUPS     (BX)(SI*4), Z3
 	VMULPS      Z3, Z0, Z3
@@ -10147,11 +10822,11 @@ vector305:
 	VMOVUPS     Z2, (DX)(SI*4)
 	ADDQ        $0x10, SI
 	CMPQ        SI, CX
-	JB          vector305
+	JB          vector343
 
-tail306:
+tail344:
 	CMPQ        SI, AX
-	JAE         done307
+	JAE         done345
 	VMOVUPS.Z   (DX)(SI*4), K1, Z2
 	VMOVUPS.Z   (BX)(SI*4), K1, Z3
 	VMULPS      Z3, Z0, Z0
@@ -10159,7 +10834,7 @@ tail306:
 	VSUBPS      Z0, Z2, Z0
 	VMOVUPS     Z0, K1, (DX)(SI*4)
 
-done307:
+done345:
 	MOVB $0x01, ret+32(FP)
 	VZEROUPPER
 	RET
@@ -10191,9 +10866,9 @@ TEXT ·adamAVX512F32(SB), NOSPLIT, $0-73
 	MOVQ         gArg+32(FP), DI
 	MOVQ         $0x00000000, R8
 	CMPQ         R8, CX
-	JAE          tail310
+	JAE          tail348
 
-vector309:
+vector347:
 	VMOVUPS     (DX)(R8*4), Z7
 	VMOVUPS     (BX)(R8*4), Z8
 	VMOVUPS     (DI)(R8*4), Z9
@@ -10218,11 +10893,11 @@ vector309:
 	VMOVUPS     Z9, (SI)(R8*4)
 	ADDQ        $0x10, R8
 	CMPQ        R8, CX
-	JB          vector309
+	JB          vector347
 
-tail310:
+tail348:
 	CMPQ        R8, AX
-	JAE         done311
+	JAE         done349
 	VMOVUPS.Z   (DX)(R8*4), K1, Z7
 	VMOVUPS.Z   (BX)(R8*4), K1, Z8
 	VMOVUPS.Z   (DI)(R8*4), K1, Z9
@@ -10246,7 +10921,7 @@ tail310:
 	VMOVUPS     Z1, K1, (BX)(R8*4)
 	VMOVUPS     Z2, K1, (SI)(R8*4)
 
-done311:
+done349:
 	MOVB $0x01, ret+72(FP)
 	VZEROUPPER
 	RET
@@ -10272,10 +10947,10 @@ TEXT ·clipAVX512F32(SB), NOSPLIT, $0-33
 	MOVQ         count+8(FP), BX
 	LEAQ         -4(DX)(BX*4), BX
 
-row313:
+row351:
 	MOVL  (DX), SI
 	CMPL  SI, (BX)
-	JA    bad312
+	JA    bad350
 	MOVQ  vArg+16(FP), DI
 	MOVQ  40(DI), R8
 	IMULQ SI, R8
@@ -10283,34 +10958,34 @@ row313:
 	LEAQ  (DI)(R8*4), DI
 	MOVQ  $0x00000000, SI
 	CMPQ  SI, CX
-	JAE   tail315
+	JAE   tail353
 
-vector314:
+vector352:
 	VMOVUPS (DI)(SI*4), Z2
 	VMAXPS  Z2, Z1, Z2
 	VMINPS  Z2, Z0, Z2
 	VMOVUPS Z2, (DI)(SI*4)
 	ADDQ    $0x10, SI
 	CMPQ    SI, CX
-	JB      vector314
+	JB      vector352
 
-tail315:
+tail353:
 	CMPQ      SI, AX
-	JAE       done316
+	JAE       done354
 	VMOVUPS.Z (DI)(SI*4), K1, Z2
 	VMAXPS    Z2, Z1, Z2
 	VMINPS    Z2, Z0, Z2
 	VMOVUPS   Z2, K1, (DI)(SI*4)
 
-done316:
+done354:
 	ADDQ $0x04, DX
 	CMPQ DX, BX
-	JBE  row313
+	JBE  row351
 	MOVB $0x01, ret+32(FP)
 	VZEROUPPER
 	RET
 
-bad312:
+bad350:
 	MOVB $0x00, ret+32(FP)
 	VZEROUPPER
 	RET
@@ -10333,10 +11008,10 @@ TEXT ·leakAVX512F32(SB), NOSPLIT, $0-81
 	MOVQ         count+8(FP), BX
 	LEAQ         -4(DX)(BX*4), BX
 
-row318:
+row356:
 	MOVL   (DX), SI
 	CMPL   SI, (BX)
-	JA     bad317
+	JA     bad355
 	MOVQ   gArg+16(FP), DI
 	MOVQ   40(DI), R8
 	IMULQ  SI, R8
@@ -10370,9 +11045,9 @@ row318:
 	VXORPS Z2, Z2, Z2
 	MOVQ   $0x00000000, R13
 	CMPQ   R13, CX
-	JAE    tail320
+	JAE    tail358
 
-vector319:
+vector357:
 	VMOVUPS     (R12)(R13*4), Z3
 	VMOVUPS     (R8)(R13*4), Z4
 	VMOVUPS     (R9)(R13*4), Z5
@@ -10394,11 +11069,11 @@ vector319:
 	VMOVUPS     Z3, (DI)(R13*4)
 	ADDQ        $0x10, R13
 	CMPQ        R13, CX
-	JB          vector319
+	JB          vector357
 
-tail320:
+tail358:
 	CMPQ        R13, AX
-	JAE         done321
+	JAE         done359
 	VMOVUPS.Z   (R12)(R13*4), K1, Z3
 	VMOVUPS.Z   (R8)(R13*4), K1, Z4
 	VMOVUPS.Z   (R9)(R13*4), K1, Z5
@@ -10420,7 +11095,7 @@ tail320:
 	VMOVAPS     Z2, Z2
 	VMOVUPS     Z3, K1, (DI)(R13*4)
 
-done321:
+done359:
 	VSHUFF32X4 $0x4e, Z2, Z2, Z3
 	VPMAXSD    Z2, Z3, Z2
 	VSHUFF32X4 $0xb1, Z2, Z2, Z3
@@ -10433,12 +11108,12 @@ done321:
 	VMOVSS     X2, (DI)(SI*4)
 	ADDQ       $0x04, DX
 	CMPQ       DX, BX
-	JBE        row318
+	JBE        row356
 	MOVB       $0x01, ret+80(FP)
 	VZEROUPPER
 	RET
 
-bad317:
+bad355:
 	MOVB $0x00, ret+80(FP)
 	VZEROUPPER
 	RET
@@ -10462,10 +11137,10 @@ TEXT ·relaxAVX512F32(SB), NOSPLIT, $0-105
 	MOVQ         count+8(FP), BX
 	LEAQ         -4(DX)(BX*4), BX
 
-row323:
+row361:
 	MOVL   (DX), SI
 	CMPL   SI, (BX)
-	JA     bad322
+	JA     bad360
 	MOVQ   sArg+16(FP), DI
 	MOVQ   40(DI), R8
 	IMULQ  SI, R8
@@ -10505,9 +11180,9 @@ row323:
 	VXORPS Z4, Z4, Z4
 	MOVQ   $0x00000000, R14
 	CMPQ   R14, CX
-	JAE    tail325
+	JAE    tail363
 
-vector324:
+vector362:
 	VMOVUPS      (DI)(R14*4), Z5
 	VMOVUPS      (R11)(R14*4), Z6
 	VMOVUPS      (R12)(R14*4), Z7
@@ -10542,11 +11217,11 @@ vector324:
 	VMOVUPS      Z5, (R10)(R14*4)
 	ADDQ         $0x10, R14
 	CMPQ         R14, CX
-	JB           vector324
+	JB           vector362
 
-tail325:
+tail363:
 	CMPQ         R14, AX
-	JAE          done326
+	JAE          done364
 	VMOVUPS.Z    (DI)(R14*4), K1, Z5
 	VMOVUPS.Z    (R11)(R14*4), K1, Z6
 	VMOVUPS.Z    (R12)(R14*4), K1, Z7
@@ -10582,7 +11257,7 @@ tail325:
 	VMOVUPS      Z6, K1, (R9)(R14*4)
 	VMOVUPS      Z5, K1, (R10)(R14*4)
 
-done326:
+done364:
 	VSHUFF32X4 $0x4e, Z3, Z3, Z5
 	VPMAXSD    Z3, Z5, Z3
 	VSHUFF32X4 $0xb1, Z3, Z3, Z5
@@ -10605,12 +11280,12 @@ done326:
 	VMOVSS     X4, (DI)(SI*4)
 	ADDQ       $0x04, DX
 	CMPQ       DX, BX
-	JBE        row323
+	JBE        row361
 	MOVB       $0x01, ret+104(FP)
 	VZEROUPPER
 	RET
 
-bad322:
+bad360:
 	MOVB $0x00, ret+104(FP)
 	VZEROUPPER
 	RET
@@ -10631,10 +11306,10 @@ TEXT ·ascendAVX512F32(SB), NOSPLIT, $0-49
 	MOVQ  count+8(FP), BX
 	LEAQ  -4(DX)(BX*4), BX
 
-row328:
+row366:
 	MOVL         (DX), SI
 	CMPL         SI, (BX)
-	JA           bad327
+	JA           bad365
 	MOVQ         lambdaArg+16(FP), DI
 	MOVQ         40(DI), R8
 	IMULQ        SI, R8
@@ -10654,9 +11329,9 @@ row328:
 	VBROADCASTSS (R10)(SI*4), Z0
 	MOVQ         $0x00000000, SI
 	CMPQ         SI, CX
-	JAE          tail330
+	JAE          tail368
 
-vector329:
+vector367:
 	VMOVUPS     (DI)(SI*4), Z1
 	VMOVUPS     (R8)(SI*4), Z2
 	VMOVUPS     (R9)(SI*4), Z3
@@ -10665,11 +11340,11 @@ vector329:
 	VMOVUPS     Z2, (DI)(SI*4)
 	ADDQ        $0x10, SI
 	CMPQ        SI, CX
-	JB          vector329
+	JB          vector367
 
-tail330:
+tail368:
 	CMPQ        SI, AX
-	JAE         done331
+	JAE         done369
 	VMOVUPS.Z   (DI)(SI*4), K1, Z1
 	VMOVUPS.Z   (R8)(SI*4), K1, Z2
 	VMOVUPS.Z   (R9)(SI*4), K1, Z3
@@ -10677,15 +11352,15 @@ tail330:
 	VFMADD213PS Z1, Z0, Z2
 	VMOVUPS     Z2, K1, (DI)(SI*4)
 
-done331:
+done369:
 	ADDQ $0x04, DX
 	CMPQ DX, BX
-	JBE  row328
+	JBE  row366
 	MOVB $0x01, ret+48(FP)
 	VZEROUPPER
 	RET
 
-bad327:
+bad365:
 	MOVB $0x00, ret+48(FP)
 	VZEROUPPER
 	RET
@@ -10707,10 +11382,10 @@ TEXT ·competeAVX512F32(SB), NOSPLIT, $0-49
 	MOVQ         count+8(FP), BX
 	LEAQ         -4(DX)(BX*4), BX
 
-row333:
+row371:
 	MOVL  (DX), SI
 	CMPL  SI, (BX)
-	JA    bad332
+	JA    bad370
 	MOVQ  bestArg+16(FP), DI
 	MOVQ  40(DI), R8
 	IMULQ SI, R8
@@ -10728,9 +11403,9 @@ row333:
 	LEAQ  (R9)(R10*4), R9
 	MOVQ  $0x00000000, SI
 	CMPQ  SI, CX
-	JAE   tail335
+	JAE   tail373
 
-vector334:
+vector372:
 	VMOVUPS   (DI)(SI*4), Z1
 	VMOVUPS   (R9)(SI*4), Z2
 	VMAXPS    Z2, Z1, Z3
@@ -10743,11 +11418,11 @@ vector334:
 	VMOVUPS   Z1, (R8)(SI*4)
 	ADDQ      $0x10, SI
 	CMPQ      SI, CX
-	JB        vector334
+	JB        vector372
 
-tail335:
+tail373:
 	CMPQ      SI, AX
-	JAE       done336
+	JAE       done374
 	VMOVUPS.Z (DI)(SI*4), K1, Z1
 	VMOVUPS.Z (R9)(SI*4), K1, Z2
 	VMAXPS    Z2, Z1, Z3
@@ -10759,15 +11434,15 @@ tail335:
 	VMOVUPS   Z3, K1, (DI)(SI*4)
 	VMOVUPS   Z1, K1, (R8)(SI*4)
 
-done336:
+done374:
 	ADDQ $0x04, DX
 	CMPQ DX, BX
-	JBE  row333
+	JBE  row371
 	MOVB $0x01, ret+48(FP)
 	VZEROUPPER
 	RET
 
-bad332:
+bad370:
 	MOVB $0x00, ret+48(FP)
 	VZEROUPPER
 	RET
@@ -10789,10 +11464,10 @@ TEXT ·awardAVX512F32(SB), NOSPLIT, $0-49
 	MOVQ         count+8(FP), BX
 	LEAQ         -4(DX)(BX*4), BX
 
-row338:
+row376:
 	MOVL  (DX), SI
 	CMPL  SI, (BX)
-	JA    bad337
+	JA    bad375
 	MOVQ  dstArg+16(FP), DI
 	MOVQ  40(DI), R8
 	IMULQ SI, R8
@@ -10810,9 +11485,9 @@ row338:
 	LEAQ  (R9)(R10*4), R9
 	MOVQ  $0x00000000, SI
 	CMPQ  SI, CX
-	JAE   tail340
+	JAE   tail378
 
-vector339:
+vector377:
 	VMOVUPS   (DI)(SI*4), Z1
 	VMOVUPS   (R8)(SI*4), Z2
 	VMOVUPS   (R9)(SI*4), Z3
@@ -10823,11 +11498,11 @@ vector339:
 	VMOVUPS   Z1, (DI)(SI*4)
 	ADDQ      $0x10, SI
 	CMPQ      SI, CX
-	JB        vector339
+	JB        vector377
 
-tail340:
+tail378:
 	CMPQ      SI, AX
-	JAE       done341
+	JAE       done379
 	VMOVUPS.Z (DI)(SI*4), K1, Z1
 	VMOVUPS.Z (R8)(SI*4), K1, Z2
 	VMOVUPS.Z (R9)(SI*4), K1, Z3
@@ -10837,15 +11512,15 @@ tail340:
 	VADDPS    Z2, Z1, Z1
 	VMOVUPS   Z1, K1, (DI)(SI*4)
 
-done341:
+done379:
 	ADDQ $0x04, DX
 	CMPQ DX, BX
-	JBE  row338
+	JBE  row376
 	MOVB $0x01, ret+48(FP)
 	VZEROUPPER
 	RET
 
-bad337:
+bad375:
 	MOVB $0x00, ret+48(FP)
 	VZEROUPPER
 	RET
@@ -10865,20 +11540,20 @@ TEXT ·vecFillAVX512F32(SB), NOSPLIT, $0-25
 	MOVQ         dstArg+8(FP), DX
 	MOVQ         $0x00000000, BX
 	CMPQ         BX, CX
-	JAE          tail344
+	JAE          tail382
 
-vector343:
+vector381:
 	VMOVUPS Z0, (DX)(BX*4)
 	ADDQ    $0x10, BX
 	CMPQ    BX, CX
-	JB      vector343
+	JB      vector381
 
-tail344:
+tail382:
 	CMPQ    BX, AX
-	JAE     done345
+	JAE     done383
 	VMOVUPS Z0, K1, (DX)(BX*4)
 
-done345:
+done383:
 	MOVB $0x01, ret+24(FP)
 	VZEROUPPER
 	RET
@@ -10902,24 +11577,24 @@ TEXT ·vecScaleAVX512F32(SB), NOSPLIT, $0-33
 	MOVQ         xArg+16(FP), BX
 	MOVQ         $0x00000000, SI
 	CMPQ         SI, CX
-	JAE          tail348
+	JAE          tail386
 
-vector347:
+vector385:
 	VMOVUPS (BX)(SI*4), Z1
 	VMULPS  Z1, Z0, Z1
 	VMOVUPS Z1, (DX)(SI*4)
 	ADDQ    $0x10, SI
 	CMPQ    SI, CX
-	JB      vector347
+	JB      vector385
 
-tail348:
+tail386:
 	CMPQ      SI, AX
-	JAE       done349
+	JAE       done387
 	VMOVUPS.Z (BX)(SI*4), K1, Z1
 	VMULPS    Z1, Z0, Z0
 	VMOVUPS   Z0, K1, (DX)(SI*4)
 
-done349:
+done387:
 	MOVB $0x01, ret+32(FP)
 	VZEROUPPER
 	RET
@@ -10943,24 +11618,24 @@ TEXT ·vecShiftAVX512F32(SB), NOSPLIT, $0-33
 	MOVQ         xArg+16(FP), BX
 	MOVQ         $0x00000000, SI
 	CMPQ         SI, CX
-	JAE          tail352
+	JAE          tail390
 
-vector351:
+vector389:
 	VMOVUPS (BX)(SI*4), Z1
 	VADDPS  Z0, Z1, Z1
 	VMOVUPS Z1, (DX)(SI*4)
 	ADDQ    $0x10, SI
 	CMPQ    SI, CX
-	JB      vector351
+	JB      vector389
 
-tail352:
+tail390:
 	CMPQ      SI, AX
-	JAE       done353
+	JAE       done391
 	VMOVUPS.Z (BX)(SI*4), K1, Z1
 	VADDPS    Z0, Z1, Z0
 	VMOVUPS   Z0, K1, (DX)(SI*4)
 
-done353:
+done391:
 	MOVB $0x01, ret+32(FP)
 	VZEROUPPER
 	RET
@@ -10985,26 +11660,26 @@ TEXT ·vecAddAVX512F32(SB), NOSPLIT, $0-41
 	MOVQ         yArg+24(FP), SI
 	MOVQ         $0x00000000, DI
 	CMPQ         DI, CX
-	JAE          tail356
+	JAE          tail394
 
-vector355:
+vector393:
 	VMOVUPS     (BX)(DI*4), Z1
 	VMOVUPS     (SI)(DI*4), Z2
 	VFMADD213PS Z1, Z0, Z2
 	VMOVUPS     Z2, (DX)(DI*4)
 	ADDQ        $0x10, DI
 	CMPQ        DI, CX
-	JB          vector355
+	JB          vector393
 
-tail356:
+tail394:
 	CMPQ        DI, AX
-	JAE         done357
+	JAE         done395
 	VMOVUPS.Z   (BX)(DI*4), K1, Z1
 	VMOVUPS.Z   (SI)(DI*4), K1, Z2
 	VFMADD213PS Z1, Z0, Z2
 	VMOVUPS     Z2, K1, (DX)(DI*4)
 
-done357:
+done395:
 	MOVB $0x01, ret+40(FP)
 	VZEROUPPER
 	RET
@@ -11028,9 +11703,9 @@ TEXT ·vecMulAVX512F32(SB), NOSPLIT, $0-33
 	MOVQ  yArg+24(FP), SI
 	MOVQ  $0x00000000, DI
 	CMPQ  DI, CX
-	JAE   tail360
+	JAE   tail398
 
-vector359:
+vector397:
 	VMOVUPS   (BX)(DI*4), Z0
 	VMOVUPS   (SI)(DI*4), Z1
 	VMULPS    Z1, Z0, Z2
@@ -11046,11 +11721,11 @@ vector359:
 	VMOVUPS   Z0, (DX)(DI*4)
 	ADDQ      $0x10, DI
 	CMPQ      DI, CX
-	JB        vector359
+	JB        vector397
 
-tail360:
+tail398:
 	CMPQ      DI, AX
-	JAE       done361
+	JAE       done399
 	VMOVUPS.Z (BX)(DI*4), K1, Z0
 	VMOVUPS.Z (SI)(DI*4), K1, Z1
 	VMULPS    Z1, Z0, Z2
@@ -11065,7 +11740,7 @@ tail360:
 	VBLENDMPS Z2, Z0, K2, Z0
 	VMOVUPS   Z0, K1, (DX)(DI*4)
 
-done361:
+done399:
 	MOVB $0x01, ret+32(FP)
 	VZEROUPPER
 	RET
@@ -11089,26 +11764,26 @@ TEXT ·vecDivAVX512F32(SB), NOSPLIT, $0-33
 	MOVQ  yArg+24(FP), SI
 	MOVQ  $0x00000000, DI
 	CMPQ  DI, CX
-	JAE   tail364
+	JAE   tail402
 
-vector363:
+vector401:
 	VMOVUPS (BX)(DI*4), Z0
 	VMOVUPS (SI)(DI*4), Z1
 	VDIVPS  Z1, Z0, Z0
 	VMOVUPS Z0, (DX)(DI*4)
 	ADDQ    $0x10, DI
 	CMPQ    DI, CX
-	JB      vector363
+	JB      vector401
 
-tail364:
+tail402:
 	CMPQ      DI, AX
-	JAE       done365
+	JAE       done403
 	VMOVUPS.Z (BX)(DI*4), K1, Z0
 	VMOVUPS.Z (SI)(DI*4), K1, Z1
 	VDIVPS    Z1, Z0, Z0
 	VMOVUPS   Z0, K1, (DX)(DI*4)
 
-done365:
+done403:
 	MOVB $0x01, ret+32(FP)
 	VZEROUPPER
 	RET
@@ -11132,9 +11807,9 @@ TEXT ·vecMinAVX512F32(SB), NOSPLIT, $0-33
 	MOVQ  yArg+24(FP), SI
 	MOVQ  $0x00000000, DI
 	CMPQ  DI, CX
-	JAE   tail368
+	JAE   tail406
 
-vector367:
+vector405:
 	VMOVUPS   (BX)(DI*4), Z0
 	VMOVUPS   (SI)(DI*4), Z1
 	VMINPS    Z1, Z0, Z1
@@ -11143,11 +11818,11 @@ vector367:
 	VMOVUPS   Z0, (DX)(DI*4)
 	ADDQ      $0x10, DI
 	CMPQ      DI, CX
-	JB        vector367
+	JB        vector405
 
-tail368:
+tail406:
 	CMPQ      DI, AX
-	JAE       done369
+	JAE       done407
 	VMOVUPS.Z (BX)(DI*4), K1, Z0
 	VMOVUPS.Z (SI)(DI*4), K1, Z1
 	VMINPS    Z1, Z0, Z1
@@ -11155,7 +11830,7 @@ tail368:
 	VBLENDMPS Z1, Z0, K2, Z0
 	VMOVUPS   Z0, K1, (DX)(DI*4)
 
-done369:
+done407:
 	MOVB $0x01, ret+32(FP)
 	VZEROUPPER
 	RET
@@ -11179,9 +11854,9 @@ TEXT ·vecMaxAVX512F32(SB), NOSPLIT, $0-33
 	MOVQ  yArg+24(FP), SI
 	MOVQ  $0x00000000, DI
 	CMPQ  DI, CX
-	JAE   tail372
+	JAE   tail410
 
-vector371:
+vector409:
 	VMOVUPS   (BX)(DI*4), Z0
 	VMOVUPS   (SI)(DI*4), Z1
 	VMAXPS    Z1, Z0, Z1
@@ -11190,11 +11865,11 @@ vector371:
 	VMOVUPS   Z0, (DX)(DI*4)
 	ADDQ      $0x10, DI
 	CMPQ      DI, CX
-	JB        vector371
+	JB        vector409
 
-tail372:
+tail410:
 	CMPQ      DI, AX
-	JAE       done373
+	JAE       done411
 	VMOVUPS.Z (BX)(DI*4), K1, Z0
 	VMOVUPS.Z (SI)(DI*4), K1, Z1
 	VMAXPS    Z1, Z0, Z1
@@ -11202,7 +11877,7 @@ tail372:
 	VBLENDMPS Z1, Z0, K2, Z0
 	VMOVUPS   Z0, K1, (DX)(DI*4)
 
-done373:
+done411:
 	MOVB $0x01, ret+32(FP)
 	VZEROUPPER
 	RET
@@ -11225,24 +11900,24 @@ TEXT ·vecAbsAVX512F32(SB), NOSPLIT, $0-25
 	MOVQ  xArg+16(FP), BX
 	MOVQ  $0x00000000, SI
 	CMPQ  SI, CX
-	JAE   tail376
+	JAE   tail414
 
-vector375:
+vector413:
 	VMOVUPS (BX)(SI*4), Z0
 	VANDPS  splat7fffffff7fffffff<>+0(SB), Z0, Z0
 	VMOVUPS Z0, (DX)(SI*4)
 	ADDQ    $0x10, SI
 	CMPQ    SI, CX
-	JB      vector375
+	JB      vector413
 
-tail376:
+tail414:
 	CMPQ      SI, AX
-	JAE       done377
+	JAE       done415
 	VMOVUPS.Z (BX)(SI*4), K1, Z0
 	VANDPS    splat7fffffff7fffffff<>+0(SB), Z0, Z0
 	VMOVUPS   Z0, K1, (DX)(SI*4)
 
-done377:
+done415:
 	MOVB $0x01, ret+24(FP)
 	VZEROUPPER
 	RET
@@ -11265,9 +11940,9 @@ TEXT ·vecSignAVX512F32(SB), NOSPLIT, $0-25
 	MOVQ  xArg+16(FP), BX
 	MOVQ  $0x00000000, SI
 	CMPQ  SI, CX
-	JAE   tail380
+	JAE   tail418
 
-vector379:
+vector417:
 	VMOVUPS   (BX)(SI*4), Z0
 	VCMPPS    $0x11, splat0000000000000000<>+0(SB), Z0, K2
 	VBLENDMPS splatbf800000bf800000<>+0(SB), Z0, K2, Z1
@@ -11276,11 +11951,11 @@ vector379:
 	VMOVUPS   Z0, (DX)(SI*4)
 	ADDQ      $0x10, SI
 	CMPQ      SI, CX
-	JB        vector379
+	JB        vector417
 
-tail380:
+tail418:
 	CMPQ      SI, AX
-	JAE       done381
+	JAE       done419
 	VMOVUPS.Z (BX)(SI*4), K1, Z0
 	VCMPPS    $0x11, splat0000000000000000<>+0(SB), Z0, K2
 	VBLENDMPS splatbf800000bf800000<>+0(SB), Z0, K2, Z1
@@ -11288,7 +11963,7 @@ tail380:
 	VBLENDMPS splat3f8000003f800000<>+0(SB), Z1, K2, Z0
 	VMOVUPS   Z0, K1, (DX)(SI*4)
 
-done381:
+done419:
 	MOVB $0x01, ret+24(FP)
 	VZEROUPPER
 	RET
@@ -11311,24 +11986,24 @@ TEXT ·vecSqrtAVX512F32(SB), NOSPLIT, $0-25
 	MOVQ  xArg+16(FP), BX
 	MOVQ  $0x00000000, SI
 	CMPQ  SI, CX
-	JAE   tail384
+	JAE   tail422
 
-vector383:
+vector421:
 	VMOVUPS (BX)(SI*4), Z0
 	VSQRTPS Z0, Z0
 	VMOVUPS Z0, (DX)(SI*4)
 	ADDQ    $0x10, SI
 	CMPQ    SI, CX
-	JB      vector383
+	JB      vector421
 
-tail384:
+tail422:
 	CMPQ      SI, AX
-	JAE       done385
+	JAE       done423
 	VMOVUPS.Z (BX)(SI*4), K1, Z0
 	VSQRTPS   Z0, Z0
 	VMOVUPS   Z0, K1, (DX)(SI*4)
 
-done385:
+done423:
 	MOVB $0x01, ret+24(FP)
 	VZEROUPPER
 	RET
@@ -11351,10 +12026,10 @@ TEXT ·vecExpAVX512F32(SB), NOSPLIT, $0-25
 	MOVQ  xArg+16(FP), BX
 	MOVQ  $0x00000000, SI
 
-vectors390:
+vectors428:
 	LEAQ         64(SI), DI
 	CMPQ         DI, CX
-	JA           done391
+	JA           done429
 	VMOVUPS      (BX)(SI*4), Z0
 	VMOVUPS      64(BX)(SI*4), Z1
 	VMOVUPS      128(BX)(SI*4), Z2
@@ -11448,13 +12123,13 @@ vectors390:
 	VMULPS       Z3, Z11, Z0
 	VMOVUPS      Z0, 192(DX)(SI*4)
 	MOVQ         DI, SI
-	JMP          vectors390
+	JMP          vectors428
 
-done391:
+done429:
 	CMPQ SI, CX
-	JAE  tail388
+	JAE  tail426
 
-vector387:
+vector425:
 	VMOVUPS      (BX)(SI*4), Z0
 	VMOVUPS      splat42b2000042b20000<>+0(SB), Z1
 	VMINPS       Z0, Z1, Z0
@@ -11480,11 +12155,11 @@ vector387:
 	VMOVUPS      Z0, (DX)(SI*4)
 	ADDQ         $0x10, SI
 	CMPQ         SI, CX
-	JB           vector387
+	JB           vector425
 
-tail388:
+tail426:
 	CMPQ         SI, AX
-	JAE          done389
+	JAE          done427
 	VMOVUPS.Z    (BX)(SI*4), K1, Z0
 	VMOVUPS      splat42b2000042b20000<>+0(SB), Z1
 	VMINPS       Z0, Z1, Z0
@@ -11509,7 +12184,7 @@ tail388:
 	VMULPS       Z0, Z2, Z0
 	VMOVUPS      Z0, K1, (DX)(SI*4)
 
-done389:
+done427:
 	MOVB $0x01, ret+24(FP)
 	VZEROUPPER
 	RET
@@ -11532,10 +12207,10 @@ TEXT ·vecLogAVX512F32(SB), NOSPLIT, $0-25
 	MOVQ  xArg+16(FP), BX
 	MOVQ  $0x00000000, SI
 
-vectors396:
+vectors434:
 	LEAQ        64(SI), DI
 	CMPQ        DI, CX
-	JA          done397
+	JA          done435
 	VMOVUPS     (BX)(SI*4), Z0
 	VMOVUPS     64(BX)(SI*4), Z1
 	VMOVUPS     128(BX)(SI*4), Z2
@@ -11697,13 +12372,13 @@ vectors396:
 	VMOVUPS     Z2, 128(DX)(SI*4)
 	VMOVUPS     Z3, 192(DX)(SI*4)
 	MOVQ        DI, SI
-	JMP         vectors396
+	JMP         vectors434
 
-done397:
+done435:
 	CMPQ SI, CX
-	JAE  tail394
+	JAE  tail432
 
-vector393:
+vector431:
 	VMOVUPS     (BX)(SI*4), Z0
 	VCMPPS      $0x11, splat3f8000003f800000<>+0(SB), Z0, K2
 	VMOVUPS     splat2f8000002f800000<>+0(SB), Z1
@@ -11746,11 +12421,11 @@ vector393:
 	VMOVUPS     Z0, (DX)(SI*4)
 	ADDQ        $0x10, SI
 	CMPQ        SI, CX
-	JB          vector393
+	JB          vector431
 
-tail394:
+tail432:
 	CMPQ        SI, AX
-	JAE         done395
+	JAE         done433
 	VMOVUPS.Z   (BX)(SI*4), K1, Z0
 	VCMPPS      $0x11, splat3f8000003f800000<>+0(SB), Z0, K2
 	VMOVUPS     splat2f8000002f800000<>+0(SB), Z1
@@ -11792,7 +12467,7 @@ tail394:
 	VBLENDMPS   Z1, Z2, K2, Z0
 	VMOVUPS     Z0, K1, (DX)(SI*4)
 
-done395:
+done433:
 	MOVB $0x01, ret+24(FP)
 	VZEROUPPER
 	RET
@@ -11885,10 +12560,10 @@ TEXT ·vecLog1pAVX512F32(SB), NOSPLIT, $0-25
 	MOVQ  xArg+16(FP), BX
 	MOVQ  $0x00000000, SI
 
-vectors402:
+vectors440:
 	LEAQ        64(SI), DI
 	CMPQ        DI, CX
-	JA          done403
+	JA          done441
 	VMOVUPS     (BX)(SI*4), Z0
 	VMOVUPS     64(BX)(SI*4), Z1
 	VMOVUPS     128(BX)(SI*4), Z2
@@ -12118,13 +12793,13 @@ vectors402:
 	VMOVUPS     Z2, 128(DX)(SI*4)
 	VMOVUPS     Z3, 192(DX)(SI*4)
 	MOVQ        DI, SI
-	JMP         vectors402
+	JMP         vectors440
 
-done403:
+done441:
 	CMPQ SI, CX
-	JAE  tail400
+	JAE  tail438
 
-vector399:
+vector437:
 	VMOVUPS     (BX)(SI*4), Z0
 	VANDPS      splat7fffffff7fffffff<>+0(SB), Z0, Z1
 	VMOVUPS     splat3f8000003f800000<>+0(SB), Z2
@@ -12184,11 +12859,11 @@ vector399:
 	VMOVUPS     Z0, (DX)(SI*4)
 	ADDQ        $0x10, SI
 	CMPQ        SI, CX
-	JB          vector399
+	JB          vector437
 
-tail400:
+tail438:
 	CMPQ        SI, AX
-	JAE         done401
+	JAE         done439
 	VMOVUPS.Z   (BX)(SI*4), K1, Z0
 	VANDPS      splat7fffffff7fffffff<>+0(SB), Z0, Z1
 	VMOVUPS     splat3f8000003f800000<>+0(SB), Z2
@@ -12247,7 +12922,7 @@ tail400:
 	VBLENDMPS   Z4, Z0, K2, Z0
 	VMOVUPS     Z0, K1, (DX)(SI*4)
 
-done401:
+done439:
 	MOVB $0x01, ret+24(FP)
 	VZEROUPPER
 	RET
@@ -12270,9 +12945,9 @@ TEXT ·vecLogSlopeAVX512F32(SB), NOSPLIT, $0-25
 	MOVQ  xArg+16(FP), BX
 	MOVQ  $0x00000000, SI
 	CMPQ  SI, CX
-	JAE   tail406
+	JAE   tail444
 
-vector405:
+vector443:
 	VMOVUPS   (BX)(SI*4), Z0
 	VCMPPS    $0x11, splat0000000000000000<>+0(SB), Z0, K2
 	VMOVUPS   splat3f8000003f800000<>+0(SB), Z1
@@ -12284,11 +12959,11 @@ vector405:
 	VMOVUPS   Z0, (DX)(SI*4)
 	ADDQ      $0x10, SI
 	CMPQ      SI, CX
-	JB        vector405
+	JB        vector443
 
-tail406:
+tail444:
 	CMPQ      SI, AX
-	JAE       done407
+	JAE       done445
 	VMOVUPS.Z (BX)(SI*4), K1, Z0
 	VCMPPS    $0x11, splat0000000000000000<>+0(SB), Z0, K2
 	VMOVUPS   splat3f8000003f800000<>+0(SB), Z1
@@ -12299,7 +12974,7 @@ tail406:
 	VDIVPS    Z0, Z1, Z0
 	VMOVUPS   Z0, K1, (DX)(SI*4)
 
-done407:
+done445:
 	MOVB $0x01, ret+24(FP)
 	VZEROUPPER
 	RET
@@ -12322,10 +12997,10 @@ TEXT ·vecTanhAVX512F32(SB), NOSPLIT, $0-25
 	MOVQ  xArg+16(FP), BX
 	MOVQ  $0x00000000, SI
 
-vectors412:
+vectors450:
 	LEAQ        64(SI), DI
 	CMPQ        DI, CX
-	JA          done413
+	JA          done451
 	VMOVUPS     (BX)(SI*4), Z0
 	VMOVUPS     64(BX)(SI*4), Z1
 	VMOVUPS     128(BX)(SI*4), Z2
@@ -12419,13 +13094,13 @@ vectors412:
 	VMOVUPS     Z2, 128(DX)(SI*4)
 	VMOVUPS     Z3, 192(DX)(SI*4)
 	MOVQ        DI, SI
-	JMP         vectors412
+	JMP         vectors450
 
-done413:
+done451:
 	CMPQ SI, CX
-	JAE  tail410
+	JAE  tail448
 
-vector409:
+vector447:
 	VMOVUPS     (BX)(SI*4), Z0
 	VMOVUPS     splat410b3333410b3333<>+0(SB), Z1
 	VMINPS      Z0, Z1, Z0
@@ -12451,11 +13126,11 @@ vector409:
 	VMOVUPS     Z0, (DX)(SI*4)
 	ADDQ        $0x10, SI
 	CMPQ        SI, CX
-	JB          vector409
+	JB          vector447
 
-tail410:
+tail448:
 	CMPQ        SI, AX
-	JAE         done411
+	JAE         done449
 	VMOVUPS.Z   (BX)(SI*4), K1, Z0
 	VMOVUPS     splat410b3333410b3333<>+0(SB), Z1
 	VMINPS      Z0, Z1, Z0
@@ -12480,7 +13155,7 @@ tail410:
 	VMAXPS      Z0, Z1, Z0
 	VMOVUPS     Z0, K1, (DX)(SI*4)
 
-done411:
+done449:
 	MOVB $0x01, ret+24(FP)
 	VZEROUPPER
 	RET
@@ -12503,10 +13178,10 @@ TEXT ·vecLogCoshAVX512F32(SB), NOSPLIT, $0-25
 	MOVQ  xArg+16(FP), BX
 	MOVQ  $0x00000000, SI
 
-vectors418:
+vectors456:
 	LEAQ         64(SI), DI
 	CMPQ         DI, CX
-	JA           done419
+	JA           done457
 	VMOVUPS      (BX)(SI*4), Z0
 	VMOVUPS      64(BX)(SI*4), Z1
 	VMOVUPS      128(BX)(SI*4), Z2
@@ -12788,13 +13463,13 @@ vectors418:
 	VMOVUPS      Z2, 128(DX)(SI*4)
 	VMOVUPS      Z3, 192(DX)(SI*4)
 	MOVQ         DI, SI
-	JMP          vectors418
+	JMP          vectors456
 
-done419:
+done457:
 	CMPQ SI, CX
-	JAE  tail416
+	JAE  tail454
 
-vector415:
+vector453:
 	VMOVUPS      (BX)(SI*4), Z0
 	VANDPS       splat7fffffff7fffffff<>+0(SB), Z0, Z1
 	VMOVUPS      splat410b3333410b3333<>+0(SB), Z2
@@ -12867,11 +13542,11 @@ vector415:
 	VMOVUPS      Z0, (DX)(SI*4)
 	ADDQ         $0x10, SI
 	CMPQ         SI, CX
-	JB           vector415
+	JB           vector453
 
-tail416:
+tail454:
 	CMPQ         SI, AX
-	JAE          done417
+	JAE          done455
 	VMOVUPS.Z    (BX)(SI*4), K1, Z0
 	VANDPS       splat7fffffff7fffffff<>+0(SB), Z0, Z1
 	VMOVUPS      splat410b3333410b3333<>+0(SB), Z2
@@ -12943,7 +13618,7 @@ tail416:
 	VBLENDMPS    Z1, Z0, K2, Z0
 	VMOVUPS      Z0, K1, (DX)(SI*4)
 
-done417:
+done455:
 	MOVB $0x01, ret+24(FP)
 	VZEROUPPER
 	RET
@@ -12986,10 +13661,10 @@ TEXT ·vecSigmoidAVX512F32(SB), NOSPLIT, $0-25
 	MOVQ  xArg+16(FP), BX
 	MOVQ  $0x00000000, SI
 
-vectors424:
+vectors462:
 	LEAQ         64(SI), DI
 	CMPQ         DI, CX
-	JA           done425
+	JA           done463
 	VMOVUPS      (BX)(SI*4), Z0
 	VMOVUPS      64(BX)(SI*4), Z1
 	VMOVUPS      128(BX)(SI*4), Z2
@@ -13115,13 +13790,13 @@ vectors424:
 	VMOVUPS      Z2, 128(DX)(SI*4)
 	VMOVUPS      Z3, 192(DX)(SI*4)
 	MOVQ         DI, SI
-	JMP          vectors424
+	JMP          vectors462
 
-done425:
+done463:
 	CMPQ SI, CX
-	JAE  tail422
+	JAE  tail460
 
-vector421:
+vector459:
 	VMOVUPS      (BX)(SI*4), Z0
 	VANDPS       splat7fffffff7fffffff<>+0(SB), Z0, Z1
 	VXORPS       splat8000000080000000<>+0(SB), Z1, Z1
@@ -13155,11 +13830,11 @@ vector421:
 	VMOVUPS      Z0, (DX)(SI*4)
 	ADDQ         $0x10, SI
 	CMPQ         SI, CX
-	JB           vector421
+	JB           vector459
 
-tail422:
+tail460:
 	CMPQ         SI, AX
-	JAE          done423
+	JAE          done461
 	VMOVUPS.Z    (BX)(SI*4), K1, Z0
 	VANDPS       splat7fffffff7fffffff<>+0(SB), Z0, Z1
 	VXORPS       splat8000000080000000<>+0(SB), Z1, Z1
@@ -13192,7 +13867,7 @@ tail422:
 	VBLENDMPS    Z0, Z2, K2, Z0
 	VMOVUPS      Z0, K1, (DX)(SI*4)
 
-done423:
+done461:
 	MOVB $0x01, ret+24(FP)
 	VZEROUPPER
 	RET
@@ -13215,10 +13890,10 @@ TEXT ·vecSoftplusAVX512F32(SB), NOSPLIT, $0-25
 	MOVQ  xArg+16(FP), BX
 	MOVQ  $0x00000000, SI
 
-vectors430:
+vectors468:
 	LEAQ         64(SI), DI
 	CMPQ         DI, CX
-	JA           done431
+	JA           done469
 	VMOVUPS      (BX)(SI*4), Z0
 	VMOVUPS      64(BX)(SI*4), Z1
 	VMOVUPS      128(BX)(SI*4), Z2
@@ -13384,13 +14059,13 @@ vectors430:
 	VMOVUPS      Z2, 128(DX)(SI*4)
 	VMOVUPS      Z3, 192(DX)(SI*4)
 	MOVQ         DI, SI
-	JMP          vectors430
+	JMP          vectors468
 
-done431:
+done469:
 	CMPQ SI, CX
-	JAE  tail428
+	JAE  tail466
 
-vector427:
+vector465:
 	VMOVUPS      (BX)(SI*4), Z0
 	VMOVUPS      splat0000000000000000<>+0(SB), Z1
 	VMAXPS       Z0, Z1, Z1
@@ -13434,11 +14109,11 @@ vector427:
 	VMOVUPS      Z0, (DX)(SI*4)
 	ADDQ         $0x10, SI
 	CMPQ         SI, CX
-	JB           vector427
+	JB           vector465
 
-tail428:
+tail466:
 	CMPQ         SI, AX
-	JAE          done429
+	JAE          done467
 	VMOVUPS.Z    (BX)(SI*4), K1, Z0
 	VMOVUPS      splat0000000000000000<>+0(SB), Z1
 	VMAXPS       Z0, Z1, Z1
@@ -13481,7 +14156,7 @@ tail428:
 	VADDPS       Z3, Z1, Z0
 	VMOVUPS      Z0, K1, (DX)(SI*4)
 
-done429:
+done467:
 	MOVB $0x01, ret+24(FP)
 	VZEROUPPER
 	RET
@@ -13504,26 +14179,26 @@ TEXT ·vecReLUAVX512F32(SB), NOSPLIT, $0-25
 	MOVQ  xArg+16(FP), BX
 	MOVQ  $0x00000000, SI
 	CMPQ  SI, CX
-	JAE   tail434
+	JAE   tail472
 
-vector433:
+vector471:
 	VMOVUPS (BX)(SI*4), Z0
 	VMOVUPS splat0000000000000000<>+0(SB), Z1
 	VMAXPS  Z0, Z1, Z0
 	VMOVUPS Z0, (DX)(SI*4)
 	ADDQ    $0x10, SI
 	CMPQ    SI, CX
-	JB      vector433
+	JB      vector471
 
-tail434:
+tail472:
 	CMPQ      SI, AX
-	JAE       done435
+	JAE       done473
 	VMOVUPS.Z (BX)(SI*4), K1, Z0
 	VMOVUPS   splat0000000000000000<>+0(SB), Z1
 	VMAXPS    Z0, Z1, Z0
 	VMOVUPS   Z0, K1, (DX)(SI*4)
 
-done435:
+done473:
 	MOVB $0x01, ret+24(FP)
 	VZEROUPPER
 	RET
@@ -13546,9 +14221,9 @@ TEXT ·vecHuberAVX512F32(SB), NOSPLIT, $0-25
 	MOVQ  xArg+16(FP), BX
 	MOVQ  $0x00000000, SI
 	CMPQ  SI, CX
-	JAE   tail438
+	JAE   tail476
 
-vector437:
+vector475:
 	VMOVUPS      (BX)(SI*4), Z0
 	VMOVUPS      splatbf800000bf800000<>+0(SB), Z1
 	VMAXPS       Z0, Z1, Z1
@@ -13560,11 +14235,11 @@ vector437:
 	VMOVUPS      Z0, (DX)(SI*4)
 	ADDQ         $0x10, SI
 	CMPQ         SI, CX
-	JB           vector437
+	JB           vector475
 
-tail438:
+tail476:
 	CMPQ         SI, AX
-	JAE          done439
+	JAE          done477
 	VMOVUPS.Z    (BX)(SI*4), K1, Z0
 	VMOVUPS      splatbf800000bf800000<>+0(SB), Z1
 	VMAXPS       Z0, Z1, Z1
@@ -13575,7 +14250,7 @@ tail438:
 	VMULPS       Z0, Z1, Z0
 	VMOVUPS      Z0, K1, (DX)(SI*4)
 
-done439:
+done477:
 	MOVB $0x01, ret+24(FP)
 	VZEROUPPER
 	RET
@@ -13599,10 +14274,10 @@ TEXT ·sumRowsAVX512F32(SB), NOSPLIT, $0-33
 	MOVQ  count+8(FP), BX
 	LEAQ  -4(DX)(BX*4), BX
 
-row441:
+row479:
 	MOVL   (DX), SI
 	CMPL   SI, (BX)
-	JA     bad440
+	JA     bad478
 	MOVQ   aArg+16(FP), DI
 	MOVQ   40(DI), R8
 	IMULQ  SI, R8
@@ -13611,25 +14286,25 @@ row441:
 	VXORPS Z0, Z0, Z0
 	MOVQ   $0x00000000, R8
 	CMPQ   R8, CX
-	JAE    tail443
+	JAE    tail481
 
-vector442:
+vector480:
 	VMOVUPS (DI)(R8*4), Z1
 	VADDPS  Z0, Z1, Z0
 	VMOVAPS Z0, Z0
 	ADDQ    $0x10, R8
 	CMPQ    R8, CX
-	JB      vector442
+	JB      vector480
 
-tail443:
+tail481:
 	CMPQ      R8, AX
-	JAE       done444
+	JAE       done482
 	VMOVUPS.Z (DI)(R8*4), K1, Z1
 	VADDPS    Z0, Z1, Z1
 	VBLENDMPS Z1, Z0, K1, Z0
 	VMOVAPS   Z0, Z0
 
-done444:
+done482:
 	VSHUFF32X4 $0x4e, Z0, Z0, Z1
 	VADDPS     Z0, Z1, Z0
 	VSHUFF32X4 $0xb1, Z0, Z0, Z1
@@ -13642,12 +14317,12 @@ done444:
 	VMOVSS     X0, (DI)(SI*4)
 	ADDQ       $0x04, DX
 	CMPQ       DX, BX
-	JBE        row441
+	JBE        row479
 	MOVB       $0x01, ret+32(FP)
 	VZEROUPPER
 	RET
 
-bad440:
+bad478:
 	MOVB $0x00, ret+32(FP)
 	VZEROUPPER
 	RET
@@ -13668,10 +14343,10 @@ TEXT ·finitePeakAVX512F32(SB), NOSPLIT, $0-33
 	MOVQ  count+8(FP), BX
 	LEAQ  -4(DX)(BX*4), BX
 
-row446:
+row484:
 	MOVL   (DX), SI
 	CMPL   SI, (BX)
-	JA     bad445
+	JA     bad483
 	MOVQ   aArg+16(FP), DI
 	MOVQ   40(DI), R8
 	IMULQ  SI, R8
@@ -13680,9 +14355,9 @@ row446:
 	VXORPS Z0, Z0, Z0
 	MOVQ   $0x00000000, R8
 	CMPQ   R8, CX
-	JAE    tail448
+	JAE    tail486
 
-vector447:
+vector485:
 	VMOVUPS   (DI)(R8*4), Z1
 	VSUBPS    Z1, Z1, Z2
 	VCMPPS    $0x00, splat0000000000000000<>+0(SB), Z2, K2
@@ -13693,11 +14368,11 @@ vector447:
 	VMOVAPS   Z0, Z0
 	ADDQ      $0x10, R8
 	CMPQ      R8, CX
-	JB        vector447
+	JB        vector485
 
-tail448:
+tail486:
 	CMPQ      R8, AX
-	JAE       done449
+	JAE       done487
 	VMOVUPS.Z (DI)(R8*4), K1, Z1
 	VSUBPS    Z1, Z1, Z2
 	VCMPPS    $0x00, splat0000000000000000<>+0(SB), Z2, K2
@@ -13708,7 +14383,7 @@ tail448:
 	VBLENDMPS Z1, Z0, K1, Z0
 	VMOVAPS   Z0, Z0
 
-done449:
+done487:
 	VSHUFF32X4 $0x4e, Z0, Z0, Z1
 	VPMAXSD    Z0, Z1, Z0
 	VSHUFF32X4 $0xb1, Z0, Z0, Z1
@@ -13721,12 +14396,12 @@ done449:
 	VMOVSS     X0, (DI)(SI*4)
 	ADDQ       $0x04, DX
 	CMPQ       DX, BX
-	JBE        row446
+	JBE        row484
 	MOVB       $0x01, ret+32(FP)
 	VZEROUPPER
 	RET
 
-bad445:
+bad483:
 	MOVB $0x00, ret+32(FP)
 	VZEROUPPER
 	RET
@@ -13747,10 +14422,10 @@ TEXT ·trailAVX512F32(SB), NOSPLIT, $0-57
 	MOVQ  count+8(FP), BX
 	LEAQ  -4(DX)(BX*4), BX
 
-row451:
+row489:
 	MOVL         (DX), SI
 	CMPL         SI, (BX)
-	JA           bad450
+	JA           bad488
 	MOVQ         belowArg+16(FP), DI
 	MOVQ         40(DI), R8
 	IMULQ        SI, R8
@@ -13775,9 +14450,9 @@ row451:
 	VBROADCASTSS (R11)(SI*4), Z0
 	MOVQ         $0x00000000, SI
 	CMPQ         SI, CX
-	JAE          tail453
+	JAE          tail491
 
-vector452:
+vector490:
 	VMOVUPS     (DI)(SI*4), Z1
 	VADDPS      Z0, Z1, Z1
 	VMOVUPS     splat0000000000000000<>+0(SB), Z2
@@ -13794,11 +14469,11 @@ vector452:
 	VMOVUPS     Z4, (R9)(SI*4)
 	ADDQ        $0x10, SI
 	CMPQ        SI, CX
-	JB          vector452
+	JB          vector490
 
-tail453:
+tail491:
 	CMPQ        SI, AX
-	JAE         done454
+	JAE         done492
 	VMOVUPS.Z   (DI)(SI*4), K1, Z1
 	VADDPS      Z0, Z1, Z0
 	VMOVUPS     splat0000000000000000<>+0(SB), Z1
@@ -13814,15 +14489,15 @@ tail453:
 	VMOVUPS     Z1, K1, (R8)(SI*4)
 	VMOVUPS     Z3, K1, (R9)(SI*4)
 
-done454:
+done492:
 	ADDQ $0x04, DX
 	CMPQ DX, BX
-	JBE  row451
+	JBE  row489
 	MOVB $0x01, ret+56(FP)
 	VZEROUPPER
 	RET
 
-bad450:
+bad488:
 	MOVB $0x00, ret+56(FP)
 	VZEROUPPER
 	RET
@@ -13857,10 +14532,10 @@ TEXT ·yieldAVX512F32(SB), NOSPLIT, $0-81
 	MOVQ         count+8(FP), BX
 	LEAQ         -4(DX)(BX*4), BX
 
-row456:
+row494:
 	MOVL  (DX), SI
 	CMPL  SI, (BX)
-	JA    bad455
+	JA    bad493
 	MOVQ  giveArg+16(FP), DI
 	MOVQ  40(DI), R8
 	IMULQ SI, R8
@@ -13893,9 +14568,9 @@ row456:
 	LEAQ  (R12)(R13*4), R12
 	MOVQ  $0x00000000, SI
 	CMPQ  SI, CX
-	JAE   tail458
+	JAE   tail496
 
-vector457:
+vector495:
 	VMOVUPS     (DI)(SI*4), Z4
 	VMOVUPS     (R10)(SI*4), Z5
 	VMOVUPS     (R12)(SI*4), Z6
@@ -13926,11 +14601,11 @@ vector457:
 	VMOVUPS     Z8, (R11)(SI*4)
 	ADDQ        $0x10, SI
 	CMPQ        SI, CX
-	JB          vector457
+	JB          vector495
 
-tail458:
+tail496:
 	CMPQ        SI, AX
-	JAE         done459
+	JAE         done497
 	VMOVUPS.Z   (DI)(SI*4), K1, Z4
 	VMOVUPS.Z   (R10)(SI*4), K1, Z5
 	VMOVUPS.Z   (R12)(SI*4), K1, Z6
@@ -13960,15 +14635,15 @@ tail458:
 	VMOVUPS     Z7, K1, (R10)(SI*4)
 	VMOVUPS     Z8, K1, (R11)(SI*4)
 
-done459:
+done497:
 	ADDQ $0x04, DX
 	CMPQ DX, BX
-	JBE  row456
+	JBE  row494
 	MOVB $0x01, ret+80(FP)
 	VZEROUPPER
 	RET
 
-bad455:
+bad493:
 	MOVB $0x00, ret+80(FP)
 	VZEROUPPER
 	RET
@@ -13999,10 +14674,10 @@ TEXT ·bidAVX512F32(SB), NOSPLIT, $0-65
 	MOVQ  count+8(FP), BX
 	LEAQ  -4(DX)(BX*4), BX
 
-row461:
+row499:
 	MOVL  (DX), SI
 	CMPL  SI, (BX)
-	JA    bad460
+	JA    bad498
 	MOVQ  bidArg+16(FP), DI
 	MOVQ  40(DI), R8
 	IMULQ SI, R8
@@ -14035,9 +14710,9 @@ row461:
 	LEAQ  (R12)(R13*4), R12
 	MOVQ  $0x00000000, SI
 	CMPQ  SI, CX
-	JAE   tail463
+	JAE   tail501
 
-vector462:
+vector500:
 	VMOVUPS     (R10)(SI*4), Z0
 	VMOVUPS     (R12)(SI*4), Z1
 	VMOVUPS     (R11)(SI*4), Z2
@@ -14059,11 +14734,11 @@ vector462:
 	VMOVUPS     Z2, (R9)(SI*4)
 	ADDQ        $0x10, SI
 	CMPQ        SI, CX
-	JB          vector462
+	JB          vector500
 
-tail463:
+tail501:
 	CMPQ        SI, AX
-	JAE         done464
+	JAE         done502
 	VMOVUPS.Z   (R10)(SI*4), K1, Z0
 	VMOVUPS.Z   (R12)(SI*4), K1, Z1
 	VMOVUPS.Z   (R11)(SI*4), K1, Z2
@@ -14084,15 +14759,15 @@ tail463:
 	VMOVUPS     Z1, K1, (R8)(SI*4)
 	VMOVUPS     Z2, K1, (R9)(SI*4)
 
-done464:
+done502:
 	ADDQ $0x04, DX
 	CMPQ DX, BX
-	JBE  row461
+	JBE  row499
 	MOVB $0x01, ret+64(FP)
 	VZEROUPPER
 	RET
 
-bad460:
+bad498:
 	MOVB $0x00, ret+64(FP)
 	VZEROUPPER
 	RET
@@ -14113,10 +14788,10 @@ TEXT ·tallyAVX512F32(SB), NOSPLIT, $0-49
 	MOVQ  count+8(FP), BX
 	LEAQ  -4(DX)(BX*4), BX
 
-row466:
+row504:
 	MOVL  (DX), SI
 	CMPL  SI, (BX)
-	JA    bad465
+	JA    bad503
 	MOVQ  totalArg+16(FP), DI
 	MOVQ  40(DI), R8
 	IMULQ SI, R8
@@ -14139,9 +14814,9 @@ row466:
 	LEAQ  (R10)(R11*4), R10
 	MOVQ  $0x00000000, SI
 	CMPQ  SI, CX
-	JAE   tail468
+	JAE   tail506
 
-vector467:
+vector505:
 	VMOVUPS   (DI)(SI*4), Z0
 	VMOVUPS   (R9)(SI*4), Z1
 	VMOVUPS   (R10)(SI*4), Z2
@@ -14158,11 +14833,11 @@ vector467:
 	VMOVUPS   Z1, (R8)(SI*4)
 	ADDQ      $0x10, SI
 	CMPQ      SI, CX
-	JB        vector467
+	JB        vector505
 
-tail468:
+tail506:
 	CMPQ      SI, AX
-	JAE       done469
+	JAE       done507
 	VMOVUPS.Z (DI)(SI*4), K1, Z0
 	VMOVUPS.Z (R9)(SI*4), K1, Z1
 	VMOVUPS.Z (R10)(SI*4), K1, Z2
@@ -14178,15 +14853,15 @@ tail468:
 	VMOVUPS   Z0, K1, (DI)(SI*4)
 	VMOVUPS   Z1, K1, (R8)(SI*4)
 
-done469:
+done507:
 	ADDQ $0x04, DX
 	CMPQ DX, BX
-	JBE  row466
+	JBE  row504
 	MOVB $0x01, ret+48(FP)
 	VZEROUPPER
 	RET
 
-bad465:
+bad503:
 	MOVB $0x00, ret+48(FP)
 	VZEROUPPER
 	RET
@@ -14207,10 +14882,10 @@ TEXT ·raiseLevelAVX512F32(SB), NOSPLIT, $0-49
 	MOVQ  count+8(FP), BX
 	LEAQ  -4(DX)(BX*4), BX
 
-row471:
+row509:
 	MOVL   (DX), SI
 	CMPL   SI, (BX)
-	JA     bad470
+	JA     bad508
 	MOVQ   levelArg+16(FP), DI
 	MOVQ   40(DI), R8
 	IMULQ  SI, R8
@@ -14229,9 +14904,9 @@ row471:
 	VXORPS Z0, Z0, Z0
 	MOVQ   $0x00000000, R10
 	CMPQ   R10, CX
-	JAE    tail473
+	JAE    tail511
 
-vector472:
+vector510:
 	VMOVUPS (DI)(R10*4), Z1
 	VMOVUPS (R8)(R10*4), Z2
 	VSUBPS  splat3f8000003f800000<>+0(SB), Z2, Z2
@@ -14249,11 +14924,11 @@ vector472:
 	VMOVUPS Z3, (R9)(R10*4)
 	ADDQ    $0x10, R10
 	CMPQ    R10, CX
-	JB      vector472
+	JB      vector510
 
-tail473:
+tail511:
 	CMPQ      R10, AX
-	JAE       done474
+	JAE       done512
 	VMOVUPS.Z (DI)(R10*4), K1, Z1
 	VMOVUPS.Z (R8)(R10*4), K1, Z2
 	VSUBPS    splat3f8000003f800000<>+0(SB), Z2, Z2
@@ -14271,7 +14946,7 @@ tail473:
 	VMOVUPS   Z1, K1, (R8)(R10*4)
 	VMOVUPS   Z3, K1, (R9)(R10*4)
 
-done474:
+done512:
 	VSHUFF32X4 $0x4e, Z0, Z0, Z1
 	VPMAXSD    Z0, Z1, Z0
 	VSHUFF32X4 $0xb1, Z0, Z0, Z1
@@ -14284,12 +14959,12 @@ done474:
 	VMOVSS     X0, (DI)(SI*4)
 	ADDQ       $0x04, DX
 	CMPQ       DX, BX
-	JBE        row471
+	JBE        row509
 	MOVB       $0x01, ret+48(FP)
 	VZEROUPPER
 	RET
 
-bad470:
+bad508:
 	MOVB $0x00, ret+48(FP)
 	VZEROUPPER
 	RET
@@ -14310,10 +14985,10 @@ TEXT ·allotAVX512F32(SB), NOSPLIT, $0-73
 	MOVQ  count+8(FP), BX
 	LEAQ  -4(DX)(BX*4), BX
 
-row476:
+row514:
 	MOVL         (DX), SI
 	CMPL         SI, (BX)
-	JA           bad475
+	JA           bad513
 	MOVQ         usedArg+16(FP), DI
 	MOVQ         40(DI), R8
 	IMULQ        SI, R8
@@ -14344,9 +15019,9 @@ row476:
 	VXORPS       Z1, Z1, Z1
 	MOVQ         $0x00000000, R12
 	CMPQ         R12, CX
-	JAE          tail478
+	JAE          tail516
 
-vector477:
+vector515:
 	VMOVUPS     (R9)(R12*4), Z2
 	VMOVUPS     (R10)(R12*4), Z3
 	VSUBPS      Z3, Z2, Z2
@@ -14369,11 +15044,11 @@ vector477:
 	VMOVUPS     Z3, (R9)(R12*4)
 	ADDQ        $0x10, R12
 	CMPQ        R12, CX
-	JB          vector477
+	JB          vector515
 
-tail478:
+tail516:
 	CMPQ        R12, AX
-	JAE         done479
+	JAE         done517
 	VMOVUPS.Z   (R9)(R12*4), K1, Z2
 	VMOVUPS.Z   (R10)(R12*4), K1, Z3
 	VSUBPS      Z3, Z2, Z2
@@ -14396,7 +15071,7 @@ tail478:
 	VMOVUPS     Z4, K1, (R8)(R12*4)
 	VMOVUPS     Z0, K1, (R9)(R12*4)
 
-done479:
+done517:
 	VSHUFF32X4 $0x4e, Z1, Z1, Z0
 	VPMAXSD    Z1, Z0, Z0
 	VSHUFF32X4 $0xb1, Z0, Z0, Z1
@@ -14409,12 +15084,12 @@ done479:
 	VMOVSS     X0, (DI)(SI*4)
 	ADDQ       $0x04, DX
 	CMPQ       DX, BX
-	JBE        row476
+	JBE        row514
 	MOVB       $0x01, ret+72(FP)
 	VZEROUPPER
 	RET
 
-bad475:
+bad513:
 	MOVB $0x00, ret+72(FP)
 	VZEROUPPER
 	RET
@@ -14436,10 +15111,10 @@ TEXT ·awardShareAVX512F32(SB), NOSPLIT, $0-57
 	MOVQ         count+8(FP), BX
 	LEAQ         -4(DX)(BX*4), BX
 
-row481:
+row519:
 	MOVL  (DX), SI
 	CMPL  SI, (BX)
-	JA    bad480
+	JA    bad518
 	MOVQ  dstArg+16(FP), DI
 	MOVQ  40(DI), R8
 	IMULQ SI, R8
@@ -14462,9 +15137,9 @@ row481:
 	LEAQ  (R10)(R11*4), R10
 	MOVQ  $0x00000000, SI
 	CMPQ  SI, CX
-	JAE   tail483
+	JAE   tail521
 
-vector482:
+vector520:
 	VMOVUPS     (DI)(SI*4), Z1
 	VMOVUPS     (R10)(SI*4), Z2
 	VMOVUPS     (R9)(SI*4), Z3
@@ -14478,11 +15153,11 @@ vector482:
 	VMOVUPS     Z3, (DI)(SI*4)
 	ADDQ        $0x10, SI
 	CMPQ        SI, CX
-	JB          vector482
+	JB          vector520
 
-tail483:
+tail521:
 	CMPQ        SI, AX
-	JAE         done484
+	JAE         done522
 	VMOVUPS.Z   (DI)(SI*4), K1, Z1
 	VMOVUPS.Z   (R10)(SI*4), K1, Z2
 	VMOVUPS.Z   (R9)(SI*4), K1, Z3
@@ -14495,15 +15170,15 @@ tail483:
 	VFMADD213PS Z1, Z2, Z3
 	VMOVUPS     Z3, K1, (DI)(SI*4)
 
-done484:
+done522:
 	ADDQ $0x04, DX
 	CMPQ DX, BX
-	JBE  row481
+	JBE  row519
 	MOVB $0x01, ret+56(FP)
 	VZEROUPPER
 	RET
 
-bad480:
+bad518:
 	MOVB $0x00, ret+56(FP)
 	VZEROUPPER
 	RET
@@ -14525,10 +15200,10 @@ TEXT ·followAVX512F32(SB), NOSPLIT, $0-73
 	MOVQ         count+8(FP), BX
 	LEAQ         -4(DX)(BX*4), BX
 
-row486:
+row524:
 	MOVL  (DX), SI
 	CMPL  SI, (BX)
-	JA    bad485
+	JA    bad523
 	MOVQ  vArg+16(FP), DI
 	MOVQ  40(DI), R8
 	IMULQ SI, R8
@@ -14561,9 +15236,9 @@ row486:
 	LEAQ  (R12)(R13*4), R12
 	MOVQ  $0x00000000, SI
 	CMPQ  SI, CX
-	JAE   tail488
+	JAE   tail526
 
-vector487:
+vector525:
 	VMOVUPS (R10)(SI*4), Z1
 	VMOVUPS (R11)(SI*4), Z2
 	VADDPS  Z2, Z1, Z1
@@ -14576,11 +15251,11 @@ vector487:
 	VMOVUPS Z3, (R9)(SI*4)
 	ADDQ    $0x10, SI
 	CMPQ    SI, CX
-	JB      vector487
+	JB      vector525
 
-tail488:
+tail526:
 	CMPQ      SI, AX
-	JAE       done489
+	JAE       done527
 	VMOVUPS.Z (R10)(SI*4), K1, Z1
 	VMOVUPS.Z (R11)(SI*4), K1, Z2
 	VADDPS    Z2, Z1, Z1
@@ -14592,15 +15267,15 @@ tail488:
 	VMOVUPS   Z2, K1, (R8)(SI*4)
 	VMOVUPS   Z3, K1, (R9)(SI*4)
 
-done489:
+done527:
 	ADDQ $0x04, DX
 	CMPQ DX, BX
-	JBE  row486
+	JBE  row524
 	MOVB $0x01, ret+72(FP)
 	VZEROUPPER
 	RET
 
-bad485:
+bad523:
 	MOVB $0x00, ret+72(FP)
 	VZEROUPPER
 	RET
@@ -14621,10 +15296,10 @@ TEXT ·addProductAVX512F32(SB), NOSPLIT, $0-41
 	MOVQ  count+8(FP), BX
 	LEAQ  -4(DX)(BX*4), BX
 
-row491:
+row529:
 	MOVL  (DX), SI
 	CMPL  SI, (BX)
-	JA    bad490
+	JA    bad528
 	MOVQ  dstArg+16(FP), DI
 	MOVQ  40(DI), R8
 	IMULQ SI, R8
@@ -14642,9 +15317,9 @@ row491:
 	LEAQ  (R9)(R10*4), R9
 	MOVQ  $0x00000000, SI
 	CMPQ  SI, CX
-	JAE   tail493
+	JAE   tail531
 
-vector492:
+vector530:
 	VMOVUPS     (DI)(SI*4), Z0
 	VMOVUPS     (R8)(SI*4), Z1
 	VMOVUPS     (R9)(SI*4), Z2
@@ -14652,26 +15327,26 @@ vector492:
 	VMOVUPS     Z2, (DI)(SI*4)
 	ADDQ        $0x10, SI
 	CMPQ        SI, CX
-	JB          vector492
+	JB          vector530
 
-tail493:
+tail531:
 	CMPQ        SI, AX
-	JAE         done494
+	JAE         done532
 	VMOVUPS.Z   (DI)(SI*4), K1, Z0
 	VMOVUPS.Z   (R8)(SI*4), K1, Z1
 	VMOVUPS.Z   (R9)(SI*4), K1, Z2
 	VFMADD213PS Z0, Z1, Z2
 	VMOVUPS     Z2, K1, (DI)(SI*4)
 
-done494:
+done532:
 	ADDQ $0x04, DX
 	CMPQ DX, BX
-	JBE  row491
+	JBE  row529
 	MOVB $0x01, ret+40(FP)
 	VZEROUPPER
 	RET
 
-bad490:
+bad528:
 	MOVB $0x00, ret+40(FP)
 	VZEROUPPER
 	RET
@@ -14692,10 +15367,10 @@ TEXT ·strideAVX512F32(SB), NOSPLIT, $0-49
 	MOVQ  count+8(FP), BX
 	LEAQ  -4(DX)(BX*4), BX
 
-row496:
+row534:
 	MOVL         (DX), SI
 	CMPL         SI, (BX)
-	JA           bad495
+	JA           bad533
 	MOVQ         eArg+16(FP), DI
 	MOVQ         40(DI), R8
 	IMULQ        SI, R8
@@ -14715,9 +15390,9 @@ row496:
 	VBROADCASTSS (R10)(SI*4), Z0
 	MOVQ         $0x00000000, SI
 	CMPQ         SI, CX
-	JAE          tail498
+	JAE          tail536
 
-vector497:
+vector535:
 	VMOVUPS      (DI)(SI*4), Z1
 	VMOVUPS      (R9)(SI*4), Z2
 	VFNMADD231PS Z2, Z0, Z1
@@ -14725,26 +15400,26 @@ vector497:
 	VMOVUPS      Z2, (R8)(SI*4)
 	ADDQ         $0x10, SI
 	CMPQ         SI, CX
-	JB           vector497
+	JB           vector535
 
-tail498:
+tail536:
 	CMPQ         SI, AX
-	JAE          done499
+	JAE          done537
 	VMOVUPS.Z    (DI)(SI*4), K1, Z1
 	VMOVUPS.Z    (R9)(SI*4), K1, Z2
 	VFNMADD231PS Z2, Z0, Z1
 	VMOVUPS      Z1, K1, (DI)(SI*4)
 	VMOVUPS      Z2, K1, (R8)(SI*4)
 
-done499:
+done537:
 	ADDQ $0x04, DX
 	CMPQ DX, BX
-	JBE  row496
+	JBE  row534
 	MOVB $0x01, ret+48(FP)
 	VZEROUPPER
 	RET
 
-bad495:
+bad533:
 	MOVB $0x00, ret+48(FP)
 	VZEROUPPER
 	RET
@@ -14765,10 +15440,10 @@ TEXT ·secantAVX512F32(SB), NOSPLIT, $0-57
 	MOVQ  count+8(FP), BX
 	LEAQ  -4(DX)(BX*4), BX
 
-row501:
+row539:
 	MOVL   (DX), SI
 	CMPL   SI, (BX)
-	JA     bad500
+	JA     bad538
 	MOVQ   beforeArg+16(FP), DI
 	MOVQ   40(DI), R8
 	IMULQ  SI, R8
@@ -14784,9 +15459,9 @@ row501:
 	VXORPS Z2, Z2, Z2
 	MOVQ   $0x00000000, R9
 	CMPQ   R9, CX
-	JAE    tail503
+	JAE    tail541
 
-vector502:
+vector540:
 	VMOVUPS (DI)(R9*4), Z3
 	VMOVUPS (R8)(R9*4), Z4
 	VSUBPS  Z4, Z3, Z5
@@ -14801,11 +15476,11 @@ vector502:
 	VMOVAPS Z2, Z2
 	ADDQ    $0x10, R9
 	CMPQ    R9, CX
-	JB      vector502
+	JB      vector540
 
-tail503:
+tail541:
 	CMPQ      R9, AX
-	JAE       done504
+	JAE       done542
 	VMOVUPS.Z (DI)(R9*4), K1, Z3
 	VMOVUPS.Z (R8)(R9*4), K1, Z4
 	VSUBPS    Z4, Z3, Z5
@@ -14822,7 +15497,7 @@ tail503:
 	VBLENDMPS Z3, Z2, K1, Z2
 	VMOVAPS   Z2, Z2
 
-done504:
+done542:
 	VSHUFF32X4 $0x4e, Z0, Z0, Z3
 	VADDPS     Z0, Z3, Z0
 	VSHUFF32X4 $0xb1, Z0, Z0, Z3
@@ -14855,12 +15530,12 @@ done504:
 	VMOVSS     X2, (DI)(SI*4)
 	ADDQ       $0x04, DX
 	CMPQ       DX, BX
-	JBE        row501
+	JBE        row539
 	MOVB       $0x01, ret+56(FP)
 	VZEROUPPER
 	RET
 
-bad500:
+bad538:
 	MOVB $0x00, ret+56(FP)
 	VZEROUPPER
 	RET
@@ -14886,10 +15561,10 @@ TEXT ·rampAVX512F32(SB), NOSPLIT, $0-89
 	MOVQ         count+8(FP), BX
 	LEAQ         -4(DX)(BX*4), BX
 
-row506:
+row544:
 	MOVL   (DX), SI
 	CMPL   SI, (BX)
-	JA     bad505
+	JA     bad543
 	MOVQ   outArg+16(FP), DI
 	MOVQ   40(DI), R8
 	IMULQ  SI, R8
@@ -14918,9 +15593,9 @@ row506:
 	VXORPS Z5, Z5, Z5
 	MOVQ   $0x00000000, R12
 	CMPQ   R12, CX
-	JAE    tail508
+	JAE    tail546
 
-vector507:
+vector545:
 	VMOVUPS     (R11)(R12*4), Z6
 	VANDPS      splat7fffffff7fffffff<>+0(SB), Z6, Z7
 	VPMAXSD     Z5, Z7, Z5
@@ -14945,11 +15620,11 @@ vector507:
 	VMOVUPS     Z6, (R9)(R12*4)
 	ADDQ        $0x10, R12
 	CMPQ        R12, CX
-	JB          vector507
+	JB          vector545
 
-tail508:
+tail546:
 	CMPQ        R12, AX
-	JAE         done509
+	JAE         done547
 	VMOVUPS.Z   (R11)(R12*4), K1, Z6
 	VANDPS      splat7fffffff7fffffff<>+0(SB), Z6, Z7
 	VPMAXSD     Z5, Z7, Z7
@@ -14974,7 +15649,7 @@ tail508:
 	VMOVUPS     Z9, K1, (R8)(R12*4)
 	VMOVUPS     Z6, K1, (R9)(R12*4)
 
-done509:
+done547:
 	VSHUFF32X4 $0x4e, Z5, Z5, Z6
 	VPMAXSD    Z5, Z6, Z5
 	VSHUFF32X4 $0xb1, Z5, Z5, Z6
@@ -14987,12 +15662,12 @@ done509:
 	VMOVSS     X5, (DI)(SI*4)
 	ADDQ       $0x04, DX
 	CMPQ       DX, BX
-	JBE        row506
+	JBE        row544
 	MOVB       $0x01, ret+88(FP)
 	VZEROUPPER
 	RET
 
-bad505:
+bad543:
 	MOVB $0x00, ret+88(FP)
 	VZEROUPPER
 	RET
@@ -15016,10 +15691,10 @@ TEXT ·adaptGiveAVX512F32(SB), NOSPLIT, $0-73
 	MOVQ         count+8(FP), BX
 	LEAQ         -4(DX)(BX*4), BX
 
-row511:
+row549:
 	MOVL  (DX), SI
 	CMPL  SI, (BX)
-	JA    bad510
+	JA    bad548
 	MOVQ  shareArg+16(FP), DI
 	MOVQ  40(DI), R8
 	IMULQ SI, R8
@@ -15047,9 +15722,9 @@ row511:
 	LEAQ  (R11)(R12*4), R11
 	MOVQ  $0x00000000, SI
 	CMPQ  SI, CX
-	JAE   tail513
+	JAE   tail551
 
-vector512:
+vector550:
 	VMOVUPS   (R11)(SI*4), Z3
 	VMOVUPS   (DI)(SI*4), Z4
 	VMOVUPS   (R10)(SI*4), Z5
@@ -15083,11 +15758,11 @@ vector512:
 	VMOVUPS   Z5, (R9)(SI*4)
 	ADDQ      $0x10, SI
 	CMPQ      SI, CX
-	JB        vector512
+	JB        vector550
 
-tail513:
+tail551:
 	CMPQ      SI, AX
-	JAE       done514
+	JAE       done552
 	VMOVUPS.Z (R11)(SI*4), K1, Z3
 	VMOVUPS.Z (DI)(SI*4), K1, Z4
 	VMOVUPS.Z (R10)(SI*4), K1, Z5
@@ -15120,15 +15795,15 @@ tail513:
 	VMOVUPS   Z3, K1, (R8)(SI*4)
 	VMOVUPS   Z5, K1, (R9)(SI*4)
 
-done514:
+done552:
 	ADDQ $0x04, DX
 	CMPQ DX, BX
-	JBE  row511
+	JBE  row549
 	MOVB $0x01, ret+72(FP)
 	VZEROUPPER
 	RET
 
-bad510:
+bad548:
 	MOVB $0x00, ret+72(FP)
 	VZEROUPPER
 	RET
@@ -15171,10 +15846,10 @@ TEXT ·moveShareAVX512F32(SB), NOSPLIT, $0-81
 	MOVQ         count+8(FP), BX
 	LEAQ         -4(DX)(BX*4), BX
 
-row516:
+row554:
 	MOVL         (DX), SI
 	CMPL         SI, (BX)
-	JA           bad515
+	JA           bad553
 	MOVQ         slopeArg+16(FP), DI
 	MOVQ         40(DI), R8
 	IMULQ        SI, R8
@@ -15202,10 +15877,10 @@ row516:
 	VXORPS       Z4, Z4, Z4
 	MOVQ         $0x00000000, R11
 
-vectors520:
+vectors558:
 	LEAQ        64(R11), R12
 	CMPQ        R12, CX
-	JA          done521
+	JA          done559
 	VMOVUPS     (R8)(R11*4), Z5
 	VMOVUPS     64(R8)(R11*4), Z6
 	VMOVUPS     128(R8)(R11*4), Z7
@@ -15331,13 +16006,13 @@ vectors520:
 	VMOVUPS     Z12, 192(DI)(R11*4)
 	VMOVUPS     Z16, 192(R8)(R11*4)
 	MOVQ        R12, R11
-	JMP         vectors520
+	JMP         vectors558
 
-done521:
+done559:
 	CMPQ R11, CX
-	JAE  tail518
+	JAE  tail556
 
-vector517:
+vector555:
 	VMOVUPS     (R8)(R11*4), Z5
 	VMOVUPS     (R10)(R11*4), Z6
 	VCMPPS      $0x1e, Z1, Z6, K2
@@ -15371,11 +16046,11 @@ vector517:
 	VMOVUPS     Z7, (R8)(R11*4)
 	ADDQ        $0x10, R11
 	CMPQ        R11, CX
-	JB          vector517
+	JB          vector555
 
-tail518:
+tail556:
 	CMPQ        R11, AX
-	JAE         done519
+	JAE         done557
 	VMOVUPS.Z   (R8)(R11*4), K1, Z5
 	VMOVUPS.Z   (R10)(R11*4), K1, Z6
 	VCMPPS      $0x1e, Z1, Z6, K2
@@ -15409,7 +16084,7 @@ tail518:
 	VMOVUPS     Z2, K1, (DI)(R11*4)
 	VMOVUPS     Z6, K1, (R8)(R11*4)
 
-done519:
+done557:
 	VSHUFF32X4 $0x4e, Z4, Z4, Z2
 	VPMAXSD    Z4, Z2, Z2
 	VSHUFF32X4 $0xb1, Z2, Z2, Z3
@@ -15422,12 +16097,12 @@ done519:
 	VMOVSS     X2, (DI)(SI*4)
 	ADDQ       $0x04, DX
 	CMPQ       DX, BX
-	JBE        row516
+	JBE        row554
 	MOVB       $0x01, ret+80(FP)
 	VZEROUPPER
 	RET
 
-bad515:
+bad553:
 	MOVB $0x00, ret+80(FP)
 	VZEROUPPER
 	RET
@@ -15458,25 +16133,25 @@ TEXT ·multiplyAVX512F64(SB), NOSPLIT, $16-9
 	MOVL  -4(CX), CX
 	MOVQ  CX, 8(SP)
 
-strip523:
+strip561:
 	MOVQ (DI), R15
 	MOVQ 96(DI), CX
 	CMPQ CX, $0x18
-	JLE  narrower526
+	JLE  narrower564
 	CMPQ CX, $0x20
-	JL   ragged525
+	JL   ragged563
 
-block527:
+block565:
 	MOVQ (SP), CX
 	SUBQ R15, CX
-	JZ   done528
+	JZ   done566
 	CMPQ CX, $0x04
-	JNE  taller529
+	JNE  taller567
 
 	// 1 rows of 4 vectors
 	MOVL    (R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad522
+	JA      bad560
 	MOVQ    DX, R8
 	IMULQ   64(DI), R8
 	ADDQ    32(DI), R8
@@ -15491,7 +16166,7 @@ block527:
 	MOVQ    80(DI), DX
 	MOVQ    88(DI), CX
 
-depth530:
+depth568:
 	VBROADCASTSD (R8)(AX*1), Z4
 	VMOVUPS      (BX), Z5
 	VFMADD231PD  Z5, Z4, Z0
@@ -15504,7 +16179,7 @@ depth530:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth530
+	JNZ          depth568
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
@@ -15512,16 +16187,16 @@ depth530:
 	VMOVUPS      Z1, 64(DX)
 	VMOVUPS      Z2, 128(DX)
 	VMOVUPS      Z3, 192(DX)
-	JMP          done528
+	JMP          done566
 
-taller529:
+taller567:
 	CMPQ CX, $0x08
-	JNE  taller531
+	JNE  taller569
 
 	// 2 rows of 4 vectors
 	MOVL    (R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad522
+	JA      bad560
 	MOVQ    DX, R8
 	IMULQ   64(DI), R8
 	ADDQ    32(DI), R8
@@ -15533,7 +16208,7 @@ taller529:
 	VMOVUPS 192(DX), Z3
 	MOVL    4(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad522
+	JA      bad560
 	MOVQ    DX, R9
 	IMULQ   64(DI), R9
 	ADDQ    32(DI), R9
@@ -15548,7 +16223,7 @@ taller529:
 	MOVQ    80(DI), DX
 	MOVQ    88(DI), CX
 
-depth532:
+depth570:
 	VBROADCASTSD (R8)(AX*1), Z8
 	VMOVUPS      (BX), Z9
 	VFMADD231PD  Z9, Z8, Z0
@@ -15566,7 +16241,7 @@ depth532:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth532
+	JNZ          depth570
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
@@ -15581,16 +16256,16 @@ depth532:
 	VMOVUPS      Z5, 64(DX)
 	VMOVUPS      Z6, 128(DX)
 	VMOVUPS      Z7, 192(DX)
-	JMP          done528
+	JMP          done566
 
-taller531:
+taller569:
 	CMPQ CX, $0x0c
-	JNE  taller533
+	JNE  taller571
 
 	// 3 rows of 4 vectors
 	MOVL    (R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad522
+	JA      bad560
 	MOVQ    DX, R8
 	IMULQ   64(DI), R8
 	ADDQ    32(DI), R8
@@ -15602,7 +16277,7 @@ taller531:
 	VMOVUPS 192(DX), Z3
 	MOVL    4(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad522
+	JA      bad560
 	MOVQ    DX, R9
 	IMULQ   64(DI), R9
 	ADDQ    32(DI), R9
@@ -15614,7 +16289,7 @@ taller531:
 	VMOVUPS 192(DX), Z7
 	MOVL    8(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad522
+	JA      bad560
 	MOVQ    DX, R10
 	IMULQ   64(DI), R10
 	ADDQ    32(DI), R10
@@ -15629,7 +16304,7 @@ taller531:
 	MOVQ    80(DI), DX
 	MOVQ    88(DI), CX
 
-depth534:
+depth572:
 	VBROADCASTSD (R8)(AX*1), Z12
 	VMOVUPS      (BX), Z13
 	VFMADD231PD  Z13, Z12, Z0
@@ -15652,7 +16327,7 @@ depth534:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth534
+	JNZ          depth572
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
@@ -15674,16 +16349,16 @@ depth534:
 	VMOVUPS      Z9, 64(DX)
 	VMOVUPS      Z10, 128(DX)
 	VMOVUPS      Z11, 192(DX)
-	JMP          done528
+	JMP          done566
 
-taller533:
+taller571:
 	CMPQ CX, $0x10
-	JNE  taller535
+	JNE  taller573
 
 	// 4 rows of 4 vectors
 	MOVL    (R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad522
+	JA      bad560
 	MOVQ    DX, R8
 	IMULQ   64(DI), R8
 	ADDQ    32(DI), R8
@@ -15695,7 +16370,7 @@ taller533:
 	VMOVUPS 192(DX), Z3
 	MOVL    4(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad522
+	JA      bad560
 	MOVQ    DX, R9
 	IMULQ   64(DI), R9
 	ADDQ    32(DI), R9
@@ -15707,7 +16382,7 @@ taller533:
 	VMOVUPS 192(DX), Z7
 	MOVL    8(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad522
+	JA      bad560
 	MOVQ    DX, R10
 	IMULQ   64(DI), R10
 	ADDQ    32(DI), R10
@@ -15719,7 +16394,7 @@ taller533:
 	VMOVUPS 192(DX), Z11
 	MOVL    12(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad522
+	JA      bad560
 	MOVQ    DX, R11
 	IMULQ   64(DI), R11
 	ADDQ    32(DI), R11
@@ -15734,7 +16409,7 @@ taller533:
 	MOVQ    80(DI), DX
 	MOVQ    88(DI), CX
 
-depth536:
+depth574:
 	VBROADCASTSD (R8)(AX*1), Z16
 	VMOVUPS      (BX), Z17
 	VFMADD231PD  Z17, Z16, Z0
@@ -15762,7 +16437,7 @@ depth536:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth536
+	JNZ          depth574
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
@@ -15791,16 +16466,16 @@ depth536:
 	VMOVUPS      Z13, 64(DX)
 	VMOVUPS      Z14, 128(DX)
 	VMOVUPS      Z15, 192(DX)
-	JMP          done528
+	JMP          done566
 
-taller535:
+taller573:
 	CMPQ CX, $0x14
-	JNE  taller537
+	JNE  taller575
 
 	// 5 rows of 4 vectors
 	MOVL    (R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad522
+	JA      bad560
 	MOVQ    DX, R8
 	IMULQ   64(DI), R8
 	ADDQ    32(DI), R8
@@ -15812,7 +16487,7 @@ taller535:
 	VMOVUPS 192(DX), Z3
 	MOVL    4(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad522
+	JA      bad560
 	MOVQ    DX, R9
 	IMULQ   64(DI), R9
 	ADDQ    32(DI), R9
@@ -15824,7 +16499,7 @@ taller535:
 	VMOVUPS 192(DX), Z7
 	MOVL    8(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad522
+	JA      bad560
 	MOVQ    DX, R10
 	IMULQ   64(DI), R10
 	ADDQ    32(DI), R10
@@ -15836,7 +16511,7 @@ taller535:
 	VMOVUPS 192(DX), Z11
 	MOVL    12(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad522
+	JA      bad560
 	MOVQ    DX, R11
 	IMULQ   64(DI), R11
 	ADDQ    32(DI), R11
@@ -15848,7 +16523,7 @@ taller535:
 	VMOVUPS 192(DX), Z15
 	MOVL    16(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad522
+	JA      bad560
 	MOVQ    DX, R12
 	IMULQ   64(DI), R12
 	ADDQ    32(DI), R12
@@ -15863,7 +16538,7 @@ taller535:
 	MOVQ    80(DI), DX
 	MOVQ    88(DI), CX
 
-depth538:
+depth576:
 	VBROADCASTSD (R8)(AX*1), Z20
 	VMOVUPS      (BX), Z21
 	VFMADD231PD  Z21, Z20, Z0
@@ -15896,7 +16571,7 @@ depth538:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth538
+	JNZ          depth576
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
@@ -15932,13 +16607,13 @@ depth538:
 	VMOVUPS      Z17, 64(DX)
 	VMOVUPS      Z18, 128(DX)
 	VMOVUPS      Z19, 192(DX)
-	JMP          done528
+	JMP          done566
 
-taller537:
+taller575:
 	// 6 rows of 4 vectors
 	MOVL    (R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad522
+	JA      bad560
 	MOVQ    DX, R8
 	IMULQ   64(DI), R8
 	ADDQ    32(DI), R8
@@ -15950,7 +16625,7 @@ taller537:
 	VMOVUPS 192(DX), Z3
 	MOVL    4(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad522
+	JA      bad560
 	MOVQ    DX, R9
 	IMULQ   64(DI), R9
 	ADDQ    32(DI), R9
@@ -15962,7 +16637,7 @@ taller537:
 	VMOVUPS 192(DX), Z7
 	MOVL    8(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad522
+	JA      bad560
 	MOVQ    DX, R10
 	IMULQ   64(DI), R10
 	ADDQ    32(DI), R10
@@ -15974,7 +16649,7 @@ taller537:
 	VMOVUPS 192(DX), Z11
 	MOVL    12(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad522
+	JA      bad560
 	MOVQ    DX, R11
 	IMULQ   64(DI), R11
 	ADDQ    32(DI), R11
@@ -15986,7 +16661,7 @@ taller537:
 	VMOVUPS 192(DX), Z15
 	MOVL    16(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad522
+	JA      bad560
 	MOVQ    DX, R12
 	IMULQ   64(DI), R12
 	ADDQ    32(DI), R12
@@ -15998,7 +16673,7 @@ taller537:
 	VMOVUPS 192(DX), Z19
 	MOVL    20(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad522
+	JA      bad560
 	MOVQ    DX, R13
 	IMULQ   64(DI), R13
 	ADDQ    32(DI), R13
@@ -16013,7 +16688,7 @@ taller537:
 	MOVQ    80(DI), DX
 	MOVQ    88(DI), CX
 
-depth539:
+depth577:
 	VBROADCASTSD (R8)(AX*1), Z24
 	VMOVUPS      (BX), Z25
 	VFMADD231PD  Z25, Z24, Z0
@@ -16051,7 +16726,7 @@ depth539:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth539
+	JNZ          depth577
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
@@ -16095,28 +16770,28 @@ depth539:
 	VMOVUPS      Z22, 128(DX)
 	VMOVUPS      Z23, 192(DX)
 	ADDQ         $0x18, R15
-	JMP          block527
+	JMP          block565
 
-done528:
+done566:
 	SUBQ $0x20, 96(DI)
-	JZ   done524
+	JZ   done562
 	ADDQ $0x00000100, 16(DI)
 	ADDQ $0x00000100, 24(DI)
 	ADDQ $0x00000100, 40(DI)
-	JMP  strip523
+	JMP  strip561
 
-ragged525:
-block540:
+ragged563:
+block578:
 	MOVQ (SP), CX
 	SUBQ R15, CX
-	JZ   done541
+	JZ   done579
 	CMPQ CX, $0x04
-	JNE  taller542
+	JNE  taller580
 
 	// 1 rows of 4 vectors
 	MOVL      (R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad522
+	JA        bad560
 	MOVQ      DX, R8
 	IMULQ     64(DI), R8
 	ADDQ      32(DI), R8
@@ -16131,7 +16806,7 @@ block540:
 	MOVQ      80(DI), DX
 	MOVQ      88(DI), CX
 
-depth543:
+depth581:
 	VBROADCASTSD (R8)(AX*1), Z4
 	VMOVUPS      (BX), Z5
 	VFMADD231PD  Z5, Z4, Z0
@@ -16144,7 +16819,7 @@ depth543:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth543
+	JNZ          depth581
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
@@ -16152,16 +16827,16 @@ depth543:
 	VMOVUPS      Z1, 64(DX)
 	VMOVUPS      Z2, 128(DX)
 	VMOVUPD      Z3, K1, 192(DX)
-	JMP          done541
+	JMP          done579
 
-taller542:
+taller580:
 	CMPQ CX, $0x08
-	JNE  taller544
+	JNE  taller582
 
 	// 2 rows of 4 vectors
 	MOVL      (R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad522
+	JA        bad560
 	MOVQ      DX, R8
 	IMULQ     64(DI), R8
 	ADDQ      32(DI), R8
@@ -16173,7 +16848,7 @@ taller542:
 	VMOVUPD.Z 192(DX), K1, Z3
 	MOVL      4(R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad522
+	JA        bad560
 	MOVQ      DX, R9
 	IMULQ     64(DI), R9
 	ADDQ      32(DI), R9
@@ -16188,7 +16863,7 @@ taller542:
 	MOVQ      80(DI), DX
 	MOVQ      88(DI), CX
 
-depth545:
+depth583:
 	VBROADCASTSD (R8)(AX*1), Z8
 	VMOVUPS      (BX), Z9
 	VFMADD231PD  Z9, Z8, Z0
@@ -16206,7 +16881,7 @@ depth545:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth545
+	JNZ          depth583
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
@@ -16221,16 +16896,16 @@ depth545:
 	VMOVUPS      Z5, 64(DX)
 	VMOVUPS      Z6, 128(DX)
 	VMOVUPD      Z7, K1, 192(DX)
-	JMP          done541
+	JMP          done579
 
-taller544:
+taller582:
 	CMPQ CX, $0x0c
-	JNE  taller546
+	JNE  taller584
 
 	// 3 rows of 4 vectors
 	MOVL      (R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad522
+	JA        bad560
 	MOVQ      DX, R8
 	IMULQ     64(DI), R8
 	ADDQ      32(DI), R8
@@ -16242,7 +16917,7 @@ taller544:
 	VMOVUPD.Z 192(DX), K1, Z3
 	MOVL      4(R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad522
+	JA        bad560
 	MOVQ      DX, R9
 	IMULQ     64(DI), R9
 	ADDQ      32(DI), R9
@@ -16254,7 +16929,7 @@ taller544:
 	VMOVUPD.Z 192(DX), K1, Z7
 	MOVL      8(R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad522
+	JA        bad560
 	MOVQ      DX, R10
 	IMULQ     64(DI), R10
 	ADDQ      32(DI), R10
@@ -16269,7 +16944,7 @@ taller544:
 	MOVQ      80(DI), DX
 	MOVQ      88(DI), CX
 
-depth547:
+depth585:
 	VBROADCASTSD (R8)(AX*1), Z12
 	VMOVUPS      (BX), Z13
 	VFMADD231PD  Z13, Z12, Z0
@@ -16292,7 +16967,7 @@ depth547:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth547
+	JNZ          depth585
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
@@ -16314,16 +16989,16 @@ depth547:
 	VMOVUPS      Z9, 64(DX)
 	VMOVUPS      Z10, 128(DX)
 	VMOVUPD      Z11, K1, 192(DX)
-	JMP          done541
+	JMP          done579
 
-taller546:
+taller584:
 	CMPQ CX, $0x10
-	JNE  taller548
+	JNE  taller586
 
 	// 4 rows of 4 vectors
 	MOVL      (R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad522
+	JA        bad560
 	MOVQ      DX, R8
 	IMULQ     64(DI), R8
 	ADDQ      32(DI), R8
@@ -16335,7 +17010,7 @@ taller546:
 	VMOVUPD.Z 192(DX), K1, Z3
 	MOVL      4(R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad522
+	JA        bad560
 	MOVQ      DX, R9
 	IMULQ     64(DI), R9
 	ADDQ      32(DI), R9
@@ -16347,7 +17022,7 @@ taller546:
 	VMOVUPD.Z 192(DX), K1, Z7
 	MOVL      8(R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad522
+	JA        bad560
 	MOVQ      DX, R10
 	IMULQ     64(DI), R10
 	ADDQ      32(DI), R10
@@ -16359,7 +17034,7 @@ taller546:
 	VMOVUPD.Z 192(DX), K1, Z11
 	MOVL      12(R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad522
+	JA        bad560
 	MOVQ      DX, R11
 	IMULQ     64(DI), R11
 	ADDQ      32(DI), R11
@@ -16374,7 +17049,7 @@ taller546:
 	MOVQ      80(DI), DX
 	MOVQ      88(DI), CX
 
-depth549:
+depth587:
 	VBROADCASTSD (R8)(AX*1), Z16
 	VMOVUPS      (BX), Z17
 	VFMADD231PD  Z17, Z16, Z0
@@ -16402,7 +17077,7 @@ depth549:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth549
+	JNZ          depth587
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
@@ -16431,16 +17106,16 @@ depth549:
 	VMOVUPS      Z13, 64(DX)
 	VMOVUPS      Z14, 128(DX)
 	VMOVUPD      Z15, K1, 192(DX)
-	JMP          done541
+	JMP          done579
 
-taller548:
+taller586:
 	CMPQ CX, $0x14
-	JNE  taller550
+	JNE  taller588
 
 	// 5 rows of 4 vectors
 	MOVL      (R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad522
+	JA        bad560
 	MOVQ      DX, R8
 	IMULQ     64(DI), R8
 	ADDQ      32(DI), R8
@@ -16452,7 +17127,7 @@ taller548:
 	VMOVUPD.Z 192(DX), K1, Z3
 	MOVL      4(R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad522
+	JA        bad560
 	MOVQ      DX, R9
 	IMULQ     64(DI), R9
 	ADDQ      32(DI), R9
@@ -16464,7 +17139,7 @@ taller548:
 	VMOVUPD.Z 192(DX), K1, Z7
 	MOVL      8(R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad522
+	JA        bad560
 	MOVQ      DX, R10
 	IMULQ     64(DI), R10
 	ADDQ      32(DI), R10
@@ -16476,7 +17151,7 @@ taller548:
 	VMOVUPD.Z 192(DX), K1, Z11
 	MOVL      12(R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad522
+	JA        bad560
 	MOVQ      DX, R11
 	IMULQ     64(DI), R11
 	ADDQ      32(DI), R11
@@ -16488,7 +17163,7 @@ taller548:
 	VMOVUPD.Z 192(DX), K1, Z15
 	MOVL      16(R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad522
+	JA        bad560
 	MOVQ      DX, R12
 	IMULQ     64(DI), R12
 	ADDQ      32(DI), R12
@@ -16503,7 +17178,7 @@ taller548:
 	MOVQ      80(DI), DX
 	MOVQ      88(DI), CX
 
-depth551:
+depth589:
 	VBROADCASTSD (R8)(AX*1), Z20
 	VMOVUPS      (BX), Z21
 	VFMADD231PD  Z21, Z20, Z0
@@ -16536,7 +17211,7 @@ depth551:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth551
+	JNZ          depth589
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
@@ -16572,13 +17247,13 @@ depth551:
 	VMOVUPS      Z17, 64(DX)
 	VMOVUPS      Z18, 128(DX)
 	VMOVUPD      Z19, K1, 192(DX)
-	JMP          done541
+	JMP          done579
 
-taller550:
+taller588:
 	// 6 rows of 4 vectors
 	MOVL      (R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad522
+	JA        bad560
 	MOVQ      DX, R8
 	IMULQ     64(DI), R8
 	ADDQ      32(DI), R8
@@ -16590,7 +17265,7 @@ taller550:
 	VMOVUPD.Z 192(DX), K1, Z3
 	MOVL      4(R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad522
+	JA        bad560
 	MOVQ      DX, R9
 	IMULQ     64(DI), R9
 	ADDQ      32(DI), R9
@@ -16602,7 +17277,7 @@ taller550:
 	VMOVUPD.Z 192(DX), K1, Z7
 	MOVL      8(R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad522
+	JA        bad560
 	MOVQ      DX, R10
 	IMULQ     64(DI), R10
 	ADDQ      32(DI), R10
@@ -16614,7 +17289,7 @@ taller550:
 	VMOVUPD.Z 192(DX), K1, Z11
 	MOVL      12(R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad522
+	JA        bad560
 	MOVQ      DX, R11
 	IMULQ     64(DI), R11
 	ADDQ      32(DI), R11
@@ -16626,7 +17301,7 @@ taller550:
 	VMOVUPD.Z 192(DX), K1, Z15
 	MOVL      16(R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad522
+	JA        bad560
 	MOVQ      DX, R12
 	IMULQ     64(DI), R12
 	ADDQ      32(DI), R12
@@ -16638,7 +17313,7 @@ taller550:
 	VMOVUPD.Z 192(DX), K1, Z19
 	MOVL      20(R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad522
+	JA        bad560
 	MOVQ      DX, R13
 	IMULQ     64(DI), R13
 	ADDQ      32(DI), R13
@@ -16653,7 +17328,7 @@ taller550:
 	MOVQ      80(DI), DX
 	MOVQ      88(DI), CX
 
-depth552:
+depth590:
 	VBROADCASTSD (R8)(AX*1), Z24
 	VMOVUPS      (BX), Z25
 	VFMADD231PD  Z25, Z24, Z0
@@ -16691,7 +17366,7 @@ depth552:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth552
+	JNZ          depth590
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
@@ -16735,28 +17410,28 @@ depth552:
 	VMOVUPS      Z22, 128(DX)
 	VMOVUPD      Z23, K1, 192(DX)
 	ADDQ         $0x18, R15
-	JMP          block540
+	JMP          block578
 
-done541:
-	JMP done524
+done579:
+	JMP done562
 
-narrower526:
+narrower564:
 	CMPQ CX, $0x10
-	JLE  narrower554
+	JLE  narrower592
 	CMPQ CX, $0x18
-	JL   ragged553
+	JL   ragged591
 
-block555:
+block593:
 	MOVQ (SP), CX
 	SUBQ R15, CX
-	JZ   done556
+	JZ   done594
 	CMPQ CX, $0x04
-	JNE  taller557
+	JNE  taller595
 
 	// 1 rows of 3 vectors
 	MOVL    (R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad522
+	JA      bad560
 	MOVQ    DX, R8
 	IMULQ   64(DI), R8
 	ADDQ    32(DI), R8
@@ -16770,7 +17445,7 @@ block555:
 	MOVQ    80(DI), DX
 	MOVQ    88(DI), CX
 
-depth558:
+depth596:
 	VBROADCASTSD (R8)(AX*1), Z3
 	VMOVUPS      (BX), Z4
 	VFMADD231PD  Z4, Z3, Z0
@@ -16781,23 +17456,23 @@ depth558:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth558
+	JNZ          depth596
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
 	VMOVUPS      Z0, (DX)
 	VMOVUPS      Z1, 64(DX)
 	VMOVUPS      Z2, 128(DX)
-	JMP          done556
+	JMP          done594
 
-taller557:
+taller595:
 	CMPQ CX, $0x08
-	JNE  taller559
+	JNE  taller597
 
 	// 2 rows of 3 vectors
 	MOVL    (R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad522
+	JA      bad560
 	MOVQ    DX, R8
 	IMULQ   64(DI), R8
 	ADDQ    32(DI), R8
@@ -16808,7 +17483,7 @@ taller557:
 	VMOVUPS 128(DX), Z2
 	MOVL    4(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad522
+	JA      bad560
 	MOVQ    DX, R9
 	IMULQ   64(DI), R9
 	ADDQ    32(DI), R9
@@ -16822,7 +17497,7 @@ taller557:
 	MOVQ    80(DI), DX
 	MOVQ    88(DI), CX
 
-depth560:
+depth598:
 	VBROADCASTSD (R8)(AX*1), Z6
 	VMOVUPS      (BX), Z7
 	VFMADD231PD  Z7, Z6, Z0
@@ -16837,7 +17512,7 @@ depth560:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth560
+	JNZ          depth598
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
@@ -16850,16 +17525,16 @@ depth560:
 	VMOVUPS      Z3, (DX)
 	VMOVUPS      Z4, 64(DX)
 	VMOVUPS      Z5, 128(DX)
-	JMP          done556
+	JMP          done594
 
-taller559:
+taller597:
 	CMPQ CX, $0x0c
-	JNE  taller561
+	JNE  taller599
 
 	// 3 rows of 3 vectors
 	MOVL    (R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad522
+	JA      bad560
 	MOVQ    DX, R8
 	IMULQ   64(DI), R8
 	ADDQ    32(DI), R8
@@ -16870,7 +17545,7 @@ taller559:
 	VMOVUPS 128(DX), Z2
 	MOVL    4(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad522
+	JA      bad560
 	MOVQ    DX, R9
 	IMULQ   64(DI), R9
 	ADDQ    32(DI), R9
@@ -16881,7 +17556,7 @@ taller559:
 	VMOVUPS 128(DX), Z5
 	MOVL    8(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad522
+	JA      bad560
 	MOVQ    DX, R10
 	IMULQ   64(DI), R10
 	ADDQ    32(DI), R10
@@ -16895,7 +17570,7 @@ taller559:
 	MOVQ    80(DI), DX
 	MOVQ    88(DI), CX
 
-depth562:
+depth600:
 	VBROADCASTSD (R8)(AX*1), Z9
 	VMOVUPS      (BX), Z10
 	VFMADD231PD  Z10, Z9, Z0
@@ -16914,7 +17589,7 @@ depth562:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth562
+	JNZ          depth600
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
@@ -16933,16 +17608,16 @@ depth562:
 	VMOVUPS      Z6, (DX)
 	VMOVUPS      Z7, 64(DX)
 	VMOVUPS      Z8, 128(DX)
-	JMP          done556
+	JMP          done594
 
-taller561:
+taller599:
 	CMPQ CX, $0x10
-	JNE  taller563
+	JNE  taller601
 
 	// 4 rows of 3 vectors
 	MOVL    (R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad522
+	JA      bad560
 	MOVQ    DX, R8
 	IMULQ   64(DI), R8
 	ADDQ    32(DI), R8
@@ -16953,7 +17628,7 @@ taller561:
 	VMOVUPS 128(DX), Z2
 	MOVL    4(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad522
+	JA      bad560
 	MOVQ    DX, R9
 	IMULQ   64(DI), R9
 	ADDQ    32(DI), R9
@@ -16964,7 +17639,7 @@ taller561:
 	VMOVUPS 128(DX), Z5
 	MOVL    8(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad522
+	JA      bad560
 	MOVQ    DX, R10
 	IMULQ   64(DI), R10
 	ADDQ    32(DI), R10
@@ -16975,7 +17650,7 @@ taller561:
 	VMOVUPS 128(DX), Z8
 	MOVL    12(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad522
+	JA      bad560
 	MOVQ    DX, R11
 	IMULQ   64(DI), R11
 	ADDQ    32(DI), R11
@@ -16989,7 +17664,7 @@ taller561:
 	MOVQ    80(DI), DX
 	MOVQ    88(DI), CX
 
-depth564:
+depth602:
 	VBROADCASTSD (R8)(AX*1), Z12
 	VMOVUPS      (BX), Z13
 	VFMADD231PD  Z13, Z12, Z0
@@ -17012,7 +17687,7 @@ depth564:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth564
+	JNZ          depth602
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
@@ -17037,16 +17712,16 @@ depth564:
 	VMOVUPS      Z9, (DX)
 	VMOVUPS      Z10, 64(DX)
 	VMOVUPS      Z11, 128(DX)
-	JMP          done556
+	JMP          done594
 
-taller563:
+taller601:
 	CMPQ CX, $0x14
-	JNE  taller565
+	JNE  taller603
 
 	// 5 rows of 3 vectors
 	MOVL    (R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad522
+	JA      bad560
 	MOVQ    DX, R8
 	IMULQ   64(DI), R8
 	ADDQ    32(DI), R8
@@ -17057,7 +17732,7 @@ taller563:
 	VMOVUPS 128(DX), Z2
 	MOVL    4(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad522
+	JA      bad560
 	MOVQ    DX, R9
 	IMULQ   64(DI), R9
 	ADDQ    32(DI), R9
@@ -17068,7 +17743,7 @@ taller563:
 	VMOVUPS 128(DX), Z5
 	MOVL    8(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad522
+	JA      bad560
 	MOVQ    DX, R10
 	IMULQ   64(DI), R10
 	ADDQ    32(DI), R10
@@ -17079,7 +17754,7 @@ taller563:
 	VMOVUPS 128(DX), Z8
 	MOVL    12(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad522
+	JA      bad560
 	MOVQ    DX, R11
 	IMULQ   64(DI), R11
 	ADDQ    32(DI), R11
@@ -17090,7 +17765,7 @@ taller563:
 	VMOVUPS 128(DX), Z11
 	MOVL    16(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad522
+	JA      bad560
 	MOVQ    DX, R12
 	IMULQ   64(DI), R12
 	ADDQ    32(DI), R12
@@ -17104,7 +17779,7 @@ taller563:
 	MOVQ    80(DI), DX
 	MOVQ    88(DI), CX
 
-depth566:
+depth604:
 	VBROADCASTSD (R8)(AX*1), Z15
 	VMOVUPS      (BX), Z16
 	VFMADD231PD  Z16, Z15, Z0
@@ -17131,7 +17806,7 @@ depth566:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth566
+	JNZ          depth604
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
@@ -17162,13 +17837,13 @@ depth566:
 	VMOVUPS      Z12, (DX)
 	VMOVUPS      Z13, 64(DX)
 	VMOVUPS      Z14, 128(DX)
-	JMP          done556
+	JMP          done594
 
-taller565:
+taller603:
 	// 6 rows of 3 vectors
 	MOVL    (R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad522
+	JA      bad560
 	MOVQ    DX, R8
 	IMULQ   64(DI), R8
 	ADDQ    32(DI), R8
@@ -17179,7 +17854,7 @@ taller565:
 	VMOVUPS 128(DX), Z2
 	MOVL    4(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad522
+	JA      bad560
 	MOVQ    DX, R9
 	IMULQ   64(DI), R9
 	ADDQ    32(DI), R9
@@ -17190,7 +17865,7 @@ taller565:
 	VMOVUPS 128(DX), Z5
 	MOVL    8(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad522
+	JA      bad560
 	MOVQ    DX, R10
 	IMULQ   64(DI), R10
 	ADDQ    32(DI), R10
@@ -17201,7 +17876,7 @@ taller565:
 	VMOVUPS 128(DX), Z8
 	MOVL    12(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad522
+	JA      bad560
 	MOVQ    DX, R11
 	IMULQ   64(DI), R11
 	ADDQ    32(DI), R11
@@ -17212,7 +17887,7 @@ taller565:
 	VMOVUPS 128(DX), Z11
 	MOVL    16(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad522
+	JA      bad560
 	MOVQ    DX, R12
 	IMULQ   64(DI), R12
 	ADDQ    32(DI), R12
@@ -17223,7 +17898,7 @@ taller565:
 	VMOVUPS 128(DX), Z14
 	MOVL    20(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad522
+	JA      bad560
 	MOVQ    DX, R13
 	IMULQ   64(DI), R13
 	ADDQ    32(DI), R13
@@ -17237,7 +17912,7 @@ taller565:
 	MOVQ    80(DI), DX
 	MOVQ    88(DI), CX
 
-depth567:
+depth605:
 	VBROADCASTSD (R8)(AX*1), Z18
 	VMOVUPS      (BX), Z19
 	VFMADD231PD  Z19, Z18, Z0
@@ -17268,7 +17943,7 @@ depth567:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth567
+	JNZ          depth605
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
@@ -17306,28 +17981,28 @@ depth567:
 	VMOVUPS      Z16, 64(DX)
 	VMOVUPS      Z17, 128(DX)
 	ADDQ         $0x18, R15
-	JMP          block555
+	JMP          block593
 
-done556:
+done594:
 	SUBQ $0x18, 96(DI)
-	JZ   done524
+	JZ   done562
 	ADDQ $0x000000c0, 16(DI)
 	ADDQ $0x000000c0, 24(DI)
 	ADDQ $0x000000c0, 40(DI)
-	JMP  strip523
+	JMP  strip561
 
-ragged553:
-block568:
+ragged591:
+block606:
 	MOVQ (SP), CX
 	SUBQ R15, CX
-	JZ   done569
+	JZ   done607
 	CMPQ CX, $0x04
-	JNE  taller570
+	JNE  taller608
 
 	// 1 rows of 3 vectors
 	MOVL      (R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad522
+	JA        bad560
 	MOVQ      DX, R8
 	IMULQ     64(DI), R8
 	ADDQ      32(DI), R8
@@ -17341,7 +18016,7 @@ block568:
 	MOVQ      80(DI), DX
 	MOVQ      88(DI), CX
 
-depth571:
+depth609:
 	VBROADCASTSD (R8)(AX*1), Z3
 	VMOVUPS      (BX), Z4
 	VFMADD231PD  Z4, Z3, Z0
@@ -17352,23 +18027,23 @@ depth571:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth571
+	JNZ          depth609
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
 	VMOVUPS      Z0, (DX)
 	VMOVUPS      Z1, 64(DX)
 	VMOVUPD      Z2, K1, 128(DX)
-	JMP          done569
+	JMP          done607
 
-taller570:
+taller608:
 	CMPQ CX, $0x08
-	JNE  taller572
+	JNE  taller610
 
 	// 2 rows of 3 vectors
 	MOVL      (R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad522
+	JA        bad560
 	MOVQ      DX, R8
 	IMULQ     64(DI), R8
 	ADDQ      32(DI), R8
@@ -17379,7 +18054,7 @@ taller570:
 	VMOVUPD.Z 128(DX), K1, Z2
 	MOVL      4(R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad522
+	JA        bad560
 	MOVQ      DX, R9
 	IMULQ     64(DI), R9
 	ADDQ      32(DI), R9
@@ -17393,7 +18068,7 @@ taller570:
 	MOVQ      80(DI), DX
 	MOVQ      88(DI), CX
 
-depth573:
+depth611:
 	VBROADCASTSD (R8)(AX*1), Z6
 	VMOVUPS      (BX), Z7
 	VFMADD231PD  Z7, Z6, Z0
@@ -17408,7 +18083,7 @@ depth573:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth573
+	JNZ          depth611
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
@@ -17421,16 +18096,16 @@ depth573:
 	VMOVUPS      Z3, (DX)
 	VMOVUPS      Z4, 64(DX)
 	VMOVUPD      Z5, K1, 128(DX)
-	JMP          done569
+	JMP          done607
 
-taller572:
+taller610:
 	CMPQ CX, $0x0c
-	JNE  taller574
+	JNE  taller612
 
 	// 3 rows of 3 vectors
 	MOVL      (R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad522
+	JA        bad560
 	MOVQ      DX, R8
 	IMULQ     64(DI), R8
 	ADDQ      32(DI), R8
@@ -17441,7 +18116,7 @@ taller572:
 	VMOVUPD.Z 128(DX), K1, Z2
 	MOVL      4(R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad522
+	JA        bad560
 	MOVQ      DX, R9
 	IMULQ     64(DI), R9
 	ADDQ      32(DI), R9
@@ -17452,7 +18127,7 @@ taller572:
 	VMOVUPD.Z 128(DX), K1, Z5
 	MOVL      8(R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad522
+	JA        bad560
 	MOVQ      DX, R10
 	IMULQ     64(DI), R10
 	ADDQ      32(DI), R10
@@ -17466,7 +18141,7 @@ taller572:
 	MOVQ      80(DI), DX
 	MOVQ      88(DI), CX
 
-depth575:
+depth613:
 	VBROADCASTSD (R8)(AX*1), Z9
 	VMOVUPS      (BX), Z10
 	VFMADD231PD  Z10, Z9, Z0
@@ -17485,7 +18160,7 @@ depth575:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth575
+	JNZ          depth613
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
@@ -17504,16 +18179,16 @@ depth575:
 	VMOVUPS      Z6, (DX)
 	VMOVUPS      Z7, 64(DX)
 	VMOVUPD      Z8, K1, 128(DX)
-	JMP          done569
+	JMP          done607
 
-taller574:
+taller612:
 	CMPQ CX, $0x10
-	JNE  taller576
+	JNE  taller614
 
 	// 4 rows of 3 vectors
 	MOVL      (R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad522
+	JA        bad560
 	MOVQ      DX, R8
 	IMULQ     64(DI), R8
 	ADDQ      32(DI), R8
@@ -17524,7 +18199,7 @@ taller574:
 	VMOVUPD.Z 128(DX), K1, Z2
 	MOVL      4(R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad522
+	JA        bad560
 	MOVQ      DX, R9
 	IMULQ     64(DI), R9
 	ADDQ      32(DI), R9
@@ -17535,7 +18210,7 @@ taller574:
 	VMOVUPD.Z 128(DX), K1, Z5
 	MOVL      8(R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad522
+	JA        bad560
 	MOVQ      DX, R10
 	IMULQ     64(DI), R10
 	ADDQ      32(DI), R10
@@ -17546,7 +18221,7 @@ taller574:
 	VMOVUPD.Z 128(DX), K1, Z8
 	MOVL      12(R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad522
+	JA        bad560
 	MOVQ      DX, R11
 	IMULQ     64(DI), R11
 	ADDQ      32(DI), R11
@@ -17560,7 +18235,7 @@ taller574:
 	MOVQ      80(DI), DX
 	MOVQ      88(DI), CX
 
-depth577:
+depth615:
 	VBROADCASTSD (R8)(AX*1), Z12
 	VMOVUPS      (BX), Z13
 	VFMADD231PD  Z13, Z12, Z0
@@ -17583,7 +18258,7 @@ depth577:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth577
+	JNZ          depth615
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
@@ -17608,16 +18283,16 @@ depth577:
 	VMOVUPS      Z9, (DX)
 	VMOVUPS      Z10, 64(DX)
 	VMOVUPD      Z11, K1, 128(DX)
-	JMP          done569
+	JMP          done607
 
-taller576:
+taller614:
 	CMPQ CX, $0x14
-	JNE  taller578
+	JNE  taller616
 
 	// 5 rows of 3 vectors
 	MOVL      (R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad522
+	JA        bad560
 	MOVQ      DX, R8
 	IMULQ     64(DI), R8
 	ADDQ      32(DI), R8
@@ -17628,7 +18303,7 @@ taller576:
 	VMOVUPD.Z 128(DX), K1, Z2
 	MOVL      4(R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad522
+	JA        bad560
 	MOVQ      DX, R9
 	IMULQ     64(DI), R9
 	ADDQ      32(DI), R9
@@ -17639,7 +18314,7 @@ taller576:
 	VMOVUPD.Z 128(DX), K1, Z5
 	MOVL      8(R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad522
+	JA        bad560
 	MOVQ      DX, R10
 	IMULQ     64(DI), R10
 	ADDQ      32(DI), R10
@@ -17650,7 +18325,7 @@ taller576:
 	VMOVUPD.Z 128(DX), K1, Z8
 	MOVL      12(R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad522
+	JA        bad560
 	MOVQ      DX, R11
 	IMULQ     64(DI), R11
 	ADDQ      32(DI), R11
@@ -17661,7 +18336,7 @@ taller576:
 	VMOVUPD.Z 128(DX), K1, Z11
 	MOVL      16(R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad522
+	JA        bad560
 	MOVQ      DX, R12
 	IMULQ     64(DI), R12
 	ADDQ      32(DI), R12
@@ -17675,7 +18350,7 @@ taller576:
 	MOVQ      80(DI), DX
 	MOVQ      88(DI), CX
 
-depth579:
+depth617:
 	VBROADCASTSD (R8)(AX*1), Z15
 	VMOVUPS      (BX), Z16
 	VFMADD231PD  Z16, Z15, Z0
@@ -17702,7 +18377,7 @@ depth579:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth579
+	JNZ          depth617
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
@@ -17733,13 +18408,13 @@ depth579:
 	VMOVUPS      Z12, (DX)
 	VMOVUPS      Z13, 64(DX)
 	VMOVUPD      Z14, K1, 128(DX)
-	JMP          done569
+	JMP          done607
 
-taller578:
+taller616:
 	// 6 rows of 3 vectors
 	MOVL      (R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad522
+	JA        bad560
 	MOVQ      DX, R8
 	IMULQ     64(DI), R8
 	ADDQ      32(DI), R8
@@ -17750,7 +18425,7 @@ taller578:
 	VMOVUPD.Z 128(DX), K1, Z2
 	MOVL      4(R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad522
+	JA        bad560
 	MOVQ      DX, R9
 	IMULQ     64(DI), R9
 	ADDQ      32(DI), R9
@@ -17761,7 +18436,7 @@ taller578:
 	VMOVUPD.Z 128(DX), K1, Z5
 	MOVL      8(R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad522
+	JA        bad560
 	MOVQ      DX, R10
 	IMULQ     64(DI), R10
 	ADDQ      32(DI), R10
@@ -17772,7 +18447,7 @@ taller578:
 	VMOVUPD.Z 128(DX), K1, Z8
 	MOVL      12(R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad522
+	JA        bad560
 	MOVQ      DX, R11
 	IMULQ     64(DI), R11
 	ADDQ      32(DI), R11
@@ -17783,7 +18458,7 @@ taller578:
 	VMOVUPD.Z 128(DX), K1, Z11
 	MOVL      16(R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad522
+	JA        bad560
 	MOVQ      DX, R12
 	IMULQ     64(DI), R12
 	ADDQ      32(DI), R12
@@ -17794,7 +18469,7 @@ taller578:
 	VMOVUPD.Z 128(DX), K1, Z14
 	MOVL      20(R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad522
+	JA        bad560
 	MOVQ      DX, R13
 	IMULQ     64(DI), R13
 	ADDQ      32(DI), R13
@@ -17808,7 +18483,7 @@ taller578:
 	MOVQ      80(DI), DX
 	MOVQ      88(DI), CX
 
-depth580:
+depth618:
 	VBROADCASTSD (R8)(AX*1), Z18
 	VMOVUPS      (BX), Z19
 	VFMADD231PD  Z19, Z18, Z0
@@ -17839,7 +18514,7 @@ depth580:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth580
+	JNZ          depth618
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
@@ -17877,28 +18552,28 @@ depth580:
 	VMOVUPS      Z16, 64(DX)
 	VMOVUPD      Z17, K1, 128(DX)
 	ADDQ         $0x18, R15
-	JMP          block568
+	JMP          block606
 
-done569:
-	JMP done524
+done607:
+	JMP done562
 
-narrower554:
+narrower592:
 	CMPQ CX, $0x08
-	JLE  narrower582
+	JLE  narrower620
 	CMPQ CX, $0x10
-	JL   ragged581
+	JL   ragged619
 
-block583:
+block621:
 	MOVQ (SP), CX
 	SUBQ R15, CX
-	JZ   done584
+	JZ   done622
 	CMPQ CX, $0x04
-	JNE  taller585
+	JNE  taller623
 
 	// 1 rows of 2 vectors
 	MOVL    (R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad522
+	JA      bad560
 	MOVQ    DX, R8
 	IMULQ   64(DI), R8
 	ADDQ    32(DI), R8
@@ -17911,7 +18586,7 @@ block583:
 	MOVQ    80(DI), DX
 	MOVQ    88(DI), CX
 
-depth586:
+depth624:
 	VBROADCASTSD (R8)(AX*1), Z2
 	VMOVUPS      (BX), Z3
 	VFMADD231PD  Z3, Z2, Z0
@@ -17920,22 +18595,22 @@ depth586:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth586
+	JNZ          depth624
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
 	VMOVUPS      Z0, (DX)
 	VMOVUPS      Z1, 64(DX)
-	JMP          done584
+	JMP          done622
 
-taller585:
+taller623:
 	CMPQ CX, $0x08
-	JNE  taller587
+	JNE  taller625
 
 	// 2 rows of 2 vectors
 	MOVL    (R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad522
+	JA      bad560
 	MOVQ    DX, R8
 	IMULQ   64(DI), R8
 	ADDQ    32(DI), R8
@@ -17945,7 +18620,7 @@ taller585:
 	VMOVUPS 64(DX), Z1
 	MOVL    4(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad522
+	JA      bad560
 	MOVQ    DX, R9
 	IMULQ   64(DI), R9
 	ADDQ    32(DI), R9
@@ -17958,7 +18633,7 @@ taller585:
 	MOVQ    80(DI), DX
 	MOVQ    88(DI), CX
 
-depth588:
+depth626:
 	VBROADCASTSD (R8)(AX*1), Z4
 	VMOVUPS      (BX), Z5
 	VFMADD231PD  Z5, Z4, Z0
@@ -17970,7 +18645,7 @@ depth588:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth588
+	JNZ          depth626
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
@@ -17981,16 +18656,16 @@ depth588:
 	ADDQ         16(DI), DX
 	VMOVUPS      Z2, (DX)
 	VMOVUPS      Z3, 64(DX)
-	JMP          done584
+	JMP          done622
 
-taller587:
+taller625:
 	CMPQ CX, $0x0c
-	JNE  taller589
+	JNE  taller627
 
 	// 3 rows of 2 vectors
 	MOVL    (R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad522
+	JA      bad560
 	MOVQ    DX, R8
 	IMULQ   64(DI), R8
 	ADDQ    32(DI), R8
@@ -18000,7 +18675,7 @@ taller587:
 	VMOVUPS 64(DX), Z1
 	MOVL    4(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad522
+	JA      bad560
 	MOVQ    DX, R9
 	IMULQ   64(DI), R9
 	ADDQ    32(DI), R9
@@ -18010,7 +18685,7 @@ taller587:
 	VMOVUPS 64(DX), Z3
 	MOVL    8(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad522
+	JA      bad560
 	MOVQ    DX, R10
 	IMULQ   64(DI), R10
 	ADDQ    32(DI), R10
@@ -18023,7 +18698,7 @@ taller587:
 	MOVQ    80(DI), DX
 	MOVQ    88(DI), CX
 
-depth590:
+depth628:
 	VBROADCASTSD (R8)(AX*1), Z6
 	VMOVUPS      (BX), Z7
 	VFMADD231PD  Z7, Z6, Z0
@@ -18038,7 +18713,7 @@ depth590:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth590
+	JNZ          depth628
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
@@ -18054,16 +18729,16 @@ depth590:
 	ADDQ         16(DI), DX
 	VMOVUPS      Z4, (DX)
 	VMOVUPS      Z5, 64(DX)
-	JMP          done584
+	JMP          done622
 
-taller589:
+taller627:
 	CMPQ CX, $0x10
-	JNE  taller591
+	JNE  taller629
 
 	// 4 rows of 2 vectors
 	MOVL    (R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad522
+	JA      bad560
 	MOVQ    DX, R8
 	IMULQ   64(DI), R8
 	ADDQ    32(DI), R8
@@ -18073,7 +18748,7 @@ taller589:
 	VMOVUPS 64(DX), Z1
 	MOVL    4(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad522
+	JA      bad560
 	MOVQ    DX, R9
 	IMULQ   64(DI), R9
 	ADDQ    32(DI), R9
@@ -18083,7 +18758,7 @@ taller589:
 	VMOVUPS 64(DX), Z3
 	MOVL    8(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad522
+	JA      bad560
 	MOVQ    DX, R10
 	IMULQ   64(DI), R10
 	ADDQ    32(DI), R10
@@ -18093,7 +18768,7 @@ taller589:
 	VMOVUPS 64(DX), Z5
 	MOVL    12(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad522
+	JA      bad560
 	MOVQ    DX, R11
 	IMULQ   64(DI), R11
 	ADDQ    32(DI), R11
@@ -18106,7 +18781,7 @@ taller589:
 	MOVQ    80(DI), DX
 	MOVQ    88(DI), CX
 
-depth592:
+depth630:
 	VBROADCASTSD (R8)(AX*1), Z8
 	VMOVUPS      (BX), Z9
 	VFMADD231PD  Z9, Z8, Z0
@@ -18124,7 +18799,7 @@ depth592:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth592
+	JNZ          depth630
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
@@ -18145,16 +18820,16 @@ depth592:
 	ADDQ         16(DI), DX
 	VMOVUPS      Z6, (DX)
 	VMOVUPS      Z7, 64(DX)
-	JMP          done584
+	JMP          done622
 
-taller591:
+taller629:
 	CMPQ CX, $0x14
-	JNE  taller593
+	JNE  taller631
 
 	// 5 rows of 2 vectors
 	MOVL    (R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad522
+	JA      bad560
 	MOVQ    DX, R8
 	IMULQ   64(DI), R8
 	ADDQ    32(DI), R8
@@ -18164,7 +18839,7 @@ taller591:
 	VMOVUPS 64(DX), Z1
 	MOVL    4(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad522
+	JA      bad560
 	MOVQ    DX, R9
 	IMULQ   64(DI), R9
 	ADDQ    32(DI), R9
@@ -18174,7 +18849,7 @@ taller591:
 	VMOVUPS 64(DX), Z3
 	MOVL    8(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad522
+	JA      bad560
 	MOVQ    DX, R10
 	IMULQ   64(DI), R10
 	ADDQ    32(DI), R10
@@ -18184,7 +18859,7 @@ taller591:
 	VMOVUPS 64(DX), Z5
 	MOVL    12(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad522
+	JA      bad560
 	MOVQ    DX, R11
 	IMULQ   64(DI), R11
 	ADDQ    32(DI), R11
@@ -18194,7 +18869,7 @@ taller591:
 	VMOVUPS 64(DX), Z7
 	MOVL    16(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad522
+	JA      bad560
 	MOVQ    DX, R12
 	IMULQ   64(DI), R12
 	ADDQ    32(DI), R12
@@ -18207,7 +18882,7 @@ taller591:
 	MOVQ    80(DI), DX
 	MOVQ    88(DI), CX
 
-depth594:
+depth632:
 	VBROADCASTSD (R8)(AX*1), Z10
 	VMOVUPS      (BX), Z11
 	VFMADD231PD  Z11, Z10, Z0
@@ -18228,7 +18903,7 @@ depth594:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth594
+	JNZ          depth632
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
@@ -18254,13 +18929,13 @@ depth594:
 	ADDQ         16(DI), DX
 	VMOVUPS      Z8, (DX)
 	VMOVUPS      Z9, 64(DX)
-	JMP          done584
+	JMP          done622
 
-taller593:
+taller631:
 	// 6 rows of 2 vectors
 	MOVL    (R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad522
+	JA      bad560
 	MOVQ    DX, R8
 	IMULQ   64(DI), R8
 	ADDQ    32(DI), R8
@@ -18270,7 +18945,7 @@ taller593:
 	VMOVUPS 64(DX), Z1
 	MOVL    4(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad522
+	JA      bad560
 	MOVQ    DX, R9
 	IMULQ   64(DI), R9
 	ADDQ    32(DI), R9
@@ -18280,7 +18955,7 @@ taller593:
 	VMOVUPS 64(DX), Z3
 	MOVL    8(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad522
+	JA      bad560
 	MOVQ    DX, R10
 	IMULQ   64(DI), R10
 	ADDQ    32(DI), R10
@@ -18290,7 +18965,7 @@ taller593:
 	VMOVUPS 64(DX), Z5
 	MOVL    12(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad522
+	JA      bad560
 	MOVQ    DX, R11
 	IMULQ   64(DI), R11
 	ADDQ    32(DI), R11
@@ -18300,7 +18975,7 @@ taller593:
 	VMOVUPS 64(DX), Z7
 	MOVL    16(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad522
+	JA      bad560
 	MOVQ    DX, R12
 	IMULQ   64(DI), R12
 	ADDQ    32(DI), R12
@@ -18310,7 +18985,7 @@ taller593:
 	VMOVUPS 64(DX), Z9
 	MOVL    20(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad522
+	JA      bad560
 	MOVQ    DX, R13
 	IMULQ   64(DI), R13
 	ADDQ    32(DI), R13
@@ -18323,7 +18998,7 @@ taller593:
 	MOVQ    80(DI), DX
 	MOVQ    88(DI), CX
 
-depth595:
+depth633:
 	VBROADCASTSD (R8)(AX*1), Z12
 	VMOVUPS      (BX), Z13
 	VFMADD231PD  Z13, Z12, Z0
@@ -18347,7 +19022,7 @@ depth595:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth595
+	JNZ          depth633
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
@@ -18379,28 +19054,28 @@ depth595:
 	VMOVUPS      Z10, (DX)
 	VMOVUPS      Z11, 64(DX)
 	ADDQ         $0x18, R15
-	JMP          block583
+	JMP          block621
 
-done584:
+done622:
 	SUBQ $0x10, 96(DI)
-	JZ   done524
+	JZ   done562
 	ADDQ $0x00000080, 16(DI)
 	ADDQ $0x00000080, 24(DI)
 	ADDQ $0x00000080, 40(DI)
-	JMP  strip523
+	JMP  strip561
 
-ragged581:
-block596:
+ragged619:
+block634:
 	MOVQ (SP), CX
 	SUBQ R15, CX
-	JZ   done597
+	JZ   done635
 	CMPQ CX, $0x04
-	JNE  taller598
+	JNE  taller636
 
 	// 1 rows of 2 vectors
 	MOVL      (R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad522
+	JA        bad560
 	MOVQ      DX, R8
 	IMULQ     64(DI), R8
 	ADDQ      32(DI), R8
@@ -18413,7 +19088,7 @@ block596:
 	MOVQ      80(DI), DX
 	MOVQ      88(DI), CX
 
-depth599:
+depth637:
 	VBROADCASTSD (R8)(AX*1), Z2
 	VMOVUPS      (BX), Z3
 	VFMADD231PD  Z3, Z2, Z0
@@ -18422,22 +19097,22 @@ depth599:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth599
+	JNZ          depth637
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
 	VMOVUPS      Z0, (DX)
 	VMOVUPD      Z1, K1, 64(DX)
-	JMP          done597
+	JMP          done635
 
-taller598:
+taller636:
 	CMPQ CX, $0x08
-	JNE  taller600
+	JNE  taller638
 
 	// 2 rows of 2 vectors
 	MOVL      (R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad522
+	JA        bad560
 	MOVQ      DX, R8
 	IMULQ     64(DI), R8
 	ADDQ      32(DI), R8
@@ -18447,7 +19122,7 @@ taller598:
 	VMOVUPD.Z 64(DX), K1, Z1
 	MOVL      4(R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad522
+	JA        bad560
 	MOVQ      DX, R9
 	IMULQ     64(DI), R9
 	ADDQ      32(DI), R9
@@ -18460,7 +19135,7 @@ taller598:
 	MOVQ      80(DI), DX
 	MOVQ      88(DI), CX
 
-depth601:
+depth639:
 	VBROADCASTSD (R8)(AX*1), Z4
 	VMOVUPS      (BX), Z5
 	VFMADD231PD  Z5, Z4, Z0
@@ -18472,7 +19147,7 @@ depth601:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth601
+	JNZ          depth639
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
@@ -18483,16 +19158,16 @@ depth601:
 	ADDQ         16(DI), DX
 	VMOVUPS      Z2, (DX)
 	VMOVUPD      Z3, K1, 64(DX)
-	JMP          done597
+	JMP          done635
 
-taller600:
+taller638:
 	CMPQ CX, $0x0c
-	JNE  taller602
+	JNE  taller640
 
 	// 3 rows of 2 vectors
 	MOVL      (R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad522
+	JA        bad560
 	MOVQ      DX, R8
 	IMULQ     64(DI), R8
 	ADDQ      32(DI), R8
@@ -18502,7 +19177,7 @@ taller600:
 	VMOVUPD.Z 64(DX), K1, Z1
 	MOVL      4(R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad522
+	JA        bad560
 	MOVQ      DX, R9
 	IMULQ     64(DI), R9
 	ADDQ      32(DI), R9
@@ -18512,7 +19187,7 @@ taller600:
 	VMOVUPD.Z 64(DX), K1, Z3
 	MOVL      8(R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad522
+	JA        bad560
 	MOVQ      DX, R10
 	IMULQ     64(DI), R10
 	ADDQ      32(DI), R10
@@ -18525,7 +19200,7 @@ taller600:
 	MOVQ      80(DI), DX
 	MOVQ      88(DI), CX
 
-depth603:
+depth641:
 	VBROADCASTSD (R8)(AX*1), Z6
 	VMOVUPS      (BX), Z7
 	VFMADD231PD  Z7, Z6, Z0
@@ -18540,7 +19215,7 @@ depth603:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth603
+	JNZ          depth641
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
@@ -18556,16 +19231,16 @@ depth603:
 	ADDQ         16(DI), DX
 	VMOVUPS      Z4, (DX)
 	VMOVUPD      Z5, K1, 64(DX)
-	JMP          done597
+	JMP          done635
 
-taller602:
+taller640:
 	CMPQ CX, $0x10
-	JNE  taller604
+	JNE  taller642
 
 	// 4 rows of 2 vectors
 	MOVL      (R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad522
+	JA        bad560
 	MOVQ      DX, R8
 	IMULQ     64(DI), R8
 	ADDQ      32(DI), R8
@@ -18575,7 +19250,7 @@ taller602:
 	VMOVUPD.Z 64(DX), K1, Z1
 	MOVL      4(R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad522
+	JA        bad560
 	MOVQ      DX, R9
 	IMULQ     64(DI), R9
 	ADDQ      32(DI), R9
@@ -18585,7 +19260,7 @@ taller602:
 	VMOVUPD.Z 64(DX), K1, Z3
 	MOVL      8(R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad522
+	JA        bad560
 	MOVQ      DX, R10
 	IMULQ     64(DI), R10
 	ADDQ      32(DI), R10
@@ -18595,7 +19270,7 @@ taller602:
 	VMOVUPD.Z 64(DX), K1, Z5
 	MOVL      12(R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad522
+	JA        bad560
 	MOVQ      DX, R11
 	IMULQ     64(DI), R11
 	ADDQ      32(DI), R11
@@ -18608,7 +19283,7 @@ taller602:
 	MOVQ      80(DI), DX
 	MOVQ      88(DI), CX
 
-depth605:
+depth643:
 	VBROADCASTSD (R8)(AX*1), Z8
 	VMOVUPS      (BX), Z9
 	VFMADD231PD  Z9, Z8, Z0
@@ -18626,7 +19301,7 @@ depth605:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth605
+	JNZ          depth643
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
@@ -18647,16 +19322,16 @@ depth605:
 	ADDQ         16(DI), DX
 	VMOVUPS      Z6, (DX)
 	VMOVUPD      Z7, K1, 64(DX)
-	JMP          done597
+	JMP          done635
 
-taller604:
+taller642:
 	CMPQ CX, $0x14
-	JNE  taller606
+	JNE  taller644
 
 	// 5 rows of 2 vectors
 	MOVL      (R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad522
+	JA        bad560
 	MOVQ      DX, R8
 	IMULQ     64(DI), R8
 	ADDQ      32(DI), R8
@@ -18666,7 +19341,7 @@ taller604:
 	VMOVUPD.Z 64(DX), K1, Z1
 	MOVL      4(R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad522
+	JA        bad560
 	MOVQ      DX, R9
 	IMULQ     64(DI), R9
 	ADDQ      32(DI), R9
@@ -18676,7 +19351,7 @@ taller604:
 	VMOVUPD.Z 64(DX), K1, Z3
 	MOVL      8(R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad522
+	JA        bad560
 	MOVQ      DX, R10
 	IMULQ     64(DI), R10
 	ADDQ      32(DI), R10
@@ -18686,7 +19361,7 @@ taller604:
 	VMOVUPD.Z 64(DX), K1, Z5
 	MOVL      12(R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad522
+	JA        bad560
 	MOVQ      DX, R11
 	IMULQ     64(DI), R11
 	ADDQ      32(DI), R11
@@ -18696,7 +19371,7 @@ taller604:
 	VMOVUPD.Z 64(DX), K1, Z7
 	MOVL      16(R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad522
+	JA        bad560
 	MOVQ      DX, R12
 	IMULQ     64(DI), R12
 	ADDQ      32(DI), R12
@@ -18709,7 +19384,7 @@ taller604:
 	MOVQ      80(DI), DX
 	MOVQ      88(DI), CX
 
-depth607:
+depth645:
 	VBROADCASTSD (R8)(AX*1), Z10
 	VMOVUPS      (BX), Z11
 	VFMADD231PD  Z11, Z10, Z0
@@ -18730,7 +19405,7 @@ depth607:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth607
+	JNZ          depth645
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
@@ -18756,13 +19431,13 @@ depth607:
 	ADDQ         16(DI), DX
 	VMOVUPS      Z8, (DX)
 	VMOVUPD      Z9, K1, 64(DX)
-	JMP          done597
+	JMP          done635
 
-taller606:
+taller644:
 	// 6 rows of 2 vectors
 	MOVL      (R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad522
+	JA        bad560
 	MOVQ      DX, R8
 	IMULQ     64(DI), R8
 	ADDQ      32(DI), R8
@@ -18772,7 +19447,7 @@ taller606:
 	VMOVUPD.Z 64(DX), K1, Z1
 	MOVL      4(R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad522
+	JA        bad560
 	MOVQ      DX, R9
 	IMULQ     64(DI), R9
 	ADDQ      32(DI), R9
@@ -18782,7 +19457,7 @@ taller606:
 	VMOVUPD.Z 64(DX), K1, Z3
 	MOVL      8(R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad522
+	JA        bad560
 	MOVQ      DX, R10
 	IMULQ     64(DI), R10
 	ADDQ      32(DI), R10
@@ -18792,7 +19467,7 @@ taller606:
 	VMOVUPD.Z 64(DX), K1, Z5
 	MOVL      12(R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad522
+	JA        bad560
 	MOVQ      DX, R11
 	IMULQ     64(DI), R11
 	ADDQ      32(DI), R11
@@ -18802,7 +19477,7 @@ taller606:
 	VMOVUPD.Z 64(DX), K1, Z7
 	MOVL      16(R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad522
+	JA        bad560
 	MOVQ      DX, R12
 	IMULQ     64(DI), R12
 	ADDQ      32(DI), R12
@@ -18812,7 +19487,7 @@ taller606:
 	VMOVUPD.Z 64(DX), K1, Z9
 	MOVL      20(R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad522
+	JA        bad560
 	MOVQ      DX, R13
 	IMULQ     64(DI), R13
 	ADDQ      32(DI), R13
@@ -18825,7 +19500,7 @@ taller606:
 	MOVQ      80(DI), DX
 	MOVQ      88(DI), CX
 
-depth608:
+depth646:
 	VBROADCASTSD (R8)(AX*1), Z12
 	VMOVUPS      (BX), Z13
 	VFMADD231PD  Z13, Z12, Z0
@@ -18849,7 +19524,7 @@ depth608:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth608
+	JNZ          depth646
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
@@ -18881,28 +19556,28 @@ depth608:
 	VMOVUPS      Z10, (DX)
 	VMOVUPD      Z11, K1, 64(DX)
 	ADDQ         $0x18, R15
-	JMP          block596
+	JMP          block634
 
-done597:
-	JMP done524
+done635:
+	JMP done562
 
-narrower582:
+narrower620:
 	CMPQ CX, $0x00
-	JLE  narrower610
+	JLE  narrower648
 	CMPQ CX, $0x08
-	JL   ragged609
+	JL   ragged647
 
-block611:
+block649:
 	MOVQ (SP), CX
 	SUBQ R15, CX
-	JZ   done612
+	JZ   done650
 	CMPQ CX, $0x04
-	JNE  taller613
+	JNE  taller651
 
 	// 1 rows of 1 vectors
 	MOVL    (R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad522
+	JA      bad560
 	MOVQ    DX, R8
 	IMULQ   64(DI), R8
 	ADDQ    32(DI), R8
@@ -18914,28 +19589,28 @@ block611:
 	MOVQ    80(DI), DX
 	MOVQ    88(DI), CX
 
-depth614:
+depth652:
 	VBROADCASTSD (R8)(AX*1), Z1
 	VMOVUPS      (BX), Z2
 	VFMADD231PD  Z2, Z1, Z0
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth614
+	JNZ          depth652
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
 	VMOVUPS      Z0, (DX)
-	JMP          done612
+	JMP          done650
 
-taller613:
+taller651:
 	CMPQ CX, $0x08
-	JNE  taller615
+	JNE  taller653
 
 	// 2 rows of 1 vectors
 	MOVL    (R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad522
+	JA      bad560
 	MOVQ    DX, R8
 	IMULQ   64(DI), R8
 	ADDQ    32(DI), R8
@@ -18944,7 +19619,7 @@ taller613:
 	VMOVUPS (DX), Z0
 	MOVL    4(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad522
+	JA      bad560
 	MOVQ    DX, R9
 	IMULQ   64(DI), R9
 	ADDQ    32(DI), R9
@@ -18956,7 +19631,7 @@ taller613:
 	MOVQ    80(DI), DX
 	MOVQ    88(DI), CX
 
-depth616:
+depth654:
 	VBROADCASTSD (R8)(AX*1), Z2
 	VMOVUPS      (BX), Z3
 	VFMADD231PD  Z3, Z2, Z0
@@ -18965,7 +19640,7 @@ depth616:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth616
+	JNZ          depth654
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
@@ -18974,16 +19649,16 @@ depth616:
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
 	VMOVUPS      Z1, (DX)
-	JMP          done612
+	JMP          done650
 
-taller615:
+taller653:
 	CMPQ CX, $0x0c
-	JNE  taller617
+	JNE  taller655
 
 	// 3 rows of 1 vectors
 	MOVL    (R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad522
+	JA      bad560
 	MOVQ    DX, R8
 	IMULQ   64(DI), R8
 	ADDQ    32(DI), R8
@@ -18992,7 +19667,7 @@ taller615:
 	VMOVUPS (DX), Z0
 	MOVL    4(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad522
+	JA      bad560
 	MOVQ    DX, R9
 	IMULQ   64(DI), R9
 	ADDQ    32(DI), R9
@@ -19001,7 +19676,7 @@ taller615:
 	VMOVUPS (DX), Z1
 	MOVL    8(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad522
+	JA      bad560
 	MOVQ    DX, R10
 	IMULQ   64(DI), R10
 	ADDQ    32(DI), R10
@@ -19013,7 +19688,7 @@ taller615:
 	MOVQ    80(DI), DX
 	MOVQ    88(DI), CX
 
-depth618:
+depth656:
 	VBROADCASTSD (R8)(AX*1), Z3
 	VMOVUPS      (BX), Z4
 	VFMADD231PD  Z4, Z3, Z0
@@ -19024,7 +19699,7 @@ depth618:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth618
+	JNZ          depth656
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
@@ -19037,16 +19712,16 @@ depth618:
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
 	VMOVUPS      Z2, (DX)
-	JMP          done612
+	JMP          done650
 
-taller617:
+taller655:
 	CMPQ CX, $0x10
-	JNE  taller619
+	JNE  taller657
 
 	// 4 rows of 1 vectors
 	MOVL    (R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad522
+	JA      bad560
 	MOVQ    DX, R8
 	IMULQ   64(DI), R8
 	ADDQ    32(DI), R8
@@ -19055,7 +19730,7 @@ taller617:
 	VMOVUPS (DX), Z0
 	MOVL    4(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad522
+	JA      bad560
 	MOVQ    DX, R9
 	IMULQ   64(DI), R9
 	ADDQ    32(DI), R9
@@ -19064,7 +19739,7 @@ taller617:
 	VMOVUPS (DX), Z1
 	MOVL    8(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad522
+	JA      bad560
 	MOVQ    DX, R10
 	IMULQ   64(DI), R10
 	ADDQ    32(DI), R10
@@ -19073,7 +19748,7 @@ taller617:
 	VMOVUPS (DX), Z2
 	MOVL    12(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad522
+	JA      bad560
 	MOVQ    DX, R11
 	IMULQ   64(DI), R11
 	ADDQ    32(DI), R11
@@ -19085,7 +19760,7 @@ taller617:
 	MOVQ    80(DI), DX
 	MOVQ    88(DI), CX
 
-depth620:
+depth658:
 	VBROADCASTSD (R8)(AX*1), Z4
 	VMOVUPS      (BX), Z5
 	VFMADD231PD  Z5, Z4, Z0
@@ -19098,7 +19773,7 @@ depth620:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth620
+	JNZ          depth658
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
@@ -19115,16 +19790,16 @@ depth620:
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
 	VMOVUPS      Z3, (DX)
-	JMP          done612
+	JMP          done650
 
-taller619:
+taller657:
 	CMPQ CX, $0x14
-	JNE  taller621
+	JNE  taller659
 
 	// 5 rows of 1 vectors
 	MOVL    (R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad522
+	JA      bad560
 	MOVQ    DX, R8
 	IMULQ   64(DI), R8
 	ADDQ    32(DI), R8
@@ -19133,7 +19808,7 @@ taller619:
 	VMOVUPS (DX), Z0
 	MOVL    4(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad522
+	JA      bad560
 	MOVQ    DX, R9
 	IMULQ   64(DI), R9
 	ADDQ    32(DI), R9
@@ -19142,7 +19817,7 @@ taller619:
 	VMOVUPS (DX), Z1
 	MOVL    8(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad522
+	JA      bad560
 	MOVQ    DX, R10
 	IMULQ   64(DI), R10
 	ADDQ    32(DI), R10
@@ -19151,7 +19826,7 @@ taller619:
 	VMOVUPS (DX), Z2
 	MOVL    12(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad522
+	JA      bad560
 	MOVQ    DX, R11
 	IMULQ   64(DI), R11
 	ADDQ    32(DI), R11
@@ -19160,7 +19835,7 @@ taller619:
 	VMOVUPS (DX), Z3
 	MOVL    16(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad522
+	JA      bad560
 	MOVQ    DX, R12
 	IMULQ   64(DI), R12
 	ADDQ    32(DI), R12
@@ -19172,7 +19847,7 @@ taller619:
 	MOVQ    80(DI), DX
 	MOVQ    88(DI), CX
 
-depth622:
+depth660:
 	VBROADCASTSD (R8)(AX*1), Z5
 	VMOVUPS      (BX), Z6
 	VFMADD231PD  Z6, Z5, Z0
@@ -19187,7 +19862,7 @@ depth622:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth622
+	JNZ          depth660
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
@@ -19208,16 +19883,16 @@ depth622:
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
 	VMOVUPS      Z4, (DX)
-	JMP          done612
+	JMP          done650
 
-taller621:
+taller659:
 	CMPQ CX, $0x18
-	JNE  taller623
+	JNE  taller661
 
 	// 6 rows of 1 vectors
 	MOVL    (R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad522
+	JA      bad560
 	MOVQ    DX, R8
 	IMULQ   64(DI), R8
 	ADDQ    32(DI), R8
@@ -19226,7 +19901,7 @@ taller621:
 	VMOVUPS (DX), Z0
 	MOVL    4(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad522
+	JA      bad560
 	MOVQ    DX, R9
 	IMULQ   64(DI), R9
 	ADDQ    32(DI), R9
@@ -19235,7 +19910,7 @@ taller621:
 	VMOVUPS (DX), Z1
 	MOVL    8(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad522
+	JA      bad560
 	MOVQ    DX, R10
 	IMULQ   64(DI), R10
 	ADDQ    32(DI), R10
@@ -19244,7 +19919,7 @@ taller621:
 	VMOVUPS (DX), Z2
 	MOVL    12(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad522
+	JA      bad560
 	MOVQ    DX, R11
 	IMULQ   64(DI), R11
 	ADDQ    32(DI), R11
@@ -19253,7 +19928,7 @@ taller621:
 	VMOVUPS (DX), Z3
 	MOVL    16(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad522
+	JA      bad560
 	MOVQ    DX, R12
 	IMULQ   64(DI), R12
 	ADDQ    32(DI), R12
@@ -19262,7 +19937,7 @@ taller621:
 	VMOVUPS (DX), Z4
 	MOVL    20(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad522
+	JA      bad560
 	MOVQ    DX, R13
 	IMULQ   64(DI), R13
 	ADDQ    32(DI), R13
@@ -19274,7 +19949,7 @@ taller621:
 	MOVQ    80(DI), DX
 	MOVQ    88(DI), CX
 
-depth624:
+depth662:
 	VBROADCASTSD (R8)(AX*1), Z6
 	VMOVUPS      (BX), Z7
 	VFMADD231PD  Z7, Z6, Z0
@@ -19291,7 +19966,7 @@ depth624:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth624
+	JNZ          depth662
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
@@ -19316,16 +19991,16 @@ depth624:
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
 	VMOVUPS      Z5, (DX)
-	JMP          done612
+	JMP          done650
 
-taller623:
+taller661:
 	CMPQ CX, $0x1c
-	JNE  taller625
+	JNE  taller663
 
 	// 7 rows of 1 vectors
 	MOVL    (R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad522
+	JA      bad560
 	MOVQ    DX, R8
 	IMULQ   64(DI), R8
 	ADDQ    32(DI), R8
@@ -19334,7 +20009,7 @@ taller623:
 	VMOVUPS (DX), Z0
 	MOVL    4(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad522
+	JA      bad560
 	MOVQ    DX, R9
 	IMULQ   64(DI), R9
 	ADDQ    32(DI), R9
@@ -19343,7 +20018,7 @@ taller623:
 	VMOVUPS (DX), Z1
 	MOVL    8(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad522
+	JA      bad560
 	MOVQ    DX, R10
 	IMULQ   64(DI), R10
 	ADDQ    32(DI), R10
@@ -19352,7 +20027,7 @@ taller623:
 	VMOVUPS (DX), Z2
 	MOVL    12(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad522
+	JA      bad560
 	MOVQ    DX, R11
 	IMULQ   64(DI), R11
 	ADDQ    32(DI), R11
@@ -19361,7 +20036,7 @@ taller623:
 	VMOVUPS (DX), Z3
 	MOVL    16(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad522
+	JA      bad560
 	MOVQ    DX, R12
 	IMULQ   64(DI), R12
 	ADDQ    32(DI), R12
@@ -19370,7 +20045,7 @@ taller623:
 	VMOVUPS (DX), Z4
 	MOVL    20(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad522
+	JA      bad560
 	MOVQ    DX, R13
 	IMULQ   64(DI), R13
 	ADDQ    32(DI), R13
@@ -19379,7 +20054,7 @@ taller623:
 	VMOVUPS (DX), Z5
 	MOVL    24(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad522
+	JA      bad560
 	MOVQ    DX, R14
 	IMULQ   64(DI), R14
 	ADDQ    32(DI), R14
@@ -19391,7 +20066,7 @@ taller623:
 	MOVQ    80(DI), DX
 	MOVQ    88(DI), CX
 
-depth626:
+depth664:
 	VBROADCASTSD (R8)(AX*1), Z7
 	VMOVUPS      (BX), Z8
 	VFMADD231PD  Z8, Z7, Z0
@@ -19410,7 +20085,7 @@ depth626:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth626
+	JNZ          depth664
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
@@ -19439,13 +20114,13 @@ depth626:
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
 	VMOVUPS      Z6, (DX)
-	JMP          done612
+	JMP          done650
 
-taller625:
+taller663:
 	// 8 rows of 1 vectors
 	MOVL    (R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad522
+	JA      bad560
 	MOVQ    DX, R8
 	IMULQ   64(DI), R8
 	ADDQ    32(DI), R8
@@ -19454,7 +20129,7 @@ taller625:
 	VMOVUPS (DX), Z0
 	MOVL    4(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad522
+	JA      bad560
 	MOVQ    DX, R9
 	IMULQ   64(DI), R9
 	ADDQ    32(DI), R9
@@ -19463,7 +20138,7 @@ taller625:
 	VMOVUPS (DX), Z1
 	MOVL    8(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad522
+	JA      bad560
 	MOVQ    DX, R10
 	IMULQ   64(DI), R10
 	ADDQ    32(DI), R10
@@ -19472,7 +20147,7 @@ taller625:
 	VMOVUPS (DX), Z2
 	MOVL    12(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad522
+	JA      bad560
 	MOVQ    DX, R11
 	IMULQ   64(DI), R11
 	ADDQ    32(DI), R11
@@ -19481,7 +20156,7 @@ taller625:
 	VMOVUPS (DX), Z3
 	MOVL    16(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad522
+	JA      bad560
 	MOVQ    DX, R12
 	IMULQ   64(DI), R12
 	ADDQ    32(DI), R12
@@ -19490,7 +20165,7 @@ taller625:
 	VMOVUPS (DX), Z4
 	MOVL    20(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad522
+	JA      bad560
 	MOVQ    DX, R13
 	IMULQ   64(DI), R13
 	ADDQ    32(DI), R13
@@ -19499,7 +20174,7 @@ taller625:
 	VMOVUPS (DX), Z5
 	MOVL    24(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad522
+	JA      bad560
 	MOVQ    DX, R14
 	IMULQ   64(DI), R14
 	ADDQ    32(DI), R14
@@ -19508,7 +20183,7 @@ taller625:
 	VMOVUPS (DX), Z6
 	MOVL    28(R15), DX
 	CMPQ    DX, 8(SP)
-	JA      bad522
+	JA      bad560
 	MOVQ    DX, SI
 	IMULQ   64(DI), SI
 	ADDQ    32(DI), SI
@@ -19520,7 +20195,7 @@ taller625:
 	MOVQ    80(DI), DX
 	MOVQ    88(DI), CX
 
-depth627:
+depth665:
 	VBROADCASTSD (R8)(AX*1), Z8
 	VMOVUPS      (BX), Z9
 	VFMADD231PD  Z9, Z8, Z0
@@ -19541,7 +20216,7 @@ depth627:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth627
+	JNZ          depth665
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
@@ -19575,28 +20250,28 @@ depth627:
 	ADDQ         16(DI), DX
 	VMOVUPS      Z7, (DX)
 	ADDQ         $0x20, R15
-	JMP          block611
+	JMP          block649
 
-done612:
+done650:
 	SUBQ $0x08, 96(DI)
-	JZ   done524
+	JZ   done562
 	ADDQ $0x00000040, 16(DI)
 	ADDQ $0x00000040, 24(DI)
 	ADDQ $0x00000040, 40(DI)
-	JMP  strip523
+	JMP  strip561
 
-ragged609:
-block628:
+ragged647:
+block666:
 	MOVQ (SP), CX
 	SUBQ R15, CX
-	JZ   done629
+	JZ   done667
 	CMPQ CX, $0x04
-	JNE  taller630
+	JNE  taller668
 
 	// 1 rows of 1 vectors
 	MOVL      (R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad522
+	JA        bad560
 	MOVQ      DX, R8
 	IMULQ     64(DI), R8
 	ADDQ      32(DI), R8
@@ -19608,28 +20283,28 @@ block628:
 	MOVQ      80(DI), DX
 	MOVQ      88(DI), CX
 
-depth631:
+depth669:
 	VBROADCASTSD (R8)(AX*1), Z1
 	VMOVUPD.Z    (BX), K1, Z2
 	VFMADD231PD  Z2, Z1, Z0
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth631
+	JNZ          depth669
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
 	VMOVUPD      Z0, K1, (DX)
-	JMP          done629
+	JMP          done667
 
-taller630:
+taller668:
 	CMPQ CX, $0x08
-	JNE  taller632
+	JNE  taller670
 
 	// 2 rows of 1 vectors
 	MOVL      (R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad522
+	JA        bad560
 	MOVQ      DX, R8
 	IMULQ     64(DI), R8
 	ADDQ      32(DI), R8
@@ -19638,7 +20313,7 @@ taller630:
 	VMOVUPD.Z (DX), K1, Z0
 	MOVL      4(R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad522
+	JA        bad560
 	MOVQ      DX, R9
 	IMULQ     64(DI), R9
 	ADDQ      32(DI), R9
@@ -19650,7 +20325,7 @@ taller630:
 	MOVQ      80(DI), DX
 	MOVQ      88(DI), CX
 
-depth633:
+depth671:
 	VBROADCASTSD (R8)(AX*1), Z2
 	VMOVUPD.Z    (BX), K1, Z3
 	VFMADD231PD  Z3, Z2, Z0
@@ -19659,7 +20334,7 @@ depth633:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth633
+	JNZ          depth671
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
@@ -19668,16 +20343,16 @@ depth633:
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
 	VMOVUPD      Z1, K1, (DX)
-	JMP          done629
+	JMP          done667
 
-taller632:
+taller670:
 	CMPQ CX, $0x0c
-	JNE  taller634
+	JNE  taller672
 
 	// 3 rows of 1 vectors
 	MOVL      (R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad522
+	JA        bad560
 	MOVQ      DX, R8
 	IMULQ     64(DI), R8
 	ADDQ      32(DI), R8
@@ -19686,7 +20361,7 @@ taller632:
 	VMOVUPD.Z (DX), K1, Z0
 	MOVL      4(R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad522
+	JA        bad560
 	MOVQ      DX, R9
 	IMULQ     64(DI), R9
 	ADDQ      32(DI), R9
@@ -19695,7 +20370,7 @@ taller632:
 	VMOVUPD.Z (DX), K1, Z1
 	MOVL      8(R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad522
+	JA        bad560
 	MOVQ      DX, R10
 	IMULQ     64(DI), R10
 	ADDQ      32(DI), R10
@@ -19707,7 +20382,7 @@ taller632:
 	MOVQ      80(DI), DX
 	MOVQ      88(DI), CX
 
-depth635:
+depth673:
 	VBROADCASTSD (R8)(AX*1), Z3
 	VMOVUPD.Z    (BX), K1, Z4
 	VFMADD231PD  Z4, Z3, Z0
@@ -19718,7 +20393,7 @@ depth635:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth635
+	JNZ          depth673
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
@@ -19731,16 +20406,16 @@ depth635:
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
 	VMOVUPD      Z2, K1, (DX)
-	JMP          done629
+	JMP          done667
 
-taller634:
+taller672:
 	CMPQ CX, $0x10
-	JNE  taller636
+	JNE  taller674
 
 	// 4 rows of 1 vectors
 	MOVL      (R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad522
+	JA        bad560
 	MOVQ      DX, R8
 	IMULQ     64(DI), R8
 	ADDQ      32(DI), R8
@@ -19749,7 +20424,7 @@ taller634:
 	VMOVUPD.Z (DX), K1, Z0
 	MOVL      4(R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad522
+	JA        bad560
 	MOVQ      DX, R9
 	IMULQ     64(DI), R9
 	ADDQ      32(DI), R9
@@ -19758,7 +20433,7 @@ taller634:
 	VMOVUPD.Z (DX), K1, Z1
 	MOVL      8(R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad522
+	JA        bad560
 	MOVQ      DX, R10
 	IMULQ     64(DI), R10
 	ADDQ      32(DI), R10
@@ -19767,7 +20442,7 @@ taller634:
 	VMOVUPD.Z (DX), K1, Z2
 	MOVL      12(R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad522
+	JA        bad560
 	MOVQ      DX, R11
 	IMULQ     64(DI), R11
 	ADDQ      32(DI), R11
@@ -19779,7 +20454,7 @@ taller634:
 	MOVQ      80(DI), DX
 	MOVQ      88(DI), CX
 
-depth637:
+depth675:
 	VBROADCASTSD (R8)(AX*1), Z4
 	VMOVUPD.Z    (BX), K1, Z5
 	VFMADD231PD  Z5, Z4, Z0
@@ -19792,7 +20467,7 @@ depth637:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth637
+	JNZ          depth675
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
@@ -19809,16 +20484,16 @@ depth637:
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
 	VMOVUPD      Z3, K1, (DX)
-	JMP          done629
+	JMP          done667
 
-taller636:
+taller674:
 	CMPQ CX, $0x14
-	JNE  taller638
+	JNE  taller676
 
 	// 5 rows of 1 vectors
 	MOVL      (R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad522
+	JA        bad560
 	MOVQ      DX, R8
 	IMULQ     64(DI), R8
 	ADDQ      32(DI), R8
@@ -19827,7 +20502,7 @@ taller636:
 	VMOVUPD.Z (DX), K1, Z0
 	MOVL      4(R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad522
+	JA        bad560
 	MOVQ      DX, R9
 	IMULQ     64(DI), R9
 	ADDQ      32(DI), R9
@@ -19836,7 +20511,7 @@ taller636:
 	VMOVUPD.Z (DX), K1, Z1
 	MOVL      8(R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad522
+	JA        bad560
 	MOVQ      DX, R10
 	IMULQ     64(DI), R10
 	ADDQ      32(DI), R10
@@ -19845,7 +20520,7 @@ taller636:
 	VMOVUPD.Z (DX), K1, Z2
 	MOVL      12(R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad522
+	JA        bad560
 	MOVQ      DX, R11
 	IMULQ     64(DI), R11
 	ADDQ      32(DI), R11
@@ -19854,7 +20529,7 @@ taller636:
 	VMOVUPD.Z (DX), K1, Z3
 	MOVL      16(R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad522
+	JA        bad560
 	MOVQ      DX, R12
 	IMULQ     64(DI), R12
 	ADDQ      32(DI), R12
@@ -19866,7 +20541,7 @@ taller636:
 	MOVQ      80(DI), DX
 	MOVQ      88(DI), CX
 
-depth639:
+depth677:
 	VBROADCASTSD (R8)(AX*1), Z5
 	VMOVUPD.Z    (BX), K1, Z6
 	VFMADD231PD  Z6, Z5, Z0
@@ -19881,7 +20556,7 @@ depth639:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth639
+	JNZ          depth677
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
@@ -19902,16 +20577,16 @@ depth639:
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
 	VMOVUPD      Z4, K1, (DX)
-	JMP          done629
+	JMP          done667
 
-taller638:
+taller676:
 	CMPQ CX, $0x18
-	JNE  taller640
+	JNE  taller678
 
 	// 6 rows of 1 vectors
 	MOVL      (R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad522
+	JA        bad560
 	MOVQ      DX, R8
 	IMULQ     64(DI), R8
 	ADDQ      32(DI), R8
@@ -19920,7 +20595,7 @@ taller638:
 	VMOVUPD.Z (DX), K1, Z0
 	MOVL      4(R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad522
+	JA        bad560
 	MOVQ      DX, R9
 	IMULQ     64(DI), R9
 	ADDQ      32(DI), R9
@@ -19929,7 +20604,7 @@ taller638:
 	VMOVUPD.Z (DX), K1, Z1
 	MOVL      8(R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad522
+	JA        bad560
 	MOVQ      DX, R10
 	IMULQ     64(DI), R10
 	ADDQ      32(DI), R10
@@ -19938,7 +20613,7 @@ taller638:
 	VMOVUPD.Z (DX), K1, Z2
 	MOVL      12(R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad522
+	JA        bad560
 	MOVQ      DX, R11
 	IMULQ     64(DI), R11
 	ADDQ      32(DI), R11
@@ -19947,7 +20622,7 @@ taller638:
 	VMOVUPD.Z (DX), K1, Z3
 	MOVL      16(R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad522
+	JA        bad560
 	MOVQ      DX, R12
 	IMULQ     64(DI), R12
 	ADDQ      32(DI), R12
@@ -19956,7 +20631,7 @@ taller638:
 	VMOVUPD.Z (DX), K1, Z4
 	MOVL      20(R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad522
+	JA        bad560
 	MOVQ      DX, R13
 	IMULQ     64(DI), R13
 	ADDQ      32(DI), R13
@@ -19968,7 +20643,7 @@ taller638:
 	MOVQ      80(DI), DX
 	MOVQ      88(DI), CX
 
-depth641:
+depth679:
 	VBROADCASTSD (R8)(AX*1), Z6
 	VMOVUPD.Z    (BX), K1, Z7
 	VFMADD231PD  Z7, Z6, Z0
@@ -19985,7 +20660,7 @@ depth641:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth641
+	JNZ          depth679
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
@@ -20010,16 +20685,16 @@ depth641:
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
 	VMOVUPD      Z5, K1, (DX)
-	JMP          done629
+	JMP          done667
 
-taller640:
+taller678:
 	CMPQ CX, $0x1c
-	JNE  taller642
+	JNE  taller680
 
 	// 7 rows of 1 vectors
 	MOVL      (R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad522
+	JA        bad560
 	MOVQ      DX, R8
 	IMULQ     64(DI), R8
 	ADDQ      32(DI), R8
@@ -20028,7 +20703,7 @@ taller640:
 	VMOVUPD.Z (DX), K1, Z0
 	MOVL      4(R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad522
+	JA        bad560
 	MOVQ      DX, R9
 	IMULQ     64(DI), R9
 	ADDQ      32(DI), R9
@@ -20037,7 +20712,7 @@ taller640:
 	VMOVUPD.Z (DX), K1, Z1
 	MOVL      8(R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad522
+	JA        bad560
 	MOVQ      DX, R10
 	IMULQ     64(DI), R10
 	ADDQ      32(DI), R10
@@ -20046,7 +20721,7 @@ taller640:
 	VMOVUPD.Z (DX), K1, Z2
 	MOVL      12(R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad522
+	JA        bad560
 	MOVQ      DX, R11
 	IMULQ     64(DI), R11
 	ADDQ      32(DI), R11
@@ -20055,7 +20730,7 @@ taller640:
 	VMOVUPD.Z (DX), K1, Z3
 	MOVL      16(R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad522
+	JA        bad560
 	MOVQ      DX, R12
 	IMULQ     64(DI), R12
 	ADDQ      32(DI), R12
@@ -20064,7 +20739,7 @@ taller640:
 	VMOVUPD.Z (DX), K1, Z4
 	MOVL      20(R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad522
+	JA        bad560
 	MOVQ      DX, R13
 	IMULQ     64(DI), R13
 	ADDQ      32(DI), R13
@@ -20073,7 +20748,7 @@ taller640:
 	VMOVUPD.Z (DX), K1, Z5
 	MOVL      24(R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad522
+	JA        bad560
 	MOVQ      DX, R14
 	IMULQ     64(DI), R14
 	ADDQ      32(DI), R14
@@ -20085,7 +20760,7 @@ taller640:
 	MOVQ      80(DI), DX
 	MOVQ      88(DI), CX
 
-depth643:
+depth681:
 	VBROADCASTSD (R8)(AX*1), Z7
 	VMOVUPD.Z    (BX), K1, Z8
 	VFMADD231PD  Z8, Z7, Z0
@@ -20104,7 +20779,7 @@ depth643:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth643
+	JNZ          depth681
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
@@ -20133,13 +20808,13 @@ depth643:
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
 	VMOVUPD      Z6, K1, (DX)
-	JMP          done629
+	JMP          done667
 
-taller642:
+taller680:
 	// 8 rows of 1 vectors
 	MOVL      (R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad522
+	JA        bad560
 	MOVQ      DX, R8
 	IMULQ     64(DI), R8
 	ADDQ      32(DI), R8
@@ -20148,7 +20823,7 @@ taller642:
 	VMOVUPD.Z (DX), K1, Z0
 	MOVL      4(R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad522
+	JA        bad560
 	MOVQ      DX, R9
 	IMULQ     64(DI), R9
 	ADDQ      32(DI), R9
@@ -20157,7 +20832,7 @@ taller642:
 	VMOVUPD.Z (DX), K1, Z1
 	MOVL      8(R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad522
+	JA        bad560
 	MOVQ      DX, R10
 	IMULQ     64(DI), R10
 	ADDQ      32(DI), R10
@@ -20166,7 +20841,7 @@ taller642:
 	VMOVUPD.Z (DX), K1, Z2
 	MOVL      12(R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad522
+	JA        bad560
 	MOVQ      DX, R11
 	IMULQ     64(DI), R11
 	ADDQ      32(DI), R11
@@ -20175,7 +20850,7 @@ taller642:
 	VMOVUPD.Z (DX), K1, Z3
 	MOVL      16(R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad522
+	JA        bad560
 	MOVQ      DX, R12
 	IMULQ     64(DI), R12
 	ADDQ      32(DI), R12
@@ -20184,7 +20859,7 @@ taller642:
 	VMOVUPD.Z (DX), K1, Z4
 	MOVL      20(R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad522
+	JA        bad560
 	MOVQ      DX, R13
 	IMULQ     64(DI), R13
 	ADDQ      32(DI), R13
@@ -20193,7 +20868,7 @@ taller642:
 	VMOVUPD.Z (DX), K1, Z5
 	MOVL      24(R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad522
+	JA        bad560
 	MOVQ      DX, R14
 	IMULQ     64(DI), R14
 	ADDQ      32(DI), R14
@@ -20202,7 +20877,7 @@ taller642:
 	VMOVUPD.Z (DX), K1, Z6
 	MOVL      28(R15), DX
 	CMPQ      DX, 8(SP)
-	JA        bad522
+	JA        bad560
 	MOVQ      DX, SI
 	IMULQ     64(DI), SI
 	ADDQ      32(DI), SI
@@ -20214,7 +20889,7 @@ taller642:
 	MOVQ      80(DI), DX
 	MOVQ      88(DI), CX
 
-depth644:
+depth682:
 	VBROADCASTSD (R8)(AX*1), Z8
 	VMOVUPD.Z    (BX), K1, Z9
 	VFMADD231PD  Z9, Z8, Z0
@@ -20235,7 +20910,7 @@ depth644:
 	ADDQ         72(DI), AX
 	ADDQ         DX, BX
 	DECQ         CX
-	JNZ          depth644
+	JNZ          depth682
 	MOVL         (R15), DX
 	IMULQ        48(DI), DX
 	ADDQ         16(DI), DX
@@ -20269,18 +20944,18 @@ depth644:
 	ADDQ         16(DI), DX
 	VMOVUPD      Z7, K1, (DX)
 	ADDQ         $0x20, R15
-	JMP          block628
+	JMP          block666
 
-done629:
-	JMP done524
+done667:
+	JMP done562
 
-narrower610:
-done524:
+narrower648:
+done562:
 	MOVB $0x01, ret+8(FP)
 	VZEROUPPER
 	RET
 
-bad522:
+bad560:
 	MOVB $0x00, ret+8(FP)
 	VZEROUPPER
 	RET
@@ -20295,13 +20970,13 @@ TEXT ·rankOneAVX512F64(SB), NOSPLIT, $0-9
 	BZHIQ CX, DX, DX
 	KMOVW DX, K1
 
-strip646:
+strip684:
 	MOVQ    (DI), R15
 	MOVQ    96(DI), CX
 	CMPQ    CX, $0x18
-	JLE     narrower649
+	JLE     narrower687
 	CMPQ    CX, $0x20
-	JL      ragged648
+	JL      ragged686
 	MOVQ    40(DI), BX
 	VMOVUPS (BX), Z0
 	VMOVUPS 64(BX), Z1
@@ -20311,7 +20986,7 @@ strip646:
 	MOVQ    16(DI), DX
 	MOVQ    8(DI), CX
 
-row650:
+row688:
 	VBROADCASTSD (R8), Z4
 	VMULPD       Z0, Z4, Z5
 	VMOVUPS      Z5, (DX)
@@ -20324,15 +20999,15 @@ row650:
 	ADDQ         64(DI), R8
 	ADDQ         48(DI), DX
 	DECQ         CX
-	JNZ          row650
+	JNZ          row688
 	SUBQ         $0x20, 96(DI)
-	JZ           done647
+	JZ           done685
 	ADDQ         $0x00000100, 16(DI)
 	ADDQ         $0x00000100, 24(DI)
 	ADDQ         $0x00000100, 40(DI)
-	JMP          strip646
+	JMP          strip684
 
-ragged648:
+ragged686:
 	MOVQ      40(DI), BX
 	VMOVUPS   (BX), Z0
 	VMOVUPS   64(BX), Z1
@@ -20342,7 +21017,7 @@ ragged648:
 	MOVQ      16(DI), DX
 	MOVQ      8(DI), CX
 
-row651:
+row689:
 	VBROADCASTSD (R8), Z4
 	VMULPD       Z0, Z4, Z5
 	VMOVUPS      Z5, (DX)
@@ -20355,14 +21030,14 @@ row651:
 	ADDQ         64(DI), R8
 	ADDQ         48(DI), DX
 	DECQ         CX
-	JNZ          row651
-	JMP          done647
+	JNZ          row689
+	JMP          done685
 
-narrower649:
+narrower687:
 	CMPQ    CX, $0x10
-	JLE     narrower653
+	JLE     narrower691
 	CMPQ    CX, $0x18
-	JL      ragged652
+	JL      ragged690
 	MOVQ    40(DI), BX
 	VMOVUPS (BX), Z0
 	VMOVUPS 64(BX), Z1
@@ -20371,7 +21046,7 @@ narrower649:
 	MOVQ    16(DI), DX
 	MOVQ    8(DI), CX
 
-row654:
+row692:
 	VBROADCASTSD (R8), Z3
 	VMULPD       Z0, Z3, Z4
 	VMOVUPS      Z4, (DX)
@@ -20382,15 +21057,15 @@ row654:
 	ADDQ         64(DI), R8
 	ADDQ         48(DI), DX
 	DECQ         CX
-	JNZ          row654
+	JNZ          row692
 	SUBQ         $0x18, 96(DI)
-	JZ           done647
+	JZ           done685
 	ADDQ         $0x000000c0, 16(DI)
 	ADDQ         $0x000000c0, 24(DI)
 	ADDQ         $0x000000c0, 40(DI)
-	JMP          strip646
+	JMP          strip684
 
-ragged652:
+ragged690:
 	MOVQ      40(DI), BX
 	VMOVUPS   (BX), Z0
 	VMOVUPS   64(BX), Z1
@@ -20399,7 +21074,7 @@ ragged652:
 	MOVQ      16(DI), DX
 	MOVQ      8(DI), CX
 
-row655:
+row693:
 	VBROADCASTSD (R8), Z3
 	VMULPD       Z0, Z3, Z4
 	VMOVUPS      Z4, (DX)
@@ -20410,14 +21085,14 @@ row655:
 	ADDQ         64(DI), R8
 	ADDQ         48(DI), DX
 	DECQ         CX
-	JNZ          row655
-	JMP          done647
+	JNZ          row693
+	JMP          done685
 
-narrower653:
+narrower691:
 	CMPQ    CX, $0x08
-	JLE     narrower657
+	JLE     narrower695
 	CMPQ    CX, $0x10
-	JL      ragged656
+	JL      ragged694
 	MOVQ    40(DI), BX
 	VMOVUPS (BX), Z0
 	VMOVUPS 64(BX), Z1
@@ -20425,7 +21100,7 @@ narrower653:
 	MOVQ    16(DI), DX
 	MOVQ    8(DI), CX
 
-row658:
+row696:
 	VBROADCASTSD (R8), Z2
 	VMULPD       Z0, Z2, Z3
 	VMOVUPS      Z3, (DX)
@@ -20434,15 +21109,15 @@ row658:
 	ADDQ         64(DI), R8
 	ADDQ         48(DI), DX
 	DECQ         CX
-	JNZ          row658
+	JNZ          row696
 	SUBQ         $0x10, 96(DI)
-	JZ           done647
+	JZ           done685
 	ADDQ         $0x00000080, 16(DI)
 	ADDQ         $0x00000080, 24(DI)
 	ADDQ         $0x00000080, 40(DI)
-	JMP          strip646
+	JMP          strip684
 
-ragged656:
+ragged694:
 	MOVQ      40(DI), BX
 	VMOVUPS   (BX), Z0
 	VMOVUPD.Z 64(BX), K1, Z1
@@ -20450,7 +21125,7 @@ ragged656:
 	MOVQ      16(DI), DX
 	MOVQ      8(DI), CX
 
-row659:
+row697:
 	VBROADCASTSD (R8), Z2
 	VMULPD       Z0, Z2, Z3
 	VMOVUPS      Z3, (DX)
@@ -20459,54 +21134,54 @@ row659:
 	ADDQ         64(DI), R8
 	ADDQ         48(DI), DX
 	DECQ         CX
-	JNZ          row659
-	JMP          done647
+	JNZ          row697
+	JMP          done685
 
-narrower657:
+narrower695:
 	CMPQ    CX, $0x00
-	JLE     narrower661
+	JLE     narrower699
 	CMPQ    CX, $0x08
-	JL      ragged660
+	JL      ragged698
 	MOVQ    40(DI), BX
 	VMOVUPS (BX), Z0
 	MOVQ    32(DI), R8
 	MOVQ    16(DI), DX
 	MOVQ    8(DI), CX
 
-row662:
+row700:
 	VBROADCASTSD (R8), Z1
 	VMULPD       Z0, Z1, Z2
 	VMOVUPS      Z2, (DX)
 	ADDQ         64(DI), R8
 	ADDQ         48(DI), DX
 	DECQ         CX
-	JNZ          row662
+	JNZ          row700
 	SUBQ         $0x08, 96(DI)
-	JZ           done647
+	JZ           done685
 	ADDQ         $0x00000040, 16(DI)
 	ADDQ         $0x00000040, 24(DI)
 	ADDQ         $0x00000040, 40(DI)
-	JMP          strip646
+	JMP          strip684
 
-ragged660:
+ragged698:
 	MOVQ      40(DI), BX
 	VMOVUPD.Z (BX), K1, Z0
 	MOVQ      32(DI), R8
 	MOVQ      16(DI), DX
 	MOVQ      8(DI), CX
 
-row663:
+row701:
 	VBROADCASTSD (R8), Z1
 	VMULPD       Z0, Z1, Z2
 	VMOVUPD      Z2, K1, (DX)
 	ADDQ         64(DI), R8
 	ADDQ         48(DI), DX
 	DECQ         CX
-	JNZ          row663
-	JMP          done647
+	JNZ          row701
+	JMP          done685
 
-narrower661:
-done647:
+narrower699:
+done685:
 	MOVB $0x01, ret+8(FP)
 	VZEROUPPER
 	RET
@@ -20521,10 +21196,10 @@ TEXT ·transposeAVX512F64(SB), NOSPLIT, $0-48
 	MOVQ srcRow+24(FP), CX
 	MOVQ $0x00000000, DX
 
-col664:
+col702:
 	MOVQ $0x00000000, BX
 
-row665:
+row703:
 	MOVQ       BX, SI
 	IMULQ      CX, SI
 	ADDQ       src+8(FP), SI
@@ -20538,9 +21213,9 @@ row665:
 	MOVQ       cols+40(FP), R9
 	SUBQ       DX, R9
 	CMPQ       R8, $0x08
-	JL         edge666
+	JL         edge704
 	CMPQ       R9, $0x08
-	JL         edge666
+	JL         edge704
 	VMOVUPS    (SI), Z0
 	ADDQ       CX, SI
 	VMOVUPS    (SI), Z1
@@ -20595,9 +21270,9 @@ row665:
 	VMOVUPS    Z1, (DI)
 	ADDQ       AX, DI
 	VMOVUPS    Z0, (DI)
-	JMP        done667
+	JMP        done705
 
-edge666:
+edge704:
 	MOVQ      $0x00000008, R10
 	CMPQ      R9, R10
 	CMOVQLT   R9, R10
@@ -20614,35 +21289,35 @@ edge666:
 	VXORPS    Z7, Z7, Z7
 	VMOVUPD.Z (SI), K1, Z0
 	CMPQ      R8, $0x01
-	JLE       done670
+	JLE       done708
 	ADDQ      CX, SI
 	VMOVUPD.Z (SI), K1, Z1
 	CMPQ      R8, $0x02
-	JLE       done670
+	JLE       done708
 	ADDQ      CX, SI
 	VMOVUPD.Z (SI), K1, Z2
 	CMPQ      R8, $0x03
-	JLE       done670
+	JLE       done708
 	ADDQ      CX, SI
 	VMOVUPD.Z (SI), K1, Z3
 	CMPQ      R8, $0x04
-	JLE       done670
+	JLE       done708
 	ADDQ      CX, SI
 	VMOVUPD.Z (SI), K1, Z4
 	CMPQ      R8, $0x05
-	JLE       done670
+	JLE       done708
 	ADDQ      CX, SI
 	VMOVUPD.Z (SI), K1, Z5
 	CMPQ      R8, $0x06
-	JLE       done670
+	JLE       done708
 	ADDQ      CX, SI
 	VMOVUPD.Z (SI), K1, Z6
 	CMPQ      R8, $0x07
-	JLE       done670
+	JLE       done708
 	ADDQ      CX, SI
 	VMOVUPD.Z (SI), K1, Z7
 
-done670:
+done708:
 	VUNPCKLPD  Z1, Z0, Z8
 	VUNPCKHPD  Z1, Z0, Z0
 	VUNPCKLPD  Z3, Z2, Z1
@@ -20675,42 +21350,569 @@ done670:
 	KMOVW      R8, K1
 	VMOVUPD    Z5, K1, (DI)
 	CMPQ       R9, $0x01
-	JLE        done671
+	JLE        done709
 	ADDQ       AX, DI
 	VMOVUPD    Z6, K1, (DI)
 	CMPQ       R9, $0x02
-	JLE        done671
+	JLE        done709
 	ADDQ       AX, DI
 	VMOVUPD    Z8, K1, (DI)
 	CMPQ       R9, $0x03
-	JLE        done671
+	JLE        done709
 	ADDQ       AX, DI
 	VMOVUPD    Z3, K1, (DI)
 	CMPQ       R9, $0x04
-	JLE        done671
+	JLE        done709
 	ADDQ       AX, DI
 	VMOVUPD    Z7, K1, (DI)
 	CMPQ       R9, $0x05
-	JLE        done671
+	JLE        done709
 	ADDQ       AX, DI
 	VMOVUPD    Z2, K1, (DI)
 	CMPQ       R9, $0x06
-	JLE        done671
+	JLE        done709
 	ADDQ       AX, DI
 	VMOVUPD    Z1, K1, (DI)
 	CMPQ       R9, $0x07
-	JLE        done671
+	JLE        done709
 	ADDQ       AX, DI
 	VMOVUPD    Z0, K1, (DI)
 
-done671:
-done667:
+done709:
+done705:
 	ADDQ $0x08, BX
 	CMPQ BX, rows+32(FP)
-	JL   row665
+	JL   row703
 	ADDQ $0x08, DX
 	CMPQ DX, cols+40(FP)
-	JL   col664
+	JL   col702
+	VZEROUPPER
+	RET
+
+// func sparseGatherAVX512F64(starts uintptr, columns uintptr, entries uintptr, wide uintptr, tall uintptr, units int, vectors int)
+// Requires: AVX
+TEXT ·sparseGatherAVX512F64(SB), NOSPLIT, $0-56
+	CMPQ    vectors+48(FP), $0x00
+	JNE     longer710
+	MOVQ    starts+0(FP), AX
+	MOVQ    columns+8(FP), CX
+	MOVQ    entries+16(FP), DX
+	MOVQ    wide+24(FP), BX
+	MOVQ    tall+32(FP), SI
+	MOVQ    units+40(FP), DI
+	MOVLQSX (AX), R8
+	IMUL3Q  $0x08, R8, R9
+	SUBQ    R9, DX
+
+row711:
+	MOVLQSX 4(AX), R9
+	CMPQ    R8, R9
+	JGE     done713
+	VMOVSD  (SI), X0
+
+entry712:
+	MOVLQSX     (CX)(R8*4), R10
+	IMUL3Q      $0x00000008, R10, R10
+	ADDQ        BX, R10
+	VMOVSD      (DX)(R8*8), X1
+	VFMADD231SD (R10), X1, X0
+	INCQ        R8
+	CMPQ        R8, R9
+	JL          entry712
+	VMOVSD      X0, (SI)
+
+done713:
+	ADDQ $0x04, AX
+	ADDQ $0x00000008, SI
+	DECQ DI
+	JNZ  row711
+	VZEROUPPER
+	RET
+
+longer710:
+	CMPQ    vectors+48(FP), $0x01
+	JNE     longer714
+	MOVQ    starts+0(FP), AX
+	MOVQ    columns+8(FP), CX
+	MOVQ    entries+16(FP), DX
+	MOVQ    wide+24(FP), BX
+	MOVQ    tall+32(FP), SI
+	MOVQ    units+40(FP), DI
+	MOVLQSX (AX), R8
+	IMUL3Q  $0x08, R8, R9
+	SUBQ    R9, DX
+
+row715:
+	MOVLQSX 4(AX), R9
+	CMPQ    R8, R9
+	JGE     done717
+	VMOVUPD (SI), Z0
+
+entry716:
+	MOVLQSX      (CX)(R8*4), R10
+	IMUL3Q       $0x00000040, R10, R10
+	ADDQ         BX, R10
+	VBROADCASTSD (DX)(R8*8), Z1
+	VFMADD231PD  (R10), Z1, Z0
+	INCQ         R8
+	CMPQ         R8, R9
+	JL           entry716
+	VMOVUPD      Z0, (SI)
+
+done717:
+	ADDQ $0x04, AX
+	ADDQ $0x00000040, SI
+	DECQ DI
+	JNZ  row715
+	VZEROUPPER
+	RET
+
+longer714:
+	CMPQ    vectors+48(FP), $0x02
+	JNE     longer718
+	MOVQ    starts+0(FP), AX
+	MOVQ    columns+8(FP), CX
+	MOVQ    entries+16(FP), DX
+	MOVQ    wide+24(FP), BX
+	MOVQ    tall+32(FP), SI
+	MOVQ    units+40(FP), DI
+	MOVLQSX (AX), R8
+	IMUL3Q  $0x08, R8, R9
+	SUBQ    R9, DX
+
+row719:
+	MOVLQSX 4(AX), R9
+	CMPQ    R8, R9
+	JGE     done721
+	VMOVUPD (SI), Z0
+	VMOVUPD 64(SI), Z1
+
+entry720:
+	MOVLQSX      (CX)(R8*4), R10
+	IMUL3Q       $0x00000080, R10, R10
+	ADDQ         BX, R10
+	VBROADCASTSD (DX)(R8*8), Z2
+	VFMADD231PD  (R10), Z2, Z0
+	VFMADD231PD  64(R10), Z2, Z1
+	INCQ         R8
+	CMPQ         R8, R9
+	JL           entry720
+	VMOVUPD      Z0, (SI)
+	VMOVUPD      Z1, 64(SI)
+
+done721:
+	ADDQ $0x04, AX
+	ADDQ $0x00000080, SI
+	DECQ DI
+	JNZ  row719
+	VZEROUPPER
+	RET
+
+longer718:
+	RET
+
+// func sparseScatterAVX512F64(starts uintptr, columns uintptr, entries uintptr, wide uintptr, tall uintptr, units int, vectors int)
+// Requires: AVX
+TEXT ·sparseScatterAVX512F64(SB), NOSPLIT, $0-56
+	CMPQ    vectors+48(FP), $0x00
+	JNE     longer722
+	MOVQ    starts+0(FP), AX
+	MOVQ    columns+8(FP), CX
+	MOVQ    entries+16(FP), DX
+	MOVQ    wide+24(FP), BX
+	MOVQ    tall+32(FP), SI
+	MOVQ    units+40(FP), DI
+	MOVLQSX (AX), R8
+	IMUL3Q  $0x08, R8, R9
+	SUBQ    R9, DX
+
+row723:
+	MOVLQSX 4(AX), R9
+	CMPQ    R8, R9
+	JGE     done725
+	VMOVSD  (SI), X0
+
+entry724:
+	MOVLQSX     (CX)(R8*4), R10
+	IMUL3Q      $0x00000008, R10, R10
+	ADDQ        BX, R10
+	VMOVSD      (DX)(R8*8), X1
+	VMOVSD      (R10), X2
+	VFMADD231SD X0, X1, X2
+	VMOVSD      X2, (R10)
+	INCQ        R8
+	CMPQ        R8, R9
+	JL          entry724
+
+done725:
+	ADDQ $0x04, AX
+	ADDQ $0x00000008, SI
+	DECQ DI
+	JNZ  row723
+	VZEROUPPER
+	RET
+
+longer722:
+	CMPQ    vectors+48(FP), $0x01
+	JNE     longer726
+	MOVQ    starts+0(FP), AX
+	MOVQ    columns+8(FP), CX
+	MOVQ    entries+16(FP), DX
+	MOVQ    wide+24(FP), BX
+	MOVQ    tall+32(FP), SI
+	MOVQ    units+40(FP), DI
+	MOVLQSX (AX), R8
+	IMUL3Q  $0x08, R8, R9
+	SUBQ    R9, DX
+
+row727:
+	MOVLQSX 4(AX), R9
+	CMPQ    R8, R9
+	JGE     done729
+	VMOVUPD (SI), Z0
+
+entry728:
+	MOVLQSX      (CX)(R8*4), R10
+	IMUL3Q       $0x00000040, R10, R10
+	ADDQ         BX, R10
+	VBROADCASTSD (DX)(R8*8), Z1
+	VMOVUPD      (R10), Z2
+	VFMADD231PD  Z0, Z1, Z2
+	VMOVUPD      Z2, (R10)
+	INCQ         R8
+	CMPQ         R8, R9
+	JL           entry728
+
+done729:
+	ADDQ $0x04, AX
+	ADDQ $0x00000040, SI
+	DECQ DI
+	JNZ  row727
+	VZEROUPPER
+	RET
+
+longer726:
+	CMPQ    vectors+48(FP), $0x02
+	JNE     longer730
+	MOVQ    starts+0(FP), AX
+	MOVQ    columns+8(FP), CX
+	MOVQ    entries+16(FP), DX
+	MOVQ    wide+24(FP), BX
+	MOVQ    tall+32(FP), SI
+	MOVQ    units+40(FP), DI
+	MOVLQSX (AX), R8
+	IMUL3Q  $0x08, R8, R9
+	SUBQ    R9, DX
+
+row731:
+	MOVLQSX 4(AX), R9
+	CMPQ    R8, R9
+	JGE     done733
+	VMOVUPD (SI), Z0
+	VMOVUPD 64(SI), Z1
+
+entry732:
+	MOVLQSX      (CX)(R8*4), R10
+	IMUL3Q       $0x00000080, R10, R10
+	ADDQ         BX, R10
+	VBROADCASTSD (DX)(R8*8), Z2
+	VMOVUPD      (R10), Z3
+	VFMADD231PD  Z0, Z2, Z3
+	VMOVUPD      Z3, (R10)
+	VMOVUPD      64(R10), Z3
+	VFMADD231PD  Z1, Z2, Z3
+	VMOVUPD      Z3, 64(R10)
+	INCQ         R8
+	CMPQ         R8, R9
+	JL           entry732
+
+done733:
+	ADDQ $0x04, AX
+	ADDQ $0x00000080, SI
+	DECQ DI
+	JNZ  row731
+	VZEROUPPER
+	RET
+
+longer730:
+	RET
+
+// func sparseOuterAVX512F64(starts uintptr, columns uintptr, entries uintptr, wide uintptr, tall uintptr, units int, vectors int)
+// Requires: AVX
+TEXT ·sparseOuterAVX512F64(SB), NOSPLIT, $0-56
+	CMPQ    vectors+48(FP), $0x00
+	JNE     longer734
+	MOVQ    starts+0(FP), AX
+	MOVQ    columns+8(FP), CX
+	MOVQ    entries+16(FP), DX
+	MOVQ    wide+24(FP), BX
+	MOVQ    tall+32(FP), SI
+	MOVQ    units+40(FP), DI
+	MOVLQSX (AX), R8
+	IMUL3Q  $0x08, R8, R9
+	SUBQ    R9, DX
+
+row735:
+	MOVLQSX 4(AX), R9
+	CMPQ    R8, R9
+	JGE     done737
+	VMOVSD  (SI), X0
+
+entry736:
+	MOVLQSX (CX)(R8*4), R10
+	IMUL3Q  $0x00000008, R10, R10
+	ADDQ    BX, R10
+	VMULSD  (R10), X0, X1
+	VADDSD  (DX)(R8*8), X1, X1
+	VMOVSD  X1, (DX)(R8*8)
+	INCQ    R8
+	CMPQ    R8, R9
+	JL      entry736
+
+done737:
+	ADDQ $0x04, AX
+	ADDQ $0x00000008, SI
+	DECQ DI
+	JNZ  row735
+	VZEROUPPER
+	RET
+
+longer734:
+	CMPQ    vectors+48(FP), $0x01
+	JNE     longer738
+	MOVQ    starts+0(FP), AX
+	MOVQ    columns+8(FP), CX
+	MOVQ    entries+16(FP), DX
+	MOVQ    wide+24(FP), BX
+	MOVQ    tall+32(FP), SI
+	MOVQ    units+40(FP), DI
+	MOVLQSX (AX), R8
+	IMUL3Q  $0x08, R8, R9
+	SUBQ    R9, DX
+
+row739:
+	MOVLQSX 4(AX), R9
+	CMPQ    R8, R9
+	JGE     done741
+	VMOVUPD (SI), Z0
+
+entry740:
+	MOVLQSX    (CX)(R8*4), R10
+	IMUL3Q     $0x00000040, R10, R10
+	ADDQ       BX, R10
+	VMULPD     (R10), Z0, Z1
+	VSHUFF32X4 $0x4e, Z1, Z1, Z2
+	VADDPD     Z1, Z2, Z1
+	VSHUFF32X4 $0xb1, Z1, Z1, Z2
+	VADDPD     Z1, Z2, Z1
+	VPERMILPS  $0x4e, Z1, Z2
+	VADDPD     Z1, Z2, Z1
+	VADDSD     (DX)(R8*8), X1, X1
+	VMOVSD     X1, (DX)(R8*8)
+	INCQ       R8
+	CMPQ       R8, R9
+	JL         entry740
+
+done741:
+	ADDQ $0x04, AX
+	ADDQ $0x00000040, SI
+	DECQ DI
+	JNZ  row739
+	VZEROUPPER
+	RET
+
+longer738:
+	CMPQ    vectors+48(FP), $0x02
+	JNE     longer742
+	MOVQ    starts+0(FP), AX
+	MOVQ    columns+8(FP), CX
+	MOVQ    entries+16(FP), DX
+	MOVQ    wide+24(FP), BX
+	MOVQ    tall+32(FP), SI
+	MOVQ    units+40(FP), DI
+	MOVLQSX (AX), R8
+	IMUL3Q  $0x08, R8, R9
+	SUBQ    R9, DX
+
+row743:
+	MOVLQSX 4(AX), R9
+	CMPQ    R8, R9
+	JGE     done745
+	VMOVUPD (SI), Z0
+	VMOVUPD 64(SI), Z1
+
+entry744:
+	MOVLQSX     (CX)(R8*4), R10
+	IMUL3Q      $0x00000080, R10, R10
+	ADDQ        BX, R10
+	VMULPD      (R10), Z0, Z2
+	VFMADD231PD 64(R10), Z1, Z2
+	VSHUFF32X4  $0x4e, Z2, Z2, Z3
+	VADDPD      Z2, Z3, Z2
+	VSHUFF32X4  $0xb1, Z2, Z2, Z3
+	VADDPD      Z2, Z3, Z2
+	VPERMILPS   $0x4e, Z2, Z3
+	VADDPD      Z2, Z3, Z2
+	VADDSD      (DX)(R8*8), X2, X2
+	VMOVSD      X2, (DX)(R8*8)
+	INCQ        R8
+	CMPQ        R8, R9
+	JL          entry744
+
+done745:
+	ADDQ $0x04, AX
+	ADDQ $0x00000080, SI
+	DECQ DI
+	JNZ  row743
+	VZEROUPPER
+	RET
+
+longer742:
+	RET
+
+// func toLinesAVX512F64(lines uintptr, matrix uintptr, offsets uintptr, stride int, cols int)
+// Requires: AVX
+TEXT ·toLinesAVX512F64(SB), NOSPLIT, $0-40
+	MOVQ lines+0(FP), AX
+	MOVQ matrix+8(FP), CX
+	MOVQ offsets+16(FP), DX
+	MOVQ stride+24(FP), BX
+	MOVQ cols+32(FP), SI
+	SUBQ BX, AX
+
+square746:
+	MOVQ       (DX), DI
+	VMOVUPS    (CX)(DI*1), Z0
+	MOVQ       8(DX), DI
+	VMOVUPS    (CX)(DI*1), Z1
+	MOVQ       16(DX), DI
+	VMOVUPS    (CX)(DI*1), Z2
+	MOVQ       24(DX), DI
+	VMOVUPS    (CX)(DI*1), Z3
+	MOVQ       32(DX), DI
+	VMOVUPS    (CX)(DI*1), Z4
+	MOVQ       40(DX), DI
+	VMOVUPS    (CX)(DI*1), Z5
+	MOVQ       48(DX), DI
+	VMOVUPS    (CX)(DI*1), Z6
+	MOVQ       56(DX), DI
+	VMOVUPS    (CX)(DI*1), Z7
+	VUNPCKLPD  Z1, Z0, Z8
+	VUNPCKHPD  Z1, Z0, Z0
+	VUNPCKLPD  Z3, Z2, Z1
+	VUNPCKHPD  Z3, Z2, Z2
+	VUNPCKLPD  Z5, Z4, Z3
+	VUNPCKHPD  Z5, Z4, Z4
+	VUNPCKLPD  Z7, Z6, Z5
+	VUNPCKHPD  Z7, Z6, Z6
+	VSHUFF32X4 $0x88, Z1, Z8, Z7
+	VSHUFF32X4 $0xdd, Z1, Z8, Z1
+	VSHUFF32X4 $0x88, Z5, Z3, Z8
+	VSHUFF32X4 $0xdd, Z5, Z3, Z3
+	VSHUFF32X4 $0x88, Z8, Z7, Z5
+	VSHUFF32X4 $0xdd, Z8, Z7, Z7
+	VSHUFF32X4 $0x88, Z3, Z1, Z8
+	VSHUFF32X4 $0xdd, Z3, Z1, Z1
+	VSHUFF32X4 $0x88, Z2, Z0, Z3
+	VSHUFF32X4 $0xdd, Z2, Z0, Z0
+	VSHUFF32X4 $0x88, Z6, Z4, Z2
+	VSHUFF32X4 $0xdd, Z6, Z4, Z4
+	VSHUFF32X4 $0x88, Z2, Z3, Z6
+	VSHUFF32X4 $0xdd, Z2, Z3, Z2
+	VSHUFF32X4 $0x88, Z4, Z0, Z3
+	VSHUFF32X4 $0xdd, Z4, Z0, Z0
+	ADDQ       BX, AX
+	VMOVUPS    Z5, (AX)
+	ADDQ       BX, AX
+	VMOVUPS    Z6, (AX)
+	ADDQ       BX, AX
+	VMOVUPS    Z8, (AX)
+	ADDQ       BX, AX
+	VMOVUPS    Z3, (AX)
+	ADDQ       BX, AX
+	VMOVUPS    Z7, (AX)
+	ADDQ       BX, AX
+	VMOVUPS    Z2, (AX)
+	ADDQ       BX, AX
+	VMOVUPS    Z1, (AX)
+	ADDQ       BX, AX
+	VMOVUPS    Z0, (AX)
+	ADDQ       $0x40, CX
+	SUBQ       $0x08, SI
+	JG         square746
+	VZEROUPPER
+	RET
+
+// func fromLinesAVX512F64(lines uintptr, matrix uintptr, offsets uintptr, stride int, cols int)
+// Requires: AVX
+TEXT ·fromLinesAVX512F64(SB), NOSPLIT, $0-40
+	MOVQ lines+0(FP), AX
+	MOVQ matrix+8(FP), CX
+	MOVQ offsets+16(FP), DX
+	MOVQ stride+24(FP), BX
+	MOVQ cols+32(FP), SI
+	SUBQ BX, AX
+
+square747:
+	ADDQ       BX, AX
+	VMOVUPS    (AX), Z0
+	ADDQ       BX, AX
+	VMOVUPS    (AX), Z1
+	ADDQ       BX, AX
+	VMOVUPS    (AX), Z2
+	ADDQ       BX, AX
+	VMOVUPS    (AX), Z3
+	ADDQ       BX, AX
+	VMOVUPS    (AX), Z4
+	ADDQ       BX, AX
+	VMOVUPS    (AX), Z5
+	ADDQ       BX, AX
+	VMOVUPS    (AX), Z6
+	ADDQ       BX, AX
+	VMOVUPS    (AX), Z7
+	VUNPCKLPD  Z1, Z0, Z8
+	VUNPCKHPD  Z1, Z0, Z0
+	VUNPCKLPD  Z3, Z2, Z1
+	VUNPCKHPD  Z3, Z2, Z2
+	VUNPCKLPD  Z5, Z4, Z3
+	VUNPCKHPD  Z5, Z4, Z4
+	VUNPCKLPD  Z7, Z6, Z5
+	VUNPCKHPD  Z7, Z6, Z6
+	VSHUFF32X4 $0x88, Z1, Z8, Z7
+	VSHUFF32X4 $0xdd, Z1, Z8, Z1
+	VSHUFF32X4 $0x88, Z5, Z3, Z8
+	VSHUFF32X4 $0xdd, Z5, Z3, Z3
+	VSHUFF32X4 $0x88, Z8, Z7, Z5
+	VSHUFF32X4 $0xdd, Z8, Z7, Z7
+	VSHUFF32X4 $0x88, Z3, Z1, Z8
+	VSHUFF32X4 $0xdd, Z3, Z1, Z1
+	VSHUFF32X4 $0x88, Z2, Z0, Z3
+	VSHUFF32X4 $0xdd, Z2, Z0, Z0
+	VSHUFF32X4 $0x88, Z6, Z4, Z2
+	VSHUFF32X4 $0xdd, Z6, Z4, Z4
+	VSHUFF32X4 $0x88, Z2, Z3, Z6
+	VSHUFF32X4 $0xdd, Z2, Z3, Z2
+	VSHUFF32X4 $0x88, Z4, Z0, Z3
+	VSHUFF32X4 $0xdd, Z4, Z0, Z0
+	MOVQ       (DX), DI
+	VMOVUPS    Z5, (CX)(DI*1)
+	MOVQ       8(DX), DI
+	VMOVUPS    Z6, (CX)(DI*1)
+	MOVQ       16(DX), DI
+	VMOVUPS    Z8, (CX)(DI*1)
+	MOVQ       24(DX), DI
+	VMOVUPS    Z3, (CX)(DI*1)
+	MOVQ       32(DX), DI
+	VMOVUPS    Z7, (CX)(DI*1)
+	MOVQ       40(DX), DI
+	VMOVUPS    Z2, (CX)(DI*1)
+	MOVQ       48(DX), DI
+	VMOVUPS    Z1, (CX)(DI*1)
+	MOVQ       56(DX), DI
+	VMOVUPS    Z0, (CX)(DI*1)
+	ADDQ       $0x40, CX
+	SUBQ       $0x08, SI
+	JG         square747
 	VZEROUPPER
 	RET
 
@@ -20730,10 +21932,10 @@ TEXT ·activateIdentityAVX512F64(SB), NOSPLIT, $0-41
 	MOVQ  count+8(FP), BX
 	LEAQ  -4(DX)(BX*4), BX
 
-row673:
+row749:
 	MOVL  (DX), SI
 	CMPL  SI, (BX)
-	JA    bad672
+	JA    bad748
 	MOVQ  outArg+16(FP), DI
 	MOVQ  40(DI), R8
 	IMULQ SI, R8
@@ -20751,9 +21953,9 @@ row673:
 	LEAQ  (R9)(R10*8), R9
 	MOVQ  $0x00000000, SI
 	CMPQ  SI, CX
-	JAE   tail675
+	JAE   tail751
 
-vector674:
+vector750:
 	VMOVUPS   (R9)(SI*8), Z0
 	VPTESTMQ  splat7ff0000000000000<>+0(SB), Z0, K2
 	VMOVAPD.Z Z0, K2, Z0
@@ -20762,11 +21964,11 @@ vector674:
 	VMOVUPS   Z1, (R8)(SI*8)
 	ADDQ      $0x08, SI
 	CMPQ      SI, CX
-	JB        vector674
+	JB        vector750
 
-tail675:
+tail751:
 	CMPQ      SI, AX
-	JAE       done676
+	JAE       done752
 	VMOVUPD.Z (R9)(SI*8), K1, Z0
 	VPTESTMQ  splat7ff0000000000000<>+0(SB), Z0, K2
 	VMOVAPD.Z Z0, K2, Z0
@@ -20774,15 +21976,15 @@ tail675:
 	VMOVUPD   Z0, K1, (DI)(SI*8)
 	VMOVUPD   Z1, K1, (R8)(SI*8)
 
-done676:
+done752:
 	ADDQ $0x04, DX
 	CMPQ DX, BX
-	JBE  row673
+	JBE  row749
 	MOVB $0x01, ret+40(FP)
 	VZEROUPPER
 	RET
 
-bad672:
+bad748:
 	MOVB $0x00, ret+40(FP)
 	VZEROUPPER
 	RET
@@ -20823,10 +22025,10 @@ TEXT ·activateReLUAVX512F64(SB), NOSPLIT, $0-41
 	MOVQ  count+8(FP), BX
 	LEAQ  -4(DX)(BX*4), BX
 
-row678:
+row754:
 	MOVL  (DX), SI
 	CMPL  SI, (BX)
-	JA    bad677
+	JA    bad753
 	MOVQ  outArg+16(FP), DI
 	MOVQ  40(DI), R8
 	IMULQ SI, R8
@@ -20844,9 +22046,9 @@ row678:
 	LEAQ  (R9)(R10*8), R9
 	MOVQ  $0x00000000, SI
 	CMPQ  SI, CX
-	JAE   tail680
+	JAE   tail756
 
-vector679:
+vector755:
 	VMOVUPS   (R9)(SI*8), Z0
 	VMOVUPS   splat0000000000000000<>+0(SB), Z1
 	VMAXPD    Z0, Z1, Z1
@@ -20859,11 +22061,11 @@ vector679:
 	VMOVUPS   Z0, (R8)(SI*8)
 	ADDQ      $0x08, SI
 	CMPQ      SI, CX
-	JB        vector679
+	JB        vector755
 
-tail680:
+tail756:
 	CMPQ      SI, AX
-	JAE       done681
+	JAE       done757
 	VMOVUPD.Z (R9)(SI*8), K1, Z0
 	VMOVUPS   splat0000000000000000<>+0(SB), Z1
 	VMAXPD    Z0, Z1, Z1
@@ -20875,15 +22077,15 @@ tail680:
 	VMOVUPD   Z1, K1, (DI)(SI*8)
 	VMOVUPD   Z0, K1, (R8)(SI*8)
 
-done681:
+done757:
 	ADDQ $0x04, DX
 	CMPQ DX, BX
-	JBE  row678
+	JBE  row754
 	MOVB $0x01, ret+40(FP)
 	VZEROUPPER
 	RET
 
-bad677:
+bad753:
 	MOVB $0x00, ret+40(FP)
 	VZEROUPPER
 	RET
@@ -20904,10 +22106,10 @@ TEXT ·activateLeakyReLUAVX512F64(SB), NOSPLIT, $0-41
 	MOVQ  count+8(FP), BX
 	LEAQ  -4(DX)(BX*4), BX
 
-row683:
+row759:
 	MOVL  (DX), SI
 	CMPL  SI, (BX)
-	JA    bad682
+	JA    bad758
 	MOVQ  outArg+16(FP), DI
 	MOVQ  40(DI), R8
 	IMULQ SI, R8
@@ -20925,9 +22127,9 @@ row683:
 	LEAQ  (R9)(R10*8), R9
 	MOVQ  $0x00000000, SI
 	CMPQ  SI, CX
-	JAE   tail685
+	JAE   tail761
 
-vector684:
+vector760:
 	VMOVUPS   (R9)(SI*8), Z0
 	VCMPPD    $0x1e, splat0000000000000000<>+0(SB), Z0, K2
 	VMOVUPS   splat3f847ae147ae147b<>+0(SB), Z1
@@ -20939,11 +22141,11 @@ vector684:
 	VMOVUPS   Z1, (R8)(SI*8)
 	ADDQ      $0x08, SI
 	CMPQ      SI, CX
-	JB        vector684
+	JB        vector760
 
-tail685:
+tail761:
 	CMPQ      SI, AX
-	JAE       done686
+	JAE       done762
 	VMOVUPD.Z (R9)(SI*8), K1, Z0
 	VCMPPD    $0x1e, splat0000000000000000<>+0(SB), Z0, K2
 	VMOVUPS   splat3f847ae147ae147b<>+0(SB), Z1
@@ -20954,15 +22156,15 @@ tail685:
 	VMOVUPD   Z0, K1, (DI)(SI*8)
 	VMOVUPD   Z1, K1, (R8)(SI*8)
 
-done686:
+done762:
 	ADDQ $0x04, DX
 	CMPQ DX, BX
-	JBE  row683
+	JBE  row759
 	MOVB $0x01, ret+40(FP)
 	VZEROUPPER
 	RET
 
-bad682:
+bad758:
 	MOVB $0x00, ret+40(FP)
 	VZEROUPPER
 	RET
@@ -20993,10 +22195,10 @@ TEXT ·activateHardSigmoidAVX512F64(SB), NOSPLIT, $0-41
 	MOVQ  count+8(FP), BX
 	LEAQ  -4(DX)(BX*4), BX
 
-row688:
+row764:
 	MOVL  (DX), SI
 	CMPL  SI, (BX)
-	JA    bad687
+	JA    bad763
 	MOVQ  outArg+16(FP), DI
 	MOVQ  40(DI), R8
 	IMULQ SI, R8
@@ -21014,9 +22216,9 @@ row688:
 	LEAQ  (R9)(R10*8), R9
 	MOVQ  $0x00000000, SI
 	CMPQ  SI, CX
-	JAE   tail690
+	JAE   tail766
 
-vector689:
+vector765:
 	VMOVUPS   (R9)(SI*8), Z0
 	VMOVUPS   splat0000000000000000<>+0(SB), Z1
 	VMAXPD    Z0, Z1, Z1
@@ -21031,11 +22233,11 @@ vector689:
 	VMOVUPS   Z0, (R8)(SI*8)
 	ADDQ      $0x08, SI
 	CMPQ      SI, CX
-	JB        vector689
+	JB        vector765
 
-tail690:
+tail766:
 	CMPQ      SI, AX
-	JAE       done691
+	JAE       done767
 	VMOVUPD.Z (R9)(SI*8), K1, Z0
 	VMOVUPS   splat0000000000000000<>+0(SB), Z1
 	VMAXPD    Z0, Z1, Z1
@@ -21049,15 +22251,15 @@ tail690:
 	VMOVUPD   Z2, K1, (DI)(SI*8)
 	VMOVUPD   Z0, K1, (R8)(SI*8)
 
-done691:
+done767:
 	ADDQ $0x04, DX
 	CMPQ DX, BX
-	JBE  row688
+	JBE  row764
 	MOVB $0x01, ret+40(FP)
 	VZEROUPPER
 	RET
 
-bad687:
+bad763:
 	MOVB $0x00, ret+40(FP)
 	VZEROUPPER
 	RET
@@ -21078,10 +22280,10 @@ TEXT ·activateHardTanhAVX512F64(SB), NOSPLIT, $0-41
 	MOVQ  count+8(FP), BX
 	LEAQ  -4(DX)(BX*4), BX
 
-row693:
+row769:
 	MOVL  (DX), SI
 	CMPL  SI, (BX)
-	JA    bad692
+	JA    bad768
 	MOVQ  outArg+16(FP), DI
 	MOVQ  40(DI), R8
 	IMULQ SI, R8
@@ -21099,9 +22301,9 @@ row693:
 	LEAQ  (R9)(R10*8), R9
 	MOVQ  $0x00000000, SI
 	CMPQ  SI, CX
-	JAE   tail695
+	JAE   tail771
 
-vector694:
+vector770:
 	VMOVUPS   (R9)(SI*8), Z0
 	VMOVUPS   splatbff0000000000000<>+0(SB), Z1
 	VMAXPD    Z0, Z1, Z1
@@ -21116,11 +22318,11 @@ vector694:
 	VMOVUPS   Z0, (R8)(SI*8)
 	ADDQ      $0x08, SI
 	CMPQ      SI, CX
-	JB        vector694
+	JB        vector770
 
-tail695:
+tail771:
 	CMPQ      SI, AX
-	JAE       done696
+	JAE       done772
 	VMOVUPD.Z (R9)(SI*8), K1, Z0
 	VMOVUPS   splatbff0000000000000<>+0(SB), Z1
 	VMAXPD    Z0, Z1, Z1
@@ -21134,15 +22336,15 @@ tail695:
 	VMOVUPD   Z2, K1, (DI)(SI*8)
 	VMOVUPD   Z0, K1, (R8)(SI*8)
 
-done696:
+done772:
 	ADDQ $0x04, DX
 	CMPQ DX, BX
-	JBE  row693
+	JBE  row769
 	MOVB $0x01, ret+40(FP)
 	VZEROUPPER
 	RET
 
-bad692:
+bad768:
 	MOVB $0x00, ret+40(FP)
 	VZEROUPPER
 	RET
@@ -21173,10 +22375,10 @@ TEXT ·activateHardSigmoidWideAVX512F64(SB), NOSPLIT, $0-41
 	MOVQ  count+8(FP), BX
 	LEAQ  -4(DX)(BX*4), BX
 
-row698:
+row774:
 	MOVL  (DX), SI
 	CMPL  SI, (BX)
-	JA    bad697
+	JA    bad773
 	MOVQ  outArg+16(FP), DI
 	MOVQ  40(DI), R8
 	IMULQ SI, R8
@@ -21194,9 +22396,9 @@ row698:
 	LEAQ  (R9)(R10*8), R9
 	MOVQ  $0x00000000, SI
 	CMPQ  SI, CX
-	JAE   tail700
+	JAE   tail776
 
-vector699:
+vector775:
 	VMOVUPS   (R9)(SI*8), Z0
 	VADDPD    splat4008000000000000<>+0(SB), Z0, Z1
 	VMOVUPS   splat0000000000000000<>+0(SB), Z2
@@ -21212,11 +22414,11 @@ vector699:
 	VMOVUPS   Z0, (R8)(SI*8)
 	ADDQ      $0x08, SI
 	CMPQ      SI, CX
-	JB        vector699
+	JB        vector775
 
-tail700:
+tail776:
 	CMPQ      SI, AX
-	JAE       done701
+	JAE       done777
 	VMOVUPD.Z (R9)(SI*8), K1, Z0
 	VADDPD    splat4008000000000000<>+0(SB), Z0, Z1
 	VMOVUPS   splat0000000000000000<>+0(SB), Z2
@@ -21231,15 +22433,15 @@ tail700:
 	VMOVUPD   Z1, K1, (DI)(SI*8)
 	VMOVUPD   Z0, K1, (R8)(SI*8)
 
-done701:
+done777:
 	ADDQ $0x04, DX
 	CMPQ DX, BX
-	JBE  row698
+	JBE  row774
 	MOVB $0x01, ret+40(FP)
 	VZEROUPPER
 	RET
 
-bad697:
+bad773:
 	MOVB $0x00, ret+40(FP)
 	VZEROUPPER
 	RET
@@ -21300,10 +22502,10 @@ TEXT ·leanAVX512F64(SB), NOSPLIT, $0-73
 	MOVQ  count+8(FP), BX
 	LEAQ  -4(DX)(BX*4), BX
 
-row703:
+row779:
 	MOVL         (DX), SI
 	CMPL         SI, (BX)
-	JA           bad702
+	JA           bad778
 	MOVQ         slopeArg+16(FP), DI
 	MOVQ         40(DI), R8
 	IMULQ        SI, R8
@@ -21331,9 +22533,9 @@ row703:
 	VXORPS       Z2, Z2, Z2
 	MOVQ         $0x00000000, R11
 	CMPQ         R11, CX
-	JAE          tail705
+	JAE          tail781
 
-vector704:
+vector780:
 	VMOVUPS     (R10)(R11*8), Z3
 	VMOVUPS     (R8)(R11*8), Z4
 	VMOVUPS     (R9)(R11*8), Z5
@@ -21367,11 +22569,11 @@ vector704:
 	VMOVUPS     Z3, (R8)(R11*8)
 	ADDQ        $0x08, R11
 	CMPQ        R11, CX
-	JB          vector704
+	JB          vector780
 
-tail705:
+tail781:
 	CMPQ        R11, AX
-	JAE         done706
+	JAE         done782
 	VMOVUPD.Z   (R10)(R11*8), K1, Z3
 	VMOVUPD.Z   (R8)(R11*8), K1, Z4
 	VMOVUPD.Z   (R9)(R11*8), K1, Z5
@@ -21405,7 +22607,7 @@ tail705:
 	VMOVUPD     Z6, K1, (DI)(R11*8)
 	VMOVUPD     Z0, K1, (R8)(R11*8)
 
-done706:
+done782:
 	VSHUFF32X4 $0x4e, Z2, Z2, Z0
 	VPMAXSQ    Z2, Z0, Z0
 	VSHUFF32X4 $0xb1, Z0, Z0, Z1
@@ -21416,12 +22618,12 @@ done706:
 	VMOVSD     X0, (DI)(SI*8)
 	ADDQ       $0x04, DX
 	CMPQ       DX, BX
-	JBE        row703
+	JBE        row779
 	MOVB       $0x01, ret+72(FP)
 	VZEROUPPER
 	RET
 
-bad702:
+bad778:
 	MOVB $0x00, ret+72(FP)
 	VZEROUPPER
 	RET
@@ -21442,10 +22644,10 @@ TEXT ·copyAVX512F64(SB), NOSPLIT, $0-33
 	MOVQ  count+8(FP), BX
 	LEAQ  -4(DX)(BX*4), BX
 
-row708:
+row784:
 	MOVL  (DX), SI
 	CMPL  SI, (BX)
-	JA    bad707
+	JA    bad783
 	MOVQ  dstArg+16(FP), DI
 	MOVQ  40(DI), R8
 	IMULQ SI, R8
@@ -21458,30 +22660,30 @@ row708:
 	LEAQ  (R8)(R9*8), R8
 	MOVQ  $0x00000000, SI
 	CMPQ  SI, CX
-	JAE   tail710
+	JAE   tail786
 
-vector709:
+vector785:
 	VMOVUPS (R8)(SI*8), Z0
 	VMOVUPS Z0, (DI)(SI*8)
 	ADDQ    $0x08, SI
 	CMPQ    SI, CX
-	JB      vector709
+	JB      vector785
 
-tail710:
+tail786:
 	CMPQ      SI, AX
-	JAE       done711
+	JAE       done787
 	VMOVUPD.Z (R8)(SI*8), K1, Z0
 	VMOVUPD   Z0, K1, (DI)(SI*8)
 
-done711:
+done787:
 	ADDQ $0x04, DX
 	CMPQ DX, BX
-	JBE  row708
+	JBE  row784
 	MOVB $0x01, ret+32(FP)
 	VZEROUPPER
 	RET
 
-bad707:
+bad783:
 	MOVB $0x00, ret+32(FP)
 	VZEROUPPER
 	RET
@@ -21502,10 +22704,10 @@ TEXT ·zeroAVX512F64(SB), NOSPLIT, $0-25
 	MOVQ  count+8(FP), BX
 	LEAQ  -4(DX)(BX*4), BX
 
-row713:
+row789:
 	MOVL  (DX), SI
 	CMPL  SI, (BX)
-	JA    bad712
+	JA    bad788
 	MOVQ  dstArg+16(FP), DI
 	MOVQ  40(DI), R8
 	IMULQ SI, R8
@@ -21513,30 +22715,30 @@ row713:
 	LEAQ  (DI)(R8*8), DI
 	MOVQ  $0x00000000, SI
 	CMPQ  SI, CX
-	JAE   tail715
+	JAE   tail791
 
-vector714:
+vector790:
 	VMOVUPS splat0000000000000000<>+0(SB), Z0
 	VMOVUPS Z0, (DI)(SI*8)
 	ADDQ    $0x08, SI
 	CMPQ    SI, CX
-	JB      vector714
+	JB      vector790
 
-tail715:
+tail791:
 	CMPQ    SI, AX
-	JAE     done716
+	JAE     done792
 	VMOVUPS splat0000000000000000<>+0(SB), Z0
 	VMOVUPD Z0, K1, (DI)(SI*8)
 
-done716:
+done792:
 	ADDQ $0x04, DX
 	CMPQ DX, BX
-	JBE  row713
+	JBE  row789
 	MOVB $0x01, ret+24(FP)
 	VZEROUPPER
 	RET
 
-bad712:
+bad788:
 	MOVB $0x00, ret+24(FP)
 	VZEROUPPER
 	RET
@@ -21558,10 +22760,10 @@ TEXT ·scaleAVX512F64(SB), NOSPLIT, $0-41
 	MOVQ         count+8(FP), BX
 	LEAQ         -4(DX)(BX*4), BX
 
-row718:
+row794:
 	MOVL  (DX), SI
 	CMPL  SI, (BX)
-	JA    bad717
+	JA    bad793
 	MOVQ  dstArg+16(FP), DI
 	MOVQ  40(DI), R8
 	IMULQ SI, R8
@@ -21574,32 +22776,32 @@ row718:
 	LEAQ  (R8)(R9*8), R8
 	MOVQ  $0x00000000, SI
 	CMPQ  SI, CX
-	JAE   tail720
+	JAE   tail796
 
-vector719:
+vector795:
 	VMOVUPS (R8)(SI*8), Z1
 	VMULPD  Z1, Z0, Z1
 	VMOVUPS Z1, (DI)(SI*8)
 	ADDQ    $0x08, SI
 	CMPQ    SI, CX
-	JB      vector719
+	JB      vector795
 
-tail720:
+tail796:
 	CMPQ      SI, AX
-	JAE       done721
+	JAE       done797
 	VMOVUPD.Z (R8)(SI*8), K1, Z1
 	VMULPD    Z1, Z0, Z1
 	VMOVUPD   Z1, K1, (DI)(SI*8)
 
-done721:
+done797:
 	ADDQ $0x04, DX
 	CMPQ DX, BX
-	JBE  row718
+	JBE  row794
 	MOVB $0x01, ret+40(FP)
 	VZEROUPPER
 	RET
 
-bad717:
+bad793:
 	MOVB $0x00, ret+40(FP)
 	VZEROUPPER
 	RET
@@ -21621,10 +22823,10 @@ TEXT ·addScaledAVX512F64(SB), NOSPLIT, $0-49
 	MOVQ         count+8(FP), BX
 	LEAQ         -4(DX)(BX*4), BX
 
-row723:
+row799:
 	MOVL  (DX), SI
 	CMPL  SI, (BX)
-	JA    bad722
+	JA    bad798
 	MOVQ  dstArg+16(FP), DI
 	MOVQ  40(DI), R8
 	IMULQ SI, R8
@@ -21642,34 +22844,34 @@ row723:
 	LEAQ  (R9)(R10*8), R9
 	MOVQ  $0x00000000, SI
 	CMPQ  SI, CX
-	JAE   tail725
+	JAE   tail801
 
-vector724:
+vector800:
 	VMOVUPS     (R8)(SI*8), Z1
 	VMOVUPS     (R9)(SI*8), Z2
 	VFMADD213PD Z1, Z0, Z2
 	VMOVUPS     Z2, (DI)(SI*8)
 	ADDQ        $0x08, SI
 	CMPQ        SI, CX
-	JB          vector724
+	JB          vector800
 
-tail725:
+tail801:
 	CMPQ        SI, AX
-	JAE         done726
+	JAE         done802
 	VMOVUPD.Z   (R8)(SI*8), K1, Z1
 	VMOVUPD.Z   (R9)(SI*8), K1, Z2
 	VFMADD213PD Z1, Z0, Z2
 	VMOVUPD     Z2, K1, (DI)(SI*8)
 
-done726:
+done802:
 	ADDQ $0x04, DX
 	CMPQ DX, BX
-	JBE  row723
+	JBE  row799
 	MOVB $0x01, ret+48(FP)
 	VZEROUPPER
 	RET
 
-bad722:
+bad798:
 	MOVB $0x00, ret+48(FP)
 	VZEROUPPER
 	RET
@@ -21690,10 +22892,10 @@ TEXT ·hadamardAVX512F64(SB), NOSPLIT, $0-41
 	MOVQ  count+8(FP), BX
 	LEAQ  -4(DX)(BX*4), BX
 
-row728:
+row804:
 	MOVL  (DX), SI
 	CMPL  SI, (BX)
-	JA    bad727
+	JA    bad803
 	MOVQ  dstArg+16(FP), DI
 	MOVQ  40(DI), R8
 	IMULQ SI, R8
@@ -21711,34 +22913,34 @@ row728:
 	LEAQ  (R9)(R10*8), R9
 	MOVQ  $0x00000000, SI
 	CMPQ  SI, CX
-	JAE   tail730
+	JAE   tail806
 
-vector729:
+vector805:
 	VMOVUPS (R8)(SI*8), Z0
 	VMOVUPS (R9)(SI*8), Z1
 	VMULPD  Z1, Z0, Z0
 	VMOVUPS Z0, (DI)(SI*8)
 	ADDQ    $0x08, SI
 	CMPQ    SI, CX
-	JB      vector729
+	JB      vector805
 
-tail730:
+tail806:
 	CMPQ      SI, AX
-	JAE       done731
+	JAE       done807
 	VMOVUPD.Z (R8)(SI*8), K1, Z0
 	VMOVUPD.Z (R9)(SI*8), K1, Z1
 	VMULPD    Z1, Z0, Z0
 	VMOVUPD   Z0, K1, (DI)(SI*8)
 
-done731:
+done807:
 	ADDQ $0x04, DX
 	CMPQ DX, BX
-	JBE  row728
+	JBE  row804
 	MOVB $0x01, ret+40(FP)
 	VZEROUPPER
 	RET
 
-bad727:
+bad803:
 	MOVB $0x00, ret+40(FP)
 	VZEROUPPER
 	RET
@@ -21760,10 +22962,10 @@ TEXT ·compareAVX512F64(SB), NOSPLIT, $0-65
 	MOVQ         count+8(FP), BX
 	LEAQ         -4(DX)(BX*4), BX
 
-row733:
+row809:
 	MOVL  (DX), SI
 	CMPL  SI, (BX)
-	JA    bad732
+	JA    bad808
 	MOVQ  ownArg+16(FP), DI
 	MOVQ  40(DI), R8
 	IMULQ SI, R8
@@ -21791,9 +22993,9 @@ row733:
 	LEAQ  (R11)(R12*8), R11
 	MOVQ  $0x00000000, SI
 	CMPQ  SI, CX
-	JAE   tail735
+	JAE   tail811
 
-vector734:
+vector810:
 	VMOVUPS (R9)(SI*8), Z1
 	VMOVUPS (R10)(SI*8), Z2
 	VSUBPD  Z2, Z1, Z1
@@ -21805,11 +23007,11 @@ vector734:
 	VMOVUPS Z2, (R8)(SI*8)
 	ADDQ    $0x08, SI
 	CMPQ    SI, CX
-	JB      vector734
+	JB      vector810
 
-tail735:
+tail811:
 	CMPQ      SI, AX
-	JAE       done736
+	JAE       done812
 	VMOVUPD.Z (R9)(SI*8), K1, Z1
 	VMOVUPD.Z (R10)(SI*8), K1, Z2
 	VSUBPD    Z2, Z1, Z1
@@ -21820,15 +23022,15 @@ tail735:
 	VMOVUPD   Z1, K1, (DI)(SI*8)
 	VMOVUPD   Z2, K1, (R8)(SI*8)
 
-done736:
+done812:
 	ADDQ $0x04, DX
 	CMPQ DX, BX
-	JBE  row733
+	JBE  row809
 	MOVB $0x01, ret+64(FP)
 	VZEROUPPER
 	RET
 
-bad732:
+bad808:
 	MOVB $0x00, ret+64(FP)
 	VZEROUPPER
 	RET
@@ -21859,10 +23061,10 @@ TEXT ·sumPeakAVX512F64(SB), NOSPLIT, $0-49
 	MOVQ  count+8(FP), BX
 	LEAQ  -4(DX)(BX*4), BX
 
-row738:
+row814:
 	MOVL   (DX), SI
 	CMPL   SI, (BX)
-	JA     bad737
+	JA     bad813
 	MOVQ   dstArg+16(FP), DI
 	MOVQ   40(DI), R8
 	IMULQ  SI, R8
@@ -21881,9 +23083,9 @@ row738:
 	VXORPS Z0, Z0, Z0
 	MOVQ   $0x00000000, R10
 	CMPQ   R10, CX
-	JAE    tail740
+	JAE    tail816
 
-vector739:
+vector815:
 	VMOVUPS (R8)(R10*8), Z1
 	VMOVUPS (R9)(R10*8), Z2
 	VADDPD  Z2, Z1, Z1
@@ -21893,11 +23095,11 @@ vector739:
 	VMOVUPS Z1, (DI)(R10*8)
 	ADDQ    $0x08, R10
 	CMPQ    R10, CX
-	JB      vector739
+	JB      vector815
 
-tail740:
+tail816:
 	CMPQ      R10, AX
-	JAE       done741
+	JAE       done817
 	VMOVUPD.Z (R8)(R10*8), K1, Z1
 	VMOVUPD.Z (R9)(R10*8), K1, Z2
 	VADDPD    Z2, Z1, Z1
@@ -21907,7 +23109,7 @@ tail740:
 	VMOVAPS   Z0, Z0
 	VMOVUPD   Z1, K1, (DI)(R10*8)
 
-done741:
+done817:
 	VSHUFF32X4 $0x4e, Z0, Z0, Z1
 	VPMAXSQ    Z0, Z1, Z0
 	VSHUFF32X4 $0xb1, Z0, Z0, Z1
@@ -21918,12 +23120,12 @@ done741:
 	VMOVSD     X0, (DI)(SI*8)
 	ADDQ       $0x04, DX
 	CMPQ       DX, BX
-	JBE        row738
+	JBE        row814
 	MOVB       $0x01, ret+48(FP)
 	VZEROUPPER
 	RET
 
-bad737:
+bad813:
 	MOVB $0x00, ret+48(FP)
 	VZEROUPPER
 	RET
@@ -21944,10 +23146,10 @@ TEXT ·peakAVX512F64(SB), NOSPLIT, $0-33
 	MOVQ  count+8(FP), BX
 	LEAQ  -4(DX)(BX*4), BX
 
-row743:
+row819:
 	MOVL   (DX), SI
 	CMPL   SI, (BX)
-	JA     bad742
+	JA     bad818
 	MOVQ   aArg+16(FP), DI
 	MOVQ   40(DI), R8
 	IMULQ  SI, R8
@@ -21956,27 +23158,27 @@ row743:
 	VXORPS Z0, Z0, Z0
 	MOVQ   $0x00000000, R8
 	CMPQ   R8, CX
-	JAE    tail745
+	JAE    tail821
 
-vector744:
+vector820:
 	VMOVUPS (DI)(R8*8), Z1
 	VANDPD  splat7fffffffffffffff<>+0(SB), Z1, Z1
 	VPMAXSQ Z0, Z1, Z0
 	VMOVAPS Z0, Z0
 	ADDQ    $0x08, R8
 	CMPQ    R8, CX
-	JB      vector744
+	JB      vector820
 
-tail745:
+tail821:
 	CMPQ      R8, AX
-	JAE       done746
+	JAE       done822
 	VMOVUPD.Z (DI)(R8*8), K1, Z1
 	VANDPD    splat7fffffffffffffff<>+0(SB), Z1, Z1
 	VPMAXSQ   Z0, Z1, Z1
 	VBLENDMPD Z1, Z0, K1, Z0
 	VMOVAPS   Z0, Z0
 
-done746:
+done822:
 	VSHUFF32X4 $0x4e, Z0, Z0, Z1
 	VPMAXSQ    Z0, Z1, Z0
 	VSHUFF32X4 $0xb1, Z0, Z0, Z1
@@ -21987,12 +23189,12 @@ done746:
 	VMOVSD     X0, (DI)(SI*8)
 	ADDQ       $0x04, DX
 	CMPQ       DX, BX
-	JBE        row743
+	JBE        row819
 	MOVB       $0x01, ret+32(FP)
 	VZEROUPPER
 	RET
 
-bad742:
+bad818:
 	MOVB $0x00, ret+32(FP)
 	VZEROUPPER
 	RET
@@ -22013,10 +23215,10 @@ TEXT ·dotAVX512F64(SB), NOSPLIT, $0-41
 	MOVQ  count+8(FP), BX
 	LEAQ  -4(DX)(BX*4), BX
 
-row748:
+row824:
 	MOVL   (DX), SI
 	CMPL   SI, (BX)
-	JA     bad747
+	JA     bad823
 	MOVQ   aArg+16(FP), DI
 	MOVQ   40(DI), R8
 	IMULQ  SI, R8
@@ -22030,9 +23232,9 @@ row748:
 	VXORPS Z0, Z0, Z0
 	MOVQ   $0x00000000, R9
 	CMPQ   R9, CX
-	JAE    tail750
+	JAE    tail826
 
-vector749:
+vector825:
 	VMOVUPS (DI)(R9*8), Z1
 	VMOVUPS (R8)(R9*8), Z2
 	VMULPD  Z2, Z1, Z1
@@ -22040,11 +23242,11 @@ vector749:
 	VMOVAPS Z0, Z0
 	ADDQ    $0x08, R9
 	CMPQ    R9, CX
-	JB      vector749
+	JB      vector825
 
-tail750:
+tail826:
 	CMPQ      R9, AX
-	JAE       done751
+	JAE       done827
 	VMOVUPD.Z (DI)(R9*8), K1, Z1
 	VMOVUPD.Z (R8)(R9*8), K1, Z2
 	VMULPD    Z2, Z1, Z1
@@ -22052,7 +23254,7 @@ tail750:
 	VBLENDMPD Z1, Z0, K1, Z0
 	VMOVAPS   Z0, Z0
 
-done751:
+done827:
 	VSHUFF32X4 $0x4e, Z0, Z0, Z1
 	VADDPD     Z0, Z1, Z0
 	VSHUFF32X4 $0xb1, Z0, Z0, Z1
@@ -22063,12 +23265,12 @@ done751:
 	VMOVSD     X0, (DI)(SI*8)
 	ADDQ       $0x04, DX
 	CMPQ       DX, BX
-	JBE        row748
+	JBE        row824
 	MOVB       $0x01, ret+40(FP)
 	VZEROUPPER
 	RET
 
-bad747:
+bad823:
 	MOVB $0x00, ret+40(FP)
 	VZEROUPPER
 	RET
@@ -22090,10 +23292,10 @@ TEXT ·descendAVX512F64(SB), NOSPLIT, $0-73
 	MOVQ         count+8(FP), BX
 	LEAQ         -4(DX)(BX*4), BX
 
-row753:
+row829:
 	MOVL   (DX), SI
 	CMPL   SI, (BX)
-	JA     bad752
+	JA     bad828
 	MOVQ   vArg+16(FP), DI
 	MOVQ   40(DI), R8
 	IMULQ  SI, R8
@@ -22118,9 +23320,9 @@ row753:
 	VXORPS Z2, Z2, Z2
 	MOVQ   $0x00000000, R11
 	CMPQ   R11, CX
-	JAE    tail755
+	JAE    tail831
 
-vector754:
+vector830:
 	VMOVUPS      (R9)(R11*8), Z3
 	VMOVUPS      (R10)(R11*8), Z4
 	VADDPD       Z4, Z3, Z3
@@ -22138,11 +23340,11 @@ vector754:
 	VMOVUPS      Z5, (R8)(R11*8)
 	ADDQ         $0x08, R11
 	CMPQ         R11, CX
-	JB           vector754
+	JB           vector830
 
-tail755:
+tail831:
 	CMPQ         R11, AX
-	JAE          done756
+	JAE          done832
 	VMOVUPD.Z    (R9)(R11*8), K1, Z3
 	VMOVUPD.Z    (R10)(R11*8), K1, Z4
 	VADDPD       Z4, Z3, Z3
@@ -22161,7 +23363,7 @@ tail755:
 	VMOVUPD      Z5, K1, (DI)(R11*8)
 	VMOVUPD      Z5, K1, (R8)(R11*8)
 
-done756:
+done832:
 	VSHUFF32X4 $0x4e, Z1, Z1, Z3
 	VPMAXSQ    Z1, Z3, Z1
 	VSHUFF32X4 $0xb1, Z1, Z1, Z3
@@ -22180,12 +23382,12 @@ done756:
 	VMOVSD     X2, (DI)(SI*8)
 	ADDQ       $0x04, DX
 	CMPQ       DX, BX
-	JBE        row753
+	JBE        row829
 	MOVB       $0x01, ret+72(FP)
 	VZEROUPPER
 	RET
 
-bad752:
+bad828:
 	MOVB $0x00, ret+72(FP)
 	VZEROUPPER
 	RET
@@ -22206,10 +23408,10 @@ TEXT ·glideAVX512F64(SB), NOSPLIT, $0-73
 	MOVQ  count+8(FP), BX
 	LEAQ  -4(DX)(BX*4), BX
 
-row758:
+row834:
 	MOVL         (DX), SI
 	CMPL         SI, (BX)
-	JA           bad757
+	JA           bad833
 	MOVQ         vArg+16(FP), DI
 	MOVQ         40(DI), R8
 	IMULQ        SI, R8
@@ -22237,9 +23439,9 @@ row758:
 	VXORPS       Z2, Z2, Z2
 	MOVQ         $0x00000000, R11
 	CMPQ         R11, CX
-	JAE          tail760
+	JAE          tail836
 
-vector759:
+vector835:
 	VMOVUPS      (DI)(R11*8), Z3
 	VMOVUPS      (R9)(R11*8), Z4
 	VMOVUPS      (R8)(R11*8), Z5
@@ -22257,11 +23459,11 @@ vector759:
 	VMOVUPS      Z3, (R9)(R11*8)
 	ADDQ         $0x08, R11
 	CMPQ         R11, CX
-	JB           vector759
+	JB           vector835
 
-tail760:
+tail836:
 	CMPQ         R11, AX
-	JAE          done761
+	JAE          done837
 	VMOVUPD.Z    (DI)(R11*8), K1, Z3
 	VMOVUPD.Z    (R9)(R11*8), K1, Z4
 	VMOVUPD.Z    (R8)(R11*8), K1, Z5
@@ -22279,7 +23481,7 @@ tail760:
 	VMOVUPD      Z5, K1, (R8)(R11*8)
 	VMOVUPD      Z1, K1, (R9)(R11*8)
 
-done761:
+done837:
 	VSHUFF32X4 $0x4e, Z2, Z2, Z0
 	VPMAXSQ    Z2, Z0, Z0
 	VSHUFF32X4 $0xb1, Z0, Z0, Z1
@@ -22290,12 +23492,12 @@ done761:
 	VMOVSD     X0, (DI)(SI*8)
 	ADDQ       $0x04, DX
 	CMPQ       DX, BX
-	JBE        row758
+	JBE        row834
 	MOVB       $0x01, ret+72(FP)
 	VZEROUPPER
 	RET
 
-bad757:
+bad833:
 	MOVB $0x00, ret+72(FP)
 	VZEROUPPER
 	RET
@@ -22317,26 +23519,26 @@ TEXT ·decodeAVX512F64(SB), NOSPLIT, $0-41
 	MOVQ         srcArg+16(FP), BX
 	MOVQ         $0x00000000, SI
 	CMPQ         SI, CX
-	JAE          tail764
+	JAE          tail840
 
-vector763:
+vector839:
 	VPMOVZXBD   (BX)(SI*1), Y2
 	VCVTDQ2PD   Y2, Z2
 	VFMADD213PD Z1, Z0, Z2
 	VMOVUPS     Z2, (DX)(SI*8)
 	ADDQ        $0x08, SI
 	CMPQ        SI, CX
-	JB          vector763
+	JB          vector839
 
-tail764:
+tail840:
 	CMPQ        SI, AX
-	JAE         done765
+	JAE         done841
 	VPMOVZXBD.Z (BX)(SI*1), K1, Y2
 	VCVTDQ2PD   Y2, Z2
 	VFMADD213PD Z1, Z0, Z2
 	VMOVUPD     Z2, K1, (DX)(SI*8)
 
-done765:
+done841:
 	MOVB $0x01, ret+40(FP)
 	VZEROUPPER
 	RET
@@ -22361,9 +23563,9 @@ TEXT ·sgdAVX512F64(SB), NOSPLIT, $0-41
 	MOVQ         gArg+16(FP), BX
 	MOVQ         $0x00000000, SI
 	CMPQ         SI, CX
-	JAE          tail768
+	JAE          tail844
 
-vector767:
+vector843:
 	VMOVUPS     (DX)(SI*8), Z2
 	VMOVUPS     (BX)(SI*8), Z3
 	VMULPD      Z3, Z0, Z3
@@ -22372,11 +23574,11 @@ vector767:
 	VMOVUPS     Z2, (DX)(SI*8)
 	ADDQ        $0x08, SI
 	CMPQ        SI, CX
-	JB          vector767
+	JB          vector843
 
-tail768:
+tail844:
 	CMPQ        SI, AX
-	JAE         done769
+	JAE         done845
 	VMOVUPD.Z   (DX)(SI*8), K1, Z2
 	VMOVUPD.Z   (BX)(SI*8), K1, Z3
 	VMULPD      Z3, Z0, Z0
@@ -22384,7 +23586,7 @@ tail768:
 	VSUBPD      Z0, Z2, Z0
 	VMOVUPD     Z0, K1, (DX)(SI*8)
 
-done769:
+done845:
 	MOVB $0x01, ret+40(FP)
 	VZEROUPPER
 	RET
@@ -22416,9 +23618,9 @@ TEXT ·adamAVX512F64(SB), NOSPLIT, $0-97
 	MOVQ         gArg+32(FP), DI
 	MOVQ         $0x00000000, R8
 	CMPQ         R8, CX
-	JAE          tail772
+	JAE          tail848
 
-vector771:
+vector847:
 	VMOVUPS     (DX)(R8*8), Z7
 	VMOVUPS     (BX)(R8*8), Z8
 	VMOVUPS     (DI)(R8*8), Z9
@@ -22443,11 +23645,11 @@ vector771:
 	VMOVUPS     Z9, (SI)(R8*8)
 	ADDQ        $0x08, R8
 	CMPQ        R8, CX
-	JB          vector771
+	JB          vector847
 
-tail772:
+tail848:
 	CMPQ        R8, AX
-	JAE         done773
+	JAE         done849
 	VMOVUPD.Z   (DX)(R8*8), K1, Z7
 	VMOVUPD.Z   (BX)(R8*8), K1, Z8
 	VMOVUPD.Z   (DI)(R8*8), K1, Z9
@@ -22471,7 +23673,7 @@ tail772:
 	VMOVUPD     Z1, K1, (BX)(R8*8)
 	VMOVUPD     Z2, K1, (SI)(R8*8)
 
-done773:
+done849:
 	MOVB $0x01, ret+96(FP)
 	VZEROUPPER
 	RET
@@ -22497,10 +23699,10 @@ TEXT ·clipAVX512F64(SB), NOSPLIT, $0-41
 	MOVQ         count+8(FP), BX
 	LEAQ         -4(DX)(BX*4), BX
 
-row775:
+row851:
 	MOVL  (DX), SI
 	CMPL  SI, (BX)
-	JA    bad774
+	JA    bad850
 	MOVQ  vArg+16(FP), DI
 	MOVQ  40(DI), R8
 	IMULQ SI, R8
@@ -22508,34 +23710,34 @@ row775:
 	LEAQ  (DI)(R8*8), DI
 	MOVQ  $0x00000000, SI
 	CMPQ  SI, CX
-	JAE   tail777
+	JAE   tail853
 
-vector776:
+vector852:
 	VMOVUPS (DI)(SI*8), Z2
 	VMAXPD  Z2, Z1, Z2
 	VMINPD  Z2, Z0, Z2
 	VMOVUPS Z2, (DI)(SI*8)
 	ADDQ    $0x08, SI
 	CMPQ    SI, CX
-	JB      vector776
+	JB      vector852
 
-tail777:
+tail853:
 	CMPQ      SI, AX
-	JAE       done778
+	JAE       done854
 	VMOVUPD.Z (DI)(SI*8), K1, Z2
 	VMAXPD    Z2, Z1, Z2
 	VMINPD    Z2, Z0, Z2
 	VMOVUPD   Z2, K1, (DI)(SI*8)
 
-done778:
+done854:
 	ADDQ $0x04, DX
 	CMPQ DX, BX
-	JBE  row775
+	JBE  row851
 	MOVB $0x01, ret+40(FP)
 	VZEROUPPER
 	RET
 
-bad774:
+bad850:
 	MOVB $0x00, ret+40(FP)
 	VZEROUPPER
 	RET
@@ -22558,10 +23760,10 @@ TEXT ·leakAVX512F64(SB), NOSPLIT, $0-89
 	MOVQ         count+8(FP), BX
 	LEAQ         -4(DX)(BX*4), BX
 
-row780:
+row856:
 	MOVL   (DX), SI
 	CMPL   SI, (BX)
-	JA     bad779
+	JA     bad855
 	MOVQ   gArg+16(FP), DI
 	MOVQ   40(DI), R8
 	IMULQ  SI, R8
@@ -22595,9 +23797,9 @@ row780:
 	VXORPS Z2, Z2, Z2
 	MOVQ   $0x00000000, R13
 	CMPQ   R13, CX
-	JAE    tail782
+	JAE    tail858
 
-vector781:
+vector857:
 	VMOVUPS     (R12)(R13*8), Z3
 	VMOVUPS     (R8)(R13*8), Z4
 	VMOVUPS     (R9)(R13*8), Z5
@@ -22619,11 +23821,11 @@ vector781:
 	VMOVUPS     Z3, (DI)(R13*8)
 	ADDQ        $0x08, R13
 	CMPQ        R13, CX
-	JB          vector781
+	JB          vector857
 
-tail782:
+tail858:
 	CMPQ        R13, AX
-	JAE         done783
+	JAE         done859
 	VMOVUPD.Z   (R12)(R13*8), K1, Z3
 	VMOVUPD.Z   (R8)(R13*8), K1, Z4
 	VMOVUPD.Z   (R9)(R13*8), K1, Z5
@@ -22645,7 +23847,7 @@ tail782:
 	VMOVAPS     Z2, Z2
 	VMOVUPD     Z3, K1, (DI)(R13*8)
 
-done783:
+done859:
 	VSHUFF32X4 $0x4e, Z2, Z2, Z3
 	VPMAXSQ    Z2, Z3, Z2
 	VSHUFF32X4 $0xb1, Z2, Z2, Z3
@@ -22656,12 +23858,12 @@ done783:
 	VMOVSD     X2, (DI)(SI*8)
 	ADDQ       $0x04, DX
 	CMPQ       DX, BX
-	JBE        row780
+	JBE        row856
 	MOVB       $0x01, ret+88(FP)
 	VZEROUPPER
 	RET
 
-bad779:
+bad855:
 	MOVB $0x00, ret+88(FP)
 	VZEROUPPER
 	RET
@@ -22685,10 +23887,10 @@ TEXT ·relaxAVX512F64(SB), NOSPLIT, $0-113
 	MOVQ         count+8(FP), BX
 	LEAQ         -4(DX)(BX*4), BX
 
-row785:
+row861:
 	MOVL   (DX), SI
 	CMPL   SI, (BX)
-	JA     bad784
+	JA     bad860
 	MOVQ   sArg+16(FP), DI
 	MOVQ   40(DI), R8
 	IMULQ  SI, R8
@@ -22728,9 +23930,9 @@ row785:
 	VXORPS Z4, Z4, Z4
 	MOVQ   $0x00000000, R14
 	CMPQ   R14, CX
-	JAE    tail787
+	JAE    tail863
 
-vector786:
+vector862:
 	VMOVUPS      (DI)(R14*8), Z5
 	VMOVUPS      (R11)(R14*8), Z6
 	VMOVUPS      (R12)(R14*8), Z7
@@ -22765,11 +23967,11 @@ vector786:
 	VMOVUPS      Z5, (R10)(R14*8)
 	ADDQ         $0x08, R14
 	CMPQ         R14, CX
-	JB           vector786
+	JB           vector862
 
-tail787:
+tail863:
 	CMPQ         R14, AX
-	JAE          done788
+	JAE          done864
 	VMOVUPD.Z    (DI)(R14*8), K1, Z5
 	VMOVUPD.Z    (R11)(R14*8), K1, Z6
 	VMOVUPD.Z    (R12)(R14*8), K1, Z7
@@ -22805,7 +24007,7 @@ tail787:
 	VMOVUPD      Z6, K1, (R9)(R14*8)
 	VMOVUPD      Z5, K1, (R10)(R14*8)
 
-done788:
+done864:
 	VSHUFF32X4 $0x4e, Z3, Z3, Z5
 	VPMAXSQ    Z3, Z5, Z3
 	VSHUFF32X4 $0xb1, Z3, Z3, Z5
@@ -22824,12 +24026,12 @@ done788:
 	VMOVSD     X4, (DI)(SI*8)
 	ADDQ       $0x04, DX
 	CMPQ       DX, BX
-	JBE        row785
+	JBE        row861
 	MOVB       $0x01, ret+112(FP)
 	VZEROUPPER
 	RET
 
-bad784:
+bad860:
 	MOVB $0x00, ret+112(FP)
 	VZEROUPPER
 	RET
@@ -22850,10 +24052,10 @@ TEXT ·ascendAVX512F64(SB), NOSPLIT, $0-49
 	MOVQ  count+8(FP), BX
 	LEAQ  -4(DX)(BX*4), BX
 
-row790:
+row866:
 	MOVL         (DX), SI
 	CMPL         SI, (BX)
-	JA           bad789
+	JA           bad865
 	MOVQ         lambdaArg+16(FP), DI
 	MOVQ         40(DI), R8
 	IMULQ        SI, R8
@@ -22873,9 +24075,9 @@ row790:
 	VBROADCASTSD (R10)(SI*8), Z0
 	MOVQ         $0x00000000, SI
 	CMPQ         SI, CX
-	JAE          tail792
+	JAE          tail868
 
-vector791:
+vector867:
 	VMOVUPS     (DI)(SI*8), Z1
 	VMOVUPS     (R8)(SI*8), Z2
 	VMOVUPS     (R9)(SI*8), Z3
@@ -22884,11 +24086,11 @@ vector791:
 	VMOVUPS     Z2, (DI)(SI*8)
 	ADDQ        $0x08, SI
 	CMPQ        SI, CX
-	JB          vector791
+	JB          vector867
 
-tail792:
+tail868:
 	CMPQ        SI, AX
-	JAE         done793
+	JAE         done869
 	VMOVUPD.Z   (DI)(SI*8), K1, Z1
 	VMOVUPD.Z   (R8)(SI*8), K1, Z2
 	VMOVUPD.Z   (R9)(SI*8), K1, Z3
@@ -22896,15 +24098,15 @@ tail792:
 	VFMADD213PD Z1, Z0, Z2
 	VMOVUPD     Z2, K1, (DI)(SI*8)
 
-done793:
+done869:
 	ADDQ $0x04, DX
 	CMPQ DX, BX
-	JBE  row790
+	JBE  row866
 	MOVB $0x01, ret+48(FP)
 	VZEROUPPER
 	RET
 
-bad789:
+bad865:
 	MOVB $0x00, ret+48(FP)
 	VZEROUPPER
 	RET
@@ -22926,10 +24128,10 @@ TEXT ·competeAVX512F64(SB), NOSPLIT, $0-49
 	MOVQ         count+8(FP), BX
 	LEAQ         -4(DX)(BX*4), BX
 
-row795:
+row871:
 	MOVL  (DX), SI
 	CMPL  SI, (BX)
-	JA    bad794
+	JA    bad870
 	MOVQ  bestArg+16(FP), DI
 	MOVQ  40(DI), R8
 	IMULQ SI, R8
@@ -22947,9 +24149,9 @@ row795:
 	LEAQ  (R9)(R10*8), R9
 	MOVQ  $0x00000000, SI
 	CMPQ  SI, CX
-	JAE   tail797
+	JAE   tail873
 
-vector796:
+vector872:
 	VMOVUPS   (DI)(SI*8), Z1
 	VMOVUPS   (R9)(SI*8), Z2
 	VMAXPD    Z2, Z1, Z3
@@ -22962,11 +24164,11 @@ vector796:
 	VMOVUPS   Z1, (R8)(SI*8)
 	ADDQ      $0x08, SI
 	CMPQ      SI, CX
-	JB        vector796
+	JB        vector872
 
-tail797:
+tail873:
 	CMPQ      SI, AX
-	JAE       done798
+	JAE       done874
 	VMOVUPD.Z (DI)(SI*8), K1, Z1
 	VMOVUPD.Z (R9)(SI*8), K1, Z2
 	VMAXPD    Z2, Z1, Z3
@@ -22978,15 +24180,15 @@ tail797:
 	VMOVUPD   Z3, K1, (DI)(SI*8)
 	VMOVUPD   Z1, K1, (R8)(SI*8)
 
-done798:
+done874:
 	ADDQ $0x04, DX
 	CMPQ DX, BX
-	JBE  row795
+	JBE  row871
 	MOVB $0x01, ret+48(FP)
 	VZEROUPPER
 	RET
 
-bad794:
+bad870:
 	MOVB $0x00, ret+48(FP)
 	VZEROUPPER
 	RET
@@ -23008,10 +24210,10 @@ TEXT ·awardAVX512F64(SB), NOSPLIT, $0-49
 	MOVQ         count+8(FP), BX
 	LEAQ         -4(DX)(BX*4), BX
 
-row800:
+row876:
 	MOVL  (DX), SI
 	CMPL  SI, (BX)
-	JA    bad799
+	JA    bad875
 	MOVQ  dstArg+16(FP), DI
 	MOVQ  40(DI), R8
 	IMULQ SI, R8
@@ -23029,9 +24231,9 @@ row800:
 	LEAQ  (R9)(R10*8), R9
 	MOVQ  $0x00000000, SI
 	CMPQ  SI, CX
-	JAE   tail802
+	JAE   tail878
 
-vector801:
+vector877:
 	VMOVUPS   (DI)(SI*8), Z1
 	VMOVUPS   (R8)(SI*8), Z2
 	VMOVUPS   (R9)(SI*8), Z3
@@ -23042,11 +24244,11 @@ vector801:
 	VMOVUPS   Z1, (DI)(SI*8)
 	ADDQ      $0x08, SI
 	CMPQ      SI, CX
-	JB        vector801
+	JB        vector877
 
-tail802:
+tail878:
 	CMPQ      SI, AX
-	JAE       done803
+	JAE       done879
 	VMOVUPD.Z (DI)(SI*8), K1, Z1
 	VMOVUPD.Z (R8)(SI*8), K1, Z2
 	VMOVUPD.Z (R9)(SI*8), K1, Z3
@@ -23056,15 +24258,15 @@ tail802:
 	VADDPD    Z2, Z1, Z1
 	VMOVUPD   Z1, K1, (DI)(SI*8)
 
-done803:
+done879:
 	ADDQ $0x04, DX
 	CMPQ DX, BX
-	JBE  row800
+	JBE  row876
 	MOVB $0x01, ret+48(FP)
 	VZEROUPPER
 	RET
 
-bad799:
+bad875:
 	MOVB $0x00, ret+48(FP)
 	VZEROUPPER
 	RET
@@ -23084,20 +24286,20 @@ TEXT ·vecFillAVX512F64(SB), NOSPLIT, $0-25
 	MOVQ         dstArg+8(FP), DX
 	MOVQ         $0x00000000, BX
 	CMPQ         BX, CX
-	JAE          tail806
+	JAE          tail882
 
-vector805:
+vector881:
 	VMOVUPS Z0, (DX)(BX*8)
 	ADDQ    $0x08, BX
 	CMPQ    BX, CX
-	JB      vector805
+	JB      vector881
 
-tail806:
+tail882:
 	CMPQ    BX, AX
-	JAE     done807
+	JAE     done883
 	VMOVUPD Z0, K1, (DX)(BX*8)
 
-done807:
+done883:
 	MOVB $0x01, ret+24(FP)
 	VZEROUPPER
 	RET
@@ -23121,24 +24323,24 @@ TEXT ·vecScaleAVX512F64(SB), NOSPLIT, $0-33
 	MOVQ         xArg+16(FP), BX
 	MOVQ         $0x00000000, SI
 	CMPQ         SI, CX
-	JAE          tail810
+	JAE          tail886
 
-vector809:
+vector885:
 	VMOVUPS (BX)(SI*8), Z1
 	VMULPD  Z1, Z0, Z1
 	VMOVUPS Z1, (DX)(SI*8)
 	ADDQ    $0x08, SI
 	CMPQ    SI, CX
-	JB      vector809
+	JB      vector885
 
-tail810:
+tail886:
 	CMPQ      SI, AX
-	JAE       done811
+	JAE       done887
 	VMOVUPD.Z (BX)(SI*8), K1, Z1
 	VMULPD    Z1, Z0, Z0
 	VMOVUPD   Z0, K1, (DX)(SI*8)
 
-done811:
+done887:
 	MOVB $0x01, ret+32(FP)
 	VZEROUPPER
 	RET
@@ -23162,24 +24364,24 @@ TEXT ·vecShiftAVX512F64(SB), NOSPLIT, $0-33
 	MOVQ         xArg+16(FP), BX
 	MOVQ         $0x00000000, SI
 	CMPQ         SI, CX
-	JAE          tail814
+	JAE          tail890
 
-vector813:
+vector889:
 	VMOVUPS (BX)(SI*8), Z1
 	VADDPD  Z0, Z1, Z1
 	VMOVUPS Z1, (DX)(SI*8)
 	ADDQ    $0x08, SI
 	CMPQ    SI, CX
-	JB      vector813
+	JB      vector889
 
-tail814:
+tail890:
 	CMPQ      SI, AX
-	JAE       done815
+	JAE       done891
 	VMOVUPD.Z (BX)(SI*8), K1, Z1
 	VADDPD    Z0, Z1, Z0
 	VMOVUPD   Z0, K1, (DX)(SI*8)
 
-done815:
+done891:
 	MOVB $0x01, ret+32(FP)
 	VZEROUPPER
 	RET
@@ -23204,26 +24406,26 @@ TEXT ·vecAddAVX512F64(SB), NOSPLIT, $0-41
 	MOVQ         yArg+24(FP), SI
 	MOVQ         $0x00000000, DI
 	CMPQ         DI, CX
-	JAE          tail818
+	JAE          tail894
 
-vector817:
+vector893:
 	VMOVUPS     (BX)(DI*8), Z1
 	VMOVUPS     (SI)(DI*8), Z2
 	VFMADD213PD Z1, Z0, Z2
 	VMOVUPS     Z2, (DX)(DI*8)
 	ADDQ        $0x08, DI
 	CMPQ        DI, CX
-	JB          vector817
+	JB          vector893
 
-tail818:
+tail894:
 	CMPQ        DI, AX
-	JAE         done819
+	JAE         done895
 	VMOVUPD.Z   (BX)(DI*8), K1, Z1
 	VMOVUPD.Z   (SI)(DI*8), K1, Z2
 	VFMADD213PD Z1, Z0, Z2
 	VMOVUPD     Z2, K1, (DX)(DI*8)
 
-done819:
+done895:
 	MOVB $0x01, ret+40(FP)
 	VZEROUPPER
 	RET
@@ -23247,9 +24449,9 @@ TEXT ·vecMulAVX512F64(SB), NOSPLIT, $0-33
 	MOVQ  yArg+24(FP), SI
 	MOVQ  $0x00000000, DI
 	CMPQ  DI, CX
-	JAE   tail822
+	JAE   tail898
 
-vector821:
+vector897:
 	VMOVUPS   (BX)(DI*8), Z0
 	VMOVUPS   (SI)(DI*8), Z1
 	VMULPD    Z1, Z0, Z2
@@ -23265,11 +24467,11 @@ vector821:
 	VMOVUPS   Z0, (DX)(DI*8)
 	ADDQ      $0x08, DI
 	CMPQ      DI, CX
-	JB        vector821
+	JB        vector897
 
-tail822:
+tail898:
 	CMPQ      DI, AX
-	JAE       done823
+	JAE       done899
 	VMOVUPD.Z (BX)(DI*8), K1, Z0
 	VMOVUPD.Z (SI)(DI*8), K1, Z1
 	VMULPD    Z1, Z0, Z2
@@ -23284,7 +24486,7 @@ tail822:
 	VBLENDMPD Z2, Z0, K2, Z0
 	VMOVUPD   Z0, K1, (DX)(DI*8)
 
-done823:
+done899:
 	MOVB $0x01, ret+32(FP)
 	VZEROUPPER
 	RET
@@ -23308,26 +24510,26 @@ TEXT ·vecDivAVX512F64(SB), NOSPLIT, $0-33
 	MOVQ  yArg+24(FP), SI
 	MOVQ  $0x00000000, DI
 	CMPQ  DI, CX
-	JAE   tail826
+	JAE   tail902
 
-vector825:
+vector901:
 	VMOVUPS (BX)(DI*8), Z0
 	VMOVUPS (SI)(DI*8), Z1
 	VDIVPD  Z1, Z0, Z0
 	VMOVUPS Z0, (DX)(DI*8)
 	ADDQ    $0x08, DI
 	CMPQ    DI, CX
-	JB      vector825
+	JB      vector901
 
-tail826:
+tail902:
 	CMPQ      DI, AX
-	JAE       done827
+	JAE       done903
 	VMOVUPD.Z (BX)(DI*8), K1, Z0
 	VMOVUPD.Z (SI)(DI*8), K1, Z1
 	VDIVPD    Z1, Z0, Z0
 	VMOVUPD   Z0, K1, (DX)(DI*8)
 
-done827:
+done903:
 	MOVB $0x01, ret+32(FP)
 	VZEROUPPER
 	RET
@@ -23351,9 +24553,9 @@ TEXT ·vecMinAVX512F64(SB), NOSPLIT, $0-33
 	MOVQ  yArg+24(FP), SI
 	MOVQ  $0x00000000, DI
 	CMPQ  DI, CX
-	JAE   tail830
+	JAE   tail906
 
-vector829:
+vector905:
 	VMOVUPS   (BX)(DI*8), Z0
 	VMOVUPS   (SI)(DI*8), Z1
 	VMINPD    Z1, Z0, Z1
@@ -23362,11 +24564,11 @@ vector829:
 	VMOVUPS   Z0, (DX)(DI*8)
 	ADDQ      $0x08, DI
 	CMPQ      DI, CX
-	JB        vector829
+	JB        vector905
 
-tail830:
+tail906:
 	CMPQ      DI, AX
-	JAE       done831
+	JAE       done907
 	VMOVUPD.Z (BX)(DI*8), K1, Z0
 	VMOVUPD.Z (SI)(DI*8), K1, Z1
 	VMINPD    Z1, Z0, Z1
@@ -23374,7 +24576,7 @@ tail830:
 	VBLENDMPD Z1, Z0, K2, Z0
 	VMOVUPD   Z0, K1, (DX)(DI*8)
 
-done831:
+done907:
 	MOVB $0x01, ret+32(FP)
 	VZEROUPPER
 	RET
@@ -23398,9 +24600,9 @@ TEXT ·vecMaxAVX512F64(SB), NOSPLIT, $0-33
 	MOVQ  yArg+24(FP), SI
 	MOVQ  $0x00000000, DI
 	CMPQ  DI, CX
-	JAE   tail834
+	JAE   tail910
 
-vector833:
+vector909:
 	VMOVUPS   (BX)(DI*8), Z0
 	VMOVUPS   (SI)(DI*8), Z1
 	VMAXPD    Z1, Z0, Z1
@@ -23409,11 +24611,11 @@ vector833:
 	VMOVUPS   Z0, (DX)(DI*8)
 	ADDQ      $0x08, DI
 	CMPQ      DI, CX
-	JB        vector833
+	JB        vector909
 
-tail834:
+tail910:
 	CMPQ      DI, AX
-	JAE       done835
+	JAE       done911
 	VMOVUPD.Z (BX)(DI*8), K1, Z0
 	VMOVUPD.Z (SI)(DI*8), K1, Z1
 	VMAXPD    Z1, Z0, Z1
@@ -23421,7 +24623,7 @@ tail834:
 	VBLENDMPD Z1, Z0, K2, Z0
 	VMOVUPD   Z0, K1, (DX)(DI*8)
 
-done835:
+done911:
 	MOVB $0x01, ret+32(FP)
 	VZEROUPPER
 	RET
@@ -23444,24 +24646,24 @@ TEXT ·vecAbsAVX512F64(SB), NOSPLIT, $0-25
 	MOVQ  xArg+16(FP), BX
 	MOVQ  $0x00000000, SI
 	CMPQ  SI, CX
-	JAE   tail838
+	JAE   tail914
 
-vector837:
+vector913:
 	VMOVUPS (BX)(SI*8), Z0
 	VANDPD  splat7fffffffffffffff<>+0(SB), Z0, Z0
 	VMOVUPS Z0, (DX)(SI*8)
 	ADDQ    $0x08, SI
 	CMPQ    SI, CX
-	JB      vector837
+	JB      vector913
 
-tail838:
+tail914:
 	CMPQ      SI, AX
-	JAE       done839
+	JAE       done915
 	VMOVUPD.Z (BX)(SI*8), K1, Z0
 	VANDPD    splat7fffffffffffffff<>+0(SB), Z0, Z0
 	VMOVUPD   Z0, K1, (DX)(SI*8)
 
-done839:
+done915:
 	MOVB $0x01, ret+24(FP)
 	VZEROUPPER
 	RET
@@ -23484,9 +24686,9 @@ TEXT ·vecSignAVX512F64(SB), NOSPLIT, $0-25
 	MOVQ  xArg+16(FP), BX
 	MOVQ  $0x00000000, SI
 	CMPQ  SI, CX
-	JAE   tail842
+	JAE   tail918
 
-vector841:
+vector917:
 	VMOVUPS   (BX)(SI*8), Z0
 	VCMPPD    $0x11, splat0000000000000000<>+0(SB), Z0, K2
 	VBLENDMPD splatbff0000000000000<>+0(SB), Z0, K2, Z1
@@ -23495,11 +24697,11 @@ vector841:
 	VMOVUPS   Z0, (DX)(SI*8)
 	ADDQ      $0x08, SI
 	CMPQ      SI, CX
-	JB        vector841
+	JB        vector917
 
-tail842:
+tail918:
 	CMPQ      SI, AX
-	JAE       done843
+	JAE       done919
 	VMOVUPD.Z (BX)(SI*8), K1, Z0
 	VCMPPD    $0x11, splat0000000000000000<>+0(SB), Z0, K2
 	VBLENDMPD splatbff0000000000000<>+0(SB), Z0, K2, Z1
@@ -23507,7 +24709,7 @@ tail842:
 	VBLENDMPD splat3ff0000000000000<>+0(SB), Z1, K2, Z0
 	VMOVUPD   Z0, K1, (DX)(SI*8)
 
-done843:
+done919:
 	MOVB $0x01, ret+24(FP)
 	VZEROUPPER
 	RET
@@ -23530,24 +24732,24 @@ TEXT ·vecSqrtAVX512F64(SB), NOSPLIT, $0-25
 	MOVQ  xArg+16(FP), BX
 	MOVQ  $0x00000000, SI
 	CMPQ  SI, CX
-	JAE   tail846
+	JAE   tail922
 
-vector845:
+vector921:
 	VMOVUPS (BX)(SI*8), Z0
 	VSQRTPD Z0, Z0
 	VMOVUPS Z0, (DX)(SI*8)
 	ADDQ    $0x08, SI
 	CMPQ    SI, CX
-	JB      vector845
+	JB      vector921
 
-tail846:
+tail922:
 	CMPQ      SI, AX
-	JAE       done847
+	JAE       done923
 	VMOVUPD.Z (BX)(SI*8), K1, Z0
 	VSQRTPD   Z0, Z0
 	VMOVUPD   Z0, K1, (DX)(SI*8)
 
-done847:
+done923:
 	MOVB $0x01, ret+24(FP)
 	VZEROUPPER
 	RET
@@ -23570,9 +24772,9 @@ TEXT ·vecLogSlopeAVX512F64(SB), NOSPLIT, $0-25
 	MOVQ  xArg+16(FP), BX
 	MOVQ  $0x00000000, SI
 	CMPQ  SI, CX
-	JAE   tail850
+	JAE   tail926
 
-vector849:
+vector925:
 	VMOVUPS   (BX)(SI*8), Z0
 	VCMPPD    $0x11, splat0000000000000000<>+0(SB), Z0, K2
 	VMOVUPS   splat3ff0000000000000<>+0(SB), Z1
@@ -23584,11 +24786,11 @@ vector849:
 	VMOVUPS   Z0, (DX)(SI*8)
 	ADDQ      $0x08, SI
 	CMPQ      SI, CX
-	JB        vector849
+	JB        vector925
 
-tail850:
+tail926:
 	CMPQ      SI, AX
-	JAE       done851
+	JAE       done927
 	VMOVUPD.Z (BX)(SI*8), K1, Z0
 	VCMPPD    $0x11, splat0000000000000000<>+0(SB), Z0, K2
 	VMOVUPS   splat3ff0000000000000<>+0(SB), Z1
@@ -23599,7 +24801,7 @@ tail850:
 	VDIVPD    Z0, Z1, Z0
 	VMOVUPD   Z0, K1, (DX)(SI*8)
 
-done851:
+done927:
 	MOVB $0x01, ret+24(FP)
 	VZEROUPPER
 	RET
@@ -23622,26 +24824,26 @@ TEXT ·vecReLUAVX512F64(SB), NOSPLIT, $0-25
 	MOVQ  xArg+16(FP), BX
 	MOVQ  $0x00000000, SI
 	CMPQ  SI, CX
-	JAE   tail854
+	JAE   tail930
 
-vector853:
+vector929:
 	VMOVUPS (BX)(SI*8), Z0
 	VMOVUPS splat0000000000000000<>+0(SB), Z1
 	VMAXPD  Z0, Z1, Z0
 	VMOVUPS Z0, (DX)(SI*8)
 	ADDQ    $0x08, SI
 	CMPQ    SI, CX
-	JB      vector853
+	JB      vector929
 
-tail854:
+tail930:
 	CMPQ      SI, AX
-	JAE       done855
+	JAE       done931
 	VMOVUPD.Z (BX)(SI*8), K1, Z0
 	VMOVUPS   splat0000000000000000<>+0(SB), Z1
 	VMAXPD    Z0, Z1, Z0
 	VMOVUPD   Z0, K1, (DX)(SI*8)
 
-done855:
+done931:
 	MOVB $0x01, ret+24(FP)
 	VZEROUPPER
 	RET
@@ -23664,9 +24866,9 @@ TEXT ·vecHuberAVX512F64(SB), NOSPLIT, $0-25
 	MOVQ  xArg+16(FP), BX
 	MOVQ  $0x00000000, SI
 	CMPQ  SI, CX
-	JAE   tail858
+	JAE   tail934
 
-vector857:
+vector933:
 	VMOVUPS      (BX)(SI*8), Z0
 	VMOVUPS      splatbff0000000000000<>+0(SB), Z1
 	VMAXPD       Z0, Z1, Z1
@@ -23678,11 +24880,11 @@ vector857:
 	VMOVUPS      Z0, (DX)(SI*8)
 	ADDQ         $0x08, SI
 	CMPQ         SI, CX
-	JB           vector857
+	JB           vector933
 
-tail858:
+tail934:
 	CMPQ         SI, AX
-	JAE          done859
+	JAE          done935
 	VMOVUPD.Z    (BX)(SI*8), K1, Z0
 	VMOVUPS      splatbff0000000000000<>+0(SB), Z1
 	VMAXPD       Z0, Z1, Z1
@@ -23693,7 +24895,7 @@ tail858:
 	VMULPD       Z0, Z1, Z0
 	VMOVUPD      Z0, K1, (DX)(SI*8)
 
-done859:
+done935:
 	MOVB $0x01, ret+24(FP)
 	VZEROUPPER
 	RET
@@ -23727,10 +24929,10 @@ TEXT ·sumRowsAVX512F64(SB), NOSPLIT, $0-33
 	MOVQ  count+8(FP), BX
 	LEAQ  -4(DX)(BX*4), BX
 
-row861:
+row937:
 	MOVL   (DX), SI
 	CMPL   SI, (BX)
-	JA     bad860
+	JA     bad936
 	MOVQ   aArg+16(FP), DI
 	MOVQ   40(DI), R8
 	IMULQ  SI, R8
@@ -23739,25 +24941,25 @@ row861:
 	VXORPS Z0, Z0, Z0
 	MOVQ   $0x00000000, R8
 	CMPQ   R8, CX
-	JAE    tail863
+	JAE    tail939
 
-vector862:
+vector938:
 	VMOVUPS (DI)(R8*8), Z1
 	VADDPD  Z0, Z1, Z0
 	VMOVAPS Z0, Z0
 	ADDQ    $0x08, R8
 	CMPQ    R8, CX
-	JB      vector862
+	JB      vector938
 
-tail863:
+tail939:
 	CMPQ      R8, AX
-	JAE       done864
+	JAE       done940
 	VMOVUPD.Z (DI)(R8*8), K1, Z1
 	VADDPD    Z0, Z1, Z1
 	VBLENDMPD Z1, Z0, K1, Z0
 	VMOVAPS   Z0, Z0
 
-done864:
+done940:
 	VSHUFF32X4 $0x4e, Z0, Z0, Z1
 	VADDPD     Z0, Z1, Z0
 	VSHUFF32X4 $0xb1, Z0, Z0, Z1
@@ -23768,12 +24970,12 @@ done864:
 	VMOVSD     X0, (DI)(SI*8)
 	ADDQ       $0x04, DX
 	CMPQ       DX, BX
-	JBE        row861
+	JBE        row937
 	MOVB       $0x01, ret+32(FP)
 	VZEROUPPER
 	RET
 
-bad860:
+bad936:
 	MOVB $0x00, ret+32(FP)
 	VZEROUPPER
 	RET
@@ -23794,10 +24996,10 @@ TEXT ·finitePeakAVX512F64(SB), NOSPLIT, $0-33
 	MOVQ  count+8(FP), BX
 	LEAQ  -4(DX)(BX*4), BX
 
-row866:
+row942:
 	MOVL   (DX), SI
 	CMPL   SI, (BX)
-	JA     bad865
+	JA     bad941
 	MOVQ   aArg+16(FP), DI
 	MOVQ   40(DI), R8
 	IMULQ  SI, R8
@@ -23806,9 +25008,9 @@ row866:
 	VXORPS Z0, Z0, Z0
 	MOVQ   $0x00000000, R8
 	CMPQ   R8, CX
-	JAE    tail868
+	JAE    tail944
 
-vector867:
+vector943:
 	VMOVUPS   (DI)(R8*8), Z1
 	VSUBPD    Z1, Z1, Z2
 	VCMPPD    $0x00, splat0000000000000000<>+0(SB), Z2, K2
@@ -23819,11 +25021,11 @@ vector867:
 	VMOVAPS   Z0, Z0
 	ADDQ      $0x08, R8
 	CMPQ      R8, CX
-	JB        vector867
+	JB        vector943
 
-tail868:
+tail944:
 	CMPQ      R8, AX
-	JAE       done869
+	JAE       done945
 	VMOVUPD.Z (DI)(R8*8), K1, Z1
 	VSUBPD    Z1, Z1, Z2
 	VCMPPD    $0x00, splat0000000000000000<>+0(SB), Z2, K2
@@ -23834,7 +25036,7 @@ tail868:
 	VBLENDMPD Z1, Z0, K1, Z0
 	VMOVAPS   Z0, Z0
 
-done869:
+done945:
 	VSHUFF32X4 $0x4e, Z0, Z0, Z1
 	VPMAXSQ    Z0, Z1, Z0
 	VSHUFF32X4 $0xb1, Z0, Z0, Z1
@@ -23845,12 +25047,12 @@ done869:
 	VMOVSD     X0, (DI)(SI*8)
 	ADDQ       $0x04, DX
 	CMPQ       DX, BX
-	JBE        row866
+	JBE        row942
 	MOVB       $0x01, ret+32(FP)
 	VZEROUPPER
 	RET
 
-bad865:
+bad941:
 	MOVB $0x00, ret+32(FP)
 	VZEROUPPER
 	RET
@@ -23871,10 +25073,10 @@ TEXT ·trailAVX512F64(SB), NOSPLIT, $0-57
 	MOVQ  count+8(FP), BX
 	LEAQ  -4(DX)(BX*4), BX
 
-row871:
+row947:
 	MOVL         (DX), SI
 	CMPL         SI, (BX)
-	JA           bad870
+	JA           bad946
 	MOVQ         belowArg+16(FP), DI
 	MOVQ         40(DI), R8
 	IMULQ        SI, R8
@@ -23899,9 +25101,9 @@ row871:
 	VBROADCASTSD (R11)(SI*8), Z0
 	MOVQ         $0x00000000, SI
 	CMPQ         SI, CX
-	JAE          tail873
+	JAE          tail949
 
-vector872:
+vector948:
 	VMOVUPS     (DI)(SI*8), Z1
 	VADDPD      Z0, Z1, Z1
 	VMOVUPS     splat0000000000000000<>+0(SB), Z2
@@ -23918,11 +25120,11 @@ vector872:
 	VMOVUPS     Z4, (R9)(SI*8)
 	ADDQ        $0x08, SI
 	CMPQ        SI, CX
-	JB          vector872
+	JB          vector948
 
-tail873:
+tail949:
 	CMPQ        SI, AX
-	JAE         done874
+	JAE         done950
 	VMOVUPD.Z   (DI)(SI*8), K1, Z1
 	VADDPD      Z0, Z1, Z0
 	VMOVUPS     splat0000000000000000<>+0(SB), Z1
@@ -23938,15 +25140,15 @@ tail873:
 	VMOVUPD     Z1, K1, (R8)(SI*8)
 	VMOVUPD     Z3, K1, (R9)(SI*8)
 
-done874:
+done950:
 	ADDQ $0x04, DX
 	CMPQ DX, BX
-	JBE  row871
+	JBE  row947
 	MOVB $0x01, ret+56(FP)
 	VZEROUPPER
 	RET
 
-bad870:
+bad946:
 	MOVB $0x00, ret+56(FP)
 	VZEROUPPER
 	RET
@@ -23981,10 +25183,10 @@ TEXT ·yieldAVX512F64(SB), NOSPLIT, $0-97
 	MOVQ         count+8(FP), BX
 	LEAQ         -4(DX)(BX*4), BX
 
-row876:
+row952:
 	MOVL  (DX), SI
 	CMPL  SI, (BX)
-	JA    bad875
+	JA    bad951
 	MOVQ  giveArg+16(FP), DI
 	MOVQ  40(DI), R8
 	IMULQ SI, R8
@@ -24017,9 +25219,9 @@ row876:
 	LEAQ  (R12)(R13*8), R12
 	MOVQ  $0x00000000, SI
 	CMPQ  SI, CX
-	JAE   tail878
+	JAE   tail954
 
-vector877:
+vector953:
 	VMOVUPS     (DI)(SI*8), Z4
 	VMOVUPS     (R10)(SI*8), Z5
 	VMOVUPS     (R12)(SI*8), Z6
@@ -24050,11 +25252,11 @@ vector877:
 	VMOVUPS     Z8, (R11)(SI*8)
 	ADDQ        $0x08, SI
 	CMPQ        SI, CX
-	JB          vector877
+	JB          vector953
 
-tail878:
+tail954:
 	CMPQ        SI, AX
-	JAE         done879
+	JAE         done955
 	VMOVUPD.Z   (DI)(SI*8), K1, Z4
 	VMOVUPD.Z   (R10)(SI*8), K1, Z5
 	VMOVUPD.Z   (R12)(SI*8), K1, Z6
@@ -24084,15 +25286,15 @@ tail878:
 	VMOVUPD     Z7, K1, (R10)(SI*8)
 	VMOVUPD     Z8, K1, (R11)(SI*8)
 
-done879:
+done955:
 	ADDQ $0x04, DX
 	CMPQ DX, BX
-	JBE  row876
+	JBE  row952
 	MOVB $0x01, ret+96(FP)
 	VZEROUPPER
 	RET
 
-bad875:
+bad951:
 	MOVB $0x00, ret+96(FP)
 	VZEROUPPER
 	RET
@@ -24123,10 +25325,10 @@ TEXT ·bidAVX512F64(SB), NOSPLIT, $0-65
 	MOVQ  count+8(FP), BX
 	LEAQ  -4(DX)(BX*4), BX
 
-row881:
+row957:
 	MOVL  (DX), SI
 	CMPL  SI, (BX)
-	JA    bad880
+	JA    bad956
 	MOVQ  bidArg+16(FP), DI
 	MOVQ  40(DI), R8
 	IMULQ SI, R8
@@ -24159,9 +25361,9 @@ row881:
 	LEAQ  (R12)(R13*8), R12
 	MOVQ  $0x00000000, SI
 	CMPQ  SI, CX
-	JAE   tail883
+	JAE   tail959
 
-vector882:
+vector958:
 	VMOVUPS     (R10)(SI*8), Z0
 	VMOVUPS     (R12)(SI*8), Z1
 	VMOVUPS     (R11)(SI*8), Z2
@@ -24183,11 +25385,11 @@ vector882:
 	VMOVUPS     Z2, (R9)(SI*8)
 	ADDQ        $0x08, SI
 	CMPQ        SI, CX
-	JB          vector882
+	JB          vector958
 
-tail883:
+tail959:
 	CMPQ        SI, AX
-	JAE         done884
+	JAE         done960
 	VMOVUPD.Z   (R10)(SI*8), K1, Z0
 	VMOVUPD.Z   (R12)(SI*8), K1, Z1
 	VMOVUPD.Z   (R11)(SI*8), K1, Z2
@@ -24208,15 +25410,15 @@ tail883:
 	VMOVUPD     Z1, K1, (R8)(SI*8)
 	VMOVUPD     Z2, K1, (R9)(SI*8)
 
-done884:
+done960:
 	ADDQ $0x04, DX
 	CMPQ DX, BX
-	JBE  row881
+	JBE  row957
 	MOVB $0x01, ret+64(FP)
 	VZEROUPPER
 	RET
 
-bad880:
+bad956:
 	MOVB $0x00, ret+64(FP)
 	VZEROUPPER
 	RET
@@ -24237,10 +25439,10 @@ TEXT ·tallyAVX512F64(SB), NOSPLIT, $0-49
 	MOVQ  count+8(FP), BX
 	LEAQ  -4(DX)(BX*4), BX
 
-row886:
+row962:
 	MOVL  (DX), SI
 	CMPL  SI, (BX)
-	JA    bad885
+	JA    bad961
 	MOVQ  totalArg+16(FP), DI
 	MOVQ  40(DI), R8
 	IMULQ SI, R8
@@ -24263,9 +25465,9 @@ row886:
 	LEAQ  (R10)(R11*8), R10
 	MOVQ  $0x00000000, SI
 	CMPQ  SI, CX
-	JAE   tail888
+	JAE   tail964
 
-vector887:
+vector963:
 	VMOVUPS   (DI)(SI*8), Z0
 	VMOVUPS   (R9)(SI*8), Z1
 	VMOVUPS   (R10)(SI*8), Z2
@@ -24282,11 +25484,11 @@ vector887:
 	VMOVUPS   Z1, (R8)(SI*8)
 	ADDQ      $0x08, SI
 	CMPQ      SI, CX
-	JB        vector887
+	JB        vector963
 
-tail888:
+tail964:
 	CMPQ      SI, AX
-	JAE       done889
+	JAE       done965
 	VMOVUPD.Z (DI)(SI*8), K1, Z0
 	VMOVUPD.Z (R9)(SI*8), K1, Z1
 	VMOVUPD.Z (R10)(SI*8), K1, Z2
@@ -24302,15 +25504,15 @@ tail888:
 	VMOVUPD   Z0, K1, (DI)(SI*8)
 	VMOVUPD   Z1, K1, (R8)(SI*8)
 
-done889:
+done965:
 	ADDQ $0x04, DX
 	CMPQ DX, BX
-	JBE  row886
+	JBE  row962
 	MOVB $0x01, ret+48(FP)
 	VZEROUPPER
 	RET
 
-bad885:
+bad961:
 	MOVB $0x00, ret+48(FP)
 	VZEROUPPER
 	RET
@@ -24331,10 +25533,10 @@ TEXT ·raiseLevelAVX512F64(SB), NOSPLIT, $0-49
 	MOVQ  count+8(FP), BX
 	LEAQ  -4(DX)(BX*4), BX
 
-row891:
+row967:
 	MOVL   (DX), SI
 	CMPL   SI, (BX)
-	JA     bad890
+	JA     bad966
 	MOVQ   levelArg+16(FP), DI
 	MOVQ   40(DI), R8
 	IMULQ  SI, R8
@@ -24353,9 +25555,9 @@ row891:
 	VXORPS Z0, Z0, Z0
 	MOVQ   $0x00000000, R10
 	CMPQ   R10, CX
-	JAE    tail893
+	JAE    tail969
 
-vector892:
+vector968:
 	VMOVUPS (DI)(R10*8), Z1
 	VMOVUPS (R8)(R10*8), Z2
 	VSUBPD  splat3ff0000000000000<>+0(SB), Z2, Z2
@@ -24373,11 +25575,11 @@ vector892:
 	VMOVUPS Z3, (R9)(R10*8)
 	ADDQ    $0x08, R10
 	CMPQ    R10, CX
-	JB      vector892
+	JB      vector968
 
-tail893:
+tail969:
 	CMPQ      R10, AX
-	JAE       done894
+	JAE       done970
 	VMOVUPD.Z (DI)(R10*8), K1, Z1
 	VMOVUPD.Z (R8)(R10*8), K1, Z2
 	VSUBPD    splat3ff0000000000000<>+0(SB), Z2, Z2
@@ -24395,7 +25597,7 @@ tail893:
 	VMOVUPD   Z1, K1, (R8)(R10*8)
 	VMOVUPD   Z3, K1, (R9)(R10*8)
 
-done894:
+done970:
 	VSHUFF32X4 $0x4e, Z0, Z0, Z1
 	VPMAXSQ    Z0, Z1, Z0
 	VSHUFF32X4 $0xb1, Z0, Z0, Z1
@@ -24406,12 +25608,12 @@ done894:
 	VMOVSD     X0, (DI)(SI*8)
 	ADDQ       $0x04, DX
 	CMPQ       DX, BX
-	JBE        row891
+	JBE        row967
 	MOVB       $0x01, ret+48(FP)
 	VZEROUPPER
 	RET
 
-bad890:
+bad966:
 	MOVB $0x00, ret+48(FP)
 	VZEROUPPER
 	RET
@@ -24432,10 +25634,10 @@ TEXT ·allotAVX512F64(SB), NOSPLIT, $0-73
 	MOVQ  count+8(FP), BX
 	LEAQ  -4(DX)(BX*4), BX
 
-row896:
+row972:
 	MOVL         (DX), SI
 	CMPL         SI, (BX)
-	JA           bad895
+	JA           bad971
 	MOVQ         usedArg+16(FP), DI
 	MOVQ         40(DI), R8
 	IMULQ        SI, R8
@@ -24466,9 +25668,9 @@ row896:
 	VXORPS       Z1, Z1, Z1
 	MOVQ         $0x00000000, R12
 	CMPQ         R12, CX
-	JAE          tail898
+	JAE          tail974
 
-vector897:
+vector973:
 	VMOVUPS     (R9)(R12*8), Z2
 	VMOVUPS     (R10)(R12*8), Z3
 	VSUBPD      Z3, Z2, Z2
@@ -24491,11 +25693,11 @@ vector897:
 	VMOVUPS     Z3, (R9)(R12*8)
 	ADDQ        $0x08, R12
 	CMPQ        R12, CX
-	JB          vector897
+	JB          vector973
 
-tail898:
+tail974:
 	CMPQ        R12, AX
-	JAE         done899
+	JAE         done975
 	VMOVUPD.Z   (R9)(R12*8), K1, Z2
 	VMOVUPD.Z   (R10)(R12*8), K1, Z3
 	VSUBPD      Z3, Z2, Z2
@@ -24518,7 +25720,7 @@ tail898:
 	VMOVUPD     Z4, K1, (R8)(R12*8)
 	VMOVUPD     Z0, K1, (R9)(R12*8)
 
-done899:
+done975:
 	VSHUFF32X4 $0x4e, Z1, Z1, Z0
 	VPMAXSQ    Z1, Z0, Z0
 	VSHUFF32X4 $0xb1, Z0, Z0, Z1
@@ -24529,12 +25731,12 @@ done899:
 	VMOVSD     X0, (DI)(SI*8)
 	ADDQ       $0x04, DX
 	CMPQ       DX, BX
-	JBE        row896
+	JBE        row972
 	MOVB       $0x01, ret+72(FP)
 	VZEROUPPER
 	RET
 
-bad895:
+bad971:
 	MOVB $0x00, ret+72(FP)
 	VZEROUPPER
 	RET
@@ -24556,10 +25758,10 @@ TEXT ·awardShareAVX512F64(SB), NOSPLIT, $0-57
 	MOVQ         count+8(FP), BX
 	LEAQ         -4(DX)(BX*4), BX
 
-row901:
+row977:
 	MOVL  (DX), SI
 	CMPL  SI, (BX)
-	JA    bad900
+	JA    bad976
 	MOVQ  dstArg+16(FP), DI
 	MOVQ  40(DI), R8
 	IMULQ SI, R8
@@ -24582,9 +25784,9 @@ row901:
 	LEAQ  (R10)(R11*8), R10
 	MOVQ  $0x00000000, SI
 	CMPQ  SI, CX
-	JAE   tail903
+	JAE   tail979
 
-vector902:
+vector978:
 	VMOVUPS     (DI)(SI*8), Z1
 	VMOVUPS     (R10)(SI*8), Z2
 	VMOVUPS     (R9)(SI*8), Z3
@@ -24598,11 +25800,11 @@ vector902:
 	VMOVUPS     Z3, (DI)(SI*8)
 	ADDQ        $0x08, SI
 	CMPQ        SI, CX
-	JB          vector902
+	JB          vector978
 
-tail903:
+tail979:
 	CMPQ        SI, AX
-	JAE         done904
+	JAE         done980
 	VMOVUPD.Z   (DI)(SI*8), K1, Z1
 	VMOVUPD.Z   (R10)(SI*8), K1, Z2
 	VMOVUPD.Z   (R9)(SI*8), K1, Z3
@@ -24615,15 +25817,15 @@ tail903:
 	VFMADD213PD Z1, Z2, Z3
 	VMOVUPD     Z3, K1, (DI)(SI*8)
 
-done904:
+done980:
 	ADDQ $0x04, DX
 	CMPQ DX, BX
-	JBE  row901
+	JBE  row977
 	MOVB $0x01, ret+56(FP)
 	VZEROUPPER
 	RET
 
-bad900:
+bad976:
 	MOVB $0x00, ret+56(FP)
 	VZEROUPPER
 	RET
@@ -24645,10 +25847,10 @@ TEXT ·followAVX512F64(SB), NOSPLIT, $0-73
 	MOVQ         count+8(FP), BX
 	LEAQ         -4(DX)(BX*4), BX
 
-row906:
+row982:
 	MOVL  (DX), SI
 	CMPL  SI, (BX)
-	JA    bad905
+	JA    bad981
 	MOVQ  vArg+16(FP), DI
 	MOVQ  40(DI), R8
 	IMULQ SI, R8
@@ -24681,9 +25883,9 @@ row906:
 	LEAQ  (R12)(R13*8), R12
 	MOVQ  $0x00000000, SI
 	CMPQ  SI, CX
-	JAE   tail908
+	JAE   tail984
 
-vector907:
+vector983:
 	VMOVUPS (R10)(SI*8), Z1
 	VMOVUPS (R11)(SI*8), Z2
 	VADDPD  Z2, Z1, Z1
@@ -24696,11 +25898,11 @@ vector907:
 	VMOVUPS Z3, (R9)(SI*8)
 	ADDQ    $0x08, SI
 	CMPQ    SI, CX
-	JB      vector907
+	JB      vector983
 
-tail908:
+tail984:
 	CMPQ      SI, AX
-	JAE       done909
+	JAE       done985
 	VMOVUPD.Z (R10)(SI*8), K1, Z1
 	VMOVUPD.Z (R11)(SI*8), K1, Z2
 	VADDPD    Z2, Z1, Z1
@@ -24712,15 +25914,15 @@ tail908:
 	VMOVUPD   Z2, K1, (R8)(SI*8)
 	VMOVUPD   Z3, K1, (R9)(SI*8)
 
-done909:
+done985:
 	ADDQ $0x04, DX
 	CMPQ DX, BX
-	JBE  row906
+	JBE  row982
 	MOVB $0x01, ret+72(FP)
 	VZEROUPPER
 	RET
 
-bad905:
+bad981:
 	MOVB $0x00, ret+72(FP)
 	VZEROUPPER
 	RET
@@ -24741,10 +25943,10 @@ TEXT ·addProductAVX512F64(SB), NOSPLIT, $0-41
 	MOVQ  count+8(FP), BX
 	LEAQ  -4(DX)(BX*4), BX
 
-row911:
+row987:
 	MOVL  (DX), SI
 	CMPL  SI, (BX)
-	JA    bad910
+	JA    bad986
 	MOVQ  dstArg+16(FP), DI
 	MOVQ  40(DI), R8
 	IMULQ SI, R8
@@ -24762,9 +25964,9 @@ row911:
 	LEAQ  (R9)(R10*8), R9
 	MOVQ  $0x00000000, SI
 	CMPQ  SI, CX
-	JAE   tail913
+	JAE   tail989
 
-vector912:
+vector988:
 	VMOVUPS     (DI)(SI*8), Z0
 	VMOVUPS     (R8)(SI*8), Z1
 	VMOVUPS     (R9)(SI*8), Z2
@@ -24772,26 +25974,26 @@ vector912:
 	VMOVUPS     Z2, (DI)(SI*8)
 	ADDQ        $0x08, SI
 	CMPQ        SI, CX
-	JB          vector912
+	JB          vector988
 
-tail913:
+tail989:
 	CMPQ        SI, AX
-	JAE         done914
+	JAE         done990
 	VMOVUPD.Z   (DI)(SI*8), K1, Z0
 	VMOVUPD.Z   (R8)(SI*8), K1, Z1
 	VMOVUPD.Z   (R9)(SI*8), K1, Z2
 	VFMADD213PD Z0, Z1, Z2
 	VMOVUPD     Z2, K1, (DI)(SI*8)
 
-done914:
+done990:
 	ADDQ $0x04, DX
 	CMPQ DX, BX
-	JBE  row911
+	JBE  row987
 	MOVB $0x01, ret+40(FP)
 	VZEROUPPER
 	RET
 
-bad910:
+bad986:
 	MOVB $0x00, ret+40(FP)
 	VZEROUPPER
 	RET
@@ -24812,10 +26014,10 @@ TEXT ·strideAVX512F64(SB), NOSPLIT, $0-49
 	MOVQ  count+8(FP), BX
 	LEAQ  -4(DX)(BX*4), BX
 
-row916:
+row992:
 	MOVL         (DX), SI
 	CMPL         SI, (BX)
-	JA           bad915
+	JA           bad991
 	MOVQ         eArg+16(FP), DI
 	MOVQ         40(DI), R8
 	IMULQ        SI, R8
@@ -24835,9 +26037,9 @@ row916:
 	VBROADCASTSD (R10)(SI*8), Z0
 	MOVQ         $0x00000000, SI
 	CMPQ         SI, CX
-	JAE          tail918
+	JAE          tail994
 
-vector917:
+vector993:
 	VMOVUPS      (DI)(SI*8), Z1
 	VMOVUPS      (R9)(SI*8), Z2
 	VFNMADD231PD Z2, Z0, Z1
@@ -24845,26 +26047,26 @@ vector917:
 	VMOVUPS      Z2, (R8)(SI*8)
 	ADDQ         $0x08, SI
 	CMPQ         SI, CX
-	JB           vector917
+	JB           vector993
 
-tail918:
+tail994:
 	CMPQ         SI, AX
-	JAE          done919
+	JAE          done995
 	VMOVUPD.Z    (DI)(SI*8), K1, Z1
 	VMOVUPD.Z    (R9)(SI*8), K1, Z2
 	VFNMADD231PD Z2, Z0, Z1
 	VMOVUPD      Z1, K1, (DI)(SI*8)
 	VMOVUPD      Z2, K1, (R8)(SI*8)
 
-done919:
+done995:
 	ADDQ $0x04, DX
 	CMPQ DX, BX
-	JBE  row916
+	JBE  row992
 	MOVB $0x01, ret+48(FP)
 	VZEROUPPER
 	RET
 
-bad915:
+bad991:
 	MOVB $0x00, ret+48(FP)
 	VZEROUPPER
 	RET
@@ -24885,10 +26087,10 @@ TEXT ·secantAVX512F64(SB), NOSPLIT, $0-57
 	MOVQ  count+8(FP), BX
 	LEAQ  -4(DX)(BX*4), BX
 
-row921:
+row997:
 	MOVL   (DX), SI
 	CMPL   SI, (BX)
-	JA     bad920
+	JA     bad996
 	MOVQ   beforeArg+16(FP), DI
 	MOVQ   40(DI), R8
 	IMULQ  SI, R8
@@ -24904,9 +26106,9 @@ row921:
 	VXORPS Z2, Z2, Z2
 	MOVQ   $0x00000000, R9
 	CMPQ   R9, CX
-	JAE    tail923
+	JAE    tail999
 
-vector922:
+vector998:
 	VMOVUPS (DI)(R9*8), Z3
 	VMOVUPS (R8)(R9*8), Z4
 	VSUBPD  Z4, Z3, Z5
@@ -24921,11 +26123,11 @@ vector922:
 	VMOVAPS Z2, Z2
 	ADDQ    $0x08, R9
 	CMPQ    R9, CX
-	JB      vector922
+	JB      vector998
 
-tail923:
+tail999:
 	CMPQ      R9, AX
-	JAE       done924
+	JAE       done1000
 	VMOVUPD.Z (DI)(R9*8), K1, Z3
 	VMOVUPD.Z (R8)(R9*8), K1, Z4
 	VSUBPD    Z4, Z3, Z5
@@ -24942,7 +26144,7 @@ tail923:
 	VBLENDMPD Z3, Z2, K1, Z2
 	VMOVAPS   Z2, Z2
 
-done924:
+done1000:
 	VSHUFF32X4 $0x4e, Z0, Z0, Z3
 	VADDPD     Z0, Z3, Z0
 	VSHUFF32X4 $0xb1, Z0, Z0, Z3
@@ -24969,12 +26171,12 @@ done924:
 	VMOVSD     X2, (DI)(SI*8)
 	ADDQ       $0x04, DX
 	CMPQ       DX, BX
-	JBE        row921
+	JBE        row997
 	MOVB       $0x01, ret+56(FP)
 	VZEROUPPER
 	RET
 
-bad920:
+bad996:
 	MOVB $0x00, ret+56(FP)
 	VZEROUPPER
 	RET
@@ -25000,10 +26202,10 @@ TEXT ·rampAVX512F64(SB), NOSPLIT, $0-105
 	MOVQ         count+8(FP), BX
 	LEAQ         -4(DX)(BX*4), BX
 
-row926:
+row1002:
 	MOVL   (DX), SI
 	CMPL   SI, (BX)
-	JA     bad925
+	JA     bad1001
 	MOVQ   outArg+16(FP), DI
 	MOVQ   40(DI), R8
 	IMULQ  SI, R8
@@ -25032,9 +26234,9 @@ row926:
 	VXORPS Z5, Z5, Z5
 	MOVQ   $0x00000000, R12
 	CMPQ   R12, CX
-	JAE    tail928
+	JAE    tail1004
 
-vector927:
+vector1003:
 	VMOVUPS     (R11)(R12*8), Z6
 	VANDPD      splat7fffffffffffffff<>+0(SB), Z6, Z7
 	VPMAXSQ     Z5, Z7, Z5
@@ -25059,11 +26261,11 @@ vector927:
 	VMOVUPS     Z6, (R9)(R12*8)
 	ADDQ        $0x08, R12
 	CMPQ        R12, CX
-	JB          vector927
+	JB          vector1003
 
-tail928:
+tail1004:
 	CMPQ        R12, AX
-	JAE         done929
+	JAE         done1005
 	VMOVUPD.Z   (R11)(R12*8), K1, Z6
 	VANDPD      splat7fffffffffffffff<>+0(SB), Z6, Z7
 	VPMAXSQ     Z5, Z7, Z7
@@ -25088,7 +26290,7 @@ tail928:
 	VMOVUPD     Z9, K1, (R8)(R12*8)
 	VMOVUPD     Z6, K1, (R9)(R12*8)
 
-done929:
+done1005:
 	VSHUFF32X4 $0x4e, Z5, Z5, Z6
 	VPMAXSQ    Z5, Z6, Z5
 	VSHUFF32X4 $0xb1, Z5, Z5, Z6
@@ -25099,12 +26301,12 @@ done929:
 	VMOVSD     X5, (DI)(SI*8)
 	ADDQ       $0x04, DX
 	CMPQ       DX, BX
-	JBE        row926
+	JBE        row1002
 	MOVB       $0x01, ret+104(FP)
 	VZEROUPPER
 	RET
 
-bad925:
+bad1001:
 	MOVB $0x00, ret+104(FP)
 	VZEROUPPER
 	RET
@@ -25128,10 +26330,10 @@ TEXT ·adaptGiveAVX512F64(SB), NOSPLIT, $0-81
 	MOVQ         count+8(FP), BX
 	LEAQ         -4(DX)(BX*4), BX
 
-row931:
+row1007:
 	MOVL  (DX), SI
 	CMPL  SI, (BX)
-	JA    bad930
+	JA    bad1006
 	MOVQ  shareArg+16(FP), DI
 	MOVQ  40(DI), R8
 	IMULQ SI, R8
@@ -25159,9 +26361,9 @@ row931:
 	LEAQ  (R11)(R12*8), R11
 	MOVQ  $0x00000000, SI
 	CMPQ  SI, CX
-	JAE   tail933
+	JAE   tail1009
 
-vector932:
+vector1008:
 	VMOVUPS   (R11)(SI*8), Z3
 	VMOVUPS   (DI)(SI*8), Z4
 	VMOVUPS   (R10)(SI*8), Z5
@@ -25195,11 +26397,11 @@ vector932:
 	VMOVUPS   Z5, (R9)(SI*8)
 	ADDQ      $0x08, SI
 	CMPQ      SI, CX
-	JB        vector932
+	JB        vector1008
 
-tail933:
+tail1009:
 	CMPQ      SI, AX
-	JAE       done934
+	JAE       done1010
 	VMOVUPD.Z (R11)(SI*8), K1, Z3
 	VMOVUPD.Z (DI)(SI*8), K1, Z4
 	VMOVUPD.Z (R10)(SI*8), K1, Z5
@@ -25232,15 +26434,15 @@ tail933:
 	VMOVUPD   Z3, K1, (R8)(SI*8)
 	VMOVUPD   Z5, K1, (R9)(SI*8)
 
-done934:
+done1010:
 	ADDQ $0x04, DX
 	CMPQ DX, BX
-	JBE  row931
+	JBE  row1007
 	MOVB $0x01, ret+80(FP)
 	VZEROUPPER
 	RET
 
-bad930:
+bad1006:
 	MOVB $0x00, ret+80(FP)
 	VZEROUPPER
 	RET
@@ -25283,10 +26485,10 @@ TEXT ·moveShareAVX512F64(SB), NOSPLIT, $0-89
 	MOVQ         count+8(FP), BX
 	LEAQ         -4(DX)(BX*4), BX
 
-row936:
+row1012:
 	MOVL         (DX), SI
 	CMPL         SI, (BX)
-	JA           bad935
+	JA           bad1011
 	MOVQ         slopeArg+16(FP), DI
 	MOVQ         40(DI), R8
 	IMULQ        SI, R8
@@ -25314,10 +26516,10 @@ row936:
 	VXORPS       Z4, Z4, Z4
 	MOVQ         $0x00000000, R11
 
-vectors940:
+vectors1016:
 	LEAQ        32(R11), R12
 	CMPQ        R12, CX
-	JA          done941
+	JA          done1017
 	VMOVUPS     (R8)(R11*8), Z5
 	VMOVUPS     64(R8)(R11*8), Z6
 	VMOVUPS     128(R8)(R11*8), Z7
@@ -25443,13 +26645,13 @@ vectors940:
 	VMOVUPS     Z12, 192(DI)(R11*8)
 	VMOVUPS     Z16, 192(R8)(R11*8)
 	MOVQ        R12, R11
-	JMP         vectors940
+	JMP         vectors1016
 
-done941:
+done1017:
 	CMPQ R11, CX
-	JAE  tail938
+	JAE  tail1014
 
-vector937:
+vector1013:
 	VMOVUPS     (R8)(R11*8), Z5
 	VMOVUPS     (R10)(R11*8), Z6
 	VCMPPD      $0x1e, Z1, Z6, K2
@@ -25483,11 +26685,11 @@ vector937:
 	VMOVUPS     Z7, (R8)(R11*8)
 	ADDQ        $0x08, R11
 	CMPQ        R11, CX
-	JB          vector937
+	JB          vector1013
 
-tail938:
+tail1014:
 	CMPQ        R11, AX
-	JAE         done939
+	JAE         done1015
 	VMOVUPD.Z   (R8)(R11*8), K1, Z5
 	VMOVUPD.Z   (R10)(R11*8), K1, Z6
 	VCMPPD      $0x1e, Z1, Z6, K2
@@ -25521,7 +26723,7 @@ tail938:
 	VMOVUPD     Z2, K1, (DI)(R11*8)
 	VMOVUPD     Z6, K1, (R8)(R11*8)
 
-done939:
+done1015:
 	VSHUFF32X4 $0x4e, Z4, Z4, Z2
 	VPMAXSQ    Z4, Z2, Z2
 	VSHUFF32X4 $0xb1, Z2, Z2, Z3
@@ -25532,12 +26734,12 @@ done939:
 	VMOVSD     X2, (DI)(SI*8)
 	ADDQ       $0x04, DX
 	CMPQ       DX, BX
-	JBE        row936
+	JBE        row1012
 	MOVB       $0x01, ret+88(FP)
 	VZEROUPPER
 	RET
 
-bad935:
+bad1011:
 	MOVB $0x00, ret+88(FP)
 	VZEROUPPER
 	RET

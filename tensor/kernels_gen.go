@@ -48,6 +48,74 @@ func transpose[T Float](dst, src unsafe.Pointer, dstRow, srcRow, rows, cols int)
 	}
 }
 
+// lineBytes is the length of the longest line that the sparse products take.
+const lineBytes = 128
+
+func sparseGather[T Float](starts, columns, entries, wide, tall unsafe.Pointer, units, vectors int) {
+	switch {
+	case unsafe.Sizeof(T(0)) == 4 && current == AVX512:
+		sparseGatherAVX512F32(starts, columns, entries, wide, tall, units, vectors)
+	case unsafe.Sizeof(T(0)) == 8 && current == AVX512:
+		sparseGatherAVX512F64(starts, columns, entries, wide, tall, units, vectors)
+	case unsafe.Sizeof(T(0)) == 4 && current == AVX2:
+		sparseGatherAVX2F32(starts, columns, entries, wide, tall, units, vectors)
+	case unsafe.Sizeof(T(0)) == 8 && current == AVX2:
+		sparseGatherAVX2F64(starts, columns, entries, wide, tall, units, vectors)
+	}
+}
+
+func sparseScatter[T Float](starts, columns, entries, wide, tall unsafe.Pointer, units, vectors int) {
+	switch {
+	case unsafe.Sizeof(T(0)) == 4 && current == AVX512:
+		sparseScatterAVX512F32(starts, columns, entries, wide, tall, units, vectors)
+	case unsafe.Sizeof(T(0)) == 8 && current == AVX512:
+		sparseScatterAVX512F64(starts, columns, entries, wide, tall, units, vectors)
+	case unsafe.Sizeof(T(0)) == 4 && current == AVX2:
+		sparseScatterAVX2F32(starts, columns, entries, wide, tall, units, vectors)
+	case unsafe.Sizeof(T(0)) == 8 && current == AVX2:
+		sparseScatterAVX2F64(starts, columns, entries, wide, tall, units, vectors)
+	}
+}
+
+func sparseOuter[T Float](starts, columns, entries, wide, tall unsafe.Pointer, units, vectors int) {
+	switch {
+	case unsafe.Sizeof(T(0)) == 4 && current == AVX512:
+		sparseOuterAVX512F32(starts, columns, entries, wide, tall, units, vectors)
+	case unsafe.Sizeof(T(0)) == 8 && current == AVX512:
+		sparseOuterAVX512F64(starts, columns, entries, wide, tall, units, vectors)
+	case unsafe.Sizeof(T(0)) == 4 && current == AVX2:
+		sparseOuterAVX2F32(starts, columns, entries, wide, tall, units, vectors)
+	case unsafe.Sizeof(T(0)) == 8 && current == AVX2:
+		sparseOuterAVX2F64(starts, columns, entries, wide, tall, units, vectors)
+	}
+}
+
+func toLines[T Float](lines, matrix, offsets unsafe.Pointer, stride, cols int) {
+	switch {
+	case unsafe.Sizeof(T(0)) == 4 && current == AVX512:
+		toLinesAVX512F32(lines, matrix, offsets, stride, cols)
+	case unsafe.Sizeof(T(0)) == 8 && current == AVX512:
+		toLinesAVX512F64(lines, matrix, offsets, stride, cols)
+	case unsafe.Sizeof(T(0)) == 4 && current == AVX2:
+		toLinesAVX2F32(lines, matrix, offsets, stride, cols)
+	case unsafe.Sizeof(T(0)) == 8 && current == AVX2:
+		toLinesAVX2F64(lines, matrix, offsets, stride, cols)
+	}
+}
+
+func fromLines[T Float](lines, matrix, offsets unsafe.Pointer, stride, cols int) {
+	switch {
+	case unsafe.Sizeof(T(0)) == 4 && current == AVX512:
+		fromLinesAVX512F32(lines, matrix, offsets, stride, cols)
+	case unsafe.Sizeof(T(0)) == 8 && current == AVX512:
+		fromLinesAVX512F64(lines, matrix, offsets, stride, cols)
+	case unsafe.Sizeof(T(0)) == 4 && current == AVX2:
+		fromLinesAVX2F32(lines, matrix, offsets, stride, cols)
+	case unsafe.Sizeof(T(0)) == 8 && current == AVX2:
+		fromLinesAVX2F64(lines, matrix, offsets, stride, cols)
+	}
+}
+
 // Softmax sets out[r] = exp(in[r]) / Σ exp(in[r]). Subnormal results become 0.
 func Softmax[T Float](rows Rows, out, in *Matrix[T]) {
 	if len(rows) == 0 {

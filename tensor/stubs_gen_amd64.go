@@ -36,6 +36,21 @@ func rankOneAVX512F32(p *product) bool
 func transposeAVX512F32(dst, src unsafe.Pointer, dstRow, srcRow, rows, cols int)
 
 //go:noescape
+func sparseGatherAVX512F32(starts, columns, entries, wide, tall unsafe.Pointer, units, vectors int)
+
+//go:noescape
+func sparseScatterAVX512F32(starts, columns, entries, wide, tall unsafe.Pointer, units, vectors int)
+
+//go:noescape
+func sparseOuterAVX512F32(starts, columns, entries, wide, tall unsafe.Pointer, units, vectors int)
+
+//go:noescape
+func toLinesAVX512F32(lines, matrix, offsets unsafe.Pointer, stride, cols int)
+
+//go:noescape
+func fromLinesAVX512F32(lines, matrix, offsets unsafe.Pointer, stride, cols int)
+
+//go:noescape
 func softmaxAVX512F32(rows *int32, count int, outArg unsafe.Pointer, inArg unsafe.Pointer) bool
 
 //go:noescape
@@ -258,6 +273,21 @@ func rankOneAVX512F64(p *product) bool
 func transposeAVX512F64(dst, src unsafe.Pointer, dstRow, srcRow, rows, cols int)
 
 //go:noescape
+func sparseGatherAVX512F64(starts, columns, entries, wide, tall unsafe.Pointer, units, vectors int)
+
+//go:noescape
+func sparseScatterAVX512F64(starts, columns, entries, wide, tall unsafe.Pointer, units, vectors int)
+
+//go:noescape
+func sparseOuterAVX512F64(starts, columns, entries, wide, tall unsafe.Pointer, units, vectors int)
+
+//go:noescape
+func toLinesAVX512F64(lines, matrix, offsets unsafe.Pointer, stride, cols int)
+
+//go:noescape
+func fromLinesAVX512F64(lines, matrix, offsets unsafe.Pointer, stride, cols int)
+
+//go:noescape
 func activateIdentityAVX512F64(rows *int32, count int, outArg unsafe.Pointer, slopeArg unsafe.Pointer, inArg unsafe.Pointer) bool
 
 //go:noescape
@@ -436,6 +466,21 @@ func rankOneAVX2F32(p *product) bool
 
 //go:noescape
 func transposeAVX2F32(dst, src unsafe.Pointer, dstRow, srcRow, rows, cols int)
+
+//go:noescape
+func sparseGatherAVX2F32(starts, columns, entries, wide, tall unsafe.Pointer, units, vectors int)
+
+//go:noescape
+func sparseScatterAVX2F32(starts, columns, entries, wide, tall unsafe.Pointer, units, vectors int)
+
+//go:noescape
+func sparseOuterAVX2F32(starts, columns, entries, wide, tall unsafe.Pointer, units, vectors int)
+
+//go:noescape
+func toLinesAVX2F32(lines, matrix, offsets unsafe.Pointer, stride, cols int)
+
+//go:noescape
+func fromLinesAVX2F32(lines, matrix, offsets unsafe.Pointer, stride, cols int)
 
 //go:noescape
 func softmaxAVX2F32(rows *int32, count int, outArg unsafe.Pointer, inArg unsafe.Pointer) bool
@@ -658,6 +703,21 @@ func rankOneAVX2F64(p *product) bool
 
 //go:noescape
 func transposeAVX2F64(dst, src unsafe.Pointer, dstRow, srcRow, rows, cols int)
+
+//go:noescape
+func sparseGatherAVX2F64(starts, columns, entries, wide, tall unsafe.Pointer, units, vectors int)
+
+//go:noescape
+func sparseScatterAVX2F64(starts, columns, entries, wide, tall unsafe.Pointer, units, vectors int)
+
+//go:noescape
+func sparseOuterAVX2F64(starts, columns, entries, wide, tall unsafe.Pointer, units, vectors int)
+
+//go:noescape
+func toLinesAVX2F64(lines, matrix, offsets unsafe.Pointer, stride, cols int)
+
+//go:noescape
+func fromLinesAVX2F64(lines, matrix, offsets unsafe.Pointer, stride, cols int)
 
 //go:noescape
 func activateIdentityAVX2F64(rows *int32, count int, outArg unsafe.Pointer, slopeArg unsafe.Pointer, inArg unsafe.Pointer) bool

@@ -22,6 +22,26 @@ func transposeAVX512F32(dst, src unsafe.Pointer, dstRow, srcRow, rows, cols int)
 	panic(noAssembly)
 }
 
+func sparseGatherAVX512F32(starts, columns, entries, wide, tall unsafe.Pointer, units, vectors int) {
+	panic(noAssembly)
+}
+
+func sparseScatterAVX512F32(starts, columns, entries, wide, tall unsafe.Pointer, units, vectors int) {
+	panic(noAssembly)
+}
+
+func sparseOuterAVX512F32(starts, columns, entries, wide, tall unsafe.Pointer, units, vectors int) {
+	panic(noAssembly)
+}
+
+func toLinesAVX512F32(lines, matrix, offsets unsafe.Pointer, stride, cols int) {
+	panic(noAssembly)
+}
+
+func fromLinesAVX512F32(lines, matrix, offsets unsafe.Pointer, stride, cols int) {
+	panic(noAssembly)
+}
+
 func softmaxAVX512F32(rows *int32, count int, outArg unsafe.Pointer, inArg unsafe.Pointer) bool {
 	panic(noAssembly)
 }
@@ -318,6 +338,26 @@ func transposeAVX512F64(dst, src unsafe.Pointer, dstRow, srcRow, rows, cols int)
 	panic(noAssembly)
 }
 
+func sparseGatherAVX512F64(starts, columns, entries, wide, tall unsafe.Pointer, units, vectors int) {
+	panic(noAssembly)
+}
+
+func sparseScatterAVX512F64(starts, columns, entries, wide, tall unsafe.Pointer, units, vectors int) {
+	panic(noAssembly)
+}
+
+func sparseOuterAVX512F64(starts, columns, entries, wide, tall unsafe.Pointer, units, vectors int) {
+	panic(noAssembly)
+}
+
+func toLinesAVX512F64(lines, matrix, offsets unsafe.Pointer, stride, cols int) {
+	panic(noAssembly)
+}
+
+func fromLinesAVX512F64(lines, matrix, offsets unsafe.Pointer, stride, cols int) {
+	panic(noAssembly)
+}
+
 func activateIdentityAVX512F64(rows *int32, count int, outArg unsafe.Pointer, slopeArg unsafe.Pointer, inArg unsafe.Pointer) bool {
 	panic(noAssembly)
 }
@@ -555,6 +595,26 @@ func rankOneAVX2F32(p *product) bool {
 }
 
 func transposeAVX2F32(dst, src unsafe.Pointer, dstRow, srcRow, rows, cols int) {
+	panic(noAssembly)
+}
+
+func sparseGatherAVX2F32(starts, columns, entries, wide, tall unsafe.Pointer, units, vectors int) {
+	panic(noAssembly)
+}
+
+func sparseScatterAVX2F32(starts, columns, entries, wide, tall unsafe.Pointer, units, vectors int) {
+	panic(noAssembly)
+}
+
+func sparseOuterAVX2F32(starts, columns, entries, wide, tall unsafe.Pointer, units, vectors int) {
+	panic(noAssembly)
+}
+
+func toLinesAVX2F32(lines, matrix, offsets unsafe.Pointer, stride, cols int) {
+	panic(noAssembly)
+}
+
+func fromLinesAVX2F32(lines, matrix, offsets unsafe.Pointer, stride, cols int) {
 	panic(noAssembly)
 }
 
@@ -851,6 +911,26 @@ func rankOneAVX2F64(p *product) bool {
 }
 
 func transposeAVX2F64(dst, src unsafe.Pointer, dstRow, srcRow, rows, cols int) {
+	panic(noAssembly)
+}
+
+func sparseGatherAVX2F64(starts, columns, entries, wide, tall unsafe.Pointer, units, vectors int) {
+	panic(noAssembly)
+}
+
+func sparseScatterAVX2F64(starts, columns, entries, wide, tall unsafe.Pointer, units, vectors int) {
+	panic(noAssembly)
+}
+
+func sparseOuterAVX2F64(starts, columns, entries, wide, tall unsafe.Pointer, units, vectors int) {
+	panic(noAssembly)
+}
+
+func toLinesAVX2F64(lines, matrix, offsets unsafe.Pointer, stride, cols int) {
+	panic(noAssembly)
+}
+
+func fromLinesAVX2F64(lines, matrix, offsets unsafe.Pointer, stride, cols int) {
 	panic(noAssembly)
 }
 

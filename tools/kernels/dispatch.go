@@ -23,6 +23,7 @@ func goKernels(kernels []*kernel) []byte {
 	s.line("\nfunc transpose[T Float](dst, src unsafe.Pointer, dstRow, srcRow, rows, cols int) {")
 	s.dispatch("transpose", "", func(int) string { return "dst, src, dstRow, srcRow, rows, cols" }, "")
 	s.line("}")
+	s.sparseEntries()
 	for _, k := range kernels {
 		s.entry(k)
 		s.portable(k)

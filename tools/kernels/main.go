@@ -77,6 +77,7 @@ func generate() map[string][]byte {
 			m.product()
 			m.rankOne()
 			m.transpose()
+			m.sparse()
 			for _, k := range kernels {
 				if k.vectorised(size) {
 					m.elementwise(k)
