@@ -91,8 +91,9 @@ func (n *Network[T]) SetParameters(index int, parameters []messages.Parameter) e
 	return n.assign(index, func(from, units int) *messages.Assign {
 		share := make([]messages.Parameter, len(parameters))
 		for i, p := range parameters {
-			size := n.graph.Nodes[index].Size // A node that stays whole may have arrays of any length.
-			share[i] = messages.Parameter{Name: p.Name, Data: p.Data[len(p.Data)*from/size : len(p.Data)*(from+units)/size]}
+			described := &n.graph.Nodes[index]
+			first, end := described.Element(p.Name, len(p.Data), from), described.Element(p.Name, len(p.Data), from+units)
+			share[i] = messages.Parameter{Name: p.Name, Data: p.Data[first:end]}
 		}
 		return &messages.Assign{Parameters: share}
 	})

@@ -15,8 +15,8 @@ import (
 
 func init() {
 	register("scale",
-		"Time, memory and messages from 100 to 100,000 scalar actors that run freely",
-		scale)
+		"Time, memory and messages up to 100,000 scalar actors, and up to a million neurons in blocks",
+		scale, scalePopulations)
 }
 
 func scale(ctx context.Context, r *study.Report) {

@@ -83,6 +83,8 @@ func (n *Node) checkInput() error {
 		return n.Refuse("parents", "%q has neither parents nor data; give it one or the other", n.Name)
 	case n.Weights != nil || n.Bias != nil:
 		return n.Refuse("parents", "%q is an input, which has no parameters; give it parents or remove them", n.Name)
+	case len(n.Connect) > 0:
+		return n.Refuse("connect", "%q is an input, which has no synapses; move this key to its child", n.Name)
 	case n.Activation != "" && n.Activation != activation.Identity:
 		return n.Refuse("activation", "%q is an input, which predicts nothing; remove its activation, or use form: pre in its children", n.Name)
 	case n.Loss != "" && n.Loss != loss.Squared:
@@ -150,6 +152,9 @@ func (n *Node) checkWeights(parent *Node) error {
 		}
 		if !tensor.AllFinite(row) {
 			return n.Refuse("weights", "row %d of those from %q has a NaN or an infinity; use finite numbers", u+1, parent.Name)
+		}
+		if err := n.checkAbsent(parent.Name, u, row); err != nil {
+			return err
 		}
 	}
 	return nil

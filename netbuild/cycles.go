@@ -22,22 +22,29 @@ func (g *Graph) closesCycle(parent, child int) bool {
 func (g *Graph) findCycles() {
 	sorted := true
 	for child, parents := range g.parents {
-		sorted = sorted && !slices.ContainsFunc(parents, func(p int) bool { return p > child })
+		sorted = sorted && !slices.ContainsFunc(parents, func(p int) bool { return p >= child })
 	}
 	if sorted {
 		return
 	}
 	edges, source := simple.NewDirectedGraph(), simple.Node(len(g.Nodes))
 	edges.AddNode(source)
+	for i := range g.Nodes {
+		edges.AddNode(simple.Node(i))
+	}
+	first := len(g.Nodes) // of those on a cycle
 	for child, parents := range g.parents {
 		if len(parents) == 0 {
 			edges.SetEdge(simple.Edge{F: source, T: simple.Node(child)})
 		}
 		for _, p := range parents {
-			edges.SetEdge(simple.Edge{F: simple.Node(p), T: simple.Node(child)})
+			if p == child { // The library's graph takes no such edge.
+				first = min(first, child)
+			} else {
+				edges.SetEdge(simple.Edge{F: simple.Node(p), T: simple.Node(child)})
+			}
 		}
 	}
-	first := len(g.Nodes)
 	g.component, g.depth = make([]int, len(g.Nodes)+1), slices.Repeat([]int{math.MaxInt}, len(g.Nodes)+1)
 	for c, members := range topo.TarjanSCC(edges) {
 		for _, m := range members {

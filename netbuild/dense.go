@@ -22,7 +22,7 @@ const (
 )
 
 var denseKind = &functionKind{
-	name: Dense, keys: []string{"form", "weights", "bias"}, uncouples: true,
+	name: Dense, keys: []string{"form", "weights", "bias", "connect"}, uncouples: true,
 	parameters: countWeights, single: newDense[float32], double: newDense[float64],
 }
 
@@ -40,15 +40,29 @@ func (n *Node) weightColumns(parentSize int) int {
 // countWeights counts each weight, another where feedback has its own, and the bias.
 func countWeights(n *Node, parents []function.Parent) (count float64) {
 	if !n.NoBias {
-		count = 1
+		count = float64(n.WeightRows())
 	}
 	for _, parent := range parents {
-		count += float64(n.weightColumns(parent.Size))
+		weights := volume(n.WeightRows(), n.weightColumns(parent.Size))
+		if w := n.Wiring(parent.Name); w != nil {
+			weights = float64(w.Len())
+		} else if parent.Itself {
+			weights -= float64(n.Size)
+		}
+		count += weights
 		if n.uncoupled(parent) {
-			count += float64(parent.Size)
+			count += weights
 		}
 	}
-	return count * float64(n.WeightRows())
+	return count
+}
+
+// fans returns how many weights from a parent lead into one of n's units, and out of one of the parent's, on average.
+func (n *Node) fans(parent function.Parent) (in, out float64) {
+	if w, ok := n.wired[parent.Name]; ok {
+		return float64(w.Len()) / float64(n.Size), float64(w.Len()) / float64(w.parentSize)
+	}
+	return float64(n.weightColumns(parent.Size)), float64(n.WeightRows())
 }
 
 func (n *Node) uncoupled(parent function.Parent) bool {
@@ -65,7 +79,7 @@ func (n *Node) preActivation() *activation.Kind {
 
 func newDense[T tensor.Float](p *Part, seed uint64) function.Function[T] {
 	n := p.Node
-	f := function.NewDense[T](p.Parents, p.Units, !n.NoBias, n.preActivation(), n.uncoupled, n.Feedback == Learned)
+	f := function.NewDense[T](p.Parents, p.From, p.Units, !n.NoBias, n.preActivation(), n.uncoupled, n.Feedback == Learned)
 	return start(f, p.startingParameters(seed)...)
 }
 
@@ -79,42 +93,44 @@ const feedbackScale = 0.25
 
 // energyScale shrinks an energy network's drawn weights. Between free nodes Glorot's rule gives a norm of up to 2, and
 // the energy is convex only below 1. A wide input's random weights are noise that learning is slow to remove.
-func energyScale(parent function.Parent) float64 {
+func energyScale(parent function.Parent, fanIn float64) float64 {
 	const wideInput = 48
 	if parent.Fixed {
-		return min(1, math.Sqrt(wideInput/float64(parent.Size)))
+		return min(1, math.Sqrt(wideInput/fanIn))
 	}
 	return 0.5
 }
 
 // startingParameters draws the weights that are not given by Glorot's rule. That bounds their spectral norm whatever
 // the shape, and with it the curvature that inference meets. A convolution counts each channel once for every cell of
-// its window. The weights of any other node that is scaled are normal.
+// its window, and a connection only its synapses. The weights of any other node that is scaled are normal.
 func (p *Part) startingParameters(seed uint64) (parameters []starting) {
 	n, distribution := p.Node, symmetric
-	rows, fan := cmp.Or(n.Channels, p.Units), n.WeightRows()*max(n.Kernel*n.Kernel, 1)
+	var fanIn, fanOut float64
 	for _, parent := range p.Parents {
-		fan += n.weightColumns(parent.Size)
+		in, out := n.fans(parent)
+		fanIn, fanOut = fanIn+in, max(fanOut, out*float64(max(n.Kernel*n.Kernel, 1)))
 	}
-	bound := activation.Find(n.Activation).Gain * math.Sqrt(6/float64(fan))
+	bound := activation.Find(n.Activation).Gain * math.Sqrt(6/(fanIn+fanOut))
 	if n.Scale != 0 && n.Function != Conv {
 		distribution, bound = random.Key.Normal, 1 // the standard deviation
 	}
 	full := bound
 	draw := func(name string, parent function.Parent, bound float64) starting {
-		columns := n.weightColumns(parent.Size)
+		in, out := n.fans(parent)
 		if parent.Recurrent {
-			bound *= recurrentNorm / max(1, full*math.Sqrt(float64(n.WeightRows()*columns)/3))
+			bound *= recurrentNorm / max(1, full*math.Sqrt(in*out/3))
 		}
 		if n.Energy {
-			bound *= energyScale(parent)
+			bound *= energyScale(parent, in)
 		}
-		return n.draw(seed, name, p.From*columns, func(k random.Key) float64 { return bound * distribution(k) })
+		drawn := n.draw(seed, name, p.firstWeight(parent), func(k random.Key) float64 { return bound * distribution(k) })
+		return p.withoutDiagonal(parent, drawn)
 	}
 	for _, parent := range p.Parents {
 		name := function.Weights(parent.Name)
-		if given, ok := n.Weights[parent.Name]; ok {
-			parameters = append(parameters, listed(name, slices.Concat(given[p.From:][:rows]...)))
+		if given := p.givenWeights(parent); given != nil {
+			parameters = append(parameters, listed(name, given))
 		} else {
 			parameters = append(parameters, draw(name, parent, bound))
 		}
@@ -123,9 +139,52 @@ func (p *Part) startingParameters(seed uint64) (parameters []starting) {
 		}
 	}
 	if n.Bias != nil && !n.NoBias {
-		parameters = append(parameters, listed(function.Bias, n.Bias[p.From:][:rows]))
+		parameters = append(parameters, listed(function.Bias, n.Bias[p.From:][:p.weightRows()]))
 	}
 	return parameters
+}
+
+func (p *Part) weightRows() int { return cmp.Or(p.Node.Channels, p.Units) }
+
+// firstWeight returns where the part's weights from a parent start among the whole node's.
+func (p *Part) firstWeight(parent function.Parent) int {
+	if w := p.Node.Wiring(parent.Name); w != nil {
+		return int(w.Starts[p.From])
+	}
+	return p.From * p.Node.weightColumns(parent.Size)
+}
+
+// givenWeights returns the part's weights from a parent, or nil if they are to be drawn.
+func (p *Part) givenWeights(parent function.Parent) []float64 {
+	matrix, w := p.Node.Weights[parent.Name], p.Node.Wiring(parent.Name)
+	switch {
+	case w != nil && w.Weights != nil:
+		return w.Weights[w.Starts[p.From]:]
+	case matrix == nil:
+		return nil
+	case w == nil:
+		return slices.Concat(matrix[p.From:][:p.weightRows()]...)
+	}
+	var weights []float64
+	for u := p.From; u < p.From+p.Units; u++ {
+		for _, source := range w.Of(u, u+1) {
+			weights = append(weights, matrix[u][source])
+		}
+	}
+	return weights
+}
+
+// withoutDiagonal keeps the units of a node that is its own parent from feeding themselves. A wiring does so already.
+func (p *Part) withoutDiagonal(parent function.Parent, weights starting) starting {
+	if !parent.Itself || parent.Pattern != nil {
+		return weights
+	}
+	return starting{weights.name, func(element int) float64 {
+		if element%parent.Size == p.From+element/parent.Size {
+			return 0
+		}
+		return weights.at(element)
+	}}
 }
 
 // symmetric is uniform between −1 and 1.

@@ -26,6 +26,9 @@ type Node struct {
 	Components int    // of function gaussian-mixture
 	Feedback   string // transpose (default), random or learned
 
+	// Connect gives some parents only some synapses.
+	Connect map[string]Connection
+
 	Weights map[string][][]float64 // by parent, size × parent size; drawn from the seed when absent
 	Bias    []float64              // zeros when absent
 	NoBias  bool
@@ -55,8 +58,14 @@ type Node struct {
 	// Worker, if not 0, is the worker that must hold the node, counted from 1.
 	Worker int
 
-	window function.Window // of conv and pool; set by [Build]
+	// These are set by [Build].
+	window   function.Window  // of conv and pool
+	wired    map[string]wired // by parent
+	hasChild bool
 }
+
+// Childless reports whether n is no node's parent. A part of a node that has children may still have none of its own.
+func (n *Node) Childless() bool { return !n.hasChild }
 
 // Input reports whether n has no parents.
 func (n *Node) Input() bool { return len(n.Parents) == 0 }

@@ -52,7 +52,7 @@ func (n *Node) strayKey(allowed ...string) string {
 		key   string
 		given bool
 	}{
-		{"form", cmp.Or(n.Form, Post) != Post}, {"weights", n.Weights != nil}, {"bias", n.Bias != nil},
+		{"form", cmp.Or(n.Form, Post) != Post}, {"weights", n.Weights != nil}, {"bias", n.Bias != nil}, {"connect", len(n.Connect) > 0},
 		{"phi", n.Phi != ""}, {"psi", n.Psi != ""}, {"components", n.Components != 0},
 		{"channels", n.Channels != 0}, {"kernel", n.Kernel != 0}, {"stride", n.Stride != 0}, {"padding", n.Padding != 0}, {"pool", n.Pool != ""},
 	} {

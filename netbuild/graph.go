@@ -27,6 +27,8 @@ type Graph struct {
 
 	index   map[string]int
 	parents [][]int
+	links   int64   // edges between actors
+	carried float64 // units, on all of those
 	// Only on a graph with cycles:
 	cycle            string
 	component, depth []int // by node: its strongly connected component, and its distance from the inputs
@@ -44,7 +46,7 @@ func Build(nodes []Node) (*Graph, error) {
 		if _, taken := g.index[n.Name]; taken {
 			return nil, n.Refuse("name", "two nodes are named %q; rename one", n.Name)
 		}
-		g.index[n.Name] = i
+		g.index[n.Name], n.hasChild = i, false
 	}
 	for i := range g.Nodes {
 		if err := g.connect(i); err != nil {
@@ -52,6 +54,9 @@ func Build(nodes []Node) (*Graph, error) {
 		}
 	}
 	if err := g.resolveWindows(); err != nil {
+		return nil, err
+	}
+	if err := g.wire(); err != nil {
 		return nil, err
 	}
 	for i := range g.Nodes {
@@ -80,15 +85,15 @@ func (g *Graph) connect(i int) error {
 		switch _, err := g.Find(name); {
 		case err != nil:
 			return n.Refuse("parents", "%v", err)
-		case p == i:
-			return n.Refuse("parents", "a node cannot be its own parent; remove %q", name)
+		case p == i && n.checkOwnParent() != nil:
+			return n.checkOwnParent()
 		case listed[name]:
 			return n.Refuse("parents", "%q is listed twice; remove one", name)
 		case !g.Nodes[p].NeedsData() && g.Nodes[p].Clamped:
 			return n.Refuse("parents", "%q has the likelihood loss, so it has no value to pass on; remove it", name)
 		}
 		listed[name], listed[g.Nodes[p].sourceName()] = true, true
-		g.parents[i] = append(g.parents[i], p)
+		g.parents[i], g.Nodes[p].hasChild = append(g.parents[i], p), true
 	}
 	for name := range n.Weights {
 		if !listed[name] {
@@ -140,8 +145,9 @@ func (g *Graph) checkSize() error {
 	if actors := g.Actors(); actors > MaxActors {
 		return setting.Refuse("network.split", "%d actors are more than the limit of %d; raise split, or use fewer nodes", actors, MaxActors)
 	}
-	if links := g.Links(); links > MaxLinks {
-		return setting.Refuse("network.split", "%d edges between actors are more than the limit of %d; raise split", links, MaxLinks)
+	g.countLinks()
+	if g.links > MaxLinks {
+		return setting.Refuse("network.split", "%d edges between actors are more than the limit of %d; raise split", g.links, MaxLinks)
 	}
 	return nil
 }
@@ -169,14 +175,7 @@ func (g *Graph) Actors() (count int) {
 }
 
 // Links returns the number of edges between actors.
-func (g *Graph) Links() (count int64) {
-	for i, parents := range g.parents {
-		for _, p := range parents {
-			count += int64(g.Nodes[i].parts()) * int64(g.Nodes[p].parts())
-		}
-	}
-	return count
-}
+func (g *Graph) Links() int64 { return g.links }
 
 // Parameters returns the number of learned parameters.
 func (g *Graph) Parameters() int64 { return int64(g.parameters()) }
@@ -206,11 +205,10 @@ func fanIn(parents []function.Parent) (units int) {
 
 // Bytes estimates the memory that training takes.
 func (g *Graph) Bytes(batch, bytesPerElement int) float64 {
-	const perParameter, perUnit, perParentUnit, perActor, perLink = 4, 10, 6, 5000, 1100
-	elements := perParameter * g.parameters()
+	const perParameter, perUnit, perParentUnit, perActor, perLink, perSynapse = 4, 10, 6, 5000, 1100, 12
+	elements := perParameter*g.parameters() + float64(batch)*perParentUnit*g.carried
 	for i := range g.Nodes {
-		n := &g.Nodes[i]
-		elements += float64(batch) * (perUnit*float64(n.Size) + perParentUnit*float64(n.parts())*float64(fanIn(g.sourcesOf(i))))
+		elements += float64(batch) * perUnit * float64(g.Nodes[i].Size)
 	}
-	return elements*float64(bytesPerElement) + perActor*float64(g.Actors()) + perLink*float64(g.Links())
+	return elements*float64(bytesPerElement) + perActor*float64(g.Actors()) + perLink*float64(g.links) + perSynapse*float64(g.Synapses())
 }

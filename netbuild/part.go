@@ -1,6 +1,8 @@
 package netbuild
 
 import (
+	"slices"
+
 	"github.com/settle-sim/settle/netbuild/activation"
 	"github.com/settle-sim/settle/netbuild/function"
 	"github.com/settle-sim/settle/netbuild/loss"
@@ -16,10 +18,14 @@ type Part struct {
 	// Inlets are the ports to the parents' parts. The ports to the children's parts follow them.
 	Inlets   []Inlet
 	Children int
+	Outlets  *Outlets // nil if every child reads all its units
 }
 
-// Inlet is a port that brings units From to From+Units of parent number Parent.
-type Inlet struct{ Parent, From, Units int32 }
+// Inlet is a port that brings units From to From+Units of those that the part sees of parent number Parent.
+type Inlet struct {
+	Parent, From, Units int32
+	Picked              bool // they are only some of those that the sender holds
+}
 
 // End is where a port leads. Only hosts know it.
 type End struct{ Part, Port int32 }
@@ -46,26 +52,66 @@ func (g *Graph) Cut() *Layout {
 		l.First[i+1] = len(l.Parts)
 	}
 	l.Wires = make([][]End, len(l.Parts))
-	for i, parents := range g.parents {
-		for child := l.First[i]; child < l.First[i+1]; child++ {
-			for k, p := range parents {
-				for parent := l.First[p]; parent < l.First[p+1]; parent++ {
-					inlet := Inlet{int32(k), int32(l.Parts[parent].From), int32(l.Parts[parent].Units)}
-					l.Parts[child].Inlets = append(l.Parts[child].Inlets, inlet)
-					l.Wires[child] = append(l.Wires[child], End{Part: int32(parent)})
-				}
-			}
-		}
+	for i := range g.Nodes {
+		g.link(l, i)
 	}
 	for child := range l.Parts {
-		for port := range l.Parts[child].Inlets {
+		part := &l.Parts[child]
+		for port := range part.Inlets {
 			up := &l.Wires[child][port]
 			up.Port = int32(len(l.Wires[up.Part]))
 			l.Wires[up.Part] = append(l.Wires[up.Part], End{int32(child), int32(port)})
-			l.Parts[up.Part].Children++
+		}
+		if part.Outlets != nil {
+			part.Outlets.findOverlap(part.Units)
 		}
 	}
 	return l
+}
+
+// link gives node i's parts their inlets.
+func (g *Graph) link(l *Layout, i int) {
+	readings := make([]*reading, len(g.parents[i]))
+	for k := range readings {
+		readings[k] = g.readingOf(i, k)
+	}
+	for child := l.First[i]; child < l.First[i+1]; child++ {
+		part := &l.Parts[child]
+		if part.Node.wired != nil {
+			part.Parents = slices.Clone(part.Parents)
+		}
+		for k, p := range g.parents[i] {
+			if readings[k] != nil {
+				l.linkSome(child, k, l.First[p], readings[k])
+				continue
+			}
+			for parent := l.First[p]; parent < l.First[p+1]; parent++ {
+				l.addInlet(child, parent, Inlet{Parent: int32(k), From: int32(l.Parts[parent].From), Units: int32(l.Parts[parent].Units)})
+			}
+		}
+	}
+}
+
+// linkSome links a part to those that hold what it reads of its parent number k, whose parts start at first.
+func (l *Layout) linkSome(child, k, first int, r *reading) {
+	part, from := &l.Parts[child], 0
+	r.find(part.From, part.From+part.Units)
+	r.narrow(&part.Parents[k], part)
+	for nth, units := range r.byPart() {
+		parent := &l.Parts[first+nth]
+		inlet := Inlet{Parent: int32(k), From: int32(from), Units: int32(len(units)), Picked: len(units) < parent.Units}
+		if inlet.Picked {
+			parent.pick(units)
+		}
+		l.addInlet(child, first+nth, inlet)
+		from += len(units)
+	}
+}
+
+func (l *Layout) addInlet(child, parent int, inlet Inlet) {
+	l.Parts[child].Inlets = append(l.Parts[child].Inlets, inlet)
+	l.Wires[child] = append(l.Wires[child], End{Part: int32(parent)})
+	l.Parts[parent].Children++
 }
 
 // parentsOf returns the parents that node i's function sees.
@@ -78,7 +124,7 @@ func (g *Graph) sourcesOf(i int) []function.Parent {
 	parents := make([]function.Parent, len(g.parents[i]))
 	for k, p := range g.parents[i] {
 		parents[k] = function.Parent{
-			Name: g.Nodes[p].sourceName(), Size: g.Nodes[p].Size, Recurrent: g.closesCycle(p, i),
+			Name: g.Nodes[p].sourceName(), Size: g.Nodes[p].Size, Itself: p == i, Recurrent: g.closesCycle(p, i),
 			Fixed: g.Nodes[p].Input() || !g.Nodes[p].Free() && g.cycle == "",
 		}
 	}

@@ -38,11 +38,12 @@ func (n *Node) weightedParents() int { return len(n.Parents) - n.Unweighted }
 
 // checkSkipNames runs before the edges are made, so that a fault is laid at the key where it was written.
 func (g *Graph) checkSkipNames(n *Node) error {
+	if slices.Contains(n.Skips, n.Name) {
+		return n.Refuse("skip", "a node cannot skip from itself; remove %q", n.Name)
+	}
 	for _, name := range n.Parents[n.weightedParents():] {
 		if _, err := g.Find(name); err != nil {
 			return n.Refuse("skip", "%v", err)
-		} else if name == n.Name {
-			return n.Refuse("skip", "a node cannot skip from itself; remove %q", name)
 		} else if _, given := n.Weights[name]; given {
 			return n.Refuse("weights", "%q is only skipped from, which takes no weights; list it in parents too, or remove them", name)
 		}
@@ -64,7 +65,7 @@ func NewFunction[T tensor.Float](p *Part, seed uint64) function.Function[T] {
 		f = function.NewScaled(f, n.Scale)
 	}
 	if n.Skipped != nil {
-		f = function.NewSkip(f, n.afterBranch(), n.weightedParents(), n.Skipped, p.From, p.Units)
+		f = function.NewSkip(f, n.afterBranch(), p.Parents, n.weightedParents(), n.Skipped, p.From, p.Units)
 	}
 	return f
 }

@@ -49,6 +49,18 @@ func BenchmarkSettle(b *testing.B) {
 	benchmarkEpochs(b, e)
 }
 
+// BenchmarkSparse times phases of 50 steps in a recurrent population of 10,000 neurons of degree 100, at batch 32.
+func BenchmarkSparse(b *testing.B) {
+	e := runner.NewExperiment()
+	e.Data.Train = randomImages(b, 32*4, 16, 2)
+	e.Network.Nodes = []runner.Node{{Name: "x"}, {
+		Name: "h", Size: 10_000, Parents: []string{"x", "h"}, Activation: "tanh", Connect: map[string]runner.Connection{"h": {Rule: "random", Degree: 100}},
+	}, {Name: "y", Parents: []string{"h"}}}
+	e.Inference.Schedule, e.Inference.Rate, e.Inference.Tolerance, e.Inference.Steps = "sync", 0.1, 0, 50
+	e.Network.HiddenLossWeight, e.Learning.Batch, e.Learning.Epochs = 1, 32, 1
+	benchmarkEpochs(b, e)
+}
+
 // BenchmarkEnergy times epochs of equilibrium propagation in the shape of mnist-eqprop.
 func BenchmarkEnergy(b *testing.B) {
 	e := runner.NewExperiment()

@@ -21,6 +21,7 @@ type Completion struct {
 	Residual float64         // the largest |∂L/∂v| over the free cells
 	Energy   float64         // the mean over the rows
 	Steps    int             // of the busiest node
+	Messages int64           // between nodes
 	Values   map[string]Rows // of every node; for a likelihood, its density
 }
 
@@ -125,6 +126,7 @@ func (n *Network) completeBatch(ctx context.Context, s *set, rows []int, c *Comp
 		c.Status = StepLimit
 	}
 	c.Residual, c.Steps = max(c.Residual, outcome.Residual), max(c.Steps, outcome.Steps)
+	c.Messages += outcome.Messages
 	c.Energy += outcome.Energy * float64(len(rows)) / float64(s.len)
 	states, err := n.engine.Snapshot(messages.WantValues, 0)
 	if err != nil {

@@ -15,6 +15,8 @@ type (
 	Topology = config.Topology
 	// Node is one node of a graph.
 	Node = config.Node
+	// Connection says which units of a parent feed which of a node's.
+	Connection = config.Connection
 	// Inference says how values settle.
 	Inference = config.Inference
 	// Learning says how parameters change.

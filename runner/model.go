@@ -50,7 +50,7 @@ func OpenModel(ctx context.Context, dir string) (*Model, error) {
 	if err != nil {
 		return nil, err
 	}
-	n, err := describeSaved(settings, saved)
+	n, err := describeSaved(ctx, settings, saved)
 	if err != nil {
 		return nil, err
 	}
@@ -70,7 +70,7 @@ func OpenModel(ctx context.Context, dir string) (*Model, error) {
 }
 
 // describeSaved returns the network of a run's settings, without data and not yet started.
-func describeSaved(settings *config.Model, saved *modelfile.File) (*Network, error) {
+func describeSaved(ctx context.Context, settings *config.Model, saved *modelfile.File) (*Network, error) {
 	e, file, preprocessing := settings.Experiment, saved.Path, saved.Preprocessing
 	e.Data, e.Network.Load = Data{Train: file, Task: e.Data.Task, ValidationFraction: Unset}, "" // The file is never read.
 	e.Runtime, e.Simulation, e.Workers = "live", Simulation{}, Workers{}
@@ -91,7 +91,7 @@ func describeSaved(settings *config.Model, saved *modelfile.File) (*Network, err
 		data.widths[name] = node.Width
 	}
 	n := &Network{experiment: resolved, log: runfolder.NewLog(), source: data, train: set{len: rowsPerEvaluation}, onlyPredicts: true}
-	if n.graph, err = resolved.BuildGraph(data.describe(n.train.len)); err != nil {
+	if err := n.buildGraph(ctx, n.train.len, saved); err != nil {
 		return nil, err
 	}
 	if err := cmp.Or(n.findOutputs(), n.sizeBatches()); err != nil {

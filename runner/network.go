@@ -59,7 +59,7 @@ func Build(ctx context.Context, e *Experiment) (*Network, error) {
 	}
 	open := func(n *Network, saved *modelfile.File) error { return n.open(ctx, saved) }
 	var built *Network
-	err = plan(e, open, func(n *Network, saved *modelfile.File) error {
+	err = plan(ctx, e, open, func(n *Network, saved *modelfile.File) error {
 		if err := n.startFrom(ctx, saved, e.Data.Notify); err != nil {
 			return err
 		}
@@ -83,7 +83,7 @@ func (n *Network) open(ctx context.Context, saved *modelfile.File) (err error) {
 }
 
 // plan resolves and checks the settings, gets its data from open, and lets use have a network that lacks only its actors.
-func plan(chosen *Experiment, open, use func(*Network, *modelfile.File) error) error {
+func plan(ctx context.Context, chosen *Experiment, open, use func(*Network, *modelfile.File) error) error {
 	if err := tensor.CheckEnvironment(); err != nil {
 		return &InputError{Message: err.Error()}
 	}
@@ -100,7 +100,7 @@ func plan(chosen *Experiment, open, use func(*Network, *modelfile.File) error) e
 	if err := open(n, saved); err != nil {
 		return err
 	}
-	if n.graph, err = e.BuildGraph(n.source.describe(n.source.rows())); err != nil {
+	if err := n.buildGraph(ctx, n.source.rows(), saved); err != nil {
 		return err
 	}
 	for _, prepare := range []func() error{n.bindData, n.findOutputs, n.sizeBatches, n.spareRows} {

@@ -48,7 +48,7 @@ func (t *training) openFolder() (err error) {
 }
 
 func (t *training) create(dir string) (err error) {
-	if t.folder, err = runfolder.Create(dir, t.settings, t.loaded, t.log); err != nil {
+	if t.folder, err = runfolder.Create(dir, t.settings, t.copies(), t.log); err != nil {
 		return &InputError{Message: err.Error() + "; choose a new or empty folder that can be written"}
 	}
 	t.log.Info("run started", zap.Stringer("network", t.Network))
@@ -100,7 +100,7 @@ func (t *training) saveModel() error {
 }
 
 func (t *training) writeModel(parameters *actors.Parameters) (err error) {
-	model := modelfile.Model{Parameters: parameters, Float64: t.isFloat64(), Experiment: t.experiment.ModelFile(t.provenance().Inline)}
+	model := modelfile.Model{Graph: t.graph, Parameters: parameters, Float64: t.isFloat64(), Experiment: t.experiment.ModelFile(t.provenance().Inline)}
 	if file := t.source.file; file != nil {
 		if model.Preprocessing, err = json.Marshal(file.Preprocessing); err != nil {
 			return err

@@ -99,7 +99,7 @@ func (n *Network) described() (_ []byte, err error) {
 
 // provenance says what the network has read.
 func (n *Network) provenance() config.Provenance {
-	p := config.Provenance{DataHash: n.source.hash(), StartHash: n.startHash}
+	p := config.Provenance{DataHash: n.source.hash(), StartHash: n.startHash, WiringHash: n.wiringHash()}
 	if n.source.file != nil {
 		return p
 	}

@@ -1,6 +1,8 @@
 package runner
 
 import (
+	"cmp"
+	"fmt"
 	"maps"
 	"math"
 	"slices"
@@ -9,14 +11,19 @@ import (
 	"github.com/settle-sim/settle/internal/config"
 	"github.com/settle-sim/settle/internal/suggest"
 	"github.com/settle-sim/settle/messages"
+	"github.com/settle-sim/settle/netbuild"
 	"github.com/settle-sim/settle/netbuild/function"
+	"github.com/settle-sim/settle/netbuild/wiring"
 	"github.com/settle-sim/settle/tensor"
 )
 
 // Parameters are a node's learnable arrays, or a change of them.
 type Parameters struct {
-	Weights map[string]Rows `json:"weights"`        // by parent, size × parent size
-	Bias    Vector          `json:"bias,omitempty"` // nil where the node has none
+	Weights map[string]Rows `json:"weights"` // by parent, size × parent size
+	// Sources has, for each parent with a connection, the units that feed each of the node's, counted from 0. A row of
+	// Weights then has just one number for each of those. [Network.SetParameters] leaves them as they are.
+	Sources map[string][][]int32 `json:"sources,omitempty"`
+	Bias    Vector               `json:"bias,omitempty"` // nil where the node has none
 	// Other holds the remaining arrays by name, such as `means` or `feedback.h1`. The last dimension runs along a row, so
 	// a vector is one row.
 	Other map[string]Rows `json:"other,omitempty"`
@@ -24,24 +31,43 @@ type Parameters struct {
 
 var weightsPrefix = function.Weights("")
 
-func parametersOf(list []messages.Parameter) Parameters {
+func parametersOf(node *netbuild.Node, list []messages.Parameter) Parameters {
 	p := Parameters{Weights: map[string]Rows{}}
 	for _, one := range list {
 		if parent, ok := strings.CutPrefix(one.Name, weightsPrefix); ok {
-			p.Weights[parent] = arrayRows(one)
+			p.Weights[parent] = arrayRows(node, one)
 		} else if one.Name == function.Bias {
 			p.Bias = one.Data
 		} else {
 			if p.Other == nil {
 				p.Other = map[string]Rows{}
 			}
-			p.Other[one.Name] = arrayRows(one)
+			p.Other[one.Name] = arrayRows(node, one)
 		}
+	}
+	for parent := range node.Connect {
+		if p.Sources == nil {
+			p.Sources = map[string][][]int32{}
+		}
+		w := node.Wiring(parent)
+		p.Sources[parent] = byUnit(w, slices.Clone(w.Sources))
 	}
 	return p
 }
 
-func arrayRows(p messages.Parameter) Rows {
+// byUnit cuts a list that has an element for each synapse into a row for each unit.
+func byUnit[E any](w *wiring.Wiring, list []E) [][]E {
+	rows := make([][]E, len(w.Starts)-1)
+	for u := range rows {
+		rows[u] = slices.Clip(list[w.Starts[u]:w.Starts[u+1]])
+	}
+	return rows
+}
+
+func arrayRows(node *netbuild.Node, p messages.Parameter) Rows {
+	if w := node.WiringOf(p.Name); w != nil {
+		return byUnit(w, p.Data)
+	}
 	width := 1
 	if strings.HasPrefix(p.Name, weightsPrefix) && len(p.Shape) > 2 { // A row per channel, as the key weights takes them.
 		width = len(p.Data) / p.Shape[0]
@@ -61,7 +87,7 @@ func (n *Network) Parameters(node string) (Parameters, error) {
 	if err != nil {
 		return Parameters{}, err
 	}
-	return parametersOf(own), nil
+	return parametersOf(&n.graph.Nodes[i], own), nil
 }
 
 // SetParameters replaces those of a node's parameters that p holds.
@@ -87,7 +113,7 @@ func (n *Network) SetParameters(node string, p Parameters) error {
 	}
 	var list []messages.Parameter
 	for _, name := range slices.Sorted(maps.Keys(given)) {
-		one, err := n.replacement(node+"."+name, name, given[name], present)
+		one, err := n.replacement(&n.graph.Nodes[i], name, given[name], present)
 		if err != nil {
 			return err
 		}
@@ -101,17 +127,23 @@ func (n *Network) SetParameters(node string, p Parameters) error {
 }
 
 // replacement checks rows against the node's present parameter of that name.
-func (n *Network) replacement(key, name string, rows Rows, present []messages.Parameter) (messages.Parameter, error) {
-	names := make([]string, len(present))
+func (n *Network) replacement(node *netbuild.Node, name string, rows Rows, present []messages.Parameter) (messages.Parameter, error) {
+	key, names := node.Name+"."+name, make([]string, len(present))
 	for i, one := range present {
 		names[i] = one.Name
 		if one.Name == name {
-			like := arrayRows(one)
+			like := arrayRows(node, one)
 			one.Data = slices.Concat(rows...)
 			if len(rows) != len(like) {
 				return one, n.experiment.Refuse(key+" rows", "%d is out of range; use %d", len(rows), len(like))
 			}
-			return one, n.checkRows(key, rows, len(like[0]), false)
+			if node.WiringOf(name) != nil {
+				return one, cmp.Or(checkSynapses(key, rows, like), n.checkRows(key, Rows{one.Data}, one.Len(), false))
+			}
+			if err := n.checkRows(key, rows, len(like[0]), false); err != nil || name != function.Weights(node.Name) {
+				return one, err
+			}
+			return one, checkDiagonal(key, rows)
 		}
 	}
 	fix := "leave it out"
@@ -119,6 +151,27 @@ func (n *Network) replacement(key, name string, rows Rows, present []messages.Pa
 		fix = suggest.Fix(name, names)
 	}
 	return messages.Parameter{}, &InputError{Key: key, Message: "the node has no " + name + "; " + fix}
+}
+
+// checkSynapses refuses rows that are not as long as the present ones of a connection.
+func checkSynapses(key string, rows, present Rows) error {
+	for u, row := range rows {
+		if len(row) != len(present[u]) {
+			return &InputError{Key: key, Message: fmt.Sprintf("row %d has %d numbers, and its unit has %d synapses; give one for each of its Sources",
+				u+1, len(row), len(present[u]))}
+		}
+	}
+	return nil
+}
+
+// checkDiagonal refuses weights by which a unit of a node that is its own parent would feed itself.
+func checkDiagonal(key string, rows Rows) error {
+	for u, row := range rows {
+		if row[u] != 0 {
+			return &InputError{Key: key, Message: fmt.Sprintf("row %d has %v on the diagonal, and no unit feeds itself; use 0", u+1, row[u])}
+		}
+	}
+	return nil
 }
 
 // Value returns a copy of a node's values after the last phase, a row per sample.

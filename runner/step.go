@@ -197,7 +197,7 @@ func (n *Network) settle(ctx context.Context, s *set, rows int) (*Phase, error) 
 		if !node.Input() {
 			shown.Error = rowsOf(state.Error)
 			if n.unlearnable == nil {
-				shown.Update = parametersOf(state.Updates)
+				shown.Update = parametersOf(node, state.Updates)
 			}
 		}
 		phase.Nodes[node.Name], states[i] = shown, actors.NodeState{} // The copy can go at once.
@@ -236,7 +236,7 @@ func (n *Network) SavePhase(dir string, run func() (*Phase, error)) (*Phase, err
 	if err != nil {
 		return nil, err
 	}
-	if err := runfolder.WritePhase(dir, settings, append(text, '\n'), n.loaded); err != nil {
+	if err := runfolder.WritePhase(dir, settings, append(text, '\n'), n.copies()); err != nil {
 		return nil, err
 	}
 	page.Show("One batch", *n.watch.settled, replay)

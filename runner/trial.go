@@ -132,7 +132,7 @@ func (c *dataCache) plan(ctx context.Context, t trial.Trial, use func(n *Network
 		}
 		return c.open(ctx, n, saved, t.DataKey)
 	}
-	return plan(e, open, func(n *Network, saved *modelfile.File) error {
+	return plan(ctx, e, open, func(n *Network, saved *modelfile.File) error {
 		simulation, err := n.experiment.Faults()
 		if err == nil {
 			err = n.experiment.Locate(actors.Check(n.graph, n.experiment.ForNodes(), simulation))
@@ -144,7 +144,7 @@ func (c *dataCache) plan(ctx context.Context, t trial.Trial, use func(n *Network
 		if saved != nil {
 			t.Experiment.Network.Load = saved.Path // a file, also where a run's folder was named
 		}
-		t.Digest, err = trial.Digest(t.Experiment, t.Step, n.source.hash())
+		t.Digest, err = trial.Digest(t.Experiment, t.Step, n.source.hash()+n.wiringHash())
 		if err != nil {
 			return err
 		}

@@ -2815,7 +2815,7 @@ done84:
 	RET
 
 // func sparseGatherAVX2F32(starts uintptr, columns uintptr, entries uintptr, wide uintptr, tall uintptr, units int, vectors int)
-// Requires: AVX
+// Requires: AVX, CMOV, MMX+
 TEXT ·sparseGatherAVX2F32(SB), NOSPLIT, $0-56
 	CMPQ    vectors+48(FP), $0x00
 	JNE     longer89
@@ -2828,6 +2828,7 @@ TEXT ·sparseGatherAVX2F32(SB), NOSPLIT, $0-56
 	MOVLQSX (AX), R8
 	IMUL3Q  $0x04, R8, R9
 	SUBQ    R9, DX
+	MOVLQSX (AX)(DI*4), R9
 
 row90:
 	MOVLQSX 4(AX), R9
@@ -2866,6 +2867,7 @@ longer89:
 	MOVLQSX (AX), R8
 	IMUL3Q  $0x04, R8, R9
 	SUBQ    R9, DX
+	MOVLQSX (AX)(DI*4), R9
 
 row94:
 	MOVLQSX 4(AX), R9
@@ -2904,6 +2906,7 @@ longer93:
 	MOVLQSX (AX), R8
 	IMUL3Q  $0x04, R8, R9
 	SUBQ    R9, DX
+	MOVLQSX (AX)(DI*4), R9
 
 row98:
 	MOVLQSX 4(AX), R9
@@ -2945,6 +2948,7 @@ longer97:
 	MOVLQSX (AX), R8
 	IMUL3Q  $0x04, R8, R9
 	SUBQ    R9, DX
+	MOVLQSX (AX)(DI*4), R11
 
 row102:
 	MOVLQSX 4(AX), R9
@@ -2953,8 +2957,18 @@ row102:
 	VMOVUPS (SI), Y0
 	VMOVUPS 32(SI), Y1
 	VMOVUPS 64(SI), Y2
+	MOVQ    R11, R12
+	MOVQ    $0x0000000c, R10
+	SUBQ    R9, R12
+	CMPQ    R12, R10
+	CMOVQGT R10, R12
+	LEAQ    (CX)(R12*4), R12
 
 entry103:
+	MOVLQSX      (R12)(R8*4), R10
+	IMUL3Q       $0x00000060, R10, R10
+	PREFETCHT0   (BX)(R10*1)
+	PREFETCHT0   64(BX)(R10*1)
 	MOVLQSX      (CX)(R8*4), R10
 	IMUL3Q       $0x00000060, R10, R10
 	ADDQ         BX, R10
@@ -2989,6 +3003,7 @@ longer101:
 	MOVLQSX (AX), R8
 	IMUL3Q  $0x04, R8, R9
 	SUBQ    R9, DX
+	MOVLQSX (AX)(DI*4), R11
 
 row106:
 	MOVLQSX 4(AX), R9
@@ -2998,8 +3013,18 @@ row106:
 	VMOVUPS 32(SI), Y1
 	VMOVUPS 64(SI), Y2
 	VMOVUPS 96(SI), Y3
+	MOVQ    R11, R12
+	MOVQ    $0x0000000c, R10
+	SUBQ    R9, R12
+	CMPQ    R12, R10
+	CMOVQGT R10, R12
+	LEAQ    (CX)(R12*4), R12
 
 entry107:
+	MOVLQSX      (R12)(R8*4), R10
+	IMUL3Q       $0x00000080, R10, R10
+	PREFETCHT0   (BX)(R10*1)
+	PREFETCHT0   64(BX)(R10*1)
 	MOVLQSX      (CX)(R8*4), R10
 	IMUL3Q       $0x00000080, R10, R10
 	ADDQ         BX, R10
@@ -3028,7 +3053,7 @@ longer105:
 	RET
 
 // func sparseScatterAVX2F32(starts uintptr, columns uintptr, entries uintptr, wide uintptr, tall uintptr, units int, vectors int)
-// Requires: AVX
+// Requires: AVX, CMOV, MMX+
 TEXT ·sparseScatterAVX2F32(SB), NOSPLIT, $0-56
 	CMPQ    vectors+48(FP), $0x00
 	JNE     longer109
@@ -3041,6 +3066,7 @@ TEXT ·sparseScatterAVX2F32(SB), NOSPLIT, $0-56
 	MOVLQSX (AX), R8
 	IMUL3Q  $0x04, R8, R9
 	SUBQ    R9, DX
+	MOVLQSX (AX)(DI*4), R9
 
 row110:
 	MOVLQSX 4(AX), R9
@@ -3080,6 +3106,7 @@ longer109:
 	MOVLQSX (AX), R8
 	IMUL3Q  $0x04, R8, R9
 	SUBQ    R9, DX
+	MOVLQSX (AX)(DI*4), R9
 
 row114:
 	MOVLQSX 4(AX), R9
@@ -3119,6 +3146,7 @@ longer113:
 	MOVLQSX (AX), R8
 	IMUL3Q  $0x04, R8, R9
 	SUBQ    R9, DX
+	MOVLQSX (AX)(DI*4), R9
 
 row118:
 	MOVLQSX 4(AX), R9
@@ -3162,6 +3190,7 @@ longer117:
 	MOVLQSX (AX), R8
 	IMUL3Q  $0x04, R8, R9
 	SUBQ    R9, DX
+	MOVLQSX (AX)(DI*4), R11
 
 row122:
 	MOVLQSX 4(AX), R9
@@ -3170,8 +3199,18 @@ row122:
 	VMOVUPS (SI), Y0
 	VMOVUPS 32(SI), Y1
 	VMOVUPS 64(SI), Y2
+	MOVQ    R11, R12
+	MOVQ    $0x0000000c, R10
+	SUBQ    R9, R12
+	CMPQ    R12, R10
+	CMOVQGT R10, R12
+	LEAQ    (CX)(R12*4), R12
 
 entry123:
+	MOVLQSX      (R12)(R8*4), R10
+	IMUL3Q       $0x00000060, R10, R10
+	PREFETCHT0   (BX)(R10*1)
+	PREFETCHT0   64(BX)(R10*1)
 	MOVLQSX      (CX)(R8*4), R10
 	IMUL3Q       $0x00000060, R10, R10
 	ADDQ         BX, R10
@@ -3209,6 +3248,7 @@ longer121:
 	MOVLQSX (AX), R8
 	IMUL3Q  $0x04, R8, R9
 	SUBQ    R9, DX
+	MOVLQSX (AX)(DI*4), R11
 
 row126:
 	MOVLQSX 4(AX), R9
@@ -3218,8 +3258,18 @@ row126:
 	VMOVUPS 32(SI), Y1
 	VMOVUPS 64(SI), Y2
 	VMOVUPS 96(SI), Y3
+	MOVQ    R11, R12
+	MOVQ    $0x0000000c, R10
+	SUBQ    R9, R12
+	CMPQ    R12, R10
+	CMOVQGT R10, R12
+	LEAQ    (CX)(R12*4), R12
 
 entry127:
+	MOVLQSX      (R12)(R8*4), R10
+	IMUL3Q       $0x00000080, R10, R10
+	PREFETCHT0   (BX)(R10*1)
+	PREFETCHT0   64(BX)(R10*1)
 	MOVLQSX      (CX)(R8*4), R10
 	IMUL3Q       $0x00000080, R10, R10
 	ADDQ         BX, R10
@@ -3252,7 +3302,7 @@ longer125:
 	RET
 
 // func sparseOuterAVX2F32(starts uintptr, columns uintptr, entries uintptr, wide uintptr, tall uintptr, units int, vectors int)
-// Requires: AVX
+// Requires: AVX, CMOV, MMX+
 TEXT ·sparseOuterAVX2F32(SB), NOSPLIT, $0-56
 	CMPQ    vectors+48(FP), $0x00
 	JNE     longer129
@@ -3265,6 +3315,7 @@ TEXT ·sparseOuterAVX2F32(SB), NOSPLIT, $0-56
 	MOVLQSX (AX), R8
 	IMUL3Q  $0x04, R8, R9
 	SUBQ    R9, DX
+	MOVLQSX (AX)(DI*4), R9
 
 row130:
 	MOVLQSX 4(AX), R9
@@ -3303,6 +3354,7 @@ longer129:
 	MOVLQSX (AX), R8
 	IMUL3Q  $0x04, R8, R9
 	SUBQ    R9, DX
+	MOVLQSX (AX)(DI*4), R9
 
 row134:
 	MOVLQSX 4(AX), R9
@@ -3347,6 +3399,7 @@ longer133:
 	MOVLQSX (AX), R8
 	IMUL3Q  $0x04, R8, R9
 	SUBQ    R9, DX
+	MOVLQSX (AX)(DI*4), R9
 
 row138:
 	MOVLQSX 4(AX), R9
@@ -3393,6 +3446,7 @@ longer137:
 	MOVLQSX (AX), R8
 	IMUL3Q  $0x04, R8, R9
 	SUBQ    R9, DX
+	MOVLQSX (AX)(DI*4), R11
 
 row142:
 	MOVLQSX 4(AX), R9
@@ -3401,8 +3455,18 @@ row142:
 	VMOVUPS (SI), Y0
 	VMOVUPS 32(SI), Y1
 	VMOVUPS 64(SI), Y2
+	MOVQ    R11, R12
+	MOVQ    $0x0000000c, R10
+	SUBQ    R9, R12
+	CMPQ    R12, R10
+	CMOVQGT R10, R12
+	LEAQ    (CX)(R12*4), R12
 
 entry143:
+	MOVLQSX     (R12)(R8*4), R10
+	IMUL3Q      $0x00000060, R10, R10
+	PREFETCHT0  (BX)(R10*1)
+	PREFETCHT0  64(BX)(R10*1)
 	MOVLQSX     (CX)(R8*4), R10
 	IMUL3Q      $0x00000060, R10, R10
 	ADDQ        BX, R10
@@ -3441,6 +3505,7 @@ longer141:
 	MOVLQSX (AX), R8
 	IMUL3Q  $0x04, R8, R9
 	SUBQ    R9, DX
+	MOVLQSX (AX)(DI*4), R11
 
 row146:
 	MOVLQSX 4(AX), R9
@@ -3450,8 +3515,18 @@ row146:
 	VMOVUPS 32(SI), Y1
 	VMOVUPS 64(SI), Y2
 	VMOVUPS 96(SI), Y3
+	MOVQ    R11, R12
+	MOVQ    $0x0000000c, R10
+	SUBQ    R9, R12
+	CMPQ    R12, R10
+	CMOVQGT R10, R12
+	LEAQ    (CX)(R12*4), R12
 
 entry147:
+	MOVLQSX     (R12)(R8*4), R10
+	IMUL3Q      $0x00000080, R10, R10
+	PREFETCHT0  (BX)(R10*1)
+	PREFETCHT0  64(BX)(R10*1)
 	MOVLQSX     (CX)(R8*4), R10
 	IMUL3Q      $0x00000080, R10, R10
 	ADDQ        BX, R10
@@ -13329,7 +13404,7 @@ done572:
 	RET
 
 // func sparseGatherAVX2F64(starts uintptr, columns uintptr, entries uintptr, wide uintptr, tall uintptr, units int, vectors int)
-// Requires: AVX
+// Requires: AVX, CMOV, MMX+
 TEXT ·sparseGatherAVX2F64(SB), NOSPLIT, $0-56
 	CMPQ    vectors+48(FP), $0x00
 	JNE     longer577
@@ -13342,6 +13417,7 @@ TEXT ·sparseGatherAVX2F64(SB), NOSPLIT, $0-56
 	MOVLQSX (AX), R8
 	IMUL3Q  $0x08, R8, R9
 	SUBQ    R9, DX
+	MOVLQSX (AX)(DI*4), R9
 
 row578:
 	MOVLQSX 4(AX), R9
@@ -13380,6 +13456,7 @@ longer577:
 	MOVLQSX (AX), R8
 	IMUL3Q  $0x08, R8, R9
 	SUBQ    R9, DX
+	MOVLQSX (AX)(DI*4), R9
 
 row582:
 	MOVLQSX 4(AX), R9
@@ -13418,6 +13495,7 @@ longer581:
 	MOVLQSX (AX), R8
 	IMUL3Q  $0x08, R8, R9
 	SUBQ    R9, DX
+	MOVLQSX (AX)(DI*4), R9
 
 row586:
 	MOVLQSX 4(AX), R9
@@ -13459,6 +13537,7 @@ longer585:
 	MOVLQSX (AX), R8
 	IMUL3Q  $0x08, R8, R9
 	SUBQ    R9, DX
+	MOVLQSX (AX)(DI*4), R11
 
 row590:
 	MOVLQSX 4(AX), R9
@@ -13467,8 +13546,18 @@ row590:
 	VMOVUPD (SI), Y0
 	VMOVUPD 32(SI), Y1
 	VMOVUPD 64(SI), Y2
+	MOVQ    R11, R12
+	MOVQ    $0x0000000c, R10
+	SUBQ    R9, R12
+	CMPQ    R12, R10
+	CMOVQGT R10, R12
+	LEAQ    (CX)(R12*4), R12
 
 entry591:
+	MOVLQSX      (R12)(R8*4), R10
+	IMUL3Q       $0x00000060, R10, R10
+	PREFETCHT0   (BX)(R10*1)
+	PREFETCHT0   64(BX)(R10*1)
 	MOVLQSX      (CX)(R8*4), R10
 	IMUL3Q       $0x00000060, R10, R10
 	ADDQ         BX, R10
@@ -13503,6 +13592,7 @@ longer589:
 	MOVLQSX (AX), R8
 	IMUL3Q  $0x08, R8, R9
 	SUBQ    R9, DX
+	MOVLQSX (AX)(DI*4), R11
 
 row594:
 	MOVLQSX 4(AX), R9
@@ -13512,8 +13602,18 @@ row594:
 	VMOVUPD 32(SI), Y1
 	VMOVUPD 64(SI), Y2
 	VMOVUPD 96(SI), Y3
+	MOVQ    R11, R12
+	MOVQ    $0x0000000c, R10
+	SUBQ    R9, R12
+	CMPQ    R12, R10
+	CMOVQGT R10, R12
+	LEAQ    (CX)(R12*4), R12
 
 entry595:
+	MOVLQSX      (R12)(R8*4), R10
+	IMUL3Q       $0x00000080, R10, R10
+	PREFETCHT0   (BX)(R10*1)
+	PREFETCHT0   64(BX)(R10*1)
 	MOVLQSX      (CX)(R8*4), R10
 	IMUL3Q       $0x00000080, R10, R10
 	ADDQ         BX, R10
@@ -13542,7 +13642,7 @@ longer593:
 	RET
 
 // func sparseScatterAVX2F64(starts uintptr, columns uintptr, entries uintptr, wide uintptr, tall uintptr, units int, vectors int)
-// Requires: AVX
+// Requires: AVX, CMOV, MMX+
 TEXT ·sparseScatterAVX2F64(SB), NOSPLIT, $0-56
 	CMPQ    vectors+48(FP), $0x00
 	JNE     longer597
@@ -13555,6 +13655,7 @@ TEXT ·sparseScatterAVX2F64(SB), NOSPLIT, $0-56
 	MOVLQSX (AX), R8
 	IMUL3Q  $0x08, R8, R9
 	SUBQ    R9, DX
+	MOVLQSX (AX)(DI*4), R9
 
 row598:
 	MOVLQSX 4(AX), R9
@@ -13594,6 +13695,7 @@ longer597:
 	MOVLQSX (AX), R8
 	IMUL3Q  $0x08, R8, R9
 	SUBQ    R9, DX
+	MOVLQSX (AX)(DI*4), R9
 
 row602:
 	MOVLQSX 4(AX), R9
@@ -13633,6 +13735,7 @@ longer601:
 	MOVLQSX (AX), R8
 	IMUL3Q  $0x08, R8, R9
 	SUBQ    R9, DX
+	MOVLQSX (AX)(DI*4), R9
 
 row606:
 	MOVLQSX 4(AX), R9
@@ -13676,6 +13779,7 @@ longer605:
 	MOVLQSX (AX), R8
 	IMUL3Q  $0x08, R8, R9
 	SUBQ    R9, DX
+	MOVLQSX (AX)(DI*4), R11
 
 row610:
 	MOVLQSX 4(AX), R9
@@ -13684,8 +13788,18 @@ row610:
 	VMOVUPD (SI), Y0
 	VMOVUPD 32(SI), Y1
 	VMOVUPD 64(SI), Y2
+	MOVQ    R11, R12
+	MOVQ    $0x0000000c, R10
+	SUBQ    R9, R12
+	CMPQ    R12, R10
+	CMOVQGT R10, R12
+	LEAQ    (CX)(R12*4), R12
 
 entry611:
+	MOVLQSX      (R12)(R8*4), R10
+	IMUL3Q       $0x00000060, R10, R10
+	PREFETCHT0   (BX)(R10*1)
+	PREFETCHT0   64(BX)(R10*1)
 	MOVLQSX      (CX)(R8*4), R10
 	IMUL3Q       $0x00000060, R10, R10
 	ADDQ         BX, R10
@@ -13723,6 +13837,7 @@ longer609:
 	MOVLQSX (AX), R8
 	IMUL3Q  $0x08, R8, R9
 	SUBQ    R9, DX
+	MOVLQSX (AX)(DI*4), R11
 
 row614:
 	MOVLQSX 4(AX), R9
@@ -13732,8 +13847,18 @@ row614:
 	VMOVUPD 32(SI), Y1
 	VMOVUPD 64(SI), Y2
 	VMOVUPD 96(SI), Y3
+	MOVQ    R11, R12
+	MOVQ    $0x0000000c, R10
+	SUBQ    R9, R12
+	CMPQ    R12, R10
+	CMOVQGT R10, R12
+	LEAQ    (CX)(R12*4), R12
 
 entry615:
+	MOVLQSX      (R12)(R8*4), R10
+	IMUL3Q       $0x00000080, R10, R10
+	PREFETCHT0   (BX)(R10*1)
+	PREFETCHT0   64(BX)(R10*1)
 	MOVLQSX      (CX)(R8*4), R10
 	IMUL3Q       $0x00000080, R10, R10
 	ADDQ         BX, R10
@@ -13766,7 +13891,7 @@ longer613:
 	RET
 
 // func sparseOuterAVX2F64(starts uintptr, columns uintptr, entries uintptr, wide uintptr, tall uintptr, units int, vectors int)
-// Requires: AVX
+// Requires: AVX, CMOV, MMX+
 TEXT ·sparseOuterAVX2F64(SB), NOSPLIT, $0-56
 	CMPQ    vectors+48(FP), $0x00
 	JNE     longer617
@@ -13779,6 +13904,7 @@ TEXT ·sparseOuterAVX2F64(SB), NOSPLIT, $0-56
 	MOVLQSX (AX), R8
 	IMUL3Q  $0x08, R8, R9
 	SUBQ    R9, DX
+	MOVLQSX (AX)(DI*4), R9
 
 row618:
 	MOVLQSX 4(AX), R9
@@ -13817,6 +13943,7 @@ longer617:
 	MOVLQSX (AX), R8
 	IMUL3Q  $0x08, R8, R9
 	SUBQ    R9, DX
+	MOVLQSX (AX)(DI*4), R9
 
 row622:
 	MOVLQSX 4(AX), R9
@@ -13859,6 +13986,7 @@ longer621:
 	MOVLQSX (AX), R8
 	IMUL3Q  $0x08, R8, R9
 	SUBQ    R9, DX
+	MOVLQSX (AX)(DI*4), R9
 
 row626:
 	MOVLQSX 4(AX), R9
@@ -13903,6 +14031,7 @@ longer625:
 	MOVLQSX (AX), R8
 	IMUL3Q  $0x08, R8, R9
 	SUBQ    R9, DX
+	MOVLQSX (AX)(DI*4), R11
 
 row630:
 	MOVLQSX 4(AX), R9
@@ -13911,8 +14040,18 @@ row630:
 	VMOVUPD (SI), Y0
 	VMOVUPD 32(SI), Y1
 	VMOVUPD 64(SI), Y2
+	MOVQ    R11, R12
+	MOVQ    $0x0000000c, R10
+	SUBQ    R9, R12
+	CMPQ    R12, R10
+	CMOVQGT R10, R12
+	LEAQ    (CX)(R12*4), R12
 
 entry631:
+	MOVLQSX     (R12)(R8*4), R10
+	IMUL3Q      $0x00000060, R10, R10
+	PREFETCHT0  (BX)(R10*1)
+	PREFETCHT0  64(BX)(R10*1)
 	MOVLQSX     (CX)(R8*4), R10
 	IMUL3Q      $0x00000060, R10, R10
 	ADDQ        BX, R10
@@ -13949,6 +14088,7 @@ longer629:
 	MOVLQSX (AX), R8
 	IMUL3Q  $0x08, R8, R9
 	SUBQ    R9, DX
+	MOVLQSX (AX)(DI*4), R11
 
 row634:
 	MOVLQSX 4(AX), R9
@@ -13958,8 +14098,18 @@ row634:
 	VMOVUPD 32(SI), Y1
 	VMOVUPD 64(SI), Y2
 	VMOVUPD 96(SI), Y3
+	MOVQ    R11, R12
+	MOVQ    $0x0000000c, R10
+	SUBQ    R9, R12
+	CMPQ    R12, R10
+	CMOVQGT R10, R12
+	LEAQ    (CX)(R12*4), R12
 
 entry635:
+	MOVLQSX     (R12)(R8*4), R10
+	IMUL3Q      $0x00000080, R10, R10
+	PREFETCHT0  (BX)(R10*1)
+	PREFETCHT0  64(BX)(R10*1)
 	MOVLQSX     (CX)(R8*4), R10
 	IMUL3Q      $0x00000080, R10, R10
 	ADDQ        BX, R10

@@ -5459,7 +5459,7 @@ done146:
 	RET
 
 // func sparseGatherAVX512F32(starts uintptr, columns uintptr, entries uintptr, wide uintptr, tall uintptr, units int, vectors int)
-// Requires: AVX
+// Requires: AVX, CMOV, MMX+
 TEXT ·sparseGatherAVX512F32(SB), NOSPLIT, $0-56
 	CMPQ    vectors+48(FP), $0x00
 	JNE     longer151
@@ -5472,6 +5472,7 @@ TEXT ·sparseGatherAVX512F32(SB), NOSPLIT, $0-56
 	MOVLQSX (AX), R8
 	IMUL3Q  $0x04, R8, R9
 	SUBQ    R9, DX
+	MOVLQSX (AX)(DI*4), R9
 
 row152:
 	MOVLQSX 4(AX), R9
@@ -5510,6 +5511,7 @@ longer151:
 	MOVLQSX (AX), R8
 	IMUL3Q  $0x04, R8, R9
 	SUBQ    R9, DX
+	MOVLQSX (AX)(DI*4), R9
 
 row156:
 	MOVLQSX 4(AX), R9
@@ -5548,6 +5550,7 @@ longer155:
 	MOVLQSX (AX), R8
 	IMUL3Q  $0x04, R8, R9
 	SUBQ    R9, DX
+	MOVLQSX (AX)(DI*4), R11
 
 row160:
 	MOVLQSX 4(AX), R9
@@ -5555,8 +5558,18 @@ row160:
 	JGE     done162
 	VMOVUPS (SI), Z0
 	VMOVUPS 64(SI), Z1
+	MOVQ    R11, R12
+	MOVQ    $0x0000000c, R10
+	SUBQ    R9, R12
+	CMPQ    R12, R10
+	CMOVQGT R10, R12
+	LEAQ    (CX)(R12*4), R12
 
 entry161:
+	MOVLQSX      (R12)(R8*4), R10
+	IMUL3Q       $0x00000080, R10, R10
+	PREFETCHT0   (BX)(R10*1)
+	PREFETCHT0   64(BX)(R10*1)
 	MOVLQSX      (CX)(R8*4), R10
 	IMUL3Q       $0x00000080, R10, R10
 	ADDQ         BX, R10
@@ -5581,7 +5594,7 @@ longer159:
 	RET
 
 // func sparseScatterAVX512F32(starts uintptr, columns uintptr, entries uintptr, wide uintptr, tall uintptr, units int, vectors int)
-// Requires: AVX
+// Requires: AVX, CMOV, MMX+
 TEXT ·sparseScatterAVX512F32(SB), NOSPLIT, $0-56
 	CMPQ    vectors+48(FP), $0x00
 	JNE     longer163
@@ -5594,6 +5607,7 @@ TEXT ·sparseScatterAVX512F32(SB), NOSPLIT, $0-56
 	MOVLQSX (AX), R8
 	IMUL3Q  $0x04, R8, R9
 	SUBQ    R9, DX
+	MOVLQSX (AX)(DI*4), R9
 
 row164:
 	MOVLQSX 4(AX), R9
@@ -5633,6 +5647,7 @@ longer163:
 	MOVLQSX (AX), R8
 	IMUL3Q  $0x04, R8, R9
 	SUBQ    R9, DX
+	MOVLQSX (AX)(DI*4), R9
 
 row168:
 	MOVLQSX 4(AX), R9
@@ -5672,6 +5687,7 @@ longer167:
 	MOVLQSX (AX), R8
 	IMUL3Q  $0x04, R8, R9
 	SUBQ    R9, DX
+	MOVLQSX (AX)(DI*4), R11
 
 row172:
 	MOVLQSX 4(AX), R9
@@ -5679,8 +5695,18 @@ row172:
 	JGE     done174
 	VMOVUPS (SI), Z0
 	VMOVUPS 64(SI), Z1
+	MOVQ    R11, R12
+	MOVQ    $0x0000000c, R10
+	SUBQ    R9, R12
+	CMPQ    R12, R10
+	CMOVQGT R10, R12
+	LEAQ    (CX)(R12*4), R12
 
 entry173:
+	MOVLQSX      (R12)(R8*4), R10
+	IMUL3Q       $0x00000080, R10, R10
+	PREFETCHT0   (BX)(R10*1)
+	PREFETCHT0   64(BX)(R10*1)
 	MOVLQSX      (CX)(R8*4), R10
 	IMUL3Q       $0x00000080, R10, R10
 	ADDQ         BX, R10
@@ -5707,7 +5733,7 @@ longer171:
 	RET
 
 // func sparseOuterAVX512F32(starts uintptr, columns uintptr, entries uintptr, wide uintptr, tall uintptr, units int, vectors int)
-// Requires: AVX
+// Requires: AVX, CMOV, MMX+
 TEXT ·sparseOuterAVX512F32(SB), NOSPLIT, $0-56
 	CMPQ    vectors+48(FP), $0x00
 	JNE     longer175
@@ -5720,6 +5746,7 @@ TEXT ·sparseOuterAVX512F32(SB), NOSPLIT, $0-56
 	MOVLQSX (AX), R8
 	IMUL3Q  $0x04, R8, R9
 	SUBQ    R9, DX
+	MOVLQSX (AX)(DI*4), R9
 
 row176:
 	MOVLQSX 4(AX), R9
@@ -5758,6 +5785,7 @@ longer175:
 	MOVLQSX (AX), R8
 	IMUL3Q  $0x04, R8, R9
 	SUBQ    R9, DX
+	MOVLQSX (AX)(DI*4), R9
 
 row180:
 	MOVLQSX 4(AX), R9
@@ -5804,6 +5832,7 @@ longer179:
 	MOVLQSX (AX), R8
 	IMUL3Q  $0x04, R8, R9
 	SUBQ    R9, DX
+	MOVLQSX (AX)(DI*4), R11
 
 row184:
 	MOVLQSX 4(AX), R9
@@ -5811,8 +5840,18 @@ row184:
 	JGE     done186
 	VMOVUPS (SI), Z0
 	VMOVUPS 64(SI), Z1
+	MOVQ    R11, R12
+	MOVQ    $0x0000000c, R10
+	SUBQ    R9, R12
+	CMPQ    R12, R10
+	CMOVQGT R10, R12
+	LEAQ    (CX)(R12*4), R12
 
 entry185:
+	MOVLQSX     (R12)(R8*4), R10
+	IMUL3Q      $0x00000080, R10, R10
+	PREFETCHT0  (BX)(R10*1)
+	PREFETCHT0  64(BX)(R10*1)
 	MOVLQSX     (CX)(R8*4), R10
 	IMUL3Q      $0x00000080, R10, R10
 	ADDQ        BX, R10
@@ -21390,7 +21429,7 @@ done705:
 	RET
 
 // func sparseGatherAVX512F64(starts uintptr, columns uintptr, entries uintptr, wide uintptr, tall uintptr, units int, vectors int)
-// Requires: AVX
+// Requires: AVX, CMOV, MMX+
 TEXT ·sparseGatherAVX512F64(SB), NOSPLIT, $0-56
 	CMPQ    vectors+48(FP), $0x00
 	JNE     longer710
@@ -21403,6 +21442,7 @@ TEXT ·sparseGatherAVX512F64(SB), NOSPLIT, $0-56
 	MOVLQSX (AX), R8
 	IMUL3Q  $0x08, R8, R9
 	SUBQ    R9, DX
+	MOVLQSX (AX)(DI*4), R9
 
 row711:
 	MOVLQSX 4(AX), R9
@@ -21441,6 +21481,7 @@ longer710:
 	MOVLQSX (AX), R8
 	IMUL3Q  $0x08, R8, R9
 	SUBQ    R9, DX
+	MOVLQSX (AX)(DI*4), R9
 
 row715:
 	MOVLQSX 4(AX), R9
@@ -21479,6 +21520,7 @@ longer714:
 	MOVLQSX (AX), R8
 	IMUL3Q  $0x08, R8, R9
 	SUBQ    R9, DX
+	MOVLQSX (AX)(DI*4), R11
 
 row719:
 	MOVLQSX 4(AX), R9
@@ -21486,8 +21528,18 @@ row719:
 	JGE     done721
 	VMOVUPD (SI), Z0
 	VMOVUPD 64(SI), Z1
+	MOVQ    R11, R12
+	MOVQ    $0x0000000c, R10
+	SUBQ    R9, R12
+	CMPQ    R12, R10
+	CMOVQGT R10, R12
+	LEAQ    (CX)(R12*4), R12
 
 entry720:
+	MOVLQSX      (R12)(R8*4), R10
+	IMUL3Q       $0x00000080, R10, R10
+	PREFETCHT0   (BX)(R10*1)
+	PREFETCHT0   64(BX)(R10*1)
 	MOVLQSX      (CX)(R8*4), R10
 	IMUL3Q       $0x00000080, R10, R10
 	ADDQ         BX, R10
@@ -21512,7 +21564,7 @@ longer718:
 	RET
 
 // func sparseScatterAVX512F64(starts uintptr, columns uintptr, entries uintptr, wide uintptr, tall uintptr, units int, vectors int)
-// Requires: AVX
+// Requires: AVX, CMOV, MMX+
 TEXT ·sparseScatterAVX512F64(SB), NOSPLIT, $0-56
 	CMPQ    vectors+48(FP), $0x00
 	JNE     longer722
@@ -21525,6 +21577,7 @@ TEXT ·sparseScatterAVX512F64(SB), NOSPLIT, $0-56
 	MOVLQSX (AX), R8
 	IMUL3Q  $0x08, R8, R9
 	SUBQ    R9, DX
+	MOVLQSX (AX)(DI*4), R9
 
 row723:
 	MOVLQSX 4(AX), R9
@@ -21564,6 +21617,7 @@ longer722:
 	MOVLQSX (AX), R8
 	IMUL3Q  $0x08, R8, R9
 	SUBQ    R9, DX
+	MOVLQSX (AX)(DI*4), R9
 
 row727:
 	MOVLQSX 4(AX), R9
@@ -21603,6 +21657,7 @@ longer726:
 	MOVLQSX (AX), R8
 	IMUL3Q  $0x08, R8, R9
 	SUBQ    R9, DX
+	MOVLQSX (AX)(DI*4), R11
 
 row731:
 	MOVLQSX 4(AX), R9
@@ -21610,8 +21665,18 @@ row731:
 	JGE     done733
 	VMOVUPD (SI), Z0
 	VMOVUPD 64(SI), Z1
+	MOVQ    R11, R12
+	MOVQ    $0x0000000c, R10
+	SUBQ    R9, R12
+	CMPQ    R12, R10
+	CMOVQGT R10, R12
+	LEAQ    (CX)(R12*4), R12
 
 entry732:
+	MOVLQSX      (R12)(R8*4), R10
+	IMUL3Q       $0x00000080, R10, R10
+	PREFETCHT0   (BX)(R10*1)
+	PREFETCHT0   64(BX)(R10*1)
 	MOVLQSX      (CX)(R8*4), R10
 	IMUL3Q       $0x00000080, R10, R10
 	ADDQ         BX, R10
@@ -21638,7 +21703,7 @@ longer730:
 	RET
 
 // func sparseOuterAVX512F64(starts uintptr, columns uintptr, entries uintptr, wide uintptr, tall uintptr, units int, vectors int)
-// Requires: AVX
+// Requires: AVX, CMOV, MMX+
 TEXT ·sparseOuterAVX512F64(SB), NOSPLIT, $0-56
 	CMPQ    vectors+48(FP), $0x00
 	JNE     longer734
@@ -21651,6 +21716,7 @@ TEXT ·sparseOuterAVX512F64(SB), NOSPLIT, $0-56
 	MOVLQSX (AX), R8
 	IMUL3Q  $0x08, R8, R9
 	SUBQ    R9, DX
+	MOVLQSX (AX)(DI*4), R9
 
 row735:
 	MOVLQSX 4(AX), R9
@@ -21689,6 +21755,7 @@ longer734:
 	MOVLQSX (AX), R8
 	IMUL3Q  $0x08, R8, R9
 	SUBQ    R9, DX
+	MOVLQSX (AX)(DI*4), R9
 
 row739:
 	MOVLQSX 4(AX), R9
@@ -21733,6 +21800,7 @@ longer738:
 	MOVLQSX (AX), R8
 	IMUL3Q  $0x08, R8, R9
 	SUBQ    R9, DX
+	MOVLQSX (AX)(DI*4), R11
 
 row743:
 	MOVLQSX 4(AX), R9
@@ -21740,8 +21808,18 @@ row743:
 	JGE     done745
 	VMOVUPD (SI), Z0
 	VMOVUPD 64(SI), Z1
+	MOVQ    R11, R12
+	MOVQ    $0x0000000c, R10
+	SUBQ    R9, R12
+	CMPQ    R12, R10
+	CMOVQGT R10, R12
+	LEAQ    (CX)(R12*4), R12
 
 entry744:
+	MOVLQSX     (R12)(R8*4), R10
+	IMUL3Q      $0x00000080, R10, R10
+	PREFETCHT0  (BX)(R10*1)
+	PREFETCHT0  64(BX)(R10*1)
 	MOVLQSX     (CX)(R8*4), R10
 	IMUL3Q      $0x00000080, R10, R10
 	ADDQ        BX, R10

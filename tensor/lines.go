@@ -44,6 +44,9 @@ func borrowLines[T Float](group Rows, inputs int) lines[T] {
 
 func (l *lines[T]) release() { rooms.Put(l.room) }
 
+// SparseRowBlock is [RowBlock] for the sparse products: the rows that fill a vector.
+func SparseRowBlock[T Float]() int { return lanes[T]() }
+
 // lanes returns the number of elements in a vector.
 func lanes[T Float]() int {
 	if current == AVX512 {

@@ -60,6 +60,16 @@ func outer[T Float](t tile, dst []T, init unsafe.Pointer, initStride int, a *T, 
 	}
 }
 
+// ClearDiagonal zeroes the elements (first + n, n) in data, which is laid out like tile i.
+func (p *Packed[T]) ClearDiagonal(i int, data []T, first int) {
+	t := p.tile(i)
+	for c := range t.cols {
+		if r := first + t.n + c - t.k; r >= 0 && r < t.rows {
+			data[r*t.cols+c] = 0
+		}
+	}
+}
+
 // TransposeTo writes every element to its place in into, an N×K matrix.
 func (p *Packed[T]) TransposeTo(into *Packed[T]) {
 	for i := range p.Tiles() {

@@ -29,7 +29,7 @@ func completionParts[T tensor.Float](self *node.Self[T], free bool) node.Parts[T
 		parts = node.Parts[T]{Term: newLeaky(self), Pace: node.InTurns}
 	case !free, described.Clamped && !described.NeedsData(): // A likelihood has no cells.
 		return node.Parts[T]{Term: node.LossTerm[T]{}, Source: node.FromData, Pace: parts.Pace}
-	case self.Part.Children == 0 && (!sampled || !described.HasMinimum()):
+	case described.Childless() && (!sampled || !described.HasMinimum()):
 		return node.Parts[T]{Term: &filledTerm[T]{}, Source: node.FromData, Pace: parts.Pace}
 	default:
 		parts.Term = node.LossTerm[T]{Head: netbuild.NewFreeHead[T](self.Part)}

@@ -16,7 +16,7 @@ func predictionParts[T tensor.Float](self *node.Self[T]) node.Parts[T] {
 		return energyParts(self, stepper.Descent[T](s))
 	case !s.Cyclic:
 		return node.Parts[T]{Term: idleTerm[T]{}, Pace: node.OneSweep}
-	case self.Part.Node.Output() && self.Part.Children == 0:
+	case self.Part.Node.Output() && self.Part.Node.Childless():
 		return node.Parts[T]{Term: idleTerm[T]{}}
 	default:
 		return node.Parts[T]{Term: node.LossTerm[T]{Head: netbuild.NewFreeHead[T](self.Part)}, Stepper: orPlain(s, stepper.Descent[T](s))}

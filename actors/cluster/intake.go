@@ -114,9 +114,9 @@ func (s *share[T]) hearSignal(from, to int, r *wire.Record) error {
 	if d == nil || d.Port < 0 || int(d.Port) >= len(wires) || s.Placement[wires[d.Port].Part] != from {
 		return wire.ErrMalformed
 	}
-	carries, units := messages.Feedback, part.Units
+	carries, units := messages.Feedback, part.Width(int(d.Port))
 	if int(d.Port) < len(part.Inlets) {
-		carries, units = messages.Value, int(part.Inlets[d.Port].Units)
+		carries = messages.Value
 	}
 	bare := d.Kind >= uint32(messages.Ack)
 	if !bare && d.Kind != uint32(carries) || d.Fixed && d.Kind != uint32(messages.Value) ||

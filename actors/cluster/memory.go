@@ -36,11 +36,11 @@ func (s *share[T]) needOf(g *netbuild.Graph, among func(worker int) bool) need {
 			theirs.parameters, theirs.units = theirs.parameters+parameters, theirs.units+units
 		}
 	}
-	const perPart, perLink = 1000, 64 // of the layout, which each worker has for the whole graph
+	const perPart, perLink, perSynapse = 1000, 64, 12 // of the layout, which each worker has for the whole graph
 	var layouts float64
 	for worker := range s.Addresses {
 		if among(worker) {
-			layouts += perPart*float64(g.Actors()) + perLink*float64(g.Links())
+			layouts += perPart*float64(g.Actors()) + perLink*float64(g.Links()) + perSynapse*float64(g.Synapses())
 		}
 	}
 	element := int(unsafe.Sizeof(T(0)))

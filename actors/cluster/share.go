@@ -109,10 +109,7 @@ func (s *share[T]) cores() int {
 	const heavy = 500_000
 	own, here := 0.0, 1.0
 	for part, worker := range s.Placement {
-		p, weights := &s.layout.Parts[part], 0.0
-		for _, parent := range p.Parents {
-			weights += float64(p.Units) * float64(parent.Size)
-		}
+		weights := s.layout.Parts[part].Parameters()
 		if worker == s.Self {
 			own += weights
 		}

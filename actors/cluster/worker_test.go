@@ -22,13 +22,17 @@ import (
 
 // The description travels as JSON, which would silently leave out a private field.
 func TestTheDescriptionIsCarriedWhole(t *testing.T) {
-	derived := map[string]bool{"window": true} // A worker finds these itself.
+	// A worker finds these itself, but for Read, whose result travels as Listed.
+	derived := map[string]bool{"window": true, "wired": true, "hasChild": true, "Read": true}
 	var walk func(kind reflect.Type)
 	walk = func(kind reflect.Type) {
 		switch kind.Kind() {
 		case reflect.Struct:
 			for field := range kind.Fields() {
-				if !field.IsExported() && !derived[field.Name] || field.Tag.Get("json") != "" {
+				if derived[field.Name] {
+					continue
+				}
+				if !field.IsExported() || field.Tag.Get("json") != "" {
 					t.Errorf("%v.%s may not reach a worker", kind, field.Name)
 				}
 				walk(field.Type)

@@ -87,9 +87,7 @@ func (a *activity[T]) totalCurvature() {
 		}
 	}
 	if !a.traits.has(ShowsFirstValue) {
-		for c := range a.fromChildren {
-			total += a.children[c].curvature
-		}
+		total = a.addShares(total, func(l *link[T]) float64 { return l.curvature })
 	}
 	a.Curvature.Total = total
 	// A node that steps d times before it hears the effect of the first meets its children's shares d + 1 times over.

@@ -78,8 +78,9 @@ func (a *activity[T]) resetLinks() {
 		a.fromChildren = a.fromChildren[:len(a.children)]
 	}
 	for c := range a.fromChildren {
-		a.Shape(&a.fromChildren[c])
+		a.fromChildren[c].Resize(len(a.All), a.Part.Width(len(a.parents)+c))
 	}
+	a.fixUnread()
 	a.notesDown, a.notesUp = a.notesDown[:0], a.notesUp[:0]
 	a.values.reset(len(a.All))
 	a.feedbacks.reset(len(a.All))
@@ -111,7 +112,7 @@ func (a *activity[T]) hearValue(s *messages.Signal[T]) {
 	if first {
 		a.unheard--
 		l.fixed, a.FixedParents[p] = s.Fixed, s.Fixed
-		if s.Fixed && int(inlet.Units) == size {
+		if s.Fixed && int(inlet.Units) == size && !inlet.Picked {
 			a.Parents[p] = s.Block
 			return
 		}
@@ -125,7 +126,7 @@ func (a *activity[T]) hearValue(s *messages.Signal[T]) {
 	if s.Fixed {
 		rows = a.All
 	}
-	if int(inlet.Units) == size {
+	if int(inlet.Units) == size && !s.Fixed {
 		a.unload(s, &a.copies[p])
 		a.Parents[p] = a.copies[p]
 	} else {
@@ -185,6 +186,7 @@ func (a *activity[T]) publish(changed tensor.Rows) {
 func (a *activity[T]) sendValue(port int) {
 	s := a.signal(port, messages.Value)
 	switch {
+	case a.sendsPicked(s, port):
 	case a.fixed:
 		s.Fixed, s.Block = true, a.Value
 	case !a.choose(s, port, &a.values, a.Part.Units):
@@ -289,7 +291,7 @@ func (a *activity[T]) signal(port int, kind messages.Kind) *messages.Signal[T] {
 		}
 		s = l.pool[i]
 	}
-	if s.Fixed {
+	if s.Fixed && a.picked(port) == nil {
 		s.Block = tensor.Matrix[T]{} // It was not the signal's own.
 	}
 	s.Header, s.Rows, s.Notes = messages.Header{Kind: kind, Phase: a.Number}, s.Rows[:0], s.Notes[:0]

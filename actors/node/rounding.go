@@ -77,9 +77,6 @@ func (a *activity[T]) roundingFor(parent int) float32 {
 }
 
 // childrenRounding adds up what the children have said of it.
-func (a *activity[T]) childrenRounding() (sum T) {
-	for c := range a.fromChildren {
-		sum += T(a.children[c].rounding)
-	}
-	return sum
+func (a *activity[T]) childrenRounding() T {
+	return T(a.addShares(0, func(l *link[T]) float64 { return float64(l.rounding) }))
 }

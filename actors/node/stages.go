@@ -33,8 +33,9 @@ const (
 type stageRunner[T tensor.Float] struct {
 	activity *activity[T]
 	executor tensor.Executor
-	rowWork  int // of predicting
-	grain    int // the fewest blocks of rows that are worth sharing
+	rowWork  int   // of predicting
+	block    int32 // of rows, which its products take at once
+	grain    int32 // the fewest blocks of rows that are worth sharing
 
 	gathered []task
 }
@@ -45,14 +46,20 @@ type task struct {
 }
 
 func (f *stageRunner[T]) build(a *activity[T], e tensor.Executor) {
-	work := 4 * passWork * a.Part.Units
+	work, block := 4*passWork*a.Part.Units, tensor.RowBlock
 	for p, parent := range a.Part.Parents {
 		work += a.Synapses.function.Cost(p) + 4*passWork*parent.Size
+		if parent.Pattern != nil {
+			block = tensor.SparseRowBlock[T]()
+		}
 	}
-	*f = stageRunner[T]{activity: a, executor: e, rowWork: work, grain: grainOf(work)}
+	*f = stageRunner[T]{activity: a, executor: e, rowWork: work, block: int32(block)}
+	f.grain = f.grainOf(work)
 }
 
-func grainOf(rowWork int) int { return 1 + tensor.ShareWork/(rowWork*tensor.RowBlock) }
+func (f *stageRunner[T]) grainOf(rowWork int) int32 {
+	return int32(1 + tensor.ShareWork/(rowWork*int(f.block)))
+}
 
 // firstDrive starts a phase's first product. If all parents are fixed, it is also the last.
 func (f *stageRunner[T]) firstDrive() {
@@ -69,14 +76,14 @@ func (f *stageRunner[T]) firstDrive() {
 	}
 	if only && a.traits.has(Symmetric) {
 		// The many steps that follow have no product. Sharing a few rows of them would only move those between caches.
-		f.grain = grainOf(2 * passWork * a.Part.Units)
+		f.grain = f.grainOf(2 * passWork * a.Part.Units)
 	}
 }
 
 // start runs a stage, now or by the next join. Until then the list must stay as it is. Once one stage is shared among
 // cores, so are the light ones after it, or the rows would have to move between caches.
 func (f *stageRunner[T]) start(s stage, rows tensor.Rows) {
-	if len(f.gathered) > 0 || len(rows) >= 2*f.grain*tensor.RowBlock {
+	if len(f.gathered) > 0 || len(rows) >= int(2*f.grain*f.block) {
 		f.gathered = append(f.gathered, task{s, rows})
 	} else if len(rows) > 0 {
 		f.run(s, rows, f.executor)
@@ -86,7 +93,7 @@ func (f *stageRunner[T]) start(s stage, rows tensor.Rows) {
 // join completes the stages that have been started.
 func (f *stageRunner[T]) join() {
 	if len(f.gathered) > 0 {
-		f.executor.Run((len(f.longest())+tensor.RowBlock-1)/tensor.RowBlock, f.grain, f)
+		f.executor.Run((len(f.longest())+int(f.block)-1)/int(f.block), int(f.grain), f)
 		f.gathered = f.gathered[:0]
 	}
 }
@@ -103,7 +110,7 @@ func (f *stageRunner[T]) longest() (rows tensor.Rows) {
 // Do implements [tensor.Task].
 func (f *stageRunner[T]) Do(_, from, to int) {
 	longest := f.longest()
-	from, to = from*tensor.RowBlock, to*tensor.RowBlock
+	from, to = from*int(f.block), to*int(f.block)
 	for _, t := range f.gathered {
 		rows := t.rows
 		if to < len(longest) {

@@ -73,6 +73,9 @@ func (s *State[T]) Zeroed(m *tensor.Matrix[T]) {
 
 // Feedback returns the sum of the children's feedback, always added in the same order. It may overwrite Gradient.
 func (s *State[T]) Feedback(rows tensor.Rows) *tensor.Matrix[T] {
+	if s.Part.Outlets != nil {
+		return s.scatterFeedback(rows)
+	}
 	if len(s.fromChildren) == 0 {
 		tensor.Zero(rows, &s.Gradient)
 		return &s.Gradient

@@ -28,6 +28,8 @@ type Study struct {
 	Name    string
 	Summary string // one line
 	Script  func(context.Context, *Report) error
+	// Large asks for the sizes that take minutes or gigabytes too, if the script has any.
+	Large bool
 }
 
 // Run runs the script, and leaves its figures, its report and report.html in dir, which must be new or empty.
@@ -36,7 +38,7 @@ func (s Study) Run(ctx context.Context, dir string) (*Report, error) {
 	if err := runfolder.MakeEmpty(dir); err != nil {
 		return nil, &runner.InputError{Message: err.Error() + "; choose another folder"}
 	}
-	r := &Report{Study: s.Name, Out: dir, Claims: []Claim{}, Figures: []string{}}
+	r := &Report{Study: s.Name, Out: dir, Large: s.Large, Claims: []Claim{}, Figures: []string{}}
 	err := s.Script(ctx, r)
 	if ctx.Err() != nil { // an interrupted run is no error to the script, but what it measured is void
 		return nil, ctx.Err()
@@ -94,7 +96,8 @@ type Report struct {
 	Study   string   `json:"study"`
 	Out     string   `json:"out"` // the folder, where a script may put files of its own
 	Claims  []Claim  `json:"claims"`
-	Figures []string `json:"figures"` // paths
+	Figures []string `json:"figures"`         // paths
+	Large   bool     `json:"large,omitempty"` // as in [Study]
 
 	failure error // of drawing
 }

@@ -143,7 +143,11 @@ func liesIn(dir, path string) bool {
 
 // inputsOf lists the files that an experiment reads, with the one that its arguments may name.
 func inputsOf(e *runner.Experiment, args []string) []string {
-	return append([]string{e.Data.Train, e.Data.Test, e.Network.Load}, args[:min(1, len(args))]...)
+	inputs := []string{e.Data.Train, e.Data.Test, e.Network.Load}
+	for _, edges := range e.Network.EdgeFiles() {
+		inputs = append(inputs, edges.Path)
+	}
+	return append(inputs, args[:min(1, len(args))]...)
 }
 
 // checkNotInput refuses an output that would replace one of the command's own inputs.
@@ -178,7 +182,7 @@ func showPhase(w io.Writer, network *runner.Network, phase *runner.Phase) {
 	for _, name := range network.Nodes() {
 		node := phase.Nodes[name]
 		show := func(what string, rows runner.Rows) {
-			if len(rows) > 0 && len(rows[0]) > 0 {
+			if slices.ContainsFunc(rows, func(row []float64) bool { return len(row) > 0 }) {
 				fmt.Fprintf(table, "%s\t%s\t%s\n", name, what, summarize(rows))
 				name = ""
 			}
@@ -200,6 +204,9 @@ func showPhase(w io.Writer, network *runner.Network, phase *runner.Phase) {
 func summarize(rows runner.Rows) string {
 	const mostShown = 8
 	all := slices.Concat(rows...)
+	if len(all) > mostShown && slices.ContainsFunc(rows, func(row []float64) bool { return len(row) != len(rows[0]) }) {
+		return fmt.Sprintf("%d synapses, from %.4g to %.4g", len(all), slices.Min(all), slices.Max(all))
+	}
 	if len(all) > mostShown {
 		return fmt.Sprintf("%d×%d, from %.4g to %.4g", len(rows), len(rows[0]), slices.Min(all), slices.Max(all))
 	}

@@ -18,6 +18,7 @@ var findStudy = experiments.Study
 
 func studyCommand(out *printer) *cobra.Command {
 	var dir string
+	var large bool
 	command := &cobra.Command{
 		Use:       "study NAME",
 		Short:     "Run a scripted experiment that checks claims and draws figures",
@@ -35,6 +36,7 @@ func studyCommand(out *printer) *cobra.Command {
 				}
 			}
 			fmt.Fprintf(os.Stderr, "%s: %s\n", s.Name, s.Summary)
+			s.Large = large
 			found, err := s.Run(command.Context(), dir)
 			if err != nil {
 				return err
@@ -47,5 +49,6 @@ func studyCommand(out *printer) *cobra.Command {
 		},
 	}
 	command.Flags().StringVar(&dir, "out", "", "write to `DIR`, which must be new or empty (default: under runs/)")
+	command.Flags().BoolVar(&large, "large", false, "add the sizes that take minutes or gigabytes, where the study has any")
 	return command
 }

@@ -131,7 +131,7 @@ func computation(n *netbuild.Node) []keyValue {
 		{"function", n.Function}, {"activation", n.Activation}, {"form", n.Form}, {"phi", n.Phi}, {"psi", n.Psi},
 		{"kernel", text(n.Kernel)}, {"stride", text(n.Stride)}, {"padding", text(n.Padding)}, {"pool", n.Pool},
 		{"scale", text(cmp.Or(n.Scale, 1))}, {"skip", text(slices.Sorted(slices.Values(n.Skips)))},
-		{"parents", text(slices.Sorted(slices.Values(n.Parents)))}, {"shape", text(n.Shape)},
+		{"parents", text(slices.Sorted(slices.Values(n.Parents)))}, {"shape", text(n.Shape)}, {"connect", describeConnections(n)},
 	}
 }
 

@@ -153,8 +153,12 @@ type Node struct {
 	// Units; required for a hidden node.
 	// Default: its data's width.
 	Size int `yaml:"size" range:"[1, inf)"`
-	// The nodes that predict it. A node without parents is an input.
+	// The nodes that predict it. A node without parents is an input. One that lists itself is a recurrent population, in
+	// which no unit feeds itself.
 	Parents []string `yaml:"parents"`
+	// By parent, which of its units feed which: `{x: {rule: random, degree: 10}}`; see docs/sparse.md.
+	// Default: all feed all.
+	Connect map[string]Connection `yaml:"connect"`
 	// Nodes of its own size whose values are added to its prediction as they are, as in a residual network; see docs/depth.md.
 	Skip []string `yaml:"skip"`
 	// What it makes of its parents' values. `gaussian-mixture` is their density, with size 1, activation `exp` and loss
@@ -195,7 +199,7 @@ type Node struct {
 	// Of `gaussian-mixture`, which keeps a number for each in every row of a batch.
 	// Default: `1`.
 	Components int `yaml:"components" range:"[1, 10000]"`
-	// Of an input or a dense node: channels, height and width, for `conv` and `pool` below it.
+	// Of an input or a dense node: channels, height and width, for `conv` and `pool` below it, and for a `lattice`.
 	// Default: those of its images.
 	Shape []int `yaml:"shape"`
 	// Of `conv`: how many it has.

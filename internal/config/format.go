@@ -86,7 +86,7 @@ func formatValue(v reflect.Value) string {
 			return formatNumber(value.Mean)
 		}
 		return formatKeys(v)
-	case Node, Edge, Incident, InlineNode:
+	case Node, Edge, Incident, InlineNode, Connection:
 		return formatKeys(v)
 	}
 	if v.CanInt() { // and not by its String method
@@ -98,7 +98,11 @@ func formatValue(v reflect.Value) string {
 // formatKeys writes a section on one line.
 func formatKeys(section reflect.Value) string {
 	var parts []string
-	eachValue(section, "", func(key string, s slot) { parts = append(parts, key+": "+s.text()) })
+	visitPairs(section, section, "", func(key string, s, _ slot) {
+		if s.isSet() {
+			parts = append(parts, key+": "+s.text())
+		}
+	})
 	return "{" + strings.Join(parts, ", ") + "}"
 }
 

@@ -18,6 +18,7 @@ type Source struct {
 	Rows                   int    // for training
 	Task, Normalize, Split string // as they were found, or empty
 	Clamped                map[string]Clamp
+	Wiring                 ReadWiring // nil where all connections have rules
 }
 
 // Clamp describes the data of one node.
@@ -172,7 +173,7 @@ func (r *Resolved) checkClamped(nodes []Node) error {
 	return nil
 }
 
-func (r *Resolved) describe(node Node) (netbuild.Node, error) {
+func (r *Resolved) describe(node Node) (_ netbuild.Node, err error) {
 	if r.listed() && r.isHidden(&node) {
 		r.inherit(&node)
 	}
@@ -185,6 +186,9 @@ func (r *Resolved) describe(node Node) (netbuild.Node, error) {
 		Phi: node.Phi, Psi: node.Psi, Components: node.Components, Feedback: r.Network.Feedback, Energy: r.Energy(),
 		Skips: node.Skip, Shape: node.Shape, Channels: node.Channels, Kernel: node.Kernel, Stride: node.Stride, Padding: node.Padding, Pool: node.Pool,
 		Worker: node.Worker,
+	}
+	if out.Connect, err = r.connections(&node); err != nil {
+		return out, err
 	}
 	if out.LossWeight == float64(Auto) {
 		if out.Clamped || out.Energy {

@@ -48,7 +48,12 @@ func (e *Experiment) anchorPaths(dir string) (err error) {
 			}
 		}
 	}
-	return nil
+	e.Network.ChangeEdgeFiles(func(_ int, c *Connection) {
+		if err == nil && !filepath.IsAbs(c.File) {
+			c.File, err = filepath.Abs(filepath.Join(dir, c.File))
+		}
+	})
+	return err
 }
 
 // Parse reads an experiment from YAML or JSON text, which errors call by name.

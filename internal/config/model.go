@@ -32,6 +32,7 @@ func (e *Experiment) forModel() *Experiment {
 	m.Network.changeNodes(m.Network.byName(), func(n, _ *Node) {
 		n.Weights, n.Bias.Values, n.LearningRate, n.Split, n.Worker = nil, nil, 0, 0, 0
 	})
+	m.Network.UseEdgeCopies()
 	return m
 }
 

@@ -61,6 +61,9 @@ func (r *Resolved) Locate(err error) error {
 	key := fault.Key
 	if rest, ok := strings.CutPrefix(key, nodesKey); ok && strings.Contains(rest, ".") {
 		dot := strings.LastIndexByte(rest, '.')
+		if inner := strings.Index(rest, ".connect."); inner >= 0 {
+			dot = inner
+		}
 		key = r.NodeKey(rest[:dot], rest[dot+1:])
 	} else if key == "network.nodes" || key == "network.split" && r.Network.Split == 0 {
 		key = "network.nodes"
@@ -92,7 +95,7 @@ func (r *Resolved) NodeKey(name, key string) string {
 	switch {
 	case r.listed() && r.isHidden(&node) && inheritedKeys[key] != "" && r.chosen.slot(inheritedKeys[key]).isSet():
 		return inheritedKeys[key]
-	case r.listed():
+	case r.listed(), strings.HasPrefix(key, "connect."):
 		return own
 	case key == "loss" && end:
 		return "network.loss"

@@ -19,9 +19,10 @@ const provenanceKey = "provenance"
 // Provenance is the section that a run adds to its experiment.yaml. It says what the run read, and repeats the values
 // that nobody chose. One of those that differs at its usual place has been edited, and so is chosen.
 type Provenance struct {
-	DataHash  string                `yaml:"data_hash"`
-	StartHash string                `yaml:"start_hash"` // of the parameters from network.load
-	Inline    map[string]InlineNode `yaml:"inline"`     // kept since the rows may be too many to keep
+	DataHash   string                `yaml:"data_hash"`
+	StartHash  string                `yaml:"start_hash"`  // of the parameters from network.load
+	WiringHash string                `yaml:"wiring_hash"` // of the synapses that files list
+	Inline     map[string]InlineNode `yaml:"inline"`      // kept since the rows may be too many to keep
 	// FirstReading marks a run of the first release, which took fewer files for images, series, codes and labels.
 	FirstReading bool `yaml:"first_reading"`
 
@@ -119,7 +120,8 @@ func (e Experiment) withRecorded() Experiment {
 func (e Experiment) hash() string {
 	e.Seed, e.Workers, e.Credentials = 0, Workers{}, ""
 	e.Network.Load = strings.TrimPrefix(filepath.Base(e.Network.Load), ".") // It moves with its folder.
-	var sum uint64                                                          // in which the order of the keys does not show
+	e.Network.UseEdgeCopies()
+	var sum uint64 // in which the order of the keys does not show
 	eachValue(reflect.ValueOf(&e).Elem(), "", func(key string, s slot) { sum += xxhash.Sum64String(key + "=" + s.text()) })
 	return fmt.Sprintf("xxh64:%016x", sum)
 }
@@ -145,7 +147,7 @@ func (e *Experiment) bind() Provenance {
 const mostInlineValues = 200_000
 
 // RunFile returns the text of experiment.yaml: every setting, and then p with the derived values added. If parameters
-// were loaded, network.load names the folder's own copy, which outlasts their file.
+// were loaded, network.load names the folder's own copy, which outlasts their file. So do files of edges.
 func (r *Resolved) RunFile(p Provenance) (text []byte, err error) {
 	all, chosen := r.Settings(), new(r.chosen)
 	tooMany := countValues(r.Data.Inline)+countValues(r.Data.InlineTest) > mostInlineValues
@@ -159,6 +161,7 @@ func (r *Resolved) RunFile(p Provenance) (text []byte, err error) {
 		if p.StartHash != "" {
 			e.Network.Load = runfolder.StartFile
 		}
+		e.Network.UseEdgeCopies()
 		if tooMany {
 			e.Data.Inline, e.Data.InlineTest = nil, nil
 			text = []byte("# The rows of data.inline are too many to keep here.\n")
@@ -224,6 +227,9 @@ func (r *Resolved) CheckSameRun(file []byte, now Provenance) error {
 	case began.DataHash != "" && began.DataHash != now.DataHash:
 		return r.Refuse("data", "the data has changed since the run began: its hash was %s, and is %s; "+
 			"restore it, or start a new run", began.DataHash, now.DataHash)
+	case began.WiringHash != now.WiringHash:
+		return r.Refuse("network.nodes", "a file of edges has changed since the run began; resume with the folder's own "+
+			"experiment.yaml and its copies of them as the run wrote them, or start a new run")
 	case began.StartHash != now.StartHash:
 		return r.Refuse("network.load", "the run began with other parameters; resume with the folder's own %s, or start a new run",
 			runfolder.StartFile)
@@ -268,6 +274,8 @@ func firstChange(was, is *Experiment) (changed string) {
 	compareNodes := func(prefix string, a, b Node) {
 		eachPair(&a, &b, func(key string, a, b slot) { compare(prefix+"."+key, a, b) })
 	}
+	was.Network.UseEdgeCopies() // A hash stands for their contents.
+	is.Network.UseEdgeCopies()
 	eachPair(was, is, compare)
 	if len(was.Network.Nodes) != len(is.Network.Nodes) {
 		return "network.nodes"

@@ -4,6 +4,7 @@ import (
 	"math"
 	"os"
 	"path/filepath"
+	"reflect"
 	"slices"
 	"strings"
 	"testing"
@@ -90,7 +91,9 @@ func TestNoChoiceLooksUnset(t *testing.T) {
 		if err != nil || !key.Numbers || key.Default == "`0`" || key.Name == "data.limit" { // where 0 means all
 			continue
 		}
-		if !e.slot(key.Name).isSet() {
+		set := false
+		eachValue(reflect.ValueOf(e).Elem(), "", func(string, slot) { set = true })
+		if !set {
 			t.Errorf("%s=0 passes for unset", key.Name)
 		}
 	}

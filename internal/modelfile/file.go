@@ -44,7 +44,7 @@ func Open(path string) (*File, error) {
 }
 
 func (f *File) describe() (err error) {
-	if f.tensors, err = readTensors(f.file, f.size, modelFormat, "F64", "F32", "F16", "BF16"); err != nil {
+	if f.tensors, err = readTensors(f.file, f.size, modelFormat, "F64", "F32", "F16", "BF16", indexType); err != nil {
 		return err
 	}
 	if !f.ours() {

@@ -20,6 +20,7 @@ const modelFormat = 2
 
 // Model is what model.safetensors holds.
 type Model struct {
+	Graph         *netbuild.Graph // for its wiring
 	Parameters    *actors.Parameters
 	Float64       bool   // else the elements are stored as float32
 	Experiment    []byte // YAML
@@ -34,11 +35,19 @@ func (m Model) Write(to Storage) error {
 	for _, a := range m.Parameters.Arrays {
 		entries[nameOf(a)] = entry{Type: floatType(m.Float64), Shape: a.Shape}
 	}
+	for name, indices := range wiringTensors(m.Graph) {
+		entries[name] = entry{Type: indexType, Shape: []int{len(indices)}}
+	}
 	w, err := newWriter(to, entries, metadata{
 		Version: strconv.Itoa(modelFormat), Experiment: string(m.Experiment), Preprocessing: string(m.Preprocessing),
 	})
 	if err != nil {
 		return err
+	}
+	for name, indices := range wiringTensors(m.Graph) {
+		if err := w.writeIndices(name, indices); err != nil {
+			return err
+		}
 	}
 	err = m.Parameters.Read(func(array, from int, numbers []float64) error {
 		return w.write(nameOf(m.Parameters.Arrays[array]), from, numbers)
@@ -87,6 +96,9 @@ func (f *File) matchTensors(g *netbuild.Graph, arrays []actors.Array) ([]string,
 		return nil, err
 	}
 	sources, used := make([]string, len(arrays)), map[string]bool{}
+	for name := range wiringTensors(g) {
+		used[name] = true
+	}
 	var missing error
 	for i, a := range arrays {
 		source, optional := nameOf(a), strings.HasPrefix(a.Name, function.Feedback(""))
@@ -96,6 +108,8 @@ func (f *File) matchTensors(g *netbuild.Graph, arrays []actors.Array) ([]string,
 			source = layer + torchWeight
 		}
 		switch stored, ok := f.entries[source]; {
+		case ok && stored.Type == indexType:
+			return nil, fmt.Errorf("the tensor %.80q of %s has the type %s; save parameters as F32, F64, F16 or BF16", source, f.Path, indexType)
 		case ok && !slices.Equal(stored.Shape, a.Shape):
 			return nil, fmt.Errorf("the tensor %.80q of %s has the shape %v, but the network's %s has %v; "+
 				"give the network and its data the sizes of the saved model", source, f.Path, stored.Shape, nameOf(a), a.Shape)

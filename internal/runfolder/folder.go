@@ -6,15 +6,15 @@ import (
 	"encoding/csv"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/gofrs/flock"
-
-	"github.com/settle-sim/settle/internal/modelfile"
 )
 
 const (
@@ -30,6 +30,12 @@ const (
 	ModelFile = "model.safetensors"
 	StartFile = "start.safetensors" // the parameters that the run loaded
 )
+
+// Copy is an input that a folder keeps, so that its run can be resumed or repeated without the original.
+type Copy struct {
+	Name  string
+	Write func(io.Writer) error
+}
 
 // MetricsHeader names the first columns of metrics.csv.
 var MetricsHeader = []string{
@@ -61,21 +67,25 @@ func Fresh(parent, name string) (string, error) {
 // firstFiles are those that a run may leave if it is killed before it has written its settings.
 var firstFiles = []string{lockFile, experimentFile + draftSuffix, StartFile + draftSuffix}
 
+func isFirstFile(name string) bool {
+	final, isDraft := strings.CutSuffix(name, draftSuffix)
+	return slices.Contains(firstFiles, name) || isDraft && edgeFile.MatchString(final)
+}
+
 // MakeEmpty makes dir if it is absent, and refuses it if it holds anything but the traces of a run that never began.
 func MakeEmpty(dir string) error {
 	if err := os.MkdirAll(dir, 0o777); err != nil {
 		return err
 	}
 	entries, err := os.ReadDir(dir)
-	if slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return !slices.Contains(firstFiles, e.Name()) }) {
+	if slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return !isFirstFile(e.Name()) }) {
 		return fmt.Errorf("the folder %s is not empty", dir)
 	}
 	return err
 }
 
-// Create starts a run in dir, which must be absent or empty, and is so again after a failure. start is the model that the
-// run has loaded, or nil.
-func Create(dir string, experiment []byte, start *modelfile.File, log *Log) (*Folder, error) {
+// Create starts a run in dir, which must be absent or empty, and is so again after a failure.
+func Create(dir string, experiment []byte, copies []Copy, log *Log) (*Folder, error) {
 	if err := MakeEmpty(dir); err != nil {
 		return nil, err
 	}
@@ -86,33 +96,36 @@ func Create(dir string, experiment []byte, start *modelfile.File, log *Log) (*Fo
 	if err := MakeEmpty(dir); err != nil { // Another run may have come and gone.
 		return nil, errors.Join(err, f.Close())
 	}
-	if err = f.writeFirst(experiment, start); err == nil {
+	if err = f.writeFirst(experiment, copies); err == nil {
 		err = f.open(log)
 	}
 	if err != nil {
-		f.remove(experimentFile, StartFile, logFile, metricsFile)
+		f.remove(copies, experimentFile, logFile, metricsFile)
 		return nil, errors.Join(err, f.Close())
 	}
 	return f, nil
 }
 
-// writeFirst copies the model, which may take long, before either file takes its name.
-func (f *Folder) writeFirst(experiment []byte, start *modelfile.File) error {
-	if start == nil {
+// writeFirst writes the copies, which may take long, before any file takes its name.
+func (f *Folder) writeFirst(experiment []byte, copies []Copy) error {
+	if len(copies) == 0 {
 		return f.replace(experimentFile, experiment)
 	}
-	return f.replaceWith(StartFile, func(file *os.File) error {
-		if err := start.CopyTo(file); err != nil {
+	return f.replaceWith(copies[0].Name, func(file *os.File) error {
+		if err := copies[0].Write(file); err != nil {
 			return err
 		}
 		if err := file.Sync(); err != nil {
 			return err
 		}
-		return f.replace(experimentFile, experiment)
+		return f.writeFirst(experiment, copies[1:])
 	})
 }
 
-func (f *Folder) remove(names ...string) {
+func (f *Folder) remove(copies []Copy, names ...string) {
+	for _, c := range copies {
+		names = append(names, c.Name)
+	}
 	for _, name := range names {
 		_ = os.Remove(f.path(name)) // It may never have been made.
 	}
@@ -225,16 +238,16 @@ func (f *Folder) metricsEnd(rows int) (int64, error) {
 // WriteSummary replaces summary.json.
 func (f *Folder) WriteSummary(text []byte) error { return f.replace(summaryFile, text) }
 
-// WritePhase keeps a single phase in the empty folder dir, with its settings and any model that it started from. A failure
+// WritePhase keeps a single phase in the empty folder dir, with its settings and the copies of its inputs. A failure
 // leaves the folder empty.
-func WritePhase(dir string, experiment, phase []byte, start *modelfile.File) error {
+func WritePhase(dir string, experiment, phase []byte, copies []Copy) error {
 	f := Folder{dir: dir}
-	err := f.writeFirst(experiment, start)
+	err := f.writeFirst(experiment, copies)
 	if err == nil {
 		err = f.replace(phaseFile, phase)
 	}
 	if err != nil {
-		f.remove(experimentFile, StartFile)
+		f.remove(copies, experimentFile)
 	}
 	return err
 }

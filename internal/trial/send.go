@@ -24,7 +24,7 @@ import (
 // cores it has. The sender then sends pieces of files and orders, and the worker answers each order with its outcome.
 const (
 	serviceName = "trials"
-	version     = 2
+	version     = 3
 	pieceBytes  = 1 << 20
 )
 
@@ -49,6 +49,7 @@ type order struct {
 	Cores             int
 	Digest            string
 	Train, Test, Load sentFile
+	Edges             []sentFile `json:",omitempty"` // in the order of [config.Topology.EdgeFiles]
 }
 
 func send(link *mesh.Link, h header, body []byte) error {
@@ -199,6 +200,16 @@ func (w *worker) sendOrder(ctx context.Context, t Trial, cores int, answers chan
 			return err
 		}
 	}
+	for _, edges := range t.Experiment.Network.EdgeFiles() {
+		var sent sentFile
+		if t.Experiment.Network.Load == "" { // A model brings its own wiring.
+			sent, err = w.shipFile(edges.Path)
+		}
+		if err != nil {
+			return err
+		}
+		o.Edges = append(o.Edges, sent)
+	}
 	w.orders++
 	w.answers.Store(w.orders, answers)
 	return send(w.link, header{Order: o, Number: w.orders}, text)
@@ -230,6 +241,20 @@ func (w *worker) ship(ctx context.Context, path string) (sentFile, error) {
 	}
 	if folder != "" {
 		p.Name = ""
+	}
+	w.sent[path] = p
+	return p, nil
+}
+
+// shipFile is ship for a path that stands for nothing but one file.
+func (w *worker) shipFile(path string) (sentFile, error) {
+	if p, ok := w.sent[path]; ok {
+		return p, nil
+	}
+	w.bundles++
+	p := sentFile{Bundle: w.bundles, Name: filepath.Base(path)}
+	if err := w.sendFile(path, p); err != nil {
+		return sentFile{}, err
 	}
 	w.sent[path] = p
 	return p, nil

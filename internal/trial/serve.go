@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"runtime/debug"
+	"slices"
 	"strconv"
 	"sync"
 
@@ -162,5 +163,22 @@ func (in *inbox) admit(o *order, text []byte) (Trial, error) {
 			return Trial{}, err
 		}
 	}
+	if err := in.placeEdges(&e.Network, o.Edges); err != nil {
+		return Trial{}, err
+	}
 	return Trial{Experiment: e, Seed: e.Seed, Step: o.Step, Digest: o.Digest}, nil
+}
+
+// placeEdges names the files of edges that were sent. Beside a model to load, none is read.
+func (in *inbox) placeEdges(net *config.Topology, sent []sentFile) (err error) {
+	unsent := func(p sentFile) bool { return p.Bundle == 0 }
+	if len(sent) != len(net.EdgeFiles()) || net.Load == "" && slices.ContainsFunc(sent, unsent) {
+		return errors.New("a trial may not name files of edges that were not sent")
+	}
+	net.ChangeEdgeFiles(func(i int, c *config.Connection) {
+		if err == nil && net.Load == "" {
+			c.File, err = in.place(sent[i])
+		}
+	})
+	return err
 }

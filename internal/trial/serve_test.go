@@ -11,7 +11,7 @@ func TestAWorkerTakesNoPathFromATrial(t *testing.T) {
 	g := new(inbox)
 	for _, text := range []string{
 		"data: {train: my.csv}", "data: {train: mnist}", "data: {test: my.csv}", "network: {load: m.safetensors}",
-		"credentials: keys", "workers: 2", "workers: hosts.txt",
+		"credentials: keys", "workers: 2", "workers: hosts.txt", "network: {adjust: {h1: {connect: {x: {file: edges.csv}}}}}",
 	} {
 		if _, err := g.admit(&order{}, []byte(text)); err == nil {
 			t.Errorf("%s was admitted", text)
@@ -23,6 +23,9 @@ func TestAWorkerTakesNoPathFromATrial(t *testing.T) {
 			if _, err := g.admit(&o, nil); err == nil {
 				t.Errorf("%+v was admitted", o)
 			}
+		}
+		if _, err := g.admit(&order{Edges: []sentFile{p}}, []byte("network: {nodes: [{name: h, connect: {x: {file: sent}}}]}")); err == nil {
+			t.Errorf("%+v was admitted for edges", p)
 		}
 		if g.store(p, []byte("a")) == nil {
 			t.Errorf("%+v was stored", p)

@@ -42,6 +42,7 @@ func ByData(trials []Trial) (order []int) {
 func portable(e *config.Experiment) *config.Experiment {
 	p := new(*e)
 	p.Data.Train, p.Data.Test, p.Network.Load, p.Credentials = "", "", "", ""
+	p.Network.ChangeEdgeFiles(func(_ int, c *config.Connection) { c.File = "sent" })
 	return p
 }
 

@@ -14,9 +14,11 @@ type array[T tensor.Float] struct {
 	name  string
 	shape []int // as users know it
 	data  []T
-	// inputs is the size of the parent that packed weights weigh. It is 0 for an array in the order that users know.
-	inputs int
-	probe  []T // of packed weights: the vector of their power iteration, once that has begun
+	// inputs is the size of the parent that a product's weights weigh, and otherwise 0. Such weights are packed, unless
+	// they have a pattern. Any other array is in the order that users know.
+	inputs  int
+	pattern *tensor.Pattern
+	probe   []T // of a product's weights: the vector of their power iteration, once that has begun
 }
 
 // store holds a function's arrays, and does for it all of [Parameters] but Gradient.
@@ -56,7 +58,7 @@ func (*store[T]) Changed(Tile) {}
 func (s *store[T]) Views(arrays [][]T) []View[T] {
 	views := make([]View[T], len(s.arrays))
 	for i, a := range s.arrays {
-		views[i] = View[T]{Name: a.name, Shape: a.shape, Data: arrays[i], packed: a.inputs > 0}
+		views[i] = View[T]{Name: a.name, Shape: a.shape, Data: arrays[i], packed: a.inputs > 0 && a.pattern == nil, pattern: a.pattern}
 	}
 	return views
 }

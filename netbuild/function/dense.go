@@ -22,7 +22,13 @@ func Feedback(parent string) string { return "feedback." + parent }
 // Parent is what a function knows of a parent.
 type Parent struct {
 	Name string
-	Size int
+	Size int // of the units that the function sees
+	// Pattern, if any, says which of them feed which of the function's own. Otherwise all feed all.
+	Pattern *tensor.Pattern
+	// Shift is how many of the parent's units are left out before those that are skipped from.
+	Shift int32
+	// Itself says that the node is its own parent. No unit then feeds itself.
+	Itself bool
 	// Recurrent says that the edge closes a cycle.
 	Recurrent bool
 	// Fixed says that the parent wants no feedback in any phase.
@@ -65,7 +71,7 @@ func (a *affine[T]) WatchKinks() (all []*kink.Multipliers[T]) {
 
 // activate computes f(v_p) for the rows.
 func (a *affine[T]) activate(rows tensor.Rows, p int, in []tensor.Matrix[T]) *tensor.Matrix[T] {
-	if a.before != nil {
+	if a.before != nil && in[p].Cols > 0 {
 		a.before[p].Apply(rows, &in[p])
 	}
 	return a.activated(p, in)
@@ -94,26 +100,25 @@ type Dense[T tensor.Float] struct {
 	product tensor.SharedMul[T]
 }
 
-type denseWeights[T tensor.Float] struct {
-	parent   int
-	back     int // the weights that carry the parent's feedback: these, unless it has separate ones
-	frozen   bool
-	forward  tensor.Packed[T] // Wᵀ
-	backward tensor.Packed[T] // W, laid out once feedback is wanted
-}
-
-// NewDense returns a dense function whose parameters are 0. before is the activation of the pre form, or nil.
+// NewDense returns the dense function of size units from that one on, whose parameters are 0. before is the activation of
+// the pre form, or nil.
 //
 // The parents for which uncoupled holds get separate weights for feedback. If learned, these have the forward weights'
 // gradient, so that weight decay draws the two together (Kolen and Pollack).
-func NewDense[T tensor.Float](parents []Parent, size int, bias bool, before *activation.Kind, uncoupled func(Parent) bool, learned bool) *Dense[T] {
+func NewDense[T tensor.Float](parents []Parent, from, size int, bias bool, before *activation.Kind, uncoupled func(Parent) bool, learned bool) *Dense[T] {
 	d := &Dense[T]{size: size, image: make([]T, size)}
 	d.arrays = slices.Grow(d.arrays, len(parents)+1) // Growing by doubling would add much to a node of one unit.
 	add := func(name string, p int, frozen bool) {
-		w := denseWeights[T]{parent: p, frozen: frozen, forward: tensor.NewPacked[T](parents[p].Size, size)}
-		d.keep(name, w.forward.Data, w.forward.K, size, w.forward.K)
+		w := newWeights[T](p, parents[p], from, size)
+		w.frozen = frozen
+		if w.pattern == nil {
+			d.keep(name, w.forward.Data, w.forward.K, size, w.forward.K)
+		} else {
+			d.keep(name, w.forward.Data, w.forward.K, w.pattern.Len())
+			d.arrays[len(d.arrays)-1].pattern = w.pattern
+		}
 		d.weights = append(d.weights, w)
-		d.weights[p].back = len(d.weights) - 1
+		d.weights[p].back = int32(len(d.weights) - 1)
 	}
 	for p, parent := range parents {
 		add(Weights(parent.Name), p, false)
@@ -135,9 +140,8 @@ func (d *Dense[T]) Begin(batch int, fixed []bool) {
 		d.fixedDrive.Resize(batch, d.size)
 	}
 	for a := range d.weights {
-		if w := &d.weights[a]; !fixed[w.parent] && w.backward.Data == nil {
-			w.backward = tensor.NewPacked[T](d.size, w.forward.K)
-			w.forward.TransposeTo(&w.backward)
+		if w := &d.weights[a]; !fixed[w.parent] {
+			w.prepareBack()
 		}
 	}
 }
@@ -148,7 +152,7 @@ func (d *Dense[T]) Forward(rows tensor.Rows, drive *tensor.Matrix[T], in []tenso
 	if d.cachesFixed {
 		for p := range in {
 			if fresh && d.fixed[p] {
-				d.product.Mul(spare, rows, &d.fixedDrive, d.activate(rows, p, in), &d.weights[p].forward, sum)
+				d.weights[p].mul(&d.product, spare, rows, &d.fixedDrive, d.activate(rows, p, in), sum)
 				sum = &d.fixedDrive
 			}
 		}
@@ -156,7 +160,7 @@ func (d *Dense[T]) Forward(rows tensor.Rows, drive *tensor.Matrix[T], in []tenso
 	}
 	for p := range in {
 		if !d.cachesFixed || !d.fixed[p] {
-			d.product.Mul(spare, rows, drive, d.activate(rows, p, in), &d.weights[p].forward, sum)
+			d.weights[p].mul(&d.product, spare, rows, drive, d.activate(rows, p, in), sum)
 			sum = drive
 		}
 	}
@@ -164,7 +168,7 @@ func (d *Dense[T]) Forward(rows tensor.Rows, drive *tensor.Matrix[T], in []tenso
 
 // Backward implements [Function].
 func (d *Dense[T]) Backward(rows tensor.Rows, p int, feedback, delta *tensor.Matrix[T], _ []tensor.Matrix[T], spare tensor.Executor) {
-	d.product.Mul(spare, rows, feedback, delta, &d.weights[d.weights[p].back].backward, nil)
+	d.weights[d.weights[p].back].mulBack(&d.product, spare, rows, feedback, delta)
 	if d.before != nil {
 		d.before[p].PushBack(rows, feedback, feedback)
 	}
@@ -173,7 +177,7 @@ func (d *Dense[T]) Backward(rows tensor.Rows, p int, feedback, delta *tensor.Mat
 // Gain implements [Function]. With separate weights B for feedback, it is ‖B‖₂‖W‖₂.
 func (d *Dense[T]) Gain(p int) float64 {
 	gain := d.squaredNorm(p)
-	if back := d.weights[p].back; back != p {
+	if back := int(d.weights[p].back); back != p {
 		gain = math.Sqrt(gain * d.squaredNorm(back))
 	}
 	return gain * d.bend
@@ -183,25 +187,21 @@ func (d *Dense[T]) squaredNorm(a int) float64 {
 	return d.arrays[a].iterate(func(probe []T) {
 		x := tensor.Matrix[T]{Data: probe, Rows: 1, Cols: len(probe), Stride: len(probe)}
 		y := tensor.Matrix[T]{Data: d.image, Rows: 1, Cols: d.size, Stride: d.size}
-		tensor.Mul(firstRow, &y, &x, &d.weights[a].forward, nil)
-		tensor.Mul(firstRow, &x, &y, &d.weights[a].backward, nil)
+		d.weights[a].mul(&d.product, nil, firstRow, &y, &x, nil)
+		d.weights[a].mulBack(&d.product, nil, firstRow, &x, &y)
 	})
 }
 
 var firstRow = tensor.Rows{0}
 
 // Cost implements [Function].
-func (d *Dense[T]) Cost(p int) int { return d.weights[p].forward.K * d.size }
+func (d *Dense[T]) Cost(p int) int { return d.weights[p].cost() }
 
 // Tiles implements [Parameters]. Frozen weights have none, so no optimizer reaches them.
 func (d *Dense[T]) Tiles() (tiles []Tile) {
-	for a, w := range d.weights {
-		if w.frozen {
-			continue
-		}
-		for i := range w.forward.Tiles() {
-			from, to := w.forward.TileSpan(i)
-			tiles = append(tiles, Tile{a, i, from, to})
+	for a := range d.weights {
+		if w := &d.weights[a]; !w.frozen {
+			tiles = w.appendTiles(tiles, a)
 		}
 	}
 	return append(tiles, d.tilesFrom(len(d.weights))...)
@@ -215,7 +215,7 @@ func (d *Dense[T]) Gradient(t Tile, dst []T, delta *tensor.Matrix[T], in []tenso
 		return
 	}
 	w := &d.weights[t.Array]
-	w.forward.OuterTile(t.Index, dst, d.activated(w.parent, in), delta)
+	w.gradient(t, dst, delta, d.activated(int(w.parent), in))
 }
 
 // Weighs returns the parent that a tile weighs, unless it is of the bias.
@@ -223,14 +223,13 @@ func (d *Dense[T]) Weighs(t Tile) (parent int, ok bool) {
 	if t.Array == len(d.weights) {
 		return 0, false
 	}
-	return d.weights[t.Array].parent, true
+	return int(d.weights[t.Array].parent), true
 }
 
 // Changed implements [Parameters].
 func (d *Dense[T]) Changed(t Tile) {
-	if t.Array < len(d.weights) && d.weights[t.Array].backward.Data != nil {
-		w := &d.weights[t.Array]
-		w.forward.TransposeTile(t.Index, &w.backward)
+	if t.Array < len(d.weights) {
+		d.weights[t.Array].changed(t)
 	}
 }
 
@@ -238,8 +237,10 @@ func (d *Dense[T]) Changed(t Tile) {
 func (d *Dense[T]) Import(arrays [][]T, from []messages.Parameter) {
 	d.store.Import(arrays, from)
 	for a := range d.weights {
-		if w := &d.weights[a]; w.frozen && w.backward.Data != nil { // It has no tile to hear of the change by.
-			w.forward.TransposeTo(&w.backward)
+		if w := &d.weights[a]; w.frozen { // It has no tile to hear of the change by.
+			for _, t := range w.appendTiles(nil, a) {
+				w.changed(t)
+			}
 		}
 	}
 }

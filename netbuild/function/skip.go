@@ -15,6 +15,7 @@ type Skip[T tensor.Float] struct {
 	Function[T]
 	weighed int // the branch sees the first so many parents
 	skipped []int
+	parents []Parent
 	from    int // the first unit of the part
 	units   int
 
@@ -26,8 +27,8 @@ type Skip[T tensor.Float] struct {
 }
 
 // NewSkip adds units from to from+units of the skipped parents to a branch, which weighs the first parents.
-func NewSkip[T tensor.Float](branch Function[T], after *activation.Kind, weighed int, skipped []int, from, units int) *Skip[T] {
-	s := &Skip[T]{Function: branch, weighed: weighed, skipped: skipped, from: from, units: units, bend: after.Bend}
+func NewSkip[T tensor.Float](branch Function[T], after *activation.Kind, parents []Parent, weighed int, skipped []int, from, units int) *Skip[T] {
+	s := &Skip[T]{Function: branch, weighed: weighed, skipped: skipped, parents: parents, from: from, units: units, bend: after.Bend}
 	if after.Name != activation.Identity {
 		s.after = new(activation.NewLayer[T](after))
 	}
@@ -63,10 +64,15 @@ func (s *Skip[T]) Forward(rows tensor.Rows, drive *tensor.Matrix[T], in []tensor
 		sum = &s.after.Out
 	}
 	for _, p := range s.skipped {
-		units := in[p].Columns(s.from, s.units)
+		units := s.own(p, &in[p])
 		tensor.AddScaled(rows, drive, sum, &units, 1)
 		sum = drive
 	}
+}
+
+// own returns the columns of the part's own units, in a matrix that has one for each unit that it sees of parent p.
+func (s *Skip[T]) own(p int, m *tensor.Matrix[T]) tensor.Matrix[T] {
+	return m.Columns(s.from-int(s.parents[p].Shift), s.units)
 }
 
 // Backward implements [Function].
@@ -81,7 +87,7 @@ func (s *Skip[T]) Backward(rows tensor.Rows, p int, feedback, delta *tensor.Matr
 		s.Function.Backward(rows, p, feedback, &s.inner, in[:s.weighed], spare)
 	}
 	if slices.Contains(s.skipped, p) {
-		units := feedback.Columns(s.from, s.units)
+		units := s.own(p, feedback)
 		tensor.AddScaled(rows, &units, &units, delta, 1)
 	}
 }

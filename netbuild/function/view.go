@@ -9,7 +9,24 @@ type View[T tensor.Float] struct {
 	Shape []int
 	Data  []T // in the function's own layout
 
-	packed bool
+	packed  bool
+	pattern *tensor.Pattern // of weights that are listed by synapse, and so have one dimension
+}
+
+// Units returns how many units, or channels of a convolution, the elements belong to.
+func (v View[T]) Units() int {
+	if v.pattern != nil {
+		return v.pattern.Units()
+	}
+	return v.Shape[0]
+}
+
+// Start returns the position of a unit's first element, or after the last unit the length.
+func (v View[T]) Start(unit int) int {
+	if v.pattern != nil {
+		return v.pattern.Start(unit)
+	}
+	return len(v.Data) / v.Shape[0] * unit
 }
 
 // Read copies the elements from position from on into dst.

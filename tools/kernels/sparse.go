@@ -123,6 +123,9 @@ func (l line) loop(stores bool, visit visitor) {
 	l.IMUL3Q(operand.U8(l.size), at, end)
 	l.SUBQ(end, entries) // The entries that are given start with those of the first row.
 
+	last := l.GP64()
+	l.MOVLQSX(operand.Mem{Base: starts, Index: units, Scale: 4}, last)
+
 	l.mark(nextRow)
 	l.MOVLQSX(operand.Mem{Base: starts, Disp: 4}, end)
 	l.CMPQ(at, end)
@@ -131,7 +134,9 @@ func (l line) loop(stores bool, visit visitor) {
 	for _, from := range l.at(tall) {
 		own = append(own, l.read(from))
 	}
+	prefetch := l.prefetcher(columns, wide, end, last)
 	l.mark(nextEntry)
+	prefetch(at)
 	l.MOVLQSX(operand.Mem{Base: columns, Index: at, Scale: 4}, other)
 	l.IMUL3Q(operand.U32(l.length()), other, other)
 	l.ADDQ(wide, other)
@@ -149,6 +154,28 @@ func (l line) loop(stores bool, visit visitor) {
 	l.ADDQ(operand.U32(l.length()), tall)
 	l.DECQ(units)
 	l.JNZ(nextRow)
+}
+
+// prefetcher begins a row whose entries stop at end, and returns what asks for the line of a later entry. It looks no
+// further than last. Short lines stay in the nearer caches, so asking for them would only cost time.
+func (l line) prefetcher(columns, wide, end, last reg.Register) func(at reg.Register) {
+	const cacheLine, distance = 64, 12
+	if l.length() <= cacheLine {
+		return func(reg.Register) {}
+	}
+	ahead, most := l.integer(last), l.integer(operand.U32(distance))
+	l.SUBQ(end, ahead)
+	l.CMPQ(ahead, most)
+	l.CMOVQGT(most, ahead)
+	l.LEAQ(operand.Mem{Base: columns, Index: ahead, Scale: 4}, ahead)
+	return func(at reg.Register) {
+		later := l.GP64()
+		l.MOVLQSX(operand.Mem{Base: ahead, Index: at, Scale: 4}, later)
+		l.IMUL3Q(operand.U32(l.length()), later, later)
+		for offset := 0; offset < l.length(); offset += cacheLine {
+			l.PREFETCHT0(operand.Mem{Base: wide, Index: later, Scale: 1, Disp: offset})
+		}
+	}
 }
 
 // eachSquare emits a routine that covers cols columns, a multiple of a vector's length, of as many rows as a vector has

@@ -1,0 +1,62 @@
+package netbuild_test
+
+import (
+	"maps"
+	"slices"
+	"testing"
+
+	"github.com/settle-sim/settle/netbuild"
+)
+
+// sheet returns a recurrent population between an input and an output of its own shape, all wired by one connection.
+func sheet(height, width, split int, c netbuild.Connection) []netbuild.Node {
+	shape, oneToOne := []int{height, width}, netbuild.Connection{Rule: netbuild.Lattice}
+	return []netbuild.Node{
+		{Name: "x", Shape: shape, Split: split, Clamped: true},
+		{Name: "h", Shape: shape, Split: split, Parents: []string{"x", "h"}, Connect: map[string]netbuild.Connection{"x": oneToOne, "h": c}},
+		{Name: "y", Shape: shape, Split: split, Parents: []string{"h"}, Connect: map[string]netbuild.Connection{"h": c}, Clamped: true},
+	}
+}
+
+func TestLinksCarryJustTheSourcesOfSynapses(t *testing.T) {
+	for _, c := range []netbuild.Connection{
+		{Rule: netbuild.RandomRule, Degree: 3}, {Rule: netbuild.SmallWorld, Degree: 4, Rewire: 0.1}, {Rule: netbuild.Lattice, Radius: 1.5},
+	} {
+		for _, split := range []int{1, 7, 1000, 5000} {
+			g, err := netbuild.Build(sheet(50, 60, split, c))
+			if err != nil {
+				t.Fatal(err)
+			}
+			l, links := g.Cut(), int64(0)
+			for i := range l.Parts {
+				part, got := &l.Parts[i], map[string][]int32{}
+				for port, inlet := range part.Inlets {
+					end := l.Wires[i][port]
+					sender := &l.Parts[end.Part]
+					picked := sender.Picked(int(end.Port) - len(sender.Inlets))
+					if inlet.Units == 0 || sender.Width(int(end.Port)) != int(inlet.Units) || inlet.Picked != (picked != nil) {
+						t.Fatalf("%s at split %d: the two ends of part %d's inlet %v disagree", c.Rule, split, i, inlet)
+					}
+					for k := range inlet.Units {
+						unit := k
+						if picked != nil {
+							unit = picked[k]
+						}
+						got[sender.Node.Name] = append(got[sender.Node.Name], int32(sender.From)+unit)
+					}
+					links++
+				}
+				want := map[string][]int32{}
+				for _, parent := range part.Node.Parents {
+					want[parent] = slices.Compact(slices.Sorted(slices.Values(part.Node.Wiring(parent).Of(part.From, part.From+part.Units))))
+				}
+				if !maps.EqualFunc(got, want, slices.Equal) {
+					t.Fatalf("%s at split %d: part %d gets %v, and its synapses leave from %v", c.Rule, split, i, got, want)
+				}
+			}
+			if links != g.Links() {
+				t.Errorf("%s at split %d: there are %d links, and the graph counts %d", c.Rule, split, links, g.Links())
+			}
+		}
+	}
+}
