@@ -160,7 +160,7 @@ func (d *damage) begin(timed bool) (silent string, struck bool) {
 func (d *damage) judge(t *testing.T, network *rig[float64], o actors.Outcome, silent string) (stalled bool) {
 	t.Helper()
 	switch stalled = o.Status == messages.Stalled; {
-	case stalled && (!d.stalls || o.Obstacle == ""):
+	case stalled && o.Obstacle == "", o.Obstacle != "" && (!d.stalls || o.Status.Ended()):
 		t.Fatalf("the phase stalled at the obstacle %q, under the damage %+v", o.Obstacle, d)
 	case stalled && network.Learn(1) == nil:
 		t.Fatal("the network learned from a phase that stalled")

@@ -20,9 +20,10 @@ type outages[T tensor.Float] struct {
 	timeline *conditions.Timeline // nil if there is only a hook
 	patience int                  // the timeouts without news after which a timer is parked
 
-	offset   float64 // the ticks of the batch's earlier phases
-	due      float64 // when the next event is, in this phase's time
-	obstacle string  // what may keep the phase from finishing now, or empty
+	offset    float64 // the ticks of the batch's earlier phases
+	due       float64 // when the next event is, in this phase's time
+	obstacle  string  // what may keep the phase from finishing now, or empty
+	stalledAt string  // the one that has, or empty
 
 	newest         []uint64 // by link: the sum of the counters in the newest header that has arrived
 	news           int      // counts the arrivals that raised one
@@ -68,13 +69,11 @@ func (o *outages[T]) beginBatch(timed bool) {
 
 func (o *outages[T]) beginPhase() {
 	clear(o.newest)
-	o.news, o.parked = 0, o.parked[:0]
+	o.news, o.parked, o.stalledAt = 0, o.parked[:0], ""
 }
 
 func (o *outages[T]) endPhase(outcome *Outcome) {
-	if outcome.Status == messages.Stalled {
-		outcome.Obstacle = o.obstacle
-	}
+	outcome.Obstacle = o.stalledAt
 	o.offset = outcome.Ticks
 	o.survey()
 }
@@ -104,6 +103,7 @@ func (o *outages[T]) intervene() bool {
 		o.noteNews()
 		return true
 	case h.agenda.empty() && o.obstacle != "":
+		o.stalledAt = o.obstacle
 		h.coordinator.Receive(&node.Interrupt{Stalled: true})
 		return true
 	}

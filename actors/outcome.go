@@ -20,7 +20,7 @@ type Outcome struct {
 	MaxStaleness     int
 	Ticks            float64 // if simulated
 	SettledAt        float64 // likewise: when the last step ended
-	Obstacle         string  // why it stalled, if it did
+	Obstacle         string  // why it stalled, if it did; it may have diverged as well
 	Culprit          string  // the node that diverged first
 	// Worst is the node with the worst residual, if any has one. At the step limit it is among those that did not settle,
 	// in the last phase that did not.

@@ -178,7 +178,7 @@ func (w *watcher) ended(network *rig[float64], o *actors.Outcome, err error) act
 		network.t.Fatal(w.breach)
 	}
 	outcome := network.ended(o, err)
-	if w.late != "" && outcome.Status != messages.Stalled {
+	if w.late != "" && outcome.Obstacle == "" {
 		network.t.Fatal(w.late)
 	}
 	return outcome

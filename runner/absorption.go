@@ -29,7 +29,10 @@ func (t *training) noteWeight(outcome *actors.Outcome) {
 }
 
 func (a *absorption) endEpoch(w *work) {
-	a.Last = forwardLoss{w.ForwardLoss / float64(w.Samples), w.Energy / float64(w.Samples)}
+	if w.Stalled == w.Batches {
+		return
+	}
+	a.Last = forwardLoss{w.perSample(w.ForwardLoss), w.perSample(w.Energy)}
 	if a.Lowest == (forwardLoss{}) || a.Last.Loss < a.Lowest.Loss {
 		a.Lowest = a.Last
 	}

@@ -91,20 +91,21 @@ type Progress struct {
 
 // work adds up the phases of training.
 type work struct {
-	Samples     int64   `yaml:"samples"`
-	Batches     int64   `yaml:"batches"`
-	Settled     int64   `yaml:"settled"`
-	Steps       int64   `yaml:"steps"`
-	NodeSteps   int64   `yaml:"node_steps"`
-	Messages    int64   `yaml:"messages"`
-	Bytes       int64   `yaml:"bytes"`
-	Energy      float64 `yaml:"energy"`
-	ForwardLoss float64 `yaml:"forward_loss,omitempty"`
-	Seconds     float64 `yaml:"seconds"`
-	Ticks       float64 `yaml:"ticks"`
-	SettledAt   float64 `yaml:"settled_at,omitempty"`
-	Lesioned    int64   `yaml:"lesioned,omitempty"`
-	Stalled     int64   `yaml:"stalled,omitempty"`
+	Samples        int64   `yaml:"samples"`
+	Batches        int64   `yaml:"batches"`
+	Settled        int64   `yaml:"settled"`
+	Steps          int64   `yaml:"steps"`
+	NodeSteps      int64   `yaml:"node_steps"`
+	Messages       int64   `yaml:"messages"`
+	Bytes          int64   `yaml:"bytes"`
+	Energy         float64 `yaml:"energy"`
+	ForwardLoss    float64 `yaml:"forward_loss,omitempty"`
+	Seconds        float64 `yaml:"seconds"`
+	Ticks          float64 `yaml:"ticks"`
+	SettledAt      float64 `yaml:"settled_at,omitempty"`
+	Lesioned       int64   `yaml:"lesioned,omitempty"`
+	Stalled        int64   `yaml:"stalled,omitempty"`
+	StalledSamples int64   `yaml:"stalled_samples,omitempty"`
 
 	Edges []EdgeTraffic `yaml:"edges,omitempty,flow"`
 }
@@ -119,6 +120,7 @@ func (w *work) add(outcome *actors.Outcome, rows int) {
 		w.Lesioned++
 	case messages.Stalled:
 		w.Stalled++
+		w.StalledSamples += int64(rows)
 	}
 	w.Steps += int64(outcome.Steps)
 	w.NodeSteps += outcome.NodeSteps
@@ -127,9 +129,14 @@ func (w *work) add(outcome *actors.Outcome, rows int) {
 	w.addEdges(outcome.Edges)
 	w.Ticks += outcome.Ticks
 	w.SettledAt += outcome.SettledAt
-	w.ForwardLoss += outcome.ForwardLoss * float64(rows)
-	w.Energy += outcome.Energy * float64(rows)
+	if outcome.Status != messages.Stalled {
+		w.ForwardLoss += outcome.ForwardLoss * float64(rows)
+		w.Energy += outcome.Energy * float64(rows)
+	}
 }
+
+// perSample leaves out the batches that stalled, which have no energy. It is NaN if all did.
+func (w *work) perSample(sum float64) float64 { return sum / float64(w.Samples-w.StalledSamples) }
 
 func (w *work) addEdges(edges []EdgeTraffic) {
 	if len(w.Edges) != len(edges) {

@@ -200,6 +200,23 @@ func TestEventsResumeExactly(t *testing.T) {
 	expectResumable(t, e)
 }
 
+func TestARunOutlastsAnEpochOfStalls(t *testing.T) {
+	var energies []float64
+	note := func(p Progress) {
+		if p.Ended != nil {
+			energies = append(energies, p.Ended.Energy)
+		}
+	}
+	e := simulatedOf("simulation.events=[{do: pause, nodes: h1}, {batch: 6, do: return, nodes: h1}]")
+	if r := must(Run(t.Context(), e, Options{Out: t.TempDir(), Progress: note})); r.Status != Finished || r.StalledBatches != 5 {
+		t.Errorf("the run is %s, and %d batches stalled", r.Status, r.StalledBatches)
+	}
+	if !math.IsNaN(energies[0]) || !(energies[1] > 0) {
+		t.Errorf("the epochs' energies are %v, want none for the first", energies)
+	}
+	expectResumable(t, e)
+}
+
 func TestConditionsThatMakeNoSenseAreRefused(t *testing.T) {
 	for setting, words := range map[string]string{
 		"simulation.delay={distribution: pareto}":                    "needs a mean",
@@ -209,6 +226,8 @@ func TestConditionsThatMakeNoSenseAreRefused(t *testing.T) {
 		"simulation.slow={'g*': 2}":                                  "no node matches",
 		"simulation.slow={'h1[1]': 2}":                               "network.split",
 		"simulation.slow={'h1[0:5]': 2}":                             "units 0 to 3",
+		"simulation.slow.h1.distribution=pareto":                     "needs a mean",
+		"simulation.slow.h1.distribution=constant":                   "out of range",
 		"simulation.slow={x: 2}":                                     "an input",
 		"simulation.edges=[{from: h1, delay: 1}]":                    "from and to",
 		"simulation.edges=[{from: x, to: y, delay: 1}]":              "no edge joins",

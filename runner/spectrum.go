@@ -32,7 +32,8 @@ type Spectrum struct {
 
 // CheckSpectrum says why [Network.Spectrum] is not for this network, or returns nil.
 func (n *Network) CheckSpectrum() error {
-	e, reason := n.experiment, ""
+	e := n.experiment
+	var reason string
 	some := func(is func(*netbuild.Node) bool) bool {
 		return slices.ContainsFunc(n.graph.Nodes, func(node netbuild.Node) bool { return is(&node) })
 	}

@@ -182,6 +182,7 @@ func (n *Network) settle(ctx context.Context, s *set, rows int) (*Phase, error) 
 		phase.Warning = "the batch hit the step limit; " + n.explain(shortfallOf(outcome))
 	}
 	if phase.Status == Stalled {
+		phase.Residual, phase.Energy = math.NaN(), math.NaN() // Some nodes know nothing of their neighbours' last values.
 		phase.Warning = "the batch could not finish: " + outcome.Obstacle
 		want, n.unlearnable = messages.WantValues, errors.New(phase.Warning+", so there is nothing to learn from")
 	}

@@ -244,7 +244,7 @@ func (t *training) count(outcome *actors.Outcome, rows int) {
 func (t *training) endEpoch(ctx context.Context) error {
 	w := &t.Epoch
 	epoch := &Epoch{
-		Number: t.Epochs + 1, Seconds: w.Seconds, Energy: w.Energy / float64(w.Samples),
+		Number: t.Epochs + 1, Seconds: w.Seconds, Energy: w.perSample(w.Energy),
 		EquilibriumShare: w.perBatch(w.Settled), MeanSteps: w.perBatch(w.Steps),
 	}
 	blownUp, err := t.assess(ctx, epoch)

@@ -28,10 +28,10 @@ type Duration struct {
 }
 
 // Varies reports whether the duration is drawn.
-func (d *Duration) Varies() bool { return d.Distribution != "" && d.Distribution != Constant }
+func (d Duration) Varies() bool { return d.Distribution != "" && d.Distribution != Constant }
 
 // Quantile returns the time that a share p of all draws stay below.
-func (d *Duration) Quantile(p float64) float64 {
+func (d Duration) Quantile(p float64) float64 {
 	switch d.Distribution {
 	case Exponential:
 		return distuv.Exponential{Rate: 1 / d.Mean}.Quantile(p)
@@ -46,7 +46,7 @@ func (d *Duration) Quantile(p float64) float64 {
 }
 
 // check refuses a mean or a shape that does not suit the distribution.
-func (d *Duration) check(key string) error {
+func (d Duration) check(key string) error {
 	shaped := d.Distribution == LogNormal || d.Distribution == Pareto
 	switch {
 	case d.Varies() && d.Mean <= 0:

@@ -57,7 +57,10 @@ func (r *Resolved) checkValue(key string, f *field, v reflect.Value) (err error)
 	switch {
 	case v.Type() == drawnType:
 		eachValue(v, key+".", func(key string, s slot) { err = cmp.Or(err, r.checkValue(key, s.field, s.get())) })
-		return cmp.Or(r.checkValue(key, f, v.FieldByName("Mean")), err)
+		if d := v.Interface().(drawn); d.distribution().around(d.Mean).Varies() { // Package conditions asks for a missing mean.
+			return err
+		}
+		return cmp.Or(err, r.checkValue(key, f, v.FieldByName("Mean")))
 	case v.Kind() == reflect.String:
 		judged := len(f.choices) > 0 && (f.choices[0][0] != '@' || f.choices[0] == "@algorithms")
 		if judged && !slices.Contains(f.names(), v.String()) {

@@ -117,12 +117,10 @@ func (r *Resolved) Conditions() (d conditions.Description, err error) {
 		Delay: s.DelayDistribution.around(s.Delay), Jitter: s.Jitter, Drop: s.Drop, Duplicate: s.Duplicate, Bandwidth: s.Bandwidth,
 	}
 	for name, mean := range s.Slow {
-		d.Slow[name] = s.SlowDistributions[name].around(mean)
+		d.Slow[name] = conditions.Duration{Mean: mean}
 	}
-	for name := range s.SlowDistributions {
-		if s.Slow[name] == 0 {
-			return d, r.Refuse("simulation.slow."+name, "has a distribution and no mean; give it one in Slow")
-		}
+	for name, distribution := range s.SlowDistributions { // One without a mean is then refused, not ignored.
+		d.Slow[name] = distribution.around(s.Slow[name])
 	}
 	for i, edge := range s.Edges {
 		laid := conditions.Edge{Link: edge.over(d.Link)}
