@@ -1,6 +1,7 @@
 package netbuild_test
 
 import (
+	"fmt"
 	"maps"
 	"slices"
 	"testing"
@@ -58,5 +59,25 @@ func TestLinksCarryJustTheSourcesOfSynapses(t *testing.T) {
 				t.Errorf("%s at split %d: there are %d links, and the graph counts %d", c.Rule, split, links, g.Links())
 			}
 		}
+	}
+}
+
+// BenchmarkCut builds and cuts sheets in which every neuron is a part with four neighbours.
+func BenchmarkCut(b *testing.B) {
+	for _, height := range []int{10, 100, 1000} {
+		b.Run(fmt.Sprint("neurons=", 1000*height), func(b *testing.B) {
+			nodes := []netbuild.Node{{
+				Name: "y", Shape: []int{height, 1000}, Split: 1, Parents: []string{"y"}, Clamped: true,
+				Connect: map[string]netbuild.Connection{"y": {Rule: netbuild.Lattice, Radius: 1, Wrap: true}},
+			}}
+			b.ReportAllocs()
+			for b.Loop() {
+				g, err := netbuild.Build(nodes)
+				if err != nil {
+					b.Fatal(err)
+				}
+				g.Cut()
+			}
+		})
 	}
 }

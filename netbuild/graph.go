@@ -16,8 +16,8 @@ const (
 	MaxSize          = 1 << 26 // units of one node
 	MaxParameters    = 1 << 32 // of one node
 	MaxAllParameters = 1 << 40
-	MaxActors        = 1_000_000
-	MaxLinks         = 5_000_000 // edges between actors
+	MaxActors        = 2_000_000
+	MaxLinks         = 10_000_000 // edges between actors
 )
 
 // Graph is a checked network.
@@ -205,7 +205,7 @@ func fanIn(parents []function.Parent) (units int) {
 
 // Bytes estimates the memory that training takes.
 func (g *Graph) Bytes(batch, bytesPerElement int) float64 {
-	const perParameter, perUnit, perParentUnit, perActor, perLink, perSynapse = 4, 10, 6, 5000, 1100, 12
+	const perParameter, perUnit, perParentUnit, perActor, perLink, perSynapse = 4, 10, 6, 5000, 1100, 16
 	elements := perParameter*g.parameters() + float64(batch)*perParentUnit*g.carried
 	for i := range g.Nodes {
 		elements += float64(batch) * perUnit * float64(g.Nodes[i].Size)

@@ -73,7 +73,7 @@ func TestBuildRefuses(t *testing.T) {
 		{"", "no output", func(n nodes) { n[y].Clamped = false }},
 		{"", "make the nodes smaller", func(n nodes) { n[h].Size, n[y].Size = netbuild.MaxSize, netbuild.MaxSize }},
 		{"split", "use fewer nodes", func(n nodes) { n[h].Size, n[h].Split = netbuild.MaxActors, 1 }},
-		{"split", "edges between actors", func(n nodes) { n[h].Size, n[h].Split, n[y].Size, n[y].Split = 3000, 1, 3000, 1 }},
+		{"split", "edges between actors", func(n nodes) { n[h].Size, n[h].Split, n[y].Size, n[y].Split = 4000, 1, 4000, 1 }},
 	} {
 		n := sound()
 		c.spoil(n)

@@ -336,6 +336,26 @@ func TestOnlySynapsesLearnOnAnySplit(t *testing.T) {
 	}
 }
 
+// A large block keeps a transpose of its weights, and learns them in several tiles. A small one does neither.
+func TestLargeAndSmallBlocksLearnAlike(t *testing.T) {
+	var weights []runner.Rows
+	for _, split := range []int{300, 60} {
+		e := runner.NewExperiment()
+		noError(t, e.Override("data={train: iris, limit: 90}", "precision=float64", "learning={epochs: 1, batch: 20, rate: 0.05}",
+			"inference={schedule: sync, rate: 0.2, steps: 4, tolerance: 0}", fmt.Sprint("network.split=", split),
+			`network.nodes=[{name: x}, {name: h, size: 300, parents: [x, h], connect: {h: {rule: random, degree: 50}}}, {name: y, parents: [h]}]`))
+		n, err := runner.Build(t.Context(), e)
+		noError(t, err)
+		defer n.Close()
+		_, err = n.Train(t.Context(), runner.Options{})
+		noError(t, err)
+		learned, err := n.Parameters("h")
+		noError(t, err)
+		weights = append(weights, learned.Weights["h"])
+	}
+	nearRows(t, "the weights", 1e-10, weights[0], weights[1])
+}
+
 func TestBadConnectionsNameTheirKey(t *testing.T) {
 	for _, c := range [][3]string{
 		{"{x: {}}", "h1.connect.x", "neither a rule nor a file"},

@@ -39,6 +39,32 @@ func (p *Pattern) UnitFrom(entry int) int {
 	return sort.Search(p.Units(), func(u int) bool { return p.Start(u) >= entry })
 }
 
+// TransposedPattern is the pattern of Wᵀ. [SparseMul] with it gives the same bits as [SparseMulBack], in about two thirds of the time.
+type TransposedPattern struct {
+	Pattern
+	Places []int32 // by entry of W: where it stands here
+}
+
+// Transposed returns that of p.
+func (p *Pattern) Transposed() *TransposedPattern {
+	starts, units, places := make([]int32, p.inputs+1), make([]int32, p.Len()), make([]int32, p.Len())
+	for _, column := range p.columns {
+		starts[column+1]++
+	}
+	for column := range p.inputs {
+		starts[column+1] += starts[column]
+	}
+	next := slices.Clone(starts)
+	for u := range p.Units() {
+		for e := p.Start(u); e < p.Start(u+1); e++ {
+			place := &next[p.columns[e]]
+			units[*place], places[e] = int32(u), *place
+			*place++
+		}
+	}
+	return &TransposedPattern{Pattern{starts, units, p.Units()}, places}
+}
+
 // SparseMul sets dst[r] = init[r] + a[r]·Wᵀ. init is as for [Mul]. Each sum runs in the order of the entries.
 func SparseMul[T Float](rows Rows, dst, a *Matrix[T], p *Pattern, w []T, init *Matrix[T]) {
 	if len(rows) == 0 {

@@ -92,6 +92,14 @@ func testSparseRows[T Float](t *testing.T) {
 		return out
 	}
 	together := products(allRows(batch))
+	transposed, reordered, back := p.Transposed(), make([]T, len(w)), New[T](batch, size)
+	for e, place := range transposed.Places {
+		reordered[place] = w[e]
+	}
+	SparseMul(allRows(batch), &back, &a.Matrix, &transposed.Pattern, reordered, nil)
+	if !slices.Equal(back.Data, together[1].Data) {
+		t.Error("the product with the transpose differs from the one without")
+	}
 	for trial := range 2 * batch {
 		rows := someRows(random, batch)
 		if trial < batch {

@@ -141,7 +141,7 @@ func (d *Dense[T]) Begin(batch int, fixed []bool) {
 	}
 	for a := range d.weights {
 		if w := &d.weights[a]; !fixed[w.parent] {
-			w.prepareBack()
+			w.prepareBack(batch)
 		}
 	}
 }
