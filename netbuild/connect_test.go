@@ -3,10 +3,12 @@ package netbuild_test
 import (
 	"fmt"
 	"maps"
+	"math/rand/v2"
 	"slices"
 	"testing"
 
 	"github.com/settle-sim/settle/netbuild"
+	"github.com/settle-sim/settle/netbuild/wiring"
 )
 
 // sheet returns a recurrent population between an input and an output of its own shape, all wired by one connection.
@@ -59,6 +61,59 @@ func TestLinksCarryJustTheSourcesOfSynapses(t *testing.T) {
 				t.Errorf("%s at split %d: there are %d links, and the graph counts %d", c.Rule, split, links, g.Links())
 			}
 		}
+	}
+}
+
+// busiest returns the most units that the links of any worker carry to or from others, and the most parts that one holds.
+func busiest(t *testing.T, nodes []netbuild.Node, workers int) (units, parts int) {
+	g, err := netbuild.Build(nodes)
+	if err != nil {
+		t.Fatal(err)
+	}
+	p, err := g.Place(workers, 32)
+	if err != nil {
+		t.Fatal(err)
+	}
+	l, carried, held := g.Cut(), make([]int, workers), make([]int, workers)
+	for part, worker := range p.Worker {
+		held[worker]++
+		for port, end := range l.Wires[part] {
+			if p.Worker[end.Part] != worker {
+				carried[worker] += l.Parts[part].Width(port)
+			}
+		}
+	}
+	return slices.Max(carried), slices.Max(held)
+}
+
+func TestALatticesTrafficDoesNotGrowWithTheWorkers(t *testing.T) {
+	// A stripe has two borders. Across each, h reads a line and is read, y reads a line of h, and h is read by y.
+	// Borders that do not fall between lines, or at the same place in all three nodes, add a little.
+	const height, width = 512, 64
+	const most = 2 * 4 * width * 3 / 2
+	for _, split := range []int{width / 2, 2 * width, 100} {
+		for _, workers := range []int{2, 3, 4, 8, 16, 32} {
+			nodes := sheet(height, width, split, netbuild.Connection{Rule: netbuild.Lattice, Radius: 1, Wrap: true})
+			units, parts := busiest(t, nodes, workers)
+			if even := 3 * height * width / split / workers; units > most || parts > even*5/4 {
+				t.Errorf("at split %d, one of %d workers has %d units of traffic, and one %d parts; want at most %d, and about %d",
+					split, workers, units, parts, most, even)
+			}
+		}
+	}
+}
+
+func TestPlacementFindsARingWhoseUnitsAreShuffled(t *testing.T) {
+	const units, workers = 600, 4
+	ring, w := rand.New(rand.NewPCG(1, 1)).Perm(units), &wiring.Wiring{Starts: make([]int32, units+1), Sources: make([]int32, units)}
+	for i, u := range ring {
+		w.Starts[i+1], w.Sources[u] = int32(i+1), int32(ring[(i+1)%units])
+	}
+	nodes := []netbuild.Node{{
+		Name: "y", Size: units, Split: 1, Parents: []string{"y"}, Clamped: true, Connect: map[string]netbuild.Connection{"y": {Listed: w}},
+	}}
+	if cut, parts := busiest(t, nodes, workers); cut > 4 || parts > units/workers*11/10 {
+		t.Errorf("a worker has %d synapses with others, and one has %d of %d neurons", cut, parts, units)
 	}
 }
 

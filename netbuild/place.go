@@ -31,7 +31,7 @@ type Placement struct {
 	members []int
 }
 
-// Place spreads the actors over workers, giving each at least one if there are enough. It cuts the graph's order into
+// Place spreads the actors over workers, giving each at least one if there are enough. It cuts an order of them into
 // stretches of equal work, and then moves single actors while that lowers the sum of the workers' squared loads, which
 // both evens them out and keeps heavy edges local.
 func (g *Graph) Place(workers, batch int) (*Placement, error) {
@@ -40,17 +40,23 @@ func (g *Graph) Place(workers, batch int) (*Placement, error) {
 			return nil, n.Refuse("worker", "there is no worker %d; use 1 to %d", n.Worker, workers)
 		}
 	}
-	p := &Placement{layout: g.Cut(), batch: float64(batch), loads: make([]float64, workers), members: make([]int, workers)}
+	p := &Placement{layout: g.Cut(), batch: float64(batch)}
 	for i := range g.Nodes {
 		for part := p.layout.First[i]; part < p.layout.First[i+1]; part++ {
 			p.work = append(p.work, g.work(i, &p.layout.Parts[part], p.batch))
 		}
 	}
-	p.stretch()
-	const mostPasses = 8
-	for pass := 0; pass < mostPasses && p.refine(); pass++ {
+	var tried []*Placement
+	for _, order := range g.orders(p.layout) {
+		own := *p
+		own.loads, own.members = make([]float64, workers), make([]int, workers)
+		own.stretch(order)
+		const mostPasses = 8
+		for pass := 0; pass < mostPasses && own.refine(); pass++ {
+		}
+		tried = append(tried, &own)
 	}
-	return p, nil
+	return slices.MinFunc(tried, func(a, b *Placement) int { return cmp.Compare(floats.Norm(a.loads, 2), floats.Norm(b.loads, 2)) }), nil
 }
 
 func (g *Graph) work(node int, part *Part, batch float64) float64 {
@@ -59,16 +65,16 @@ func (g *Graph) work(node int, part *Part, batch float64) float64 {
 		return actorCost / stepsPerBatch
 	}
 	free := 0
-	for _, p := range g.parents[node] {
+	for k, p := range g.parents[node] {
 		if g.Nodes[p].Free() {
-			free += g.Nodes[p].Size
+			free += part.Parents[k].Size
 		}
 	}
 	products := 2 * functions.Find(n.Function).parameters(n, part.branch().Parents) / float64(n.Size)
 	if n.Windowed() { // Every cell of a channel uses all its weights.
 		products *= volume(n.Shape[1:]...)
 	}
-	return actorCost + batch*float64(part.Units)*(unitCost+products*(float64(free)/float64(fanIn(part.Parents))+1.0/stepsPerBatch))
+	return actorCost + batch*float64(part.Units)*(unitCost+products*(float64(free)/float64(max(1, fanIn(part.Parents)))+1.0/stepsPerBatch))
 }
 
 // traffic is what a part's port costs at each end, if it leads to another worker.
@@ -78,14 +84,14 @@ func (p *Placement) traffic(part, port int) float64 {
 		parent = &p.layout.Parts[p.layout.Wires[part][port].Part]
 	}
 	const valueAndFeedback, elementBytes = 2, 4
-	cost := linkCost + valueAndFeedback*elementBytes*byteCost*p.batch*float64(parent.Units)
+	cost := linkCost + valueAndFeedback*elementBytes*byteCost*p.batch*float64(p.layout.Parts[part].Width(port))
 	if !parent.Node.Free() {
 		return cost / (valueAndFeedback * stepsPerBatch)
 	}
 	return cost
 }
 
-func (p *Placement) stretch() {
+func (p *Placement) stretch(order []int) {
 	var total, passed float64
 	unpinned := 0
 	p.Worker = make([]int, len(p.work))
@@ -97,8 +103,8 @@ func (p *Placement) stretch() {
 		}
 	}
 	at, last := 0, len(p.loads)-1
-	for part, work := range p.work {
-		if p.Worker[part] < 0 {
+	for _, part := range order {
+		if work := p.work[part]; p.Worker[part] < 0 {
 			full := passed+work/2 > total*float64(at+1)/float64(len(p.loads))
 			for at < last && p.members[at] > 0 && (full || unpinned <= last-at) {
 				at, full = at+1, false
