@@ -38,6 +38,16 @@ var sparseCases = []sparseCase{
 		settings: []string{"network.kind=energy"}},
 }
 
+var underRace bool
+
+// casesToTry leaves the race detector the one with all kinds of link.
+func casesToTry() []sparseCase {
+	if underRace {
+		return sparseCases[1:2]
+	}
+	return sparseCases
+}
+
 // twins returns the case with dense weights that have zeros, and with files that list the others. The last parent of
 // the node b stays dense in both.
 func (c sparseCase) twins(t *testing.T) (dense, sparse *runner.Experiment) {
@@ -183,7 +193,7 @@ func (c sparseCase) fixedSteps(name string) []string {
 }
 
 func TestSparseEqualsDenseStepByStep(t *testing.T) {
-	for _, c := range sparseCases {
+	for _, c := range casesToTry() {
 		dense, sparse := c.twins(t)
 		for _, name := range []string{"pc", "pc-e", "bp", "eqprop", "stdp", "ipc", "z-il", "fixed-prediction", "pc-alm", "epc"} {
 			settings := c.fixedSteps(name)
@@ -208,7 +218,7 @@ func TestSparseEqualsDenseStepByStep(t *testing.T) {
 
 func TestSparseReachesTheDenseEquilibrium(t *testing.T) {
 	faults := "runtime=simulated simulation.delay=1 simulation.jitter=3 simulation.drop=0.1 simulation.duplicate=0.1"
-	for _, c := range sparseCases {
+	for _, c := range casesToTry() {
 		dense, sparse := c.twins(t)
 		tight := []string{"inference.tolerance=1e-10", "inference.steps=20000"}
 		want := observeBatch(t, dense, tight...)
