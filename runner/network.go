@@ -43,6 +43,7 @@ type Network struct {
 
 	onlyPredicts bool // It is a saved model, which needs no optimizer.
 	assigned     bool // parameters or values have been set, so a recovery cannot go back to the seed
+	brief        bool // Phases leave out their nodes.
 	watch        watch
 
 	predicted, unsettled int // batches, and those of them that hit the step limit

@@ -11,6 +11,7 @@ import (
 	"github.com/settle-sim/settle/internal/machine"
 	"github.com/settle-sim/settle/internal/report"
 	"github.com/settle-sim/settle/internal/trace"
+	"github.com/settle-sim/settle/messages"
 	"github.com/settle-sim/settle/netbuild"
 )
 
@@ -156,5 +157,12 @@ func (n *Network) Sample(ctx context.Context, observers ...func(Event)) (*Phase,
 	if err != nil {
 		return nil, nil, err
 	}
-	return phase, sampler.Finish(func(node string) Rows { return phase.Nodes[node].Value }), nil
+	last, err := n.engine.Snapshot(messages.WantValues, 0) // A brief phase has no values.
+	if err != nil {
+		return nil, nil, err
+	}
+	return phase, sampler.Finish(func(node string) Rows {
+		i, _ := n.graph.Index(node)
+		return rowsOf(last[i].Value)
+	}), nil
 }

@@ -50,7 +50,7 @@ type Phase struct {
 	SettledAt    *float64             `json:"settled_at,omitempty"`    // when the last step ended; Ticks adds the time to detect that
 	Divergence   *Divergence          `json:"divergence,omitempty"`
 	Spectrum     *Spectrum            `json:"spectrum,omitempty"` // for the caller to set, from [Network.Spectrum]
-	Nodes        map[string]NodeState `json:"nodes"`
+	Nodes        map[string]NodeState `json:"nodes,omitempty"`    // nil after [Network.SetBrief]
 }
 
 // EdgeTraffic has the Messages and Bytes that went From one node To another.
@@ -144,6 +144,10 @@ func (n *Network) Settle(ctx context.Context, batch map[string]Rows) (*Phase, er
 	return n.settle(ctx, &s, s.len)
 }
 
+// SetBrief says whether [Network.Step] and [Network.Settle] leave out a phase's Nodes from now on. In a large network,
+// copying those takes more time and memory than settling does. [Network.Spectrum] needs them.
+func (n *Network) SetBrief(brief bool) { n.brief = brief }
+
 // Learn adds the updates that the last [Network.Step] or [Network.Settle] showed.
 func (n *Network) Learn() error {
 	if n.unlearnable != nil {
@@ -153,13 +157,9 @@ func (n *Network) Learn() error {
 }
 
 func (n *Network) settle(ctx context.Context, s *set, rows int) (*Phase, error) {
-	want := messages.WantValues | messages.WantUpdates
 	n.unlearnable = nil
 	if s.gaps {
 		n.unlearnable = checkLearnsFromGaps(n.experiment)
-	}
-	if n.unlearnable != nil {
-		want = messages.WantValues
 	}
 	if err := n.engine.load(s, indices(rows)); err != nil {
 		return nil, err
@@ -171,7 +171,7 @@ func (n *Network) settle(ctx context.Context, s *set, rows int) (*Phase, error) 
 	n.watch.settled = new(*outcome)
 	phase := &Phase{
 		Status: Status(outcome.Status.String()), Residual: outcome.Residual, Energy: outcome.Energy, Steps: outcome.Steps,
-		NodeSteps: outcome.NodeSteps, Messages: outcome.Messages, Actors: n.graph.Actors(), Nodes: make(map[string]NodeState, len(n.graph.Nodes)),
+		NodeSteps: outcome.NodeSteps, Messages: outcome.Messages, Actors: n.graph.Actors(),
 		Ticks: n.experiment.Ticks(outcome.Ticks), SettledAt: n.experiment.Ticks(outcome.SettledAt),
 		StepRule: n.experiment.StepRule(), WorstNode: outcome.Worst, Bytes: outcome.Bytes, Edges: slices.Clone(outcome.Edges),
 	}
@@ -184,15 +184,31 @@ func (n *Network) settle(ctx context.Context, s *set, rows int) (*Phase, error) 
 	if phase.Status == Stalled {
 		phase.Residual, phase.Energy = math.NaN(), math.NaN() // Some nodes know nothing of their neighbours' last values.
 		phase.Warning = "the batch could not finish: " + outcome.Obstacle
-		want, n.unlearnable = messages.WantValues, errors.New(phase.Warning+", so there is nothing to learn from")
+		n.unlearnable = errors.New(phase.Warning + ", so there is nothing to learn from")
 	}
 	if phase.Status == Diverged {
 		phase.Divergence = n.divergence(outcome.Culprit, n.shuffles > 0)
+	}
+	if n.brief {
+		return phase, nil
+	}
+	if phase.Nodes, err = n.nodeStates(); err != nil {
+		return nil, err
+	}
+	return phase, nil
+}
+
+// nodeStates copies every node as the last phase left it.
+func (n *Network) nodeStates() (map[string]NodeState, error) {
+	want := messages.WantValues
+	if n.unlearnable == nil {
+		want |= messages.WantUpdates
 	}
 	states, err := n.engine.Snapshot(want, n.schedule().at(0))
 	if err != nil {
 		return nil, err
 	}
+	nodes := make(map[string]NodeState, len(states))
 	for i, state := range states {
 		node, shown := &n.graph.Nodes[i], NodeState{Value: rowsOf(state.Value)}
 		if !node.Input() {
@@ -201,9 +217,9 @@ func (n *Network) settle(ctx context.Context, s *set, rows int) (*Phase, error) 
 				shown.Update = parametersOf(node, state.Updates)
 			}
 		}
-		phase.Nodes[node.Name], states[i] = shown, actors.NodeState{} // The copy can go at once.
+		nodes[node.Name], states[i] = shown, actors.NodeState{} // The copy can go at once.
 	}
-	return phase, nil
+	return nodes, nil
 }
 
 // StepTo is [Network.Step], and keeps the phase in dir as [Network.SavePhase] does.

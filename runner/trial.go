@@ -191,8 +191,9 @@ func (n *Network) runOnce(ctx context.Context, saved *modelfile.File, step bool)
 		result, err := n.Train(ctx, Options{})
 		return Outcome{Run: result}, err
 	}
+	n.SetBrief(n.graph.Bytes(n.batch, 8) > mostPhaseBytes)
 	phase, err := n.Step(ctx)
-	if err == nil && (phase.Status == Diverged || n.graph.Bytes(n.batch, 8) > mostPhaseBytes) {
+	if err == nil && phase.Status == Diverged {
 		phase.Nodes = nil
 	}
 	return Outcome{Phase: phase}, err

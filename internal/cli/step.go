@@ -22,7 +22,7 @@ import (
 
 func stepCommand(out *printer) *cobra.Command {
 	var dir, traceFile, samplesFile string
-	var withSpectrum bool
+	var withSpectrum, brief bool
 	command := &cobra.Command{
 		Use:   "step FILE|NAME [key=value…]",
 		Short: "Show one inference phase on the first batch, and the update that would follow",
@@ -48,10 +48,14 @@ func stepCommand(out *printer) *cobra.Command {
 			if err := network.CheckSpectrum(); withSpectrum && err != nil {
 				return err
 			}
+			network.SetBrief(brief && !withSpectrum) // The spectrum is taken at the nodes' values.
 			run := func() (*runner.Phase, error) {
 				phase, err := step(command.Context(), network, traceFile, samplesFile)
 				if err == nil && withSpectrum {
 					err = addSpectrum(command.Context(), network, phase)
+				}
+				if err == nil && brief {
+					phase.Nodes = nil
 				}
 				return phase, err
 			}
@@ -89,6 +93,7 @@ func stepCommand(out *printer) *cobra.Command {
 	command.Flags().StringVar(&traceFile, "trace", "", "write every step and message to `FILE`, which Perfetto opens")
 	command.Flags().StringVar(&samplesFile, "samples", "", "write the values after every step to `FILE`, as NumPy's .npz")
 	command.Flags().BoolVar(&withSpectrum, "spectrum", false, "find the extreme eigenvalues of the energy's Hessian at the end, and the rates that are stable")
+	command.Flags().BoolVar(&brief, "brief", false, "leave out the nodes' values, errors and updates, which is quicker for a large network")
 	return command
 }
 
@@ -177,6 +182,9 @@ func showPhase(w io.Writer, network *runner.Network, phase *runner.Phase) {
 		network, phase.Status, phase.Steps, phase.Residual, phase.Energy, phase.NodeSteps, phase.Messages)
 	showCosts(w, phase)
 	showSpectrum(w, phase.Spectrum)
+	if phase.Nodes == nil {
+		return
+	}
 	fmt.Fprintln(w)
 	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
 	for _, name := range network.Nodes() {
