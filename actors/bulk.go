@@ -1,10 +1,8 @@
 package actors
 
 import (
-	"context"
 	"slices"
 
-	"github.com/settle-sim/settle/actors/node"
 	"github.com/settle-sim/settle/messages"
 )
 
@@ -51,12 +49,12 @@ func eachStretch(kind string, lengths []int, use func(*stretch) error) error {
 	return nil
 }
 
-func (n *Network[T]) askEach(s *stretch, question func(messages.Piece) messages.Message) error {
+func (s *stretch) questions(question func(messages.Piece) messages.Message) []messages.Message {
 	questions := make([]messages.Message, len(s.pieces))
 	for i, piece := range s.pieces {
 		questions[i] = question(piece)
 	}
-	return n.do(context.Background(), &node.AskRequest{First: s.firstPart, Questions: questions})
+	return questions
 }
 
 // ReadBulk passes one kind of [Memory.Bulk] to take, a stretch at a time and in the actors' order.
@@ -70,9 +68,9 @@ func (n *Network[T]) ReadBulk(kind string, lengths []int, take Visit) error {
 }
 
 func (n *Network[T]) fetch(s *stretch) error {
-	err := n.askEach(s, func(p messages.Piece) messages.Message {
+	err := n.ask(s.firstPart, s.questions(func(p messages.Piece) messages.Message {
 		return &messages.Inspect{Piece: messages.Piece{Kind: p.Kind, From: p.From, Count: p.Count}, Lent: p.Data}
-	})
+	}))
 	if err != nil {
 		return err
 	}
@@ -95,7 +93,7 @@ func (n *Network[T]) WriteBulk(kind string, lengths []int, fill Visit) error {
 
 func (n *Network[T]) store(s *stretch) error {
 	n.learnable = false
-	return n.askEach(s, func(p messages.Piece) messages.Message { return &messages.Assign{Piece: p} })
+	return n.askCopies(s.firstPart, s.questions(func(p messages.Piece) messages.Message { return &messages.Assign{Piece: p} }))
 }
 
 // CopyTo overwrites the parameters of a network of the same graph, a stretch at a time.

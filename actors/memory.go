@@ -1,7 +1,6 @@
 package actors
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"maps"
@@ -25,7 +24,7 @@ type Memory struct {
 var ErrOtherNetwork = errors.New("the state is that of another network")
 
 // Phases returns how many phases the network has begun.
-func (n *Network[T]) Phases() uint32 { return n.coordinator.Phase }
+func (n *Network[T]) Phases() uint32 { return n.phases }
 
 // Remember copies the network's memory, and changes nothing.
 func (n *Network[T]) Remember() (*Memory, error) {
@@ -33,7 +32,7 @@ func (n *Network[T]) Remember() (*Memory, error) {
 	if err != nil {
 		return nil, err
 	}
-	m := &Memory{Phase: n.coordinator.Phase, Kinds: map[string][][]float64{}, Bulk: map[string][]int{}}
+	m := &Memory{Phase: n.phases, Kinds: map[string][][]float64{}, Bulk: map[string][]int{}}
 	for part, state := range states {
 		for _, p := range state.Memory {
 			if m.Kinds[p.Name] == nil {
@@ -45,7 +44,9 @@ func (n *Network[T]) Remember() (*Memory, error) {
 			if m.Bulk[p.Name] == nil {
 				m.Bulk[p.Name] = make([]int, len(states))
 			}
-			m.Bulk[p.Name][part] = p.Len()
+			if part < n.layout.PerReplica() { // The other replicas have the same.
+				m.Bulk[p.Name][part] = p.Len()
+			}
 		}
 	}
 	return m, nil
@@ -82,8 +83,15 @@ func (n *Network[T]) Recall(phase uint32, lengths map[string][]int, fill func(ki
 	for part := range assigns {
 		questions[part] = &assigns[part]
 	}
-	n.coordinator.Phase, n.learnable = phase, false
-	err = n.do(context.Background(), &node.AskRequest{Questions: questions})
+	n.coordinator.Phase, n.phases, n.learnable = phase, phase, false
+	clear(n.assigned)
+	for part, length := range lengths[node.MemoryAssigned] {
+		if length > 0 {
+			index, _ := n.graph.Index(n.layout.Parts[part].Node.Name)
+			n.assigned[index] = true
+		}
+	}
+	err = n.ask(0, questions)
 	for _, kind := range kinds {
 		if err == nil && present.Bulk[kind] != nil {
 			err = n.WriteBulk(kind, lengths[kind], func(from int, numbers []float64) error { return fill(kind, from, numbers) })

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"math"
 	"slices"
 
 	"github.com/settle-sim/settle/actors/algorithm"
@@ -32,15 +31,16 @@ type Network[T tensor.Float] struct {
 	algorithm   *algorithm.Algorithm
 	edges       edgeIndex
 
-	// Nodes may still be learning from one batch while the next is filled.
-	batches   [2][]tensor.Matrix[T]
-	rows      int
-	gaps      bool
-	untimed   bool // the batch is only scored or completed, so no simulated event happens in it
+	// The batch that is being filled:
+	batch   []tensor.Matrix[T]
+	rows    int
+	gaps    bool
+	untimed bool // it is only scored or completed, so no simulated event happens in it
+
+	traffic[T]
+	phases    uint32 // how many have been given numbers
 	learnable bool
-	plans     [2]messages.Plan
-	request   node.PhaseRequest
-	outcome   Outcome
+	assigned  map[int]bool // the nodes whose values have been set for the next phase that infers
 }
 
 // ErrClosed is the error of a network that has been closed.
@@ -55,12 +55,15 @@ func Start[T tensor.Float](g *netbuild.Graph, s node.Settings, h Hosting) (*Netw
 	a := algorithm.Find(s.Algorithm)
 	s.CountsByPort = countsByEdge(g)
 	plan := algorithm.Blueprint[T](a, g, s)
-	n := &Network[T]{graph: g, layout: plan.Layout, settings: plan.Settings, algorithm: a}
-	n.coordinator = node.NewCoordinator[T](len(n.layout.Parts))
-	n.batches = [2][]tensor.Matrix[T]{make([]tensor.Matrix[T], len(g.Nodes)), make([]tensor.Matrix[T], len(g.Nodes))}
-	n.outcome.Nodes = make([]NodeOutcome, len(g.Nodes))
+	n := &Network[T]{graph: g, layout: plan.Layout, settings: plan.Settings, algorithm: a, assigned: map[int]bool{}}
+	n.coordinator = node.NewCoordinator[T](len(n.layout.Parts), n.settings.InFlight)
+	n.flights = make([]flight[T], n.settings.InFlight)
 	if s.CountsByPort {
-		n.edges, n.outcome.Edges = indexEdges(n.layout)
+		var edges []EdgeTraffic
+		n.edges, edges = indexEdges(n.layout)
+		for i := range n.flights {
+			n.flights[i].outcome.Edges = slices.Clone(edges)
+		}
 	}
 	if err = n.startHost(plan, h); err != nil {
 		return nil, err
@@ -79,7 +82,7 @@ func Check(g *netbuild.Graph, s node.Settings, simulation *Simulation) error {
 		return err
 	}
 	_, err := conditions.New(&simulation.Description, g.Cut(), s.Seed)
-	return cmp.Or(err, simulation.Order.check(&s))
+	return cmp.Or(err, simulation.check(&s))
 }
 
 // Close stops the actors.
@@ -102,7 +105,7 @@ func (n *Network[T]) do(ctx context.Context, request messages.Message) error {
 func (n *Network[T]) Batch(rows int) []tensor.Matrix[T] {
 	n.sizeBatch(rows, func(node int) bool { return n.graph.Nodes[node].NeedsData() })
 	n.gaps = false
-	return n.batches[0]
+	return n.batch
 }
 
 // BatchWithGaps is [Network.Batch] for any choice of nodes, in whose data NaN marks a free cell. Settle then completes
@@ -110,15 +113,18 @@ func (n *Network[T]) Batch(rows int) []tensor.Matrix[T] {
 func (n *Network[T]) BatchWithGaps(rows int, given func(node int) bool) []tensor.Matrix[T] {
 	n.sizeBatch(rows, given)
 	n.gaps = true
-	return n.batches[0]
+	return n.batch
 }
 
 func (n *Network[T]) sizeBatch(rows int, given func(node int) bool) {
 	n.rows, n.untimed = rows, false
+	if n.batch == nil {
+		n.batch = n.spareBatch(len(n.graph.Nodes))
+	}
 	for i := range n.graph.Nodes {
-		n.batches[0][i].Rows = 0
+		n.batch[i].Rows = 0
 		if given(i) {
-			n.batches[0][i].Resize(rows, n.graph.Nodes[i].Size)
+			n.batch[i].Resize(rows, n.graph.Nodes[i].Size)
 		}
 	}
 }
@@ -126,12 +132,29 @@ func (n *Network[T]) sizeBatch(rows int, given func(node int) bool) {
 // Train settles on the batch and, unless that diverges, learns at the learning rate times schedule. Like those of
 // Settle and Predict, its outcome is valid until the next call. With tolerance 0, its residual is from before the last step.
 func (n *Network[T]) Train(ctx context.Context, schedule float64) (*Outcome, error) {
-	return n.run(ctx, node.PhaseRequest{Learn: true, Schedule: schedule}, n.inference(schedule), true)
+	if err := n.Launch(ctx, schedule); err != nil {
+		return nil, err
+	}
+	return n.Land(ctx)
+}
+
+// Launch is the first half of Train, and does not wait. Up to learning.in_flight batches may be launched and not yet
+// landed. While any is, only Batch, Launch and Land may be called.
+func (n *Network[T]) Launch(ctx context.Context, schedule float64) error {
+	if len(n.assigned) > 0 { // Those values are with the newest parameters, in the first replica.
+		return n.launch(ctx, mission{learns: true, schedule: schedule, replicas: 1})
+	}
+	return n.launch(ctx, mission{learns: true, schedule: schedule, replicas: n.settings.Replicas, pipelined: true})
+}
+
+// Room reports whether another batch may be launched.
+func (n *Network[T]) Room() bool {
+	return len(n.flying) == 0 || len(n.flying) < len(n.flights) && n.flights[n.flying[0]].pipelined
 }
 
 // Settle runs one inference phase on the batch. schedule is that of the Learn that may follow, which ipc needs at once.
 func (n *Network[T]) Settle(ctx context.Context, schedule float64) (*Outcome, error) {
-	outcome, err := n.run(ctx, node.PhaseRequest{}, n.inference(schedule), true)
+	outcome, err := n.fly(ctx, mission{schedule: schedule, replicas: 1})
 	n.learnable = err == nil && outcome.Status.Ended()
 	return outcome, err
 }
@@ -148,73 +171,31 @@ func (n *Network[T]) Learn(schedule float64) error {
 		return errors.New("there is no settled state to learn from; settle first")
 	}
 	n.learnable = false
-	return n.do(context.Background(), &node.LearnRequest{Schedule: schedule})
+	n.coordinator.Lanes[n.latest].Learn.Schedule = schedule
+	return n.do(context.Background(), &node.LearnRequest{Lane: n.latest})
 }
 
 // Predict leaves the outputs free, so that a snapshot has their predictions. withTargets, an output's energy is its
 // weighted loss against the batch's data.
 func (n *Network[T]) Predict(ctx context.Context, withTargets bool) (*Outcome, error) {
-	n.untimed = true
-	return n.run(ctx, node.PhaseRequest{}, append(n.plans[:0], messages.Plan{Mode: messages.Predict, Steps: n.settings.Steps}), withTargets)
+	return n.fly(ctx, mission{predicts: true, blind: !withTargets, replicas: n.settings.Replicas})
 }
 
-// inference lists the phases that the algorithm takes for the next batch.
-func (n *Network[T]) inference(schedule float64) []messages.Plan {
+// plan appends the phases that the next batch takes.
+func (n *Network[T]) plan(m mission, plans []messages.Plan) []messages.Plan {
 	s := n.settings
+	if m.predicts {
+		return append(plans, messages.Plan{Mode: messages.Predict, Steps: s.Steps})
+	}
 	if n.gaps {
-		return append(n.plans[:0], messages.Plan{Mode: messages.Complete, Steps: s.Steps})
+		return append(plans, messages.Plan{Mode: messages.Complete, Steps: s.Steps})
 	}
 	if n.algorithm.Phases == nil {
-		return append(n.plans[:0], messages.Plan{Steps: s.Steps, Schedule: schedule})
+		return append(plans, messages.Plan{Steps: s.Steps, Schedule: m.schedule})
 	}
 	beta := s.Beta
-	if s.Centered && random.New(s.Seed).Named("nudge").At(uint64(n.coordinator.Phase)).Uniform() < 0.5 {
+	if s.Centered && random.New(s.Seed).Named("nudge").At(uint64(n.phases)).Uniform() < 0.5 {
 		beta = -beta
 	}
-	return n.algorithm.Phases(s, beta, n.plans[:0])
-}
-
-// run takes the batch through its phases, and makes the request of the last.
-func (n *Network[T]) run(ctx context.Context, request node.PhaseRequest, plans []messages.Plan, withTargets bool) (*Outcome, error) {
-	if err := ctx.Err(); err != nil {
-		return nil, err
-	}
-	if n.rows < 1 {
-		return nil, errors.New("there is no batch; fill one before each phase")
-	}
-	rows := n.rows
-	n.batches[0], n.batches[1], n.rows, n.learnable = n.batches[1], n.batches[0], 0, false
-	clear(n.outcome.Nodes)
-	n.outcome = Outcome{Nodes: n.outcome.Nodes, Edges: zeroed(n.outcome.Edges)}
-	if n.simulated != nil {
-		n.simulated.beginBatch(!n.untimed)
-		defer n.simulated.endBatch(&n.outcome)
-	}
-	for i := 0; i < len(plans) && n.outcome.Status.Ended(); i++ {
-		n.fillStarts(messages.Start[T]{Plan: plans[i], Rows: rows, Brief: request.Learn, Traced: n.tracer != nil, Sampled: n.sampled}, withTargets)
-		n.request = node.PhaseRequest{Learn: request.Learn && i == len(plans)-1, Schedule: request.Schedule}
-		if err := n.do(ctx, &n.request); err != nil {
-			return nil, err
-		}
-		if n.coordinator.Status == messages.Interrupted {
-			return nil, ctx.Err()
-		}
-		n.addReports()
-	}
-	return &n.outcome, nil
-}
-
-func (n *Network[T]) fillStarts(common messages.Start[T], withTargets bool) {
-	for i := range n.graph.Nodes {
-		described, data := &n.graph.Nodes[i], &n.batches[1][i]
-		common.Gaps = common.Mode == messages.Complete &&
-			(data.Rows == 0 || slices.ContainsFunc(data.Data, func(v T) bool { return math.IsNaN(float64(v)) }))
-		for part := n.layout.First[i]; part < n.layout.First[i+1]; part++ {
-			start := &n.coordinator.Starts[part]
-			*start = common
-			if data.Rows > 0 && (withTargets || described.Input()) {
-				start.Data = data.Columns(n.layout.Parts[part].From, n.layout.Parts[part].Units)
-			}
-		}
-	}
+	return n.algorithm.Phases(s, beta, plans)
 }

@@ -2,7 +2,6 @@ package actors
 
 import (
 	"cmp"
-	"context"
 	"slices"
 
 	"github.com/settle-sim/settle/actors/node"
@@ -36,7 +35,7 @@ type share struct {
 // Parameters finds out the shapes of the parameters, and how the actors share them. With best, they are those of
 // [Network.KeepBest].
 func (n *Network[T]) Parameters(best bool) (*Parameters, error) {
-	states, err := n.inspect(0, len(n.layout.Parts), &messages.Inspect{Want: messages.WantShapes})
+	states, err := n.inspect(0, n.layout.PerReplica(), &messages.Inspect{Want: messages.WantShapes})
 	if err != nil {
 		return nil, err
 	}
@@ -117,5 +116,5 @@ func (n *Network[T]) RestoreBest() error {
 }
 
 func (n *Network[T]) assignAll(m *messages.Assign) error {
-	return n.do(context.Background(), &node.AskRequest{Questions: slices.Repeat([]messages.Message{m}, len(n.layout.Parts))})
+	return n.ask(0, slices.Repeat([]messages.Message{m}, len(n.layout.Parts)))
 }

@@ -78,6 +78,8 @@ func (p loopPorts) Send(port int, s *signal) {
 	p.flight = append(p.flight, letter{p.part, int(end.Part), s, asSent})
 }
 
+func (loopPorts) Pass(int, *messages.Sum[float64]) { panic("there is one replica") }
+
 func (p loopPorts) Tell(m messages.Message) {
 	if _, ok := m.(*messages.Done); ok {
 		if p.done[p.part] {

@@ -11,7 +11,9 @@ import (
 	"github.com/settle-sim/settle/actors/dispatch"
 	"github.com/settle-sim/settle/actors/event"
 	"github.com/settle-sim/settle/actors/node"
+	"github.com/settle-sim/settle/internal/setting"
 	"github.com/settle-sim/settle/messages"
+	"github.com/settle-sim/settle/netbuild"
 	"github.com/settle-sim/settle/tensor"
 )
 
@@ -19,6 +21,17 @@ import (
 type Simulation struct {
 	conditions.Description
 	Order Order
+}
+
+// check refuses the conditions that follow one phase at a time, or one copy of a node.
+func (sim *Simulation) check(s *node.Settings) error {
+	switch {
+	case s.InFlight > 1 && (len(sim.Events) > 0 || sim.Hook != "" || sim.Order != Natural):
+		return setting.Refuse("learning.in_flight", "simulation.events, hook and order follow one batch at a time; remove them, or this key")
+	case s.Replicas > 1 && len(sim.Events) > 0:
+		return setting.Refuse("replicas", "simulation.events happen to one copy of the graph; remove them, or this key")
+	}
+	return sim.Order.check(s)
 }
 
 // errStalled can only come from a fault in the protocol. An empty agenda never passes for the end of a phase.
@@ -29,6 +42,7 @@ var errStalled = errors.New("the simulated network fell silent before the phase 
 type simulated[T tensor.Float] struct {
 	coordinator *node.Coordinator[T]
 	nodes       []simulatedNode[T]
+	layout      *netbuild.Layout
 	conditions  *conditions.Network
 	loses       bool // so nodes need timers
 	queues      bool // as in [conditions.Network.Queues]
@@ -37,7 +51,8 @@ type simulated[T tensor.Float] struct {
 	chooser     *chooser[T] // nil in the natural order
 
 	agenda   agenda
-	now      float64 // since the request
+	now      float64 // since the graph was last empty
+	began    float64 // when the last request came
 	took     float64 // from the last request to its reply
 	lastStep float64 // when that request's last step ended, or 0
 	earlier  float64 // the ticks of all phases before this one
@@ -54,10 +69,10 @@ type simulated[T tensor.Float] struct {
 func startSimulated[T tensor.Float](plan node.Blueprint[T], c *node.Coordinator[T], sim *Simulation) (*simulated[T], error) {
 	layout, s := plan.Layout, plan.Settings
 	laid, err := conditions.New(&sim.Description, layout, s.Seed)
-	if err := cmp.Or(err, sim.Order.check(s)); err != nil {
+	if err := cmp.Or(err, sim.check(s)); err != nil {
 		return nil, err
 	}
-	h := &simulated[T]{coordinator: c, conditions: laid, loses: laid.Loses(), queues: laid.Queues(), inRounds: s.Sync}
+	h := &simulated[T]{coordinator: c, layout: layout, conditions: laid, loses: laid.Loses(), queues: laid.Queues(), inRounds: s.Sync}
 	h.nodes, h.outages, c.Ports = make([]simulatedNode[T], len(layout.Parts)), newOutages(h), h
 	s.Lossy, s.OneAtATime = s.Lossy || laid.Lossy(), sim.Order != Natural
 	if s.OneAtATime {
@@ -74,7 +89,8 @@ func startSimulated[T tensor.Float](plan node.Blueprint[T], c *node.Coordinator[
 func (h *simulated[T]) Close()                {}
 func (h *simulated[T]) Trace(t *event.Tracer) { h.tracer, h.earlier = t, 0 }
 
-// Do starts each request from an empty agenda and a stream of its own, so that snapshots do not change a run.
+// Do starts a request that finds the graph empty from an empty agenda and a stream of its own, so that snapshots do not
+// change a run. While other batches are in flight, the clock stands still between a reply and the next request.
 func (h *simulated[T]) Do(ctx context.Context, request messages.Message) (err error) {
 	if h.failure != nil {
 		return h.failure
@@ -85,20 +101,26 @@ func (h *simulated[T]) Do(ctx context.Context, request messages.Message) (err er
 		}
 		h.failure = err
 	}()
-	h.begin()
+	if h.coordinator.Idle() {
+		h.begin()
+	}
+	h.began, h.lastStep, h.replied = h.now, 0, false
 	h.coordinator.Receive(request)
 	h.run(ctx)
 	if !h.replied {
 		return errStalled
 	}
-	if _, asks := request.(*node.AskRequest); !asks {
-		h.earlier += h.took
+	if h.layout.Replicas() > 1 { // The next batch must wait for the sums, which went on after the reply.
+		h.took = h.now - h.began
+	}
+	if _, asks := request.(*node.AskRequest); !asks && h.coordinator.Idle() {
+		h.earlier += h.began + h.took
 	}
 	return nil
 }
 
 func (h *simulated[T]) begin() {
-	h.now, h.lastStep, h.replied = 0, 0, false
+	h.now = 0
 	h.conditions.BeginPhase(h.coordinator.Phase)
 	for i := range h.nodes {
 		h.nodes[i].simulatedTimes = simulatedTimes{}
@@ -111,7 +133,7 @@ func (h *simulated[T]) begin() {
 	}
 }
 
-// run works through the agenda until it is empty.
+// run works through the agenda until it is empty, or until the reply if other phases are running.
 func (h *simulated[T]) run(ctx context.Context) {
 	const betweenChecks = 256
 	for count := 1; ; count++ {
@@ -120,7 +142,7 @@ func (h *simulated[T]) run(ctx context.Context) {
 		}
 		switch {
 		case h.outages != nil && h.outages.intervene():
-		case h.agenda.empty():
+		case h.agenda.empty(), h.replied && !h.coordinator.Idle():
 			return
 		default:
 			h.happen(h.agenda.next())
@@ -152,7 +174,7 @@ func (h *simulated[T]) beginBatch(timed bool) {
 // endPhase adds the last phase's times to its batch's outcome.
 func (h *simulated[T]) endPhase(o *Outcome) {
 	if h.lastStep > 0 {
-		o.SettledAt = o.Ticks + h.lastStep
+		o.SettledAt = o.Ticks + h.lastStep - h.began
 	}
 	o.Ticks += h.took
 	if h.outages != nil {
@@ -173,7 +195,7 @@ func (h *simulated[T]) Order(part int, m messages.Message) {
 	}
 }
 
-func (h *simulated[T]) Reply() { h.replied, h.took = true, h.now }
+func (h *simulated[T]) Reply() { h.replied, h.took = true, h.now-h.began }
 
 func (h *simulated[T]) carryInOrder(from, to int, m messages.Message, sent float64, last *float64) {
 	*last = max(*last, sent+h.conditions.CoordinatorDelay())

@@ -2,6 +2,7 @@ package actors
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -22,9 +23,36 @@ func (n *Network[T]) Snapshot(want messages.Want, schedule float64) ([]NodeState
 	return n.snapshot(0, len(n.graph.Nodes), &messages.Inspect{Want: want, Schedule: schedule})
 }
 
+// snapshot takes the parameters from the first replica, and the rows from all that had a share of the last batch.
 func (n *Network[T]) snapshot(from, to int, question *messages.Inspect) ([]NodeState, error) {
+	states, err := n.snapshotOf(0, from, to, question)
+	rows := &messages.Inspect{Want: question.Want & (messages.WantValues | messages.WantOutputs)}
+	for replica := 1; replica < n.settings.Replicas && rows.Want != 0 && err == nil; replica++ {
+		if first, end := n.flights[n.latest].share(replica); first == end {
+			continue
+		}
+		var more []NodeState
+		more, err = n.snapshotOf(replica, from, to, rows)
+		for i := range more {
+			if !n.assigned[from+i] || rows.Want&messages.WantValues == 0 {
+				joinRows(&states[i].Value, &more[i].Value)
+				joinRows(&states[i].Error, &more[i].Error)
+			}
+		}
+	}
+	return states, err
+}
+
+func joinRows(whole, more *tensor.Matrix[float64]) {
+	for r := range more.Rows {
+		whole.Data = append(whole.Data[:whole.Rows*whole.Stride], more.Row(r)...)
+		whole.Rows++
+	}
+}
+
+func (n *Network[T]) snapshotOf(replica, from, to int, question *messages.Inspect) ([]NodeState, error) {
 	first := n.layout.First[from]
-	answers, err := n.inspect(first, n.layout.First[to], question)
+	answers, err := n.inspect(n.layout.CopyOf(first, replica), n.layout.First[to]-first, question)
 	if err != nil {
 		return nil, err
 	}
@@ -41,9 +69,25 @@ func (n *Network[T]) snapshot(from, to int, question *messages.Inspect) ([]NodeS
 	return states, nil
 }
 
-// inspect returns the answer of each actor from first up to end.
-func (n *Network[T]) inspect(first, end int, question *messages.Inspect) ([]*messages.State, error) {
-	err := n.do(context.Background(), &node.AskRequest{First: first, Questions: slices.Repeat([]messages.Message{question}, end-first)})
+// ask sends the actors from first on a question each. Their answers are the coordinator's States.
+func (n *Network[T]) ask(first int, questions []messages.Message) error {
+	if len(n.flying) > 0 {
+		return errors.New("the nodes cannot be asked while batches are in flight; land those first")
+	}
+	return n.do(context.Background(), &node.AskRequest{First: first, Questions: questions})
+}
+
+// askCopies is ask in every replica, so that a node's copies stay the same.
+func (n *Network[T]) askCopies(first int, questions []messages.Message) (err error) {
+	for replica := 0; replica < n.settings.Replicas && err == nil; replica++ {
+		err = n.ask(n.layout.CopyOf(first, replica), questions)
+	}
+	return err
+}
+
+// inspect returns the answers of so many actors from first on.
+func (n *Network[T]) inspect(first, count int, question *messages.Inspect) ([]*messages.State, error) {
+	err := n.ask(first, slices.Repeat([]messages.Message{question}, count))
 	answers := n.coordinator.States
 	n.coordinator.States = nil
 	return answers, err
@@ -88,7 +132,7 @@ func (n *Network[T]) SetParameters(index int, parameters []messages.Parameter) e
 		}
 	}
 	n.learnable = false
-	return n.assign(index, func(from, units int) *messages.Assign {
+	return n.askCopies(n.layout.First[index], n.assigns(index, func(from, units int) *messages.Assign {
 		share := make([]messages.Parameter, len(parameters))
 		for i, p := range parameters {
 			described := &n.graph.Nodes[index]
@@ -96,7 +140,7 @@ func (n *Network[T]) SetParameters(index int, parameters []messages.Parameter) e
 			share[i] = messages.Parameter{Name: p.Name, Data: p.Data[first:end]}
 		}
 		return &messages.Assign{Parameters: share}
-	})
+	}))
 }
 
 func checkParameter(p messages.Parameter, present []messages.Parameter) error {
@@ -133,15 +177,16 @@ func (n *Network[T]) SetValue(index int, value tensor.Matrix[float64]) error {
 
 // StartAt is SetValue without its checks. It also serves for the free cells of an input, if a completion follows.
 func (n *Network[T]) StartAt(index int, value tensor.Matrix[float64]) error {
-	return n.assign(index, func(from, units int) *messages.Assign { return &messages.Assign{Value: value.Columns(from, units)} })
+	n.assigned[index] = true
+	return n.ask(n.layout.First[index], n.assigns(index, func(from, units int) *messages.Assign {
+		return &messages.Assign{Value: value.Columns(from, units)}
+	}))
 }
 
-// assign sends each of a node's parts its share.
-func (n *Network[T]) assign(index int, share func(from, units int) *messages.Assign) error {
-	var questions []messages.Message
-	first := n.layout.First[index]
-	for _, part := range n.layout.Parts[first:n.layout.First[index+1]] {
+// assigns returns a message for each of a node's parts.
+func (n *Network[T]) assigns(index int, share func(from, units int) *messages.Assign) (questions []messages.Message) {
+	for _, part := range n.layout.Parts[n.layout.First[index]:n.layout.First[index+1]] {
 		questions = append(questions, share(part.From, part.Units))
 	}
-	return n.do(context.Background(), &node.AskRequest{First: first, Questions: questions})
+	return questions
 }

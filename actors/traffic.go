@@ -70,4 +70,6 @@ func zeroed(edges []EdgeTraffic) []EdgeTraffic {
 }
 
 // Edges lists the edges by which outcomes count traffic, each direction apart, with counts of 0.
-func (n *Network[T]) Edges() []EdgeTraffic { return zeroed(slices.Clone(n.outcome.Edges)) }
+func (n *Network[T]) Edges() []EdgeTraffic {
+	return zeroed(slices.Clone(n.flights[n.latest].outcome.Edges))
+}

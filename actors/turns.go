@@ -32,7 +32,7 @@ type simulatedTimes struct {
 	waiting
 }
 
-// posted is a message for a port, or for the coordinator.
+// posted is a message for a port, a replica or the coordinator.
 type posted struct {
 	port    int32
 	early   bool // it was sent before the turn's step, and so does not wait for that
@@ -48,6 +48,10 @@ func (n *simulatedNode[T]) Send(port int, s *messages.Signal[T]) {
 		p.early = steps == h.stepsBefore
 	}
 	h.outbox = append(h.outbox, p)
+}
+
+func (n *simulatedNode[T]) Pass(replica int, s *messages.Sum[T]) {
+	n.host.outbox = append(n.host.outbox, posted{port: int32(replica), message: s})
 }
 
 func (n *simulatedNode[T]) Tell(m messages.Message) {
@@ -137,6 +141,8 @@ func (n *simulatedNode[T]) post(p posted, stepped bool) {
 		} else {
 			n.transmit(int(p.port), m, n.busyUntil)
 		}
+	case *messages.Sum[T]: // Like the coordinator's messages, sums are delayed but never lost.
+		h.carry(n.id, h.layout.CopyOf(n.id, int(p.port)), m, n.busyUntil, n.busyUntil+h.conditions.CoordinatorDelay(), false)
 	case *messages.Reading:
 		h.tracer.Reading(n.id, m, h.earlier+h.now, h.earlier+n.busyUntil)
 	default:

@@ -10,6 +10,7 @@
 //	coordinator → every node   Poll     after the last Done
 //	every node → coordinator   Report   scalars: residual, energy, steps
 //	coordinator → every node   Learn    unless the phase diverged
+//	copy → copy                Sum      with replicas: addends of the node's gradient, and then totals
 //
 // Signals may be delayed, reordered, duplicated and lost. Messages to and from the coordinator may be delayed, but
 // arrive once and in order. Between phases, Inspect and Assign read and write a node's state for its user.

@@ -23,12 +23,19 @@ type Plan struct {
 	Resume bool
 }
 
+// Lane tells apart the batches that are in the graph at once. Each lane runs one phase at a time.
+type Lane uint8
+
 // Start begins a phase.
 type Start[T tensor.Float] struct {
 	Tag
+	Lane  Lane
 	Phase uint32
 	Plan
-	Rows int
+	// Rows is the size of this replica's share of the batch, and FirstRow its place there.
+	Rows, FirstRow int
+	// Spare says that the batch has no rows left for this replica. It settles one all the same, which counts for nothing.
+	Spare bool
 	// Brief says that nobody will read the final residual, so a phase of a fixed number of steps need not find it.
 	Brief bool
 	// Gaps says that a completion leaves some of the node's cells free, in this part of it or another.
@@ -43,16 +50,21 @@ type Start[T tensor.Float] struct {
 // Done says that a node has fallen silent, as has all the work that it set off.
 type Done struct {
 	Tag
+	Lane  Lane
 	Phase uint32
 }
 
 // Poll ends the phase, and asks for a Report.
-type Poll struct{ Tag }
+type Poll struct {
+	Tag
+	Lane Lane
+}
 
 // Report is a node's account of the phase that has ended.
 type Report struct {
 	Tag
 	Part   int // which actor reports; the host sets it
+	Lane   Lane
 	Status Status
 	// Residual is the node's largest |g| at the end, and FirstResidual the largest before it moved.
 	Residual, FirstResidual float64
@@ -89,9 +101,10 @@ type Reading struct {
 // Learn orders a node to change its parameters from the state in which the phase ended.
 type Learn struct {
 	Tag
+	Lane Lane
 	// Schedule multiplies the node's learning rate.
 	Schedule float64
-	Rows     int // of the batch, by which hosts judge the work
+	Rows     int // of the batch, over all replicas
 }
 
 // Status says why a phase ended. A later status outweighs an earlier one.

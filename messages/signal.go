@@ -27,6 +27,7 @@ type Header struct {
 	// Fixed marks a Value that will not change in this phase and wants no feedback. Its Block is lent to the receiver
 	// until the next phase starts.
 	Fixed bool
+	Lane  Lane
 	// Port is the receiver's port. The host sets it.
 	Port  int32
 	Phase uint32
@@ -85,7 +86,7 @@ func (a Sums) Times(share float32) Sums {
 	return Sums{share * a.Along, share * a.Change, share * a.Slope}
 }
 
-// Signal is the one message that travels between nodes.
+// Signal is the one message that travels between parents and children.
 type Signal[T tensor.Float] struct {
 	Tag
 	Header
@@ -94,12 +95,17 @@ type Signal[T tensor.Float] struct {
 	Block tensor.Matrix[T]
 	Notes []Note // one for each of Rows, or none
 
+	Loan
+}
+
+// Loan lets a sender reuse a message once its receiver has read it.
+type Loan struct {
 	loans   uint32
 	returns atomic.Uint32
 }
 
-// Borrow takes s for sending, unless its last receiver may still read it.
-func (s *Signal[T]) Borrow() bool {
+// Borrow takes the message for sending, unless its last receiver may still read it.
+func (s *Loan) Borrow() bool {
 	if s.returns.Load() != s.loans {
 		return false
 	}
@@ -107,9 +113,8 @@ func (s *Signal[T]) Borrow() bool {
 	return true
 }
 
-// Return gives s back to its sender. The receiver calls it once it has read s, and may first trade Block for one of
-// the same shape.
-func (s *Signal[T]) Return() { s.returns.Add(1) }
+// Return gives the message back to its sender. A signal's receiver may first trade Block for one of the same shape.
+func (s *Loan) Return() { s.returns.Add(1) }
 
 // Mute makes the signal carry zeros, as one from a lesioned node does.
 func (s *Signal[T]) Mute() {

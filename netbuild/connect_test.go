@@ -70,7 +70,7 @@ func busiest(t *testing.T, nodes []netbuild.Node, workers int) (units, parts int
 	if err != nil {
 		t.Fatal(err)
 	}
-	p, err := g.Place(workers, 32)
+	p, err := g.Place(workers, 1, stepwise)
 	if err != nil {
 		t.Fatal(err)
 	}

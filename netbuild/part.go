@@ -19,6 +19,7 @@ type Part struct {
 	Inlets   []Inlet
 	Children int
 	Outlets  *Outlets // nil if every child reads all its units
+	Replica  int      // counted from 0
 }
 
 // Inlet is a port that brings units From to From+Units of those that the part sees of parent number Parent.

@@ -10,44 +10,69 @@ import (
 	"gonum.org/v1/gonum/floats"
 )
 
-// The costs that placement weighs, in multiplications per inference step. docs/distributed.md has the measurements.
-const (
-	unitCost  = 100     // the element-wise passes over one unit of one row
-	actorCost = 80_000  // an actor's turn
-	byteCost  = 100     // at each end of a link between workers
-	linkCost  = 140_000 // its messages
-	// stepsPerBatch spreads what is done once a batch: learning, and the share of parents that do not move.
-	stepsPerBatch = 20
-)
-
 // Placement says which worker holds each actor.
 type Placement struct {
+	Worker  []int   // by part, in all replicas, from 0
+	Seconds float64 // that a batch should take
+
+	replicas []*spread
+}
+
+// Place divides the workers among the replicas, and spreads each replica's actors over its own. Replicas share a worker
+// if there are too few. A pin counts within each replica's workers.
+func (g *Graph) Place(workers, replicas int, w Workload) (*Placement, error) {
+	fewest := max(workers/replicas, 1)
+	for i := range g.Nodes {
+		switch n := &g.Nodes[i]; {
+		case n.Worker <= fewest && n.Worker >= 0:
+		case replicas == 1:
+			return nil, n.Refuse("worker", "there is no worker %d; use 1 to %d", n.Worker, workers)
+		default:
+			return nil, n.Refuse("worker", "a replica has no worker %d, and a pin counts within each; use 1 to %d, or fewer replicas", n.Worker, fewest)
+		}
+	}
+	p, layout, bySize := new(Placement), g.Cut(), map[int]*spread{}
+	for r := range replicas {
+		first := r * workers / replicas
+		size := max((r+1)*workers/replicas-first, 1)
+		if bySize[size] == nil {
+			bySize[size] = g.spreadOver(size, layout, costs{w, replicas})
+			p.Seconds = max(p.Seconds, bySize[size].seconds())
+		}
+		p.replicas = append(p.replicas, bySize[size])
+		for _, worker := range bySize[size].Worker {
+			p.Worker = append(p.Worker, first+worker)
+		}
+	}
+	p.Seconds *= float64((replicas + workers - 1) / workers)
+	return p, nil
+}
+
+// spread is the placement of one replica.
+type spread struct {
 	Worker []int // by part, from 0
 
+	costs
+	graph   *Graph
 	layout  *Layout
-	batch   float64
 	work    []float64 // by part
 	loads   []float64 // by worker: its parts' work, and their links to other workers
 	members []int
 }
 
-// Place spreads the actors over workers, giving each at least one if there are enough. It cuts an order of them into
-// stretches of equal work, and then moves single actors while that lowers the sum of the workers' squared loads, which
-// both evens them out and keeps heavy edges local.
-func (g *Graph) Place(workers, batch int) (*Placement, error) {
+// spreadOver gives each worker at least one actor, if there are enough. It cuts an order of them into stretches of equal
+// work, and then moves single actors while that lowers the sum of the workers' squared loads, which both evens them out
+// and keeps heavy edges local.
+func (g *Graph) spreadOver(workers int, layout *Layout, c costs) *spread {
+	p := &spread{costs: c, graph: g, layout: layout}
 	for i := range g.Nodes {
-		if n := &g.Nodes[i]; n.Worker < 0 || n.Worker > workers {
-			return nil, n.Refuse("worker", "there is no worker %d; use 1 to %d", n.Worker, workers)
+		for part := layout.First[i]; part < layout.First[i+1]; part++ {
+			settling, learning := c.work(g, i, &layout.Parts[part])
+			p.work = append(p.work, settling+learning)
 		}
 	}
-	p := &Placement{layout: g.Cut(), batch: float64(batch)}
-	for i := range g.Nodes {
-		for part := p.layout.First[i]; part < p.layout.First[i+1]; part++ {
-			p.work = append(p.work, g.work(i, &p.layout.Parts[part], p.batch))
-		}
-	}
-	var tried []*Placement
-	for _, order := range g.orders(p.layout) {
+	var tried []*spread
+	for _, order := range g.orders(layout) {
 		own := *p
 		own.loads, own.members = make([]float64, workers), make([]int, workers)
 		own.stretch(order)
@@ -56,42 +81,19 @@ func (g *Graph) Place(workers, batch int) (*Placement, error) {
 		}
 		tried = append(tried, &own)
 	}
-	return slices.MinFunc(tried, func(a, b *Placement) int { return cmp.Compare(floats.Norm(a.loads, 2), floats.Norm(b.loads, 2)) }), nil
-}
-
-func (g *Graph) work(node int, part *Part, batch float64) float64 {
-	n := part.Node
-	if n.Input() {
-		return actorCost / stepsPerBatch
-	}
-	free := 0
-	for k, p := range g.parents[node] {
-		if g.Nodes[p].Free() {
-			free += part.Parents[k].Size
-		}
-	}
-	products := 2 * functions.Find(n.Function).parameters(n, part.branch().Parents) / float64(n.Size)
-	if n.Windowed() { // Every cell of a channel uses all its weights.
-		products *= volume(n.Shape[1:]...)
-	}
-	return actorCost + batch*float64(part.Units)*(unitCost+products*(float64(free)/float64(max(1, fanIn(part.Parents)))+1.0/stepsPerBatch))
+	return slices.MinFunc(tried, func(a, b *spread) int { return cmp.Compare(floats.Norm(a.loads, 2), floats.Norm(b.loads, 2)) })
 }
 
 // traffic is what a part's port costs at each end, if it leads to another worker.
-func (p *Placement) traffic(part, port int) float64 {
+func (p *spread) traffic(part, port int) float64 {
 	parent := &p.layout.Parts[part]
 	if port < len(parent.Inlets) {
 		parent = &p.layout.Parts[p.layout.Wires[part][port].Part]
 	}
-	const valueAndFeedback, elementBytes = 2, 4
-	cost := linkCost + valueAndFeedback*elementBytes*byteCost*p.batch*float64(p.layout.Parts[part].Width(port))
-	if !parent.Node.Free() {
-		return cost / (valueAndFeedback * stepsPerBatch)
-	}
-	return cost
+	return p.edge(p.layout.Parts[part].Width(port), parent.Node.Free())
 }
 
-func (p *Placement) stretch(order []int) {
+func (p *spread) stretch(order []int) {
 	var total, passed float64
 	unpinned := 0
 	p.Worker = make([]int, len(p.work))
@@ -124,7 +126,7 @@ func (p *Placement) stretch(order []int) {
 }
 
 // refine offers each part to the workers of its neighbours and to the lightest, and reports whether any moved.
-func (p *Placement) refine() (moved bool) {
+func (p *spread) refine() (moved bool) {
 	ties := make([]float64, len(p.loads)) // the part's traffic with each worker
 	var offers []int
 	for part, from := range p.Worker {
@@ -155,8 +157,20 @@ func (p *Placement) refine() (moved bool) {
 	return moved
 }
 
-// String shows each worker's share of the estimated load, and its nodes.
+// String shows the replicas and, for the first, each worker's share of the estimated load and its nodes.
 func (p *Placement) String() string {
+	first := p.replicas[0]
+	if len(p.replicas) == 1 {
+		return first.String()
+	}
+	text := fmt.Sprintf("replicas: %d, each with up to %.0f rows of a batch", len(p.replicas), first.rows())
+	if len(first.loads) == 1 {
+		return text + " and the whole graph\n"
+	}
+	return text + "; the first is placed so:\n" + first.String()
+}
+
+func (p *spread) String() string {
 	const mostWorkers, mostNodes = 32, 12
 	nodes, total := make([][]string, len(p.loads)), floats.Sum(p.loads)
 	for part, worker := range p.Worker {

@@ -20,6 +20,8 @@ func chainOf(sizes ...int) []netbuild.Node {
 	return nodes
 }
 
+var stepwise = netbuild.Workload{Rows: 256, InFlight: 1, Element: 4, Passes: 20, Rounds: 40, Cores: 1, PerMachine: 1}
+
 func TestPlace(t *testing.T) {
 	pinned := chainOf(8, 64, 64, 64, 8)
 	pinned[1].Worker, pinned[4].Worker = 2, 1
@@ -39,14 +41,14 @@ func TestPlace(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		p, err := g.Place(c.workers, 256)
+		p, err := g.Place(c.workers, 1, stepwise)
 		if err != nil || !slices.EqualFunc(p.Worker, c.want, func(got, want int) bool { return got == want || want < 0 }) {
 			t.Errorf("%s: got %v, %v; want %v", name, p.Worker, err, c.want)
 		}
 	}
 	g, err := netbuild.Build(pinned)
 	if err == nil {
-		_, err = g.Place(1, 1)
+		_, err = g.Place(1, 1, stepwise)
 	}
 	if fault, ok := errors.AsType[*setting.Error](err); !ok || !strings.HasSuffix(fault.Key, ".worker") {
 		t.Errorf("a pin to a worker that does not exist gave %v", err)

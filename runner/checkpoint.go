@@ -65,13 +65,18 @@ type checkpoint struct {
 
 // checkpointAfter takes a checkpoint, unless the last is younger than age. An age of 0 asks for one whatever it costs.
 func (t *training) checkpointAfter(age time.Duration) error {
-	if age > 0 {
-		age = max(age, saveRatio*t.checkpointCost)
-	}
-	if time.Since(t.taken) < age || t.Total.Batches == t.last.Position.Total.Batches && t.Epochs == t.last.Position.Epochs {
+	if !t.checkpointDue(age) {
 		return nil
 	}
 	return t.checkpoint()
+}
+
+func (t *training) checkpointDue(age time.Duration) bool {
+	if age > 0 {
+		age = max(age, saveRatio*t.checkpointCost)
+	}
+	changed := t.Total.Batches != t.last.Position.Total.Batches || t.Epochs != t.last.Position.Epochs
+	return changed && time.Since(t.taken) >= age && (t.folder != nil || t.experiment.Distributed())
 }
 
 // checkpoint stores the state, where a folder or a recovery could use it.

@@ -20,7 +20,11 @@ type engine interface {
 	// loaded copies a node's part of that batch, before the phase takes it over.
 	loaded(node int, into *tensor.Matrix[float64])
 
-	Train(ctx context.Context, schedule float64) (*actors.Outcome, error)
+	Launch(ctx context.Context, schedule float64) error
+	Land(ctx context.Context) (*actors.Outcome, error)
+	Room() bool
+	Flying() int
+	Abandon() error
 	Settle(ctx context.Context, schedule float64) (*actors.Outcome, error)
 	Complete(ctx context.Context) (*actors.Outcome, error)
 	Learn(schedule float64) error

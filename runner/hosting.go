@@ -14,6 +14,7 @@ import (
 	"github.com/settle-sim/settle/actors"
 	"github.com/settle-sim/settle/actors/cluster"
 	"github.com/settle-sim/settle/actors/mesh"
+	"github.com/settle-sim/settle/actors/node"
 	"github.com/settle-sim/settle/internal/config"
 	"github.com/settle-sim/settle/internal/launch"
 	"github.com/settle-sim/settle/internal/modelfile"
@@ -56,11 +57,20 @@ func (n *Network) startEngine(hosting actors.Hosting) error {
 	if err := n.briefWorkers(hosting.Workers); err != nil {
 		return err
 	}
-	started, err := start(n.graph, n.experiment.ForNodes(), hosting)
+	started, err := start(n.graph, n.forNodes(), hosting)
 	if err == nil {
 		n.engine = started
 	}
 	return err
+}
+
+// forNodes spares a saved model the copies that only training needs.
+func (n *Network) forNodes() node.Settings {
+	s := n.experiment.ForNodes()
+	if n.onlyPredicts {
+		s.Replicas, s.InFlight = 1, 1
+	}
+	return s
 }
 
 // startOnWorkers needs every listed worker at first. After a loss it makes do with those that answer.
@@ -77,7 +87,7 @@ func (n *Network) startOnWorkers(ctx context.Context, hosting actors.Hosting) (e
 	}()
 	group.Resumes = e.Resumes() || launch.Joined().Requeued()
 	for {
-		hosting.Workers, err = group.Place(ctx, *n.graph, n.batch)
+		hosting.Workers, err = group.Place(ctx, *n.graph, n.forNodes().Replicas, e.Workload())
 		if err == nil {
 			err = n.startEngine(hosting)
 		}

@@ -161,7 +161,8 @@ func (n *Network) bytes(rows int) float64 {
 	}
 	const counted = 4 // The graph's estimate has the weights, their transpose and two moments.
 	more := float64(n.parameterCopies()-counted) * float64(n.graph.Parameters()) * float64(element)
-	return n.graph.Bytes(rows, element) + more
+	s := n.forNodes()
+	return float64(s.Replicas) * (n.graph.Bytes(s.InFlight*(rows+s.Replicas-1)/s.Replicas, element) + more)
 }
 
 // parameterCopies counts the arrays that are as large as the parameters.
@@ -181,7 +182,8 @@ func (n *Network) parameterCopies() int {
 	if e.Learning.Patience > 0 {
 		copies++
 	}
-	return copies
+	s := n.forNodes()
+	return copies + s.ExtraCopies()
 }
 
 // checkMemory leaves it to workers on other machines to check their shares.
@@ -243,6 +245,9 @@ func (n *Network) String() string {
 	}
 	if e.Simulated() {
 		algorithm += ", simulated"
+	}
+	if e.Learning.InFlight > 1 {
+		algorithm += fmt.Sprintf(", %d batches in flight", e.Learning.InFlight)
 	}
 	fmt.Fprintf(&text, "network: %d actors, %d parameters; %s, %s, %v kernels\n",
 		n.graph.Actors(), n.graph.Parameters(), algorithm, e.Precision, tensor.Current())

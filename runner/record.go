@@ -146,19 +146,33 @@ const (
 	reportRatio = 100
 )
 
-// learnBatch trains on the loaded batch. Where there is a report, it shows the first batch, the one after each
+// learnBatch launches batches from the rows that are left, unless it is pausing, and lands the oldest. Where there is a report, it shows the first batch, the one after each
 // rewriting, the first of the last epoch, and any that diverges.
-func (t *training) learnBatch(ctx context.Context) (*actors.Outcome, error) {
-	defer t.traceBatch()()
-	firstOfLastEpoch := t.Epoch.Batches == 0 && t.Epochs+1 == t.lastEpoch(&t.position)
+func (t *training) learnBatch(ctx context.Context, left []int, pausing bool) (*actors.Outcome, error) {
+	firstOfLastEpoch := t.Epoch.Batches == 0 && t.engine.Flying() == 0 && t.Epochs+1 == t.lastEpoch(&t.position)
 	var replay *report.Replay
-	wanted := t.page != nil && (!t.page.HasPhase() || t.showNext || firstOfLastEpoch)
+	shows := t.page != nil && (!t.page.HasPhase() || t.showNext || firstOfLastEpoch)
+	alone := shows // A batch that is shown or traced has the graph to itself.
+	if !t.mayPause() {
+		alone = t.Total.Batches < 2 // whether or not there is a report or a trace
+	}
+	alone = alone || t.options.Trace != nil && !t.traced
+	if t.engine.Flying() == 0 {
+		defer t.traceBatch()()
+	}
+	wanted, most := shows && alone && t.engine.Flying() == 0, t.experiment.Learning.InFlight
+	if alone || pausing {
+		most = 1
+	}
 	if wanted {
 		replay = t.page.NewReplay()
 		t.recordReplay(replay)
 		defer t.recordReplay(nil)
 	}
-	outcome, err := t.engine.Train(ctx, t.rates.at(t.Total.Batches))
+	if err := t.launch(ctx, left, most); err != nil {
+		return nil, err
+	}
+	outcome, err := t.engine.Land(ctx)
 	if err == nil && (wanted || t.page != nil && outcome.Culprit != "") {
 		t.page.Show(fmt.Sprintf("Batch %d of epoch %d", t.Epoch.Batches+1, t.Epochs+1), *outcome, replay)
 		t.showNext = false

@@ -112,7 +112,7 @@ type training struct {
 	fit         *runpage.Fit // of the epoch that is kept
 }
 
-// grace is how long a batch or an evaluation may go on after an interruption. One that is cut short leaves a state that
+// grace is how long each batch in flight or an evaluation may go on after an interruption. One that is cut short leaves a state that
 // an undisturbed run never has, so no checkpoint follows it.
 const grace = time.Second
 
@@ -120,7 +120,7 @@ const grace = time.Second
 func (t *training) run(ctx context.Context) error {
 	phases, cut := context.WithCancel(context.WithoutCancel(ctx))
 	defer cut()
-	defer context.AfterFunc(ctx, func() { time.AfterFunc(grace, cut) })()
+	defer context.AfterFunc(ctx, func() { time.AfterFunc(grace*time.Duration(t.experiment.Learning.InFlight), cut) })()
 
 	if !t.last.stored && (t.assigned || t.engine.Phases() > 0) {
 		if err := t.checkpoint(); err != nil {
@@ -195,33 +195,59 @@ func (t *training) learnEpoch(ctx, phases context.Context) error {
 	random.Shuffle(len(order), func(i, j int) { order[i], order[j] = order[j], order[i] })
 	t.shuffles = shuffle + 1
 
-	for rows := range slices.Chunk(order[t.Epoch.Samples:], t.batch) {
-		if ctx.Err() != nil {
-			return nil
+	for pausing := false; int(t.Epoch.Samples) < len(order); {
+		left := order[t.Epoch.Samples:]
+		pausing = t.mayPause() && (pausing || ctx.Err() != nil)
+		if pausing && t.engine.Flying() == 0 {
+			if ctx.Err() != nil {
+				return nil
+			}
+			lap()
+			err := t.checkpoint()
+			pausing, start = false, time.Now() // The checkpoint is no part of the training time, and nor is the report.
+			if err != nil {
+				return err
+			}
 		}
-		if err := t.engine.load(&t.train, rows); err != nil {
-			return errors.Join(err, t.checkpointAfter(0))
-		}
-		outcome, err := t.learnBatch(phases)
+		outcome, err := t.learnBatch(phases, left, pausing)
 		if err != nil {
 			return err
 		}
 		if outcome.Status == messages.Diverged {
 			return t.divergence(outcome.Culprit, t.Total.Batches > 0)
 		}
-		t.count(outcome, len(rows))
+		t.count(outcome, min(t.batch, len(left)))
 		if !t.throttle.due() {
 			continue
 		}
 		t.tellProgress(nil)
 		if t.writeFailed.Load() {
-			return t.writing.Wait()
+			return errors.Join(t.engine.Abandon(), t.writing.Wait())
 		}
 		lap()
 		t.refreshReport()
-		err = t.checkpointAfter(withinEpoch)
-		start = time.Now() // The report and the checkpoint are no part of the training time.
-		if err != nil {
+		pausing, start = pausing || t.checkpointDue(withinEpoch), time.Now()
+	}
+	return nil
+}
+
+// mayPause reports whether the graph may be emptied of batches at any time. In a simulation with several in flight, that
+// would change their timing, and so the result.
+func (t *training) mayPause() bool {
+	return !t.experiment.Simulated() || t.experiment.Learning.InFlight == 1
+}
+
+// launch adds batches until most are in flight, or the graph is full. left has the rows of those in flight, and the rest.
+func (t *training) launch(ctx context.Context, left []int, most int) error {
+	for flying := t.engine.Flying(); flying < most && flying*t.batch < len(left) && t.engine.Room(); flying++ {
+		rows := left[flying*t.batch:]
+		switch err := t.engine.load(&t.train, rows[:min(t.batch, len(rows))]); {
+		case err != nil && flying > 0: // Those in flight land first, so that a checkpoint can follow.
+			return nil
+		case err != nil:
+			return errors.Join(err, t.checkpointAfter(0))
+		}
+		if err := t.engine.Launch(ctx, t.rates.at(t.Total.Batches+int64(flying))); err != nil {
 			return err
 		}
 	}

@@ -41,6 +41,9 @@ type Traits struct {
 	Nudges      bool // it takes inference.beta and inference.nudge
 	Samples     bool // it takes inference.temperature
 	NoInference bool // it accepts the inference section, and uses none of it
+	// Additive says that it learns only by one step of the optimizer, down a sum over the rows. So it takes replicas and
+	// learning.in_flight.
+	Additive bool
 
 	Descends  bool // its steppers are package stepper's Descent or Motion, so it takes inference.step_rule
 	SafeSteps bool // they are its Safe ones
@@ -85,6 +88,7 @@ func (k *Key) Of(s *node.Settings) float64 {
 // Blueprint returns what the nodes of g are built from. The algorithm must have accepted g and s.
 func Blueprint[T tensor.Float](a *Algorithm, g *netbuild.Graph, s node.Settings) node.Blueprint[T] {
 	s.Waves = s.Waves || a.AlwaysWaves
+	s.Replicas, s.InFlight = max(s.Replicas, 1), max(s.InFlight, 1)
 	if a.AdaptsWeight && s.Rate == node.Auto && s.Tolerance != 0 && s.Temperature == 0 && s.Init == node.InitForward &&
 		slices.ContainsFunc(g.Nodes, func(n netbuild.Node) bool { return n.AutoWeight }) {
 		s.FirstWeight = s.WeightForDepth(g.Depth())
@@ -93,7 +97,7 @@ func Blueprint[T tensor.Float](a *Algorithm, g *netbuild.Graph, s node.Settings)
 	if s.Temperature > 0 {
 		s.Tolerance = 0
 	}
-	return node.Blueprint[T]{Layout: g.Cut(), Settings: &s, Rule: rule[T](a)}
+	return node.Blueprint[T]{Layout: g.Cut().Repeat(s.Replicas), Settings: &s, Rule: rule[T](a)}
 }
 
 // rule adds to an algorithm's parts those for predicting and completing, which are the same under all.

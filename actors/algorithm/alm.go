@@ -9,7 +9,7 @@ import (
 // alm is pc-alm: hidden nodes descend, and learn from, the augmented Lagrangian L + Σ λ·(v − μ).
 var alm = Algorithm{
 	Name: "pc-alm", Parts32: almParts[float32], Parts64: almParts[float64], Keys: []Key{dualRate},
-	Defaults: func(d *Defaults) { d.Steps = 20 }, Traits: Traits{SafeSteps: true, FixedSteps: true},
+	Defaults: func(d *Defaults) { d.Steps = 20 }, Traits: Traits{SafeSteps: true, FixedSteps: true, Additive: true},
 }
 
 var dualRate = Key{Name: "inference.dual_rate", Meaning: "How fast the multipliers follow the errors.", Default: 1, Range: "[0, 1e30)"}

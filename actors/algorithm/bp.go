@@ -6,7 +6,7 @@ import (
 )
 
 // bp is the thesis's Algorithm 1, backpropagation: one sweep forward and one back, in which only outputs have a loss.
-var bp = Algorithm{Name: "bp", Parts32: bpParts[float32], Parts64: bpParts[float64], Traits: Traits{NoInference: true, Acyclic: true}}
+var bp = Algorithm{Name: "bp", Parts32: bpParts[float32], Parts64: bpParts[float64], Traits: Traits{NoInference: true, Acyclic: true, Additive: true}}
 
 func bpParts[T tensor.Float](self *node.Self[T]) node.Parts[T] {
 	if self.Part.Node.Hidden() {

@@ -37,6 +37,10 @@ func (a *Algorithm) Accepts(g *netbuild.Graph, s *node.Settings) error {
 		return Refuse("inference.schedule", "waves only descend, so they cannot sample at a temperature; use async or sync")
 	case a.FixedSteps && s.Tolerance != 0:
 		return Refuse("inference.tolerance", "%s takes a fixed number of steps, in which no row rests; remove this key, and set inference.steps", a.Name)
+	case !a.Additive && s.Replicas > 1:
+		return Refuse("replicas", "%s does not learn from one sum over a batch's rows, so replicas cannot share them; remove this key", a.Name)
+	case !a.Additive && s.InFlight > 1:
+		return Refuse("learning.in_flight", "%s does not learn by one step after each batch, so its updates cannot come late; remove this key", a.Name)
 	case a.Check != nil:
 		return cmp.Or(a.Check(g, s), a.checkTemperature(s), a.checkStepRule(g, *s))
 	}

@@ -11,7 +11,7 @@ import (
 // eqprop is equilibrium propagation. It learns from (∂E/∂θ at the nudged state − ∂E/∂θ at the free state) / β.
 var eqprop = Algorithm{
 	Name: "eqprop", Parts32: eqpropParts[float32], Parts64: eqpropParts[float64], Phases: freeThenNudged,
-	Traits: Traits{Descends: true, Energy: true, Nudges: true, Samples: true},
+	Traits: Traits{Descends: true, Energy: true, Nudges: true, Samples: true, Additive: true},
 }
 
 func eqpropParts[T tensor.Float](self *node.Self[T]) node.Parts[T] {

@@ -10,7 +10,7 @@ import (
 // stay as they were. A node then settles where w ε = −feedback, which is backpropagation's recursion.
 var fixedPrediction = Algorithm{
 	Name: "fixed-prediction", Parts32: fixedParts[float32], Parts64: fixedParts[float64],
-	Traits: Traits{SafeSteps: true, Acyclic: true, ForwardStart: true},
+	Traits: Traits{SafeSteps: true, Acyclic: true, ForwardStart: true, Additive: true},
 }
 
 func fixedParts[T tensor.Float](self *node.Self[T]) node.Parts[T] {

@@ -13,7 +13,7 @@ import (
 // z, then clamps them to z + β(y − z), and divides the gradient by β.
 var pc = Algorithm{
 	Name: "pc", Parts32: pcParts[float32], Parts64: pcParts[float64], Phases: pcPhases, Check: checkNudge,
-	Traits: Traits{Descends: true, Nudges: true, Samples: true, Waves: true, AdaptsWeight: true},
+	Traits: Traits{Descends: true, Nudges: true, Samples: true, Waves: true, AdaptsWeight: true, Additive: true},
 }
 
 func pcParts[T tensor.Float](self *node.Self[T]) node.Parts[T] {

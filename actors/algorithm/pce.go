@@ -10,7 +10,7 @@ import (
 
 // pce is the thesis's Algorithm 3: a node with a squared loss holds an error value ε, which chases v − μ and stands in
 // for it. Other outputs behave as under pc.
-var pce = Algorithm{Name: "pc-e", Parts32: pceParts[float32], Parts64: pceParts[float64], Keys: []Key{errorRate}, Check: checkSquared, Traits: Traits{SafeSteps: true, AdaptsWeight: true}}
+var pce = Algorithm{Name: "pc-e", Parts32: pceParts[float32], Parts64: pceParts[float64], Keys: []Key{errorRate}, Check: checkSquared, Traits: Traits{SafeSteps: true, AdaptsWeight: true, Additive: true}}
 
 var errorRate = Key{Name: "inference.error_rate", Meaning: "The size of an error value's step.", Default: 0.5, Range: "(0, 2)"}
 

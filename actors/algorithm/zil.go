@@ -16,7 +16,7 @@ var zil = Algorithm{
 	Name: "z-il", Parts32: zilParts[float32], Parts64: zilParts[float64], Check: checkZIL,
 	Defaults: func(d *Defaults) { d.Rate, d.HiddenLossWeight = 1, 1 },
 	Reshape:  (*netbuild.Graph).Levelled, Steps: (*netbuild.Graph).Levels,
-	Traits: Traits{Acyclic: true, ForwardStart: true, LockStep: true, FixedSteps: true, OwnSteps: true},
+	Traits: Traits{Acyclic: true, ForwardStart: true, LockStep: true, FixedSteps: true, OwnSteps: true, Additive: true},
 }
 
 func zilParts[T tensor.Float](self *node.Self[T]) node.Parts[T] {

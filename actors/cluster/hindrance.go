@@ -29,7 +29,12 @@ type hindrance[T tensor.Float] struct {
 	period      float64
 	timeouts    int // since the last news
 	nextTimeout float64
-	underWay    map[netbuild.End]crossing // by the port that receives: the newest value or feedback
+	underWay    map[receiver]crossing // by the port that receives: the newest value or feedback
+}
+
+type receiver struct {
+	netbuild.End
+	lane messages.Lane
 }
 
 type crossing struct {
@@ -57,7 +62,7 @@ func (s *share[T]) layConditions(settings *node.Settings) error {
 	}
 	network.BeginPhase(uint32(s.Self)) // Real timing does not repeat, so one stream of draws for each worker will do.
 	settings.Lossy = network.Lossy()
-	h := &hindrance[T]{network: network, began: time.Now(), underWay: map[netbuild.End]crossing{}}
+	h := &hindrance[T]{network: network, began: time.Now(), underWay: map[receiver]crossing{}}
 	elsewhere := func(end netbuild.End) bool { return !s.Holds(int(end.Part)) }
 	for part, wires := range s.layout.Wires {
 		if s.Holds(part) && slices.ContainsFunc(wires, elsewhere) {
@@ -90,7 +95,7 @@ func (s *share[T]) passOn(arrived heldSignal[T]) {
 		return
 	}
 	now, port := h.now(), s.layout.Wires[arrived.to][signal.Port].Port
-	at := netbuild.End{Part: int32(arrived.to), Port: signal.Port}
+	at := receiver{netbuild.End{Part: int32(arrived.to), Port: signal.Port}, signal.Lane}
 	numbered := signal.Kind == messages.Value || signal.Kind == messages.Feedback
 	// A sender cannot see the link's queue, and its repeats of a signal that is still in there would swamp it.
 	if first := h.underWay[at]; h.border != nil && numbered && first.phase == signal.Phase && first.seq == signal.Seq && first.due > now {

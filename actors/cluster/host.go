@@ -136,8 +136,16 @@ func (h *Host[T]) assign(g *netbuild.Graph, s *node.Settings) error {
 	first := g.Cut().First
 	for a.Self = range h.outboxes {
 		a.Nodes = a.Nodes[:0]
+		holds := func(node int) bool {
+			for replica := range slices.Chunk(h.Placement, first[len(g.Nodes)]) {
+				if slices.Contains(replica[first[node]:first[node+1]], a.Self) {
+					return true
+				}
+			}
+			return false
+		}
 		for i, node := range g.Nodes {
-			if !slices.Contains(h.Placement[first[i]:first[i+1]], a.Self) {
+			if (node.Weights != nil || node.Bias != nil) && !holds(i) {
 				node.Weights, node.Bias = nil, nil
 			}
 			text, err := json.Marshal(node)
@@ -238,7 +246,7 @@ func (h *Host[T]) hear(from int, r *wire.Record) error {
 	}
 	part, c := int(r.Part), h.coordinator
 	m, err := wire.Read[T](r)
-	if err != nil || part >= len(h.Placement) || h.Placement[part] != from || r.GetState() != nil && (part < c.Asked || part >= c.Asked+len(c.States)) {
+	if err != nil || int(r.Lane) >= len(c.Lanes) || part >= len(h.Placement) || h.Placement[part] != from || r.GetState() != nil && (part < c.Asked || part >= c.Asked+len(c.States)) {
 		return wire.ErrMalformed
 	}
 	if t := h.tracer; h.observed(r) {

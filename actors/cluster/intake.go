@@ -14,15 +14,31 @@ import (
 
 // intake is what a worker needs to check each record before a node sees it.
 type intake[T tensor.Float] struct {
-	begun bool
-	phase uint32 // the newest that anybody has spoken of
-	rows  int    // of its batch, or 0 until somebody has said
+	phases []phase // by lane, and then by replica
 
 	need     need
 	mostRows int // in any batch of the run
 
 	signals map[netbuild.End][]*messages.Signal[T] // by the port that receives them
-	tracer  *event.Tracer                          // the newest
+	sums    map[sumSlot]*messages.Sum[T]
+	tracer  *event.Tracer // the newest
+}
+
+// phase is the newest that anybody has spoken of, in one lane of one replica.
+type phase struct {
+	begun  bool
+	number uint32
+	rows   int // of its batch, or 0 until somebody has said
+}
+
+// sumSlot names the sums of which only one is ever on its way.
+type sumSlot struct {
+	to, from int // a part, and a replica
+	total    bool
+}
+
+func (s *share[T]) phaseOf(part *netbuild.Part, lane messages.Lane) *phase {
+	return &s.phases[int(lane)*s.Settings.Replicas+part.Replica]
 }
 
 func (s *share[T]) hear(from int, r *wire.Record) error {
@@ -30,8 +46,10 @@ func (s *share[T]) hear(from int, r *wire.Record) error {
 	switch {
 	case from == messages.Coordinator && r.GetConnect() != nil:
 		return s.connect()
-	case !s.connected || part >= len(s.Placement) || !s.Holds(part):
+	case !s.connected || part >= len(s.Placement) || !s.Holds(part) || int(r.Lane) >= s.Settings.InFlight:
 		return wire.ErrMalformed
+	case r.GetSum() != nil:
+		return s.hearSum(from, part, r)
 	case from != messages.Coordinator:
 		return s.hearSignal(from, part, r)
 	}
@@ -84,28 +102,29 @@ func (s *share[T]) tracerOf(r *wire.Record) *event.Tracer {
 }
 
 func (s *share[T]) checkStart(part *netbuild.Part, m *messages.Start[T], observed bool) error {
+	present := s.phaseOf(part, m.Lane)
 	needsData := part.Node.Input() && !m.Gaps || part.Node.NeedsData() && m.Mode == messages.Infer
 	if (needsData || m.Data.Rows > 0) && (m.Data.Rows != m.Rows || m.Data.Cols != part.Units) ||
-		m.Rows < 1 || m.Steps < 0 || m.Steps > math.MaxInt32 || m.Traced != observed || s.over(m.Phase) {
+		m.Rows < 1 || m.Steps < 0 || m.Steps > math.MaxInt32 || m.Traced != observed || present.over(m.Phase) {
 		return wire.ErrMalformed
 	}
-	return s.enter(m.Phase, m.Rows)
+	return s.enter(present, m.Phase, m.Rows)
 }
 
-func (s *share[T]) over(phase uint32) bool { return s.begun && int32(phase-s.phase) < 0 }
+func (p *phase) over(number uint32) bool { return p.begun && int32(number-p.number) < 0 }
 
 // enter holds all messages of a phase to one number of rows, although signals can overtake its Start.
-func (s *share[T]) enter(phase uint32, rows int) error {
-	if !s.begun || phase != s.phase {
-		s.begun, s.phase, s.rows = true, phase, 0
+func (s *share[T]) enter(p *phase, number uint32, rows int) error {
+	if !p.begun || number != p.number {
+		*p = phase{begun: true, number: number}
 	}
 	switch {
-	case rows == 0 || rows == s.rows:
+	case rows == 0 || rows == p.rows:
 		return nil
-	case s.rows != 0 || rows > math.MaxInt32:
+	case p.rows != 0 || rows > math.MaxInt32:
 		return wire.ErrMalformed
 	}
-	s.rows, s.mostRows = rows, max(s.mostRows, rows)
+	p.rows, s.mostRows = rows, max(s.mostRows, rows*s.Settings.Replicas)
 	return s.makeRoom()
 }
 
@@ -123,10 +142,11 @@ func (s *share[T]) hearSignal(from, to int, r *wire.Record) error {
 		d.Block != nil && (bare || d.Block.Rows == 0 || int(d.Block.Cols) != units) {
 		return wire.ErrMalformed
 	}
-	if s.over(d.Phase) { // It was on its way when the phase was interrupted, or is a last acknowledgement.
+	present := s.phaseOf(part, messages.Lane(r.Lane))
+	if present.over(d.Phase) { // It was on its way when the phase was interrupted, or is a last acknowledgement.
 		return nil
 	}
-	if err := s.enter(d.Phase, int(d.Block.GetRows())); err != nil {
+	if err := s.enter(present, d.Phase, int(d.Block.GetRows())); err != nil {
 		return err
 	}
 	signal, err := s.borrow(netbuild.End{Part: int32(to), Port: d.Port}, units)
@@ -135,6 +155,25 @@ func (s *share[T]) hearSignal(from, to int, r *wire.Record) error {
 	}
 	if err == nil {
 		s.passOn(heldSignal[T]{signal: signal, from: int(wires[d.Port].Part), to: to, tracer: s.tracerOf(r), sent: r.Sent})
+	}
+	return err
+}
+
+func (s *share[T]) hearSum(from, to int, r *wire.Record) error {
+	d, part := r.GetSum(), &s.layout.Parts[to]
+	slot := sumSlot{to, int(d.From), d.Total}
+	if slot.from >= s.Settings.Replicas || part.Node.Input() || s.Placement[s.layout.CopyOf(to, slot.from)] != from {
+		return wire.ErrMalformed
+	}
+	if s.sums[slot] == nil {
+		s.sums[slot] = new(messages.Sum[T])
+	}
+	if !s.sums[slot].Borrow() {
+		return wire.ErrMalformed
+	}
+	err := wire.ReadSum(r, s.sums[slot])
+	if err == nil {
+		s.post(s.tracerOf(r), s.layout.CopyOf(to, slot.from), to, s.sums[slot], r.Sent)
 	}
 	return err
 }

@@ -48,8 +48,8 @@ func startChain(bytes float64, placement []int, on ...*Worker) (*Host[float32], 
 	for i, w := range on {
 		workers.Addresses, workers.Names = append(workers.Addresses, w.Address()), append(workers.Names, fmt.Sprint(i+1))
 	}
-	settings := &node.Settings{Algorithm: "pc", Optimizer: "sgd", Rate: 0.1, Beta: 1}
-	return Start(g, settings, node.NewCoordinator[float32](3), workers, zap.NewNop())
+	settings := &node.Settings{Algorithm: "pc", Optimizer: "sgd", Rate: 0.1, Beta: 1, Replicas: 1, InFlight: 1}
+	return Start(g, settings, node.NewCoordinator[float32](3, 1), workers, zap.NewNop())
 }
 
 func TestAWorkerHoldsItsShareToItsOwnMemory(t *testing.T) {

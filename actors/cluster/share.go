@@ -34,7 +34,7 @@ type share[T tensor.Float] struct {
 	outboxes   []*outbox       // those, and the one to the coordinator
 
 	connecting, connected bool
-	dones, reports        int // guarded by the outbox to the coordinator
+	told                  []struct{ dones, reports int } // by lane; guarded by the outbox to the coordinator
 	intake[T]
 	meter     meter
 	hindrance *hindrance[T] // nil without conditions
@@ -55,6 +55,8 @@ func hostShare[T tensor.Float](j *job) error {
 	plan := algorithm.Blueprint[T](a, g, j.Settings)
 	s := &share[T]{job: j, layout: plan.Layout, neighbours: map[int]*outbox{}, outboxes: []*outbox{&j.toCoordinator}}
 	s.signals = map[netbuild.End][]*messages.Signal[T]{}
+	s.sums, s.phases = map[sumSlot]*messages.Sum[T]{}, make([]phase, j.Settings.InFlight*j.Settings.Replicas)
+	s.told = make([]struct{ dones, reports int }, j.Settings.InFlight)
 	s.survey()
 	if err := s.claimMemory(g); err != nil {
 		return err
@@ -90,11 +92,19 @@ func (s *share[T]) survey() {
 		}
 		s.held++
 		for _, end := range s.layout.Wires[i] {
-			if worker := s.Placement[end.Part]; worker != s.Self && s.neighbours[worker] == nil {
-				s.neighbours[worker] = new(outbox)
-				s.outboxes = append(s.outboxes, s.neighbours[worker])
-			}
+			s.meet(s.Placement[end.Part])
 		}
+		for replica := 0; replica < s.Settings.Replicas && !s.layout.Parts[i].Node.Input(); replica++ {
+			s.meet(s.Placement[s.layout.CopyOf(i, replica)])
+		}
+	}
+}
+
+// meet makes a worker a neighbour.
+func (s *share[T]) meet(worker int) {
+	if worker != s.Self && s.neighbours[worker] == nil {
+		s.neighbours[worker] = new(outbox)
+		s.outboxes = append(s.outboxes, s.neighbours[worker])
 	}
 }
 
@@ -214,15 +224,16 @@ func (s *share[T]) Export(from, to int, m messages.Message) {
 		o, part = s.neighbours[s.Placement[to]], to
 	}
 	o.add(func(w *wire.Writer) (err error) {
-		switch m.(type) {
+		switch m := m.(type) {
 		case *messages.Done:
-			s.dones++
-			due = s.dones == s.held
+			s.told[m.Lane].dones++
+			due = s.told[m.Lane].dones == s.held
 		case *messages.Report:
-			s.reports++
-			due = s.reports == s.held
+			told := &s.told[m.Lane]
+			told.reports++
+			due = told.reports == s.held
 			if due {
-				s.dones, s.reports = 0, 0
+				told.dones, told.reports = 0, 0
 				err = s.writeUsage(w)
 			}
 		case *messages.State:

@@ -311,7 +311,8 @@ func (j *job) graph(a *algorithm.Algorithm) (*netbuild.Graph, error) {
 	if err != nil {
 		return nil, err
 	}
-	if len(j.Placement) != g.Actors() {
+	if s := &j.Settings; s.Replicas < 1 || s.Replicas > MaxWorkers || s.InFlight < 1 || s.InFlight > node.MostInFlight ||
+		len(j.Placement) != s.Replicas*g.Actors() {
 		return nil, wire.ErrMalformed
 	}
 	return g, nil

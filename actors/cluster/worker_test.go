@@ -166,7 +166,7 @@ func TestAWorkerRefusesWhatDoesNotFitAndServesOn(t *testing.T) {
 			m := &mockRun{
 				assignment: assignment{
 					Run: c.name, Addresses: []string{w.Address(), w.Address()}, Placement: []int{1, 0, 1},
-					Settings: node.Settings{Algorithm: "pc", Optimizer: "sgd", Rate: 0.1, Beta: 1},
+					Settings: node.Settings{Algorithm: "pc", Optimizer: "sgd", Rate: 0.1, Beta: 1, Replicas: 1, InFlight: 1},
 				},
 				nodes: []netbuild.Node{
 					{Name: "x", Size: 2, Clamped: true},

@@ -36,7 +36,7 @@ type Event struct {
 	Value            *tensor.Matrix[float64] // the actor's units after a step or a comparison, if values are observed
 
 	To      Actor
-	Message string // value, feedback, ack or probe between nodes; start, done, poll, report or learn
+	Message string // value, feedback, ack, probe or sum between nodes; start, done, poll, report or learn
 	Seq     int    // numbers an actor's values, and its feedback, from 1 in each phase
 	Rows    int    // how many samples the message carries
 	Lost    bool
@@ -45,7 +45,7 @@ type Event struct {
 // Actor names an actor.
 type Actor struct {
 	ID   int    // 0 is the coordinator, and the nodes' actors follow in the graph's order
-	Name string // such as "h1", or "h1[3]" and "h1[0:4]" for parts of a split node
+	Name string // such as "h1", or "h1[3]" and "h1[0:4]" for parts of a split node, and "h1 #2" in a second replica
 	Node string // empty for the coordinator
 	From int    // the first of the node's units that it holds
 }
@@ -77,6 +77,9 @@ func Actors(layout *netbuild.Layout) []Actor {
 			a.Name += fmt.Sprintf("[%d]", p.From)
 		} else if p.Units < p.Node.Size {
 			a.Name += fmt.Sprintf("[%d:%d]", p.From, p.From+p.Units)
+		}
+		if p.Replica > 0 {
+			a.Name += fmt.Sprintf(" #%d", p.Replica+1)
 		}
 		actors[i] = a
 	}
@@ -133,6 +136,8 @@ func Message[T tensor.Float](t *Tracer, from, to int, message messages.Message, 
 		e.Message = "poll"
 	case *messages.Report:
 		e.Message = "report"
+	case *messages.Sum[T]:
+		e.Message = "sum"
 	case *messages.Learn:
 		e.Message = "learn"
 	default:

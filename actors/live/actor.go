@@ -1,8 +1,6 @@
 package live
 
 import (
-	"sync/atomic"
-
 	"github.com/asynkron/protoactor-go/actor"
 
 	"github.com/settle-sim/settle/actors/dispatch"
@@ -48,7 +46,7 @@ type nodeActor[T tensor.Float] struct {
 	wires       []netbuild.End
 	coordinator *dispatch.Mailbox
 	others      Exporter
-	tracer      *atomic.Pointer[event.Tracer]
+	host        *Host
 	began       float64 // its turn, if traced
 
 	rowWork int
@@ -59,7 +57,7 @@ type nodeActor[T tensor.Float] struct {
 type wake struct{}
 
 func (a *nodeActor[T]) Receive(ctx actor.Context) {
-	if t := a.tracer.Load(); t != nil {
+	if t := a.host.Tracer(); t != nil {
 		a.began = t.Now()
 	}
 	switch m := unwrap[T](ctx.Message(), a.part).(type) {
@@ -91,11 +89,20 @@ func (a *nodeActor[T]) Send(port int, s *messages.Signal[T]) {
 		s.Return()
 		return
 	}
-	a.mailbox.Send(a.peers[port], envelope(a.tracer.Load(), a.part, s))
+	a.mailbox.Send(a.peers[port], envelope(a.host.Tracer(), a.part, s))
+}
+
+func (a *nodeActor[T]) Pass(replica int, s *messages.Sum[T]) {
+	to := a.host.layout.CopyOf(a.part, replica)
+	if box := a.host.boxes[to]; box != nil {
+		a.mailbox.Send(box, envelope(a.host.Tracer(), a.part, s))
+	} else {
+		a.others.Export(a.part, to, s)
+	}
 }
 
 func (a *nodeActor[T]) Tell(m messages.Message) {
-	t := a.tracer.Load()
+	t := a.host.Tracer()
 	if r, ok := m.(*messages.Reading); ok {
 		t.Reading(a.part, r, a.began, t.Now())
 		return

@@ -16,6 +16,7 @@ import (
 	"github.com/settle-sim/settle/actors/event"
 	"github.com/settle-sim/settle/actors/node"
 	"github.com/settle-sim/settle/messages"
+	"github.com/settle-sim/settle/netbuild"
 	"github.com/settle-sim/settle/tensor"
 )
 
@@ -25,8 +26,10 @@ type Host struct {
 
 	system      *actor.ActorSystem
 	spawn       func(id int, a actor.Actor, box *dispatch.Mailbox) *actor.PID
-	coordinator *actor.PID   // nil on a worker
-	nodes       []*actor.PID // nil for those elsewhere
+	coordinator *actor.PID          // nil on a worker
+	nodes       []*actor.PID        // nil for those elsewhere
+	boxes       []*dispatch.Mailbox // likewise
+	layout      *netbuild.Layout
 	interrupt   func()
 	tracer      atomic.Pointer[event.Tracer]
 }
@@ -89,7 +92,7 @@ func startNodes[T tensor.Float](h *Host, plan node.Blueprint[T], coordinator *di
 			continue
 		}
 		a := &actors[i]
-		a.part, a.wires, a.coordinator, a.others, a.tracer = i, plan.Wires[i], coordinator, others, &h.tracer
+		a.part, a.wires, a.coordinator, a.others, a.host = i, plan.Wires[i], coordinator, others, h
 		a.mailbox = h.Pool.NewMailbox("node "+strconv.Quote(plan.Parts[i].Node.Name), a)
 		a.node = plan.New(i, a, a.mailbox)
 		a.rowWork = a.node.RowWork()
@@ -101,6 +104,7 @@ func startNodes[T tensor.Float](h *Host, plan node.Blueprint[T], coordinator *di
 			actors[i].peers[port] = boxes[end.Part]
 		}
 	}
+	h.layout, h.boxes = plan.Layout, boxes
 	h.Pool.Open()
 	return boxes
 }

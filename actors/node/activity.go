@@ -47,7 +47,8 @@ type behaviour[T tensor.Float] struct {
 
 // progress is the bookkeeping that every Start renews.
 type progress struct {
-	brief, traced, sampled bool // as in [messages.Start]
+	brief, traced, sampled, spareRow bool // as in [messages.Start]
+	lane                             messages.Lane
 
 	running           bool // between Start and Poll
 	predicted         bool // every parent's first value is in, and the first prediction made
@@ -134,9 +135,9 @@ func (a *activity[T]) start(m *messages.Start[T]) {
 		a.learner.Begin(&a.State, &m.Plan)
 	}
 	predicting := m.Mode == messages.Predict
-	a.Phase = Phase{Plan: m.Plan, Number: m.Phase, Clamped: a.source == FromData}
+	a.Phase = Phase{Plan: m.Plan, Number: m.Phase, Clamped: a.source == FromData, FirstRow: int32(m.FirstRow)}
 	a.progress = progress{
-		brief: m.Brief && a.Settings.Tolerance == 0, traced: m.Traced, sampled: m.Sampled,
+		brief: m.Brief && a.Settings.Tolerance == 0, traced: m.Traced, sampled: m.Sampled, spareRow: m.Spare, lane: m.Lane,
 		running: true, newWeights: !m.Resume, zeroFeedback: true,
 		fixed: a.Clamped || a.source == FromPrediction && predicting,
 	}
@@ -258,14 +259,17 @@ func (a *activity[T]) act() (again bool) {
 
 // finish ends the phase, and reports on the state in which it ended.
 func (a *activity[T]) finish() {
-	a.running = false
-	a.report = messages.Report{Traffic: a.traffic, ByPort: a.byPort}
+	a.running, a.report = false, messages.Report{}
 	if a.predicted {
 		a.account(&a.report)
 	}
 	if a.traced && a.predicted {
 		a.ports.Tell(&messages.Reading{When: messages.AtEnd, Step: a.Step, Residual: a.report.Residual, Energy: a.report.Energy})
 	}
+	if a.spareRow {
+		a.report = messages.Report{}
+	}
+	a.report.Lane, a.report.Traffic, a.report.ByPort = a.lane, a.traffic, a.byPort
 	a.ports.Tell(&a.report)
 }
 
@@ -316,13 +320,6 @@ func (a *activity[T]) scoreRows(rows tensor.Rows) {
 	scored.Value, scored.Scratch = a.Data, a.Scratch
 	a.Loss.Compare(rows, &scored)
 	a.Loss.Energies(rows, &scored)
-}
-
-func (a *activity[T]) learn(schedule float64) {
-	if !a.Part.Node.Input() {
-		a.learnerOrUsual().Learn(&a.State, schedule)
-		a.learnWeight()
-	}
 }
 
 func (s *State[T]) learnerOrUsual() Learner[T] {

@@ -7,7 +7,10 @@ import (
 
 // inspect copies what is wanted of the node's state.
 func (n *Node[T]) inspect(m *messages.Inspect) *messages.State {
-	a, w, state := &n.activity, &n.synapses, &messages.State{}
+	a, w, state := &n.activity, n.newest(), &messages.State{}
+	if p := n.pipeline; p != nil {
+		a = &p.lanes[p.last].activity
+	}
 	wants := func(what messages.Want) bool { return m.Want&what != 0 }
 	switch {
 	case wants(messages.WantValues) && w.carried.assigned:
@@ -23,17 +26,19 @@ func (n *Node[T]) inspect(m *messages.Inspect) *messages.State {
 	if wants(messages.WantParameters) {
 		state.Parameters = w.export(w.arrays)
 	}
-	if wants(messages.WantUpdates) && a.predicted && a.Mode != messages.Predict {
+	if wants(messages.WantUpdates) && a.predicted && a.Mode != messages.Predict && a.Synapses == w {
 		state.Updates = w.export(a.learnerOrUsual().Preview(&a.State, m.Schedule))
 	}
 	if wants(messages.WantMemory) {
 		state.Memory, state.Bulk = w.save(), w.bulk()
+		n.pipeline.saveOlder(state)
 	}
 	if wants(messages.WantShapes) {
 		state.Parameters = w.shapes()
 	}
-	if m.Piece.Count > 0 {
-		state.Piece = w.readPiece(m.Piece, m.Lent)
+	if piece := m.Piece; piece.Count > 0 {
+		w, piece.Kind = n.version(piece.Kind)
+		state.Piece = w.readPiece(piece, m.Lent)
 	}
 	return state
 }
@@ -49,16 +54,19 @@ func (a *activity[T]) errors() tensor.Matrix[float64] {
 }
 
 func (n *Node[T]) assign(m *messages.Assign) {
-	w := &n.synapses
+	if len(m.Memory) > 0 {
+		n.restore(m.Memory)
+	}
+	w := n.newest()
+	if len(m.Parameters) > 0 || m.RestoreBest {
+		n.pipeline.setFilled(false)
+	}
 	if len(m.Parameters) > 0 {
 		w.adopt(w.arrays, m.Parameters)
 		w.changed()
 	}
-	if len(m.Memory) > 0 {
-		w.restore(m.Memory)
-	}
 	if m.Piece.Count > 0 {
-		w.writePiece(m.Piece)
+		n.writePiece(m.Piece)
 	}
 	if m.KeepBest {
 		w.keepBest()

@@ -294,7 +294,7 @@ func (a *activity[T]) signal(port int, kind messages.Kind) *messages.Signal[T] {
 	if s.Fixed && a.picked(port) == nil {
 		s.Block = tensor.Matrix[T]{} // It was not the signal's own.
 	}
-	s.Header, s.Rows, s.Notes = messages.Header{Kind: kind, Phase: a.Number}, s.Rows[:0], s.Notes[:0]
+	s.Header, s.Rows, s.Notes = messages.Header{Kind: kind, Lane: a.lane, Phase: a.Number}, s.Rows[:0], s.Notes[:0]
 	return s
 }
 

@@ -61,8 +61,8 @@ func (l *loopLimit[T]) eachUnit(w *Synapses[T], arrays [][]T, visit func(weights
 }
 
 // note comes before a step. Weights that are beyond the limit already, as given or loaded ones may be, keep their norm.
-func (l *loopLimit[T]) note(w *Synapses[T]) {
-	l.eachUnit(w, w.arrays, func(weights []float64, longest float64, allowed *float64) bool {
+func (l *loopLimit[T]) note(w *Synapses[T], arrays [][]T) {
+	l.eachUnit(w, arrays, func(weights []float64, longest float64, allowed *float64) bool {
 		*allowed = max(longest, floats.Norm(weights, 2))
 		return false
 	})
@@ -92,7 +92,7 @@ func (l *loopLimit[T]) after(w *Synapses[T]) {
 
 // preview turns the optimizer's updates into those that the limit would leave.
 func (l *loopLimit[T]) preview(w *Synapses[T], updates [][]T) {
-	l.note(w)
+	l.note(w, w.arrays)
 	for _, array := range l.closing {
 		tensor.VecAdd(updates[array], updates[array], w.arrays[array], 1)
 	}

@@ -16,11 +16,11 @@ const (
 	memoryCount      = "count"     // of the optimizer's steps
 	memoryEstimates  = "estimates" // behind rate: auto
 	memoryValue      = "value"     // rows × units, if the next phase starts from it
-	memoryAssigned   = "assigned"  // 1 if it does so because it was set
+	MemoryAssigned   = "assigned"  // 1 if it does so because it was set
 	memoryWeight     = "weight"    // behind hidden_loss_weight: auto
 )
 
-var reservedNames = []string{MemoryParameters, MemoryBest, memoryMeans, memorySquares, memoryCount, memoryEstimates, memoryValue, memoryAssigned, memoryWeight}
+var reservedNames = []string{MemoryParameters, MemoryBest, memoryMeans, memorySquares, memoryCount, memoryEstimates, memoryValue, MemoryAssigned, memoryWeight}
 
 // keptState is state that a part has asked to keep: rows, or else arrays.
 type keptState[T tensor.Float] struct {
@@ -61,7 +61,7 @@ func (w *Synapses[T]) save() (memory []messages.Parameter) {
 		add(memoryWeight, widened([]T{c.asked, c.first, c.last, c.rows})...)
 	}
 	if w.carried.assigned {
-		add(memoryAssigned, 1)
+		add(MemoryAssigned, 1)
 	}
 	if w.carried.assigned || o.settings.Init == InitCarry {
 		add(memoryValue, w.saveRows(&w.carried.value)...)
@@ -85,7 +85,7 @@ func (w *Synapses[T]) restore(memory []messages.Parameter) {
 	if c := given[memoryWeight]; c != nil {
 		w.weight = weightControl[T]{T(c[0]), T(c[1]), T(c[2]), T(c[3])}
 	}
-	w.carried.value, w.carried.assigned = w.restoreRows(given[memoryValue]), given[memoryAssigned] != nil
+	w.carried.value, w.carried.assigned = w.restoreRows(given[memoryValue]), given[MemoryAssigned] != nil
 	for _, k := range w.kept {
 		if k.rows != nil {
 			*k.rows = w.restoreRows(given[k.name])

@@ -27,9 +27,17 @@ type optimizer[T tensor.Float] struct {
 	loops          *loopLimit[T] // nil unless weights that close a cycle are limited
 
 	// The step at hand:
+	lesson[T]
 	state *State[T]
 	step  tensor.Step
 	adam  tensor.AdamStep[T]
+}
+
+// lesson says how a step departs from the usual one, which is from the present parameters and the node's own rows.
+type lesson[T tensor.Float] struct {
+	rows   int   // of the whole batch
+	summed [][]T // the gradient over all replicas
+	origin [][]T // the newest parameters, if another lane has them
 }
 
 func (o *optimizer[T]) build(w *Synapses[T], s *Settings, executor tensor.Executor) {
@@ -48,26 +56,41 @@ func (o *optimizer[T]) learn(s *State[T], schedule float64) {
 	o.makeMoments()
 	o.count++
 	if o.loops != nil {
-		o.loops.note(o.synapses)
+		o.loops.note(o.synapses, o.starting())
 		defer o.loops.after(o.synapses)
 	}
+	o.eachTile(len(s.All), o)
+}
+
+// starting returns the parameters that the step starts from.
+func (o *optimizer[T]) starting() [][]T {
+	if o.origin != nil {
+		return o.origin
+	}
+	return o.synapses.arrays
+}
+
+// eachTile runs a task on all tiles, on several cores if that pays.
+func (o *optimizer[T]) eachTile(rows int, task tensor.Task) {
 	tiles := len(o.synapses.tiles)
 	if tiles == 0 {
 		return
 	}
-	perTile := 1 + o.work(len(s.All))/tiles
+	perTile := 1 + o.work(rows)/tiles
 	if perTile*tiles < 2*tensor.ShareWork {
-		o.Do(0, 0, tiles)
+		task.Do(0, 0, tiles)
 		return
 	}
-	o.executor.Run(tiles, 1+tensor.ShareWork/perTile, o)
+	o.executor.Run(tiles, 1+tensor.ShareWork/perTile, task)
 }
 
 // Do implements [tensor.Task].
 func (o *optimizer[T]) Do(worker, from, to int) {
 	w := o.synapses
 	for _, t := range w.tiles[from:to] {
-		o.apply(worker, t, span(w.arrays, t), span(o.means, t), span(o.squares, t))
+		gradient := o.gradient(worker, t)
+		copy(span(w.arrays, t), span(o.origin, t))
+		o.apply(t, gradient, span(w.arrays, t), span(o.means, t), span(o.squares, t))
 		if t.Array < w.functionArrays() {
 			w.function.Changed(t)
 		}
@@ -84,7 +107,7 @@ func (o *optimizer[T]) preview(s *State[T], schedule float64) [][]T {
 		mean, square := make([]T, t.To-t.From), make([]T, t.To-t.From)
 		copy(mean, span(o.means, t))
 		copy(square, span(o.squares, t))
-		o.apply(0, t, span(updates, t), mean, square)
+		o.apply(t, o.gradient(0, t), span(updates, t), mean, square)
 		if o.settings.Optimizer != adam {
 			tensor.SGD(span(updates, t), span(w.arrays, t), tensor.Step{Rate: o.step.Rate * o.step.Decay, Scale: 1})
 		}
@@ -98,7 +121,7 @@ func (o *optimizer[T]) preview(s *State[T], schedule float64) [][]T {
 func (o *optimizer[T]) prepare(s *State[T], schedule float64) {
 	rate := cmp.Or(s.Part.Node.LearningRate, o.settings.LearningRate) * schedule
 	o.state = s
-	o.step = tensor.Step{Rate: rate, Decay: o.settings.WeightDecay, Scale: 1 / float64(len(s.All)), Count: o.count + 1}
+	o.step = tensor.Step{Rate: rate, Decay: o.settings.WeightDecay, Scale: 1 / float64(cmp.Or(o.rows, len(s.All))), Count: o.count + 1}
 	switch decoupled := o.step; o.settings.Optimizer {
 	case sgd:
 	case adam:
@@ -109,18 +132,31 @@ func (o *optimizer[T]) prepare(s *State[T], schedule float64) {
 	}
 }
 
-// apply adds one tile's step to target.
-func (o *optimizer[T]) apply(worker int, t function.Tile, target, mean, square []T) {
-	w := o.synapses
-	if cap(o.scratch[worker]) < len(target) {
-		o.scratch[worker] = tensor.New[T](1, len(target)).Data
+// gradient returns one tile's, in storage that the caller may overwrite.
+func (o *optimizer[T]) gradient(worker int, t function.Tile) []T {
+	if o.summed != nil {
+		return span(o.summed, t)
 	}
-	gradient := o.scratch[worker][:len(target)]
-	if added := t.Array - w.functionArrays(); added >= 0 {
-		w.added[added].gradient(o.state, gradient)
+	length := t.To - t.From
+	if cap(o.scratch[worker]) < length {
+		o.scratch[worker] = tensor.New[T](1, length).Data
+	}
+	o.state.gradient(t, o.scratch[worker][:length])
+	return o.scratch[worker][:length]
+}
+
+// gradient writes one tile's, summed over the node's rows.
+func (s *State[T]) gradient(t function.Tile, dst []T) {
+	if added := t.Array - s.Synapses.functionArrays(); added >= 0 {
+		s.Synapses.added[added].gradient(s, dst)
 	} else {
-		o.state.learnerOrUsual().Gradient(o.state, t, gradient)
+		s.learnerOrUsual().Gradient(s, t, dst)
 	}
+}
+
+// apply adds one tile's step to target.
+func (o *optimizer[T]) apply(t function.Tile, gradient, target, mean, square []T) {
+	w := o.synapses
 	if o.settings.Optimizer == sgd {
 		tensor.SGD(target, gradient, o.step)
 		return

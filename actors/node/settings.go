@@ -40,6 +40,9 @@ type Settings struct {
 	LearningRate, WeightDecay float64
 	LoopNorm                  float64 // the most to which learning grows the weights that close a cycle; 0 for no limit
 
+	Replicas int // copies of the graph, which share each batch's rows; see replicas.go
+	InFlight int // batches that may be in the graph at once; see lanes.go
+
 	// FirstWeight, if not 0, is where automatic hidden weights start, and says that they may rise; see weight.go.
 	FirstWeight float64
 
@@ -59,4 +62,13 @@ func (s *Settings) TakesTurns() bool {
 
 func (s *Settings) canTakeTurns() bool {
 	return !s.Sync && s.Staleness == 0 && !s.Cyclic && !s.OneAtATime
+}
+
+// ExtraCopies counts the arrays as large as the parameters that lanes and replicas add to a node: each further lane's
+// weights and their transpose, and the gradient with the sums on their way in.
+func (s *Settings) ExtraCopies() (copies int) {
+	if s.Replicas > 1 {
+		copies = 3
+	}
+	return copies + 2*max(s.InFlight-1, 0)
 }

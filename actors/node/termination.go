@@ -50,7 +50,7 @@ func (a *activity[T]) accept(h *messages.Header) bool {
 func (a *activity[T]) acknowledge(next readiness) {
 	if next == resting && a.waker != asleep && !a.unreleased() {
 		if a.waker == coordinator {
-			a.done.Phase = a.Number
+			a.done.Lane, a.done.Phase = a.lane, a.Number
 			a.ports.Tell(&a.done)
 		} else {
 			a.links[a.waker].released = a.links[a.waker].seen

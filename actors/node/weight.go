@@ -38,7 +38,7 @@ func (s *Settings) doubled(weight, times float64) float64 {
 type weightControl[T tensor.Float] struct {
 	asked T // the weight that this output asks for, or that this hidden node has adopted; 0 until it is raised
 	// At an output: the squared errors at the start and at the end of the phases since it last judged, and their rows.
-	// Negative rows skip a batch, in which the request is still on its way.
+	// Negative rows count the batches to skip, which start before the hidden nodes have adopted the request.
 	first, last, rows T
 }
 
@@ -94,20 +94,35 @@ func (a *activity[T]) squaredError() T {
 	return tensor.VecSum(a.Scratch)
 }
 
-// learnWeight follows learning.
-func (a *activity[T]) learnWeight() {
-	c := &a.Synapses.weight
+// weightNews is what a batch adds to the control of the weight. Replicas add theirs up.
+type weightNews[T tensor.Float] [4]T
+
+// The places in it: an output's squared errors and their rows, and the weight that a hidden node is to adopt.
+const firstErrors, lastErrors, judgedRows, adopted = 0, 1, 2, 3
+
+func (a *activity[T]) weightNews() (news weightNews[T]) {
 	switch {
-	case !a.adaptsWeight():
-	case !a.Clamped:
+	case !a.adaptsWeight() || a.spareRow:
+	case a.Clamped:
+		news[firstErrors], news[lastErrors], news[judgedRows] = T(a.firstError), a.squaredError(), T(len(a.All))
+	case a.Part.Replica == 0: // All copies hear the same request.
 		a.hearWeights()
-		c.asked = T(a.askedWeight)
+		news[adopted] = T(a.askedWeight)
+	}
+	return news
+}
+
+// learn follows the learning of the parameters.
+func (c *weightControl[T]) learn(news weightNews[T], s *Settings) {
+	switch {
+	case news[judgedRows] == 0:
+		c.asked = max(c.asked, news[adopted])
 	case c.rows < 0:
-		c.rows = 0
+		c.rows++
 	default:
-		c.first, c.last, c.rows = c.first+T(a.firstError), c.last+a.squaredError(), c.rows+T(len(a.All))
+		c.first, c.last, c.rows = c.first+news[firstErrors], c.last+news[lastErrors], c.rows+news[judgedRows]
 		if c.rows >= rowsToJudge {
-			c.judge(a.Settings)
+			c.judge(s)
 		}
 	}
 }
@@ -119,5 +134,5 @@ func (c *weightControl[T]) judge(s *Settings) {
 		return
 	}
 	doublings := min(math.Ceil(math.Log2(absorbed/mostAbsorbed)), mostDoublings)
-	c.asked, c.rows = T(s.doubled(max(float64(c.asked), s.FirstWeight), doublings)), -1
+	c.asked, c.rows = T(s.doubled(max(float64(c.asked), s.FirstWeight), doublings)), T(1-2*s.InFlight)
 }

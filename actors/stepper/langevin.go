@@ -32,7 +32,7 @@ func (l *langevin[T]) Move(s *node.State[T], rows tensor.Rows) {
 	tensor.AddScaled(rows, &s.Value, &s.Value, &s.Gradient, T(-rate))
 	spread, step := math.Sqrt(2*rate*s.Settings.Temperature), l.key.At(uint64(s.Step))
 	for _, r := range rows {
-		value, key := s.Value.Row(int(r)), step.At(uint64(r))
+		value, key := s.Value.Row(int(r)), step.At(uint64(s.FirstRow+r))
 		for u := range value {
 			value[u] += T(spread * key.At(uint64(s.Part.From+u)).Normal())
 		}

@@ -110,7 +110,7 @@ func (r *Resolved) check() error {
 			return err
 		}
 	}
-	return cmp.Or(r.checkWorkers(), r.checkEffects())
+	return cmp.Or(r.checkWorkers(), r.checkReplicas(), r.checkEffects())
 }
 
 // unused says under which condition the key has no effect, or returns "" if it has one in this run.

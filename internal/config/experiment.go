@@ -34,6 +34,9 @@ type Experiment struct {
 	// over; see docs/clusters.md.
 	// Default: `0`.
 	Workers Workers `yaml:"workers" only:"live"`
+	// Copies of the graph, which divide the workers and each batch's rows; see docs/distributed.md#replicas.
+	// Default: with workers, no pins and a schedule other than `sync`, the number that should be fastest.
+	Replicas int `yaml:"replicas" default:"1" range:"[1, 1024]"`
 	// The folder of the credentials that a run shares with listed workers; see docs/security.md.
 	// Default: the user's, made on first use.
 	Credentials string `yaml:"credentials" choices:"@files"`
@@ -287,6 +290,8 @@ type Learning struct {
 	// Rows per update; an epoch's last batch may be shorter.
 	// Default: 128; for a file of under 1,024 training rows, an eighth of them.
 	Batch int `yaml:"batch" range:"[1, inf)"`
+	// How many batches may be in the graph at once, so that updates come up to one fewer late; see docs/distributed.md#batches-in-flight.
+	InFlight int `yaml:"in_flight" default:"1" range:"[1, 64]"`
 	// Passes over the training rows: exactly so many, or with a `patience` at most.
 	// Default: with a `patience`, `1000`.
 	Epochs int `yaml:"epochs" default:"10" range:"[1, 1e9]"`

@@ -58,7 +58,7 @@ func (r *Resolved) BuildGraph(source Source) (*netbuild.Graph, error) {
 	if err != nil {
 		return nil, r.Locate(err)
 	}
-	for _, defaults := range []func(*Experiment){r.graphDefaults, r.patienceDefaults, r.stoppingDefaults, r.rateDefaults, r.decayDefaults} {
+	for _, defaults := range []func(*Experiment){r.graphDefaults, r.patienceDefaults, r.stoppingDefaults, r.rateDefaults, r.decayDefaults, r.replicaDefaults} {
 		r.derive(defaults)
 	}
 	return r.graph, r.checkHoldout()

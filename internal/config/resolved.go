@@ -100,6 +100,7 @@ func (r *Resolved) Completion() *Resolved {
 	twin := *r
 	twin.given = Experiment(r.values)
 	twin.given.Workers, twin.given.Inference.Temperature = Workers{}, 0
+	twin.given.Replicas, twin.given.Learning.InFlight = 1, 1
 	if r.algorithm.FixedSteps {
 		twin.given.Algorithm, twin.given.Inference = usual().Algorithm, usual().Inference
 		twin.given.Inference.Schedule = r.chosen.Inference.Schedule
@@ -124,6 +125,7 @@ func (r *Resolved) ForNodes() node.Settings {
 		Steps: in.Steps, Init: in.Init, Temperature: in.Temperature,
 		Beta: *in.Beta, NudgedSteps: *in.NudgedSteps, Centered: in.Nudge == "centered",
 		Optimizer: learn.Optimizer, LearningRate: learn.Rate, WeightDecay: learn.WeightDecay, LoopNorm: learn.LoopNorm, Own: own,
+		Replicas: r.Replicas, InFlight: learn.InFlight,
 	}
 }
 

@@ -47,16 +47,21 @@ func (g *Group) Addresses() (addresses []string) {
 	return addresses
 }
 
-// Place spreads a graph over the workers, for batches of that many rows. Nodes that are pinned to a worker that was
+// Place spreads a graph over the workers, in so many replicas. Nodes that are pinned to a worker that was
 // dropped go where they fit.
-func (g *Group) Place(ctx context.Context, graph netbuild.Graph, rows int) (*cluster.Workers, error) {
+func (g *Group) Place(ctx context.Context, graph netbuild.Graph, replicas int, w netbuild.Workload) (*cluster.Workers, error) {
 	if len(g.present) < len(g.addresses) || g.Resumes {
 		graph.Nodes = slices.Clone(graph.Nodes)
 		for i := range graph.Nodes {
-			graph.Nodes[i].Worker = slices.Index(g.present, graph.Nodes[i].Worker-1) + 1
+			pin := &graph.Nodes[i].Worker
+			if replicas == 1 {
+				*pin = slices.Index(g.present, *pin-1) + 1
+			} else if *pin > len(g.present)/replicas {
+				*pin = 0
+			}
 		}
 	}
-	placement, err := graph.Place(len(g.present), rows)
+	placement, err := graph.Place(len(g.present), replicas, w)
 	if err != nil {
 		return nil, err
 	}

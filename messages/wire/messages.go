@@ -12,25 +12,35 @@ import (
 // Write adds a message to a frame, in an envelope that has its address. Readings and Timeouts never leave their host.
 func Write[T tensor.Float](w *Writer, e *pb.Envelope, message messages.Message) error {
 	switch m := message.(type) {
+	case *messages.Sum[T]:
+		w.Attach(raw(m.Numbers))
+		e.Body = &pb.Envelope_Sum{Sum: &pb.Sum{From: uint32(m.From), Total: m.Total, Length: uint64(len(m.Numbers))}}
 	case *messages.Signal[T]:
+		e.Lane = uint32(m.Lane)
 		e.Body = &pb.Envelope_Signal{Signal: attachSignal(w, m)}
 	case *messages.Start[T]:
+		e.Lane = uint32(m.Lane)
 		e.Body = &pb.Envelope_Start{Start: &pb.Start{
 			Phase: m.Phase, Mode: uint32(m.Mode), Steps: int64(m.Steps), Beta: m.Beta, Resume: m.Resume, Rows: uint32(m.Rows),
 			Brief: m.Brief, Traced: m.Traced, Sampled: m.Sampled, Schedule: m.Schedule, Gaps: m.Gaps, Data: AttachMatrix(w, &m.Data),
+			FirstRow: uint32(m.FirstRow), Spare: m.Spare,
 		}}
 	case *messages.Done:
+		e.Lane = uint32(m.Lane)
 		e.Body = &pb.Envelope_Done{Done: &pb.Done{Phase: m.Phase}}
 	case *messages.Poll:
+		e.Lane = uint32(m.Lane)
 		e.Body = &pb.Envelope_Poll{Poll: &pb.Poll{}}
 	case *messages.Report:
 		w.Attach(raw(m.ByPort))
+		e.Lane = uint32(m.Lane)
 		e.Body = &pb.Envelope_Report{Report: &pb.Report{
 			Status: uint32(m.Status), Residual: m.Residual, FirstResidual: m.FirstResidual, Energy: m.Energy, Weight: m.Weight, ForwardLoss: m.ForwardLoss,
 			Steps: int64(m.Steps), Bytes: m.Bytes, Ports: uint32(len(m.ByPort)),
 			Moved: m.Moved, LeftDomain: m.LeftDomain, Signals: m.Signals, MaxStaleness: int64(m.MaxStaleness),
 		}}
 	case *messages.Learn:
+		e.Lane = uint32(m.Lane)
 		e.Body = &pb.Envelope_Learn{Learn: &pb.Learn{Schedule: m.Schedule, Rows: int64(m.Rows)}}
 	case *messages.Inspect:
 		e.Body = &pb.Envelope_Inspect{Inspect: &pb.Inspect{Want: uint32(m.Want), Schedule: m.Schedule, Piece: attachPiece[T](w, m.Piece)}}
@@ -70,8 +80,9 @@ func attachSignal[T tensor.Float](w *Writer, s *messages.Signal[T]) *pb.Signal {
 	return d
 }
 
-// Read returns the message of a record that holds neither a signal nor anything that only hosts say.
+// Read returns the message of a record that holds no signal, no sum, and nothing that only hosts say.
 func Read[T tensor.Float](r *Record) (message messages.Message, err error) {
+	lane := messages.Lane(r.Lane)
 	switch body := r.Body.(type) {
 	case *pb.Envelope_Start:
 		d := body.Start
@@ -81,23 +92,24 @@ func Read[T tensor.Float](r *Record) (message messages.Message, err error) {
 		message = &messages.Start[T]{
 			Phase: d.Phase, Plan: messages.Plan{Mode: messages.Mode(d.Mode), Steps: int(d.Steps), Beta: d.Beta, Schedule: d.Schedule, Resume: d.Resume},
 			Rows: int(d.Rows), Brief: d.Brief, Traced: d.Traced, Sampled: d.Sampled, Gaps: d.Gaps, Data: ReadMatrix[T](r, d.Data),
+			Lane: lane, FirstRow: int(d.FirstRow), Spare: d.Spare,
 		}
 	case *pb.Envelope_Done:
-		message = &messages.Done{Phase: body.Done.Phase}
+		message = &messages.Done{Lane: lane, Phase: body.Done.Phase}
 	case *pb.Envelope_Poll:
-		message = &messages.Poll{}
+		message = &messages.Poll{Lane: lane}
 	case *pb.Envelope_Report:
 		d := body.Report
 		if d.Status > uint32(messages.Interrupted) {
 			return nil, ErrMalformed
 		}
 		message = &messages.Report{
-			Part: int(r.Part), Status: messages.Status(d.Status), Residual: d.Residual, FirstResidual: d.FirstResidual, Energy: d.Energy, Weight: d.Weight, ForwardLoss: d.ForwardLoss,
+			Lane: lane, Part: int(r.Part), Status: messages.Status(d.Status), Residual: d.Residual, FirstResidual: d.FirstResidual, Energy: d.Energy, Weight: d.Weight, ForwardLoss: d.ForwardLoss,
 			Steps: int(d.Steps), Moved: d.Moved, LeftDomain: d.LeftDomain, MaxStaleness: int(d.MaxStaleness),
 			Traffic: messages.Traffic{Signals: d.Signals, Bytes: d.Bytes}, ByPort: r.readTraffic(d.Ports),
 		}
 	case *pb.Envelope_Learn:
-		message = &messages.Learn{Schedule: body.Learn.Schedule, Rows: int(body.Learn.Rows)}
+		message = &messages.Learn{Lane: lane, Schedule: body.Learn.Schedule, Rows: int(body.Learn.Rows)}
 	case *pb.Envelope_Inspect:
 		message = &messages.Inspect{Want: messages.Want(body.Inspect.Want), Schedule: body.Inspect.Schedule, Piece: readPiece[T](r, body.Inspect.Piece)}
 	case *pb.Envelope_Assign:
@@ -130,7 +142,7 @@ func ReadSignal[T tensor.Float](r *Record, s *messages.Signal[T]) error {
 		s.Block = tensor.Matrix[T]{}
 	}
 	s.Header = messages.Header{
-		Kind: messages.Kind(d.Kind), Fixed: d.Fixed, Port: d.Port, Phase: d.Phase, Seq: d.Seq, Seen: d.Seen, Released: d.Released,
+		Kind: messages.Kind(d.Kind), Fixed: d.Fixed, Lane: messages.Lane(r.Lane), Port: d.Port, Phase: d.Phase, Seq: d.Seq, Seen: d.Seen, Released: d.Released,
 		Answers: d.Answers, Round: d.Round, Curvature: d.Curvature, Rounding: d.Rounding, Weight: d.Weight,
 	}
 	s.Rows = slices.Grow(s.Rows[:0], int(d.Listed))[:d.Listed]
@@ -153,5 +165,16 @@ func ReadSignal[T tensor.Float](r *Record, s *messages.Signal[T]) error {
 			read(r, s.Block.Row(int(row)))
 		}
 	}
+	return r.Err()
+}
+
+// ReadSum reads a record's sum into s, reusing its storage.
+func ReadSum[T tensor.Float](r *Record, s *messages.Sum[T]) error {
+	d := r.GetSum()
+	if d == nil || !holds[T](r, d.Length) {
+		return ErrMalformed
+	}
+	s.From, s.Total, s.Numbers = int(d.From), d.Total, slices.Grow(s.Numbers[:0], int(d.Length))[:d.Length]
+	read(r, s.Numbers)
 	return r.Err()
 }

@@ -23,14 +23,14 @@ const part = 7
 func filled[T tensor.Float](t *testing.T) []messages.Message {
 	all := []messages.Message{
 		new(messages.Signal[T]), new(messages.Start[T]), new(messages.Done), new(messages.Poll), new(messages.Report),
-		new(messages.Learn), new(messages.Inspect), new(messages.Assign), new(messages.State),
+		new(messages.Learn), new(messages.Inspect), new(messages.Assign), new(messages.State), new(messages.Sum[T]),
 	}
 	count := 1
 	var fill func(name string, v reflect.Value)
 	fill = func(name string, v reflect.Value) {
 		count++
 		switch kind := v.Kind(); {
-		case name == "Lent": // It stays in its process.
+		case name == "Lent", name == "Loan": // They stay in their process.
 		case name == "Part":
 			v.SetInt(part)
 		case v.Type() == reflect.TypeFor[tensor.Rows]():
@@ -91,6 +91,10 @@ func decode[T tensor.Float](frame []byte) (messages.Message, error) {
 	if r.GetSignal() != nil && r.GetSignal().Block.GetRows() < 1000 {
 		s := new(messages.Signal[T])
 		return s, wire.ReadSignal(r, s)
+	}
+	if r.GetSum() != nil {
+		s := new(messages.Sum[T])
+		return s, wire.ReadSum(r, s)
 	}
 	return wire.Read[T](r)
 }

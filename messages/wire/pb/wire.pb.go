@@ -94,10 +94,12 @@ type Envelope struct {
 	//	*Envelope_Assign
 	//	*Envelope_State
 	//	*Envelope_Usage
+	//	*Envelope_Sum
 	Body          isEnvelope_Body `protobuf_oneof:"body"`
 	Part          uint32          `protobuf:"varint,17,opt,name=part,proto3" json:"part,omitempty"`   // the receiver, or the sender if the coordinator receives
 	Trace         uint32          `protobuf:"varint,18,opt,name=trace,proto3" json:"trace,omitempty"` // numbers the observation under way, or is 0
 	Sent          float64         `protobuf:"fixed64,19,opt,name=sent,proto3" json:"sent,omitempty"`  // on that observation's clock
+	Lane          uint32          `protobuf:"varint,31,opt,name=lane,proto3" json:"lane,omitempty"`   // of a message that has one
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -290,6 +292,15 @@ func (x *Envelope) GetUsage() *Usage {
 	return nil
 }
 
+func (x *Envelope) GetSum() *Sum {
+	if x != nil {
+		if x, ok := x.Body.(*Envelope_Sum); ok {
+			return x.Sum
+		}
+	}
+	return nil
+}
+
 func (x *Envelope) GetPart() uint32 {
 	if x != nil {
 		return x.Part
@@ -307,6 +318,13 @@ func (x *Envelope) GetTrace() uint32 {
 func (x *Envelope) GetSent() float64 {
 	if x != nil {
 		return x.Sent
+	}
+	return 0
+}
+
+func (x *Envelope) GetLane() uint32 {
+	if x != nil {
+		return x.Lane
 	}
 	return 0
 }
@@ -379,6 +397,10 @@ type Envelope_Usage struct {
 	Usage *Usage `protobuf:"bytes,30,opt,name=usage,proto3,oneof"`
 }
 
+type Envelope_Sum struct {
+	Sum *Sum `protobuf:"bytes,32,opt,name=sum,proto3,oneof"`
+}
+
 func (*Envelope_Setup) isEnvelope_Body() {}
 
 func (*Envelope_Failure) isEnvelope_Body() {}
@@ -410,6 +432,8 @@ func (*Envelope_Assign) isEnvelope_Body() {}
 func (*Envelope_State) isEnvelope_Body() {}
 
 func (*Envelope_Usage) isEnvelope_Body() {}
+
+func (*Envelope_Sum) isEnvelope_Body() {}
 
 // Setup asks a worker to host a share of a run, which the raw bytes describe.
 type Setup struct {
@@ -1162,6 +1186,8 @@ type Start struct {
 	Data          *Matrix                `protobuf:"bytes,10,opt,name=data,proto3" json:"data,omitempty"`
 	Schedule      float64                `protobuf:"fixed64,11,opt,name=schedule,proto3" json:"schedule,omitempty"`
 	Gaps          bool                   `protobuf:"varint,12,opt,name=gaps,proto3" json:"gaps,omitempty"`
+	FirstRow      uint32                 `protobuf:"varint,13,opt,name=first_row,json=firstRow,proto3" json:"first_row,omitempty"`
+	Spare         bool                   `protobuf:"varint,14,opt,name=spare,proto3" json:"spare,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1280,6 +1306,81 @@ func (x *Start) GetGaps() bool {
 	return false
 }
 
+func (x *Start) GetFirstRow() uint32 {
+	if x != nil {
+		return x.FirstRow
+	}
+	return 0
+}
+
+func (x *Start) GetSpare() bool {
+	if x != nil {
+		return x.Spare
+	}
+	return false
+}
+
+// Sum is followed by length numbers in the run's precision.
+type Sum struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	From          uint32                 `protobuf:"varint,1,opt,name=from,proto3" json:"from,omitempty"`
+	Total         bool                   `protobuf:"varint,2,opt,name=total,proto3" json:"total,omitempty"`
+	Length        uint64                 `protobuf:"varint,3,opt,name=length,proto3" json:"length,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Sum) Reset() {
+	*x = Sum{}
+	mi := &file_pb_wire_proto_msgTypes[12]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Sum) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Sum) ProtoMessage() {}
+
+func (x *Sum) ProtoReflect() protoreflect.Message {
+	mi := &file_pb_wire_proto_msgTypes[12]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Sum.ProtoReflect.Descriptor instead.
+func (*Sum) Descriptor() ([]byte, []int) {
+	return file_pb_wire_proto_rawDescGZIP(), []int{12}
+}
+
+func (x *Sum) GetFrom() uint32 {
+	if x != nil {
+		return x.From
+	}
+	return 0
+}
+
+func (x *Sum) GetTotal() bool {
+	if x != nil {
+		return x.Total
+	}
+	return false
+}
+
+func (x *Sum) GetLength() uint64 {
+	if x != nil {
+		return x.Length
+	}
+	return 0
+}
+
 type Done struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Phase         uint32                 `protobuf:"varint,1,opt,name=phase,proto3" json:"phase,omitempty"`
@@ -1289,7 +1390,7 @@ type Done struct {
 
 func (x *Done) Reset() {
 	*x = Done{}
-	mi := &file_pb_wire_proto_msgTypes[12]
+	mi := &file_pb_wire_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1301,7 +1402,7 @@ func (x *Done) String() string {
 func (*Done) ProtoMessage() {}
 
 func (x *Done) ProtoReflect() protoreflect.Message {
-	mi := &file_pb_wire_proto_msgTypes[12]
+	mi := &file_pb_wire_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1314,7 +1415,7 @@ func (x *Done) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Done.ProtoReflect.Descriptor instead.
 func (*Done) Descriptor() ([]byte, []int) {
-	return file_pb_wire_proto_rawDescGZIP(), []int{12}
+	return file_pb_wire_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *Done) GetPhase() uint32 {
@@ -1332,7 +1433,7 @@ type Poll struct {
 
 func (x *Poll) Reset() {
 	*x = Poll{}
-	mi := &file_pb_wire_proto_msgTypes[13]
+	mi := &file_pb_wire_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1344,7 +1445,7 @@ func (x *Poll) String() string {
 func (*Poll) ProtoMessage() {}
 
 func (x *Poll) ProtoReflect() protoreflect.Message {
-	mi := &file_pb_wire_proto_msgTypes[13]
+	mi := &file_pb_wire_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1357,7 +1458,7 @@ func (x *Poll) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Poll.ProtoReflect.Descriptor instead.
 func (*Poll) Descriptor() ([]byte, []int) {
-	return file_pb_wire_proto_rawDescGZIP(), []int{13}
+	return file_pb_wire_proto_rawDescGZIP(), []int{14}
 }
 
 // Report is followed by two int64 for each of its ports: the signals and the bytes that were sent there.
@@ -1382,7 +1483,7 @@ type Report struct {
 
 func (x *Report) Reset() {
 	*x = Report{}
-	mi := &file_pb_wire_proto_msgTypes[14]
+	mi := &file_pb_wire_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1394,7 +1495,7 @@ func (x *Report) String() string {
 func (*Report) ProtoMessage() {}
 
 func (x *Report) ProtoReflect() protoreflect.Message {
-	mi := &file_pb_wire_proto_msgTypes[14]
+	mi := &file_pb_wire_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1407,7 +1508,7 @@ func (x *Report) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Report.ProtoReflect.Descriptor instead.
 func (*Report) Descriptor() ([]byte, []int) {
-	return file_pb_wire_proto_rawDescGZIP(), []int{14}
+	return file_pb_wire_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *Report) GetStatus() uint32 {
@@ -1511,7 +1612,7 @@ type Learn struct {
 
 func (x *Learn) Reset() {
 	*x = Learn{}
-	mi := &file_pb_wire_proto_msgTypes[15]
+	mi := &file_pb_wire_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1523,7 +1624,7 @@ func (x *Learn) String() string {
 func (*Learn) ProtoMessage() {}
 
 func (x *Learn) ProtoReflect() protoreflect.Message {
-	mi := &file_pb_wire_proto_msgTypes[15]
+	mi := &file_pb_wire_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1536,7 +1637,7 @@ func (x *Learn) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Learn.ProtoReflect.Descriptor instead.
 func (*Learn) Descriptor() ([]byte, []int) {
-	return file_pb_wire_proto_rawDescGZIP(), []int{15}
+	return file_pb_wire_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *Learn) GetSchedule() float64 {
@@ -1566,7 +1667,7 @@ type Piece struct {
 
 func (x *Piece) Reset() {
 	*x = Piece{}
-	mi := &file_pb_wire_proto_msgTypes[16]
+	mi := &file_pb_wire_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1578,7 +1679,7 @@ func (x *Piece) String() string {
 func (*Piece) ProtoMessage() {}
 
 func (x *Piece) ProtoReflect() protoreflect.Message {
-	mi := &file_pb_wire_proto_msgTypes[16]
+	mi := &file_pb_wire_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1591,7 +1692,7 @@ func (x *Piece) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Piece.ProtoReflect.Descriptor instead.
 func (*Piece) Descriptor() ([]byte, []int) {
-	return file_pb_wire_proto_rawDescGZIP(), []int{16}
+	return file_pb_wire_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *Piece) GetKind() string {
@@ -1633,7 +1734,7 @@ type Inspect struct {
 
 func (x *Inspect) Reset() {
 	*x = Inspect{}
-	mi := &file_pb_wire_proto_msgTypes[17]
+	mi := &file_pb_wire_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1645,7 +1746,7 @@ func (x *Inspect) String() string {
 func (*Inspect) ProtoMessage() {}
 
 func (x *Inspect) ProtoReflect() protoreflect.Message {
-	mi := &file_pb_wire_proto_msgTypes[17]
+	mi := &file_pb_wire_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1658,7 +1759,7 @@ func (x *Inspect) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Inspect.ProtoReflect.Descriptor instead.
 func (*Inspect) Descriptor() ([]byte, []int) {
-	return file_pb_wire_proto_rawDescGZIP(), []int{17}
+	return file_pb_wire_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *Inspect) GetWant() uint32 {
@@ -1696,7 +1797,7 @@ type Assign struct {
 
 func (x *Assign) Reset() {
 	*x = Assign{}
-	mi := &file_pb_wire_proto_msgTypes[18]
+	mi := &file_pb_wire_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1708,7 +1809,7 @@ func (x *Assign) String() string {
 func (*Assign) ProtoMessage() {}
 
 func (x *Assign) ProtoReflect() protoreflect.Message {
-	mi := &file_pb_wire_proto_msgTypes[18]
+	mi := &file_pb_wire_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1721,7 +1822,7 @@ func (x *Assign) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Assign.ProtoReflect.Descriptor instead.
 func (*Assign) Descriptor() ([]byte, []int) {
-	return file_pb_wire_proto_rawDescGZIP(), []int{18}
+	return file_pb_wire_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *Assign) GetParameters() []*Parameter {
@@ -1781,7 +1882,7 @@ type State struct {
 
 func (x *State) Reset() {
 	*x = State{}
-	mi := &file_pb_wire_proto_msgTypes[19]
+	mi := &file_pb_wire_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1793,7 +1894,7 @@ func (x *State) String() string {
 func (*State) ProtoMessage() {}
 
 func (x *State) ProtoReflect() protoreflect.Message {
-	mi := &file_pb_wire_proto_msgTypes[19]
+	mi := &file_pb_wire_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1806,7 +1907,7 @@ func (x *State) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use State.ProtoReflect.Descriptor instead.
 func (*State) Descriptor() ([]byte, []int) {
-	return file_pb_wire_proto_rawDescGZIP(), []int{19}
+	return file_pb_wire_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *State) GetValue() *Matrix {
@@ -1862,7 +1963,7 @@ var File_pb_wire_proto protoreflect.FileDescriptor
 
 const file_pb_wire_proto_rawDesc = "" +
 	"\n" +
-	"\rpb/wire.proto\x12\vsettle.wire\"\xb6\x06\n" +
+	"\rpb/wire.proto\x12\vsettle.wire\"\xf0\x06\n" +
 	"\bEnvelope\x12\x12\n" +
 	"\x04bulk\x18\x01 \x01(\x04R\x04bulk\x12*\n" +
 	"\x05setup\x18\x02 \x01(\v2\x12.settle.wire.SetupH\x00R\x05setup\x120\n" +
@@ -1881,10 +1982,12 @@ const file_pb_wire_proto_rawDesc = "" +
 	"\ainspect\x18\x0e \x01(\v2\x14.settle.wire.InspectH\x00R\ainspect\x12-\n" +
 	"\x06assign\x18\x0f \x01(\v2\x13.settle.wire.AssignH\x00R\x06assign\x12*\n" +
 	"\x05state\x18\x10 \x01(\v2\x12.settle.wire.StateH\x00R\x05state\x12*\n" +
-	"\x05usage\x18\x1e \x01(\v2\x12.settle.wire.UsageH\x00R\x05usage\x12\x12\n" +
+	"\x05usage\x18\x1e \x01(\v2\x12.settle.wire.UsageH\x00R\x05usage\x12$\n" +
+	"\x03sum\x18  \x01(\v2\x10.settle.wire.SumH\x00R\x03sum\x12\x12\n" +
 	"\x04part\x18\x11 \x01(\rR\x04part\x12\x14\n" +
 	"\x05trace\x18\x12 \x01(\rR\x05trace\x12\x12\n" +
-	"\x04sent\x18\x13 \x01(\x01R\x04sentB\x06\n" +
+	"\x04sent\x18\x13 \x01(\x01R\x04sent\x12\x12\n" +
+	"\x04lane\x18\x1f \x01(\rR\x04laneB\x06\n" +
 	"\x04body\"\a\n" +
 	"\x05Setup\"\xc0\x01\n" +
 	"\aFailure\x12\x16\n" +
@@ -1948,7 +2051,7 @@ const file_pb_wire_proto_rawDesc = "" +
 	"\x05block\x18\f \x01(\v2\x13.settle.wire.MatrixR\x05block\x12\x14\n" +
 	"\x05noted\x18\r \x01(\bR\x05noted\x12\x16\n" +
 	"\x06weight\x18\x0e \x01(\x02R\x06weight\x12\x1a\n" +
-	"\brounding\x18\x0f \x01(\x02R\brounding\"\xa8\x02\n" +
+	"\brounding\x18\x0f \x01(\x02R\brounding\"\xdb\x02\n" +
 	"\x05Start\x12\x14\n" +
 	"\x05phase\x18\x01 \x01(\rR\x05phase\x12\x12\n" +
 	"\x04mode\x18\x02 \x01(\rR\x04mode\x12\x14\n" +
@@ -1962,7 +2065,13 @@ const file_pb_wire_proto_rawDesc = "" +
 	"\x04data\x18\n" +
 	" \x01(\v2\x13.settle.wire.MatrixR\x04data\x12\x1a\n" +
 	"\bschedule\x18\v \x01(\x01R\bschedule\x12\x12\n" +
-	"\x04gaps\x18\f \x01(\bR\x04gaps\"\x1c\n" +
+	"\x04gaps\x18\f \x01(\bR\x04gaps\x12\x1b\n" +
+	"\tfirst_row\x18\r \x01(\rR\bfirstRow\x12\x14\n" +
+	"\x05spare\x18\x0e \x01(\bR\x05spare\"G\n" +
+	"\x03Sum\x12\x12\n" +
+	"\x04from\x18\x01 \x01(\rR\x04from\x12\x14\n" +
+	"\x05total\x18\x02 \x01(\bR\x05total\x12\x16\n" +
+	"\x06length\x18\x03 \x01(\x04R\x06length\"\x1c\n" +
 	"\x04Done\x12\x14\n" +
 	"\x05phase\x18\x01 \x01(\rR\x05phase\"\x06\n" +
 	"\x04Poll\"\xee\x02\n" +
@@ -2027,7 +2136,7 @@ func file_pb_wire_proto_rawDescGZIP() []byte {
 }
 
 var file_pb_wire_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_pb_wire_proto_msgTypes = make([]protoimpl.MessageInfo, 20)
+var file_pb_wire_proto_msgTypes = make([]protoimpl.MessageInfo, 21)
 var file_pb_wire_proto_goTypes = []any{
 	(Failure_Kind)(0), // 0: settle.wire.Failure.Kind
 	(*Envelope)(nil),  // 1: settle.wire.Envelope
@@ -2042,14 +2151,15 @@ var file_pb_wire_proto_goTypes = []any{
 	(*Parameter)(nil), // 10: settle.wire.Parameter
 	(*Signal)(nil),    // 11: settle.wire.Signal
 	(*Start)(nil),     // 12: settle.wire.Start
-	(*Done)(nil),      // 13: settle.wire.Done
-	(*Poll)(nil),      // 14: settle.wire.Poll
-	(*Report)(nil),    // 15: settle.wire.Report
-	(*Learn)(nil),     // 16: settle.wire.Learn
-	(*Piece)(nil),     // 17: settle.wire.Piece
-	(*Inspect)(nil),   // 18: settle.wire.Inspect
-	(*Assign)(nil),    // 19: settle.wire.Assign
-	(*State)(nil),     // 20: settle.wire.State
+	(*Sum)(nil),       // 13: settle.wire.Sum
+	(*Done)(nil),      // 14: settle.wire.Done
+	(*Poll)(nil),      // 15: settle.wire.Poll
+	(*Report)(nil),    // 16: settle.wire.Report
+	(*Learn)(nil),     // 17: settle.wire.Learn
+	(*Piece)(nil),     // 18: settle.wire.Piece
+	(*Inspect)(nil),   // 19: settle.wire.Inspect
+	(*Assign)(nil),    // 20: settle.wire.Assign
+	(*State)(nil),     // 21: settle.wire.State
 }
 var file_pb_wire_proto_depIdxs = []int32{
 	2,  // 0: settle.wire.Envelope.setup:type_name -> settle.wire.Setup
@@ -2060,35 +2170,36 @@ var file_pb_wire_proto_depIdxs = []int32{
 	8,  // 5: settle.wire.Envelope.event:type_name -> settle.wire.Event
 	11, // 6: settle.wire.Envelope.signal:type_name -> settle.wire.Signal
 	12, // 7: settle.wire.Envelope.start:type_name -> settle.wire.Start
-	13, // 8: settle.wire.Envelope.done:type_name -> settle.wire.Done
-	14, // 9: settle.wire.Envelope.poll:type_name -> settle.wire.Poll
-	15, // 10: settle.wire.Envelope.report:type_name -> settle.wire.Report
-	16, // 11: settle.wire.Envelope.learn:type_name -> settle.wire.Learn
-	18, // 12: settle.wire.Envelope.inspect:type_name -> settle.wire.Inspect
-	19, // 13: settle.wire.Envelope.assign:type_name -> settle.wire.Assign
-	20, // 14: settle.wire.Envelope.state:type_name -> settle.wire.State
+	14, // 8: settle.wire.Envelope.done:type_name -> settle.wire.Done
+	15, // 9: settle.wire.Envelope.poll:type_name -> settle.wire.Poll
+	16, // 10: settle.wire.Envelope.report:type_name -> settle.wire.Report
+	17, // 11: settle.wire.Envelope.learn:type_name -> settle.wire.Learn
+	19, // 12: settle.wire.Envelope.inspect:type_name -> settle.wire.Inspect
+	20, // 13: settle.wire.Envelope.assign:type_name -> settle.wire.Assign
+	21, // 14: settle.wire.Envelope.state:type_name -> settle.wire.State
 	7,  // 15: settle.wire.Envelope.usage:type_name -> settle.wire.Usage
-	0,  // 16: settle.wire.Failure.kind:type_name -> settle.wire.Failure.Kind
-	9,  // 17: settle.wire.Event.value:type_name -> settle.wire.Matrix
-	9,  // 18: settle.wire.Signal.block:type_name -> settle.wire.Matrix
-	9,  // 19: settle.wire.Start.data:type_name -> settle.wire.Matrix
-	17, // 20: settle.wire.Inspect.piece:type_name -> settle.wire.Piece
-	10, // 21: settle.wire.Assign.parameters:type_name -> settle.wire.Parameter
-	9,  // 22: settle.wire.Assign.value:type_name -> settle.wire.Matrix
-	10, // 23: settle.wire.Assign.memory:type_name -> settle.wire.Parameter
-	17, // 24: settle.wire.Assign.piece:type_name -> settle.wire.Piece
-	9,  // 25: settle.wire.State.value:type_name -> settle.wire.Matrix
-	9,  // 26: settle.wire.State.error:type_name -> settle.wire.Matrix
-	10, // 27: settle.wire.State.parameters:type_name -> settle.wire.Parameter
-	10, // 28: settle.wire.State.updates:type_name -> settle.wire.Parameter
-	10, // 29: settle.wire.State.memory:type_name -> settle.wire.Parameter
-	10, // 30: settle.wire.State.bulk:type_name -> settle.wire.Parameter
-	17, // 31: settle.wire.State.piece:type_name -> settle.wire.Piece
-	32, // [32:32] is the sub-list for method output_type
-	32, // [32:32] is the sub-list for method input_type
-	32, // [32:32] is the sub-list for extension type_name
-	32, // [32:32] is the sub-list for extension extendee
-	0,  // [0:32] is the sub-list for field type_name
+	13, // 16: settle.wire.Envelope.sum:type_name -> settle.wire.Sum
+	0,  // 17: settle.wire.Failure.kind:type_name -> settle.wire.Failure.Kind
+	9,  // 18: settle.wire.Event.value:type_name -> settle.wire.Matrix
+	9,  // 19: settle.wire.Signal.block:type_name -> settle.wire.Matrix
+	9,  // 20: settle.wire.Start.data:type_name -> settle.wire.Matrix
+	18, // 21: settle.wire.Inspect.piece:type_name -> settle.wire.Piece
+	10, // 22: settle.wire.Assign.parameters:type_name -> settle.wire.Parameter
+	9,  // 23: settle.wire.Assign.value:type_name -> settle.wire.Matrix
+	10, // 24: settle.wire.Assign.memory:type_name -> settle.wire.Parameter
+	18, // 25: settle.wire.Assign.piece:type_name -> settle.wire.Piece
+	9,  // 26: settle.wire.State.value:type_name -> settle.wire.Matrix
+	9,  // 27: settle.wire.State.error:type_name -> settle.wire.Matrix
+	10, // 28: settle.wire.State.parameters:type_name -> settle.wire.Parameter
+	10, // 29: settle.wire.State.updates:type_name -> settle.wire.Parameter
+	10, // 30: settle.wire.State.memory:type_name -> settle.wire.Parameter
+	10, // 31: settle.wire.State.bulk:type_name -> settle.wire.Parameter
+	18, // 32: settle.wire.State.piece:type_name -> settle.wire.Piece
+	33, // [33:33] is the sub-list for method output_type
+	33, // [33:33] is the sub-list for method input_type
+	33, // [33:33] is the sub-list for extension type_name
+	33, // [33:33] is the sub-list for extension extendee
+	0,  // [0:33] is the sub-list for field type_name
 }
 
 func init() { file_pb_wire_proto_init() }
@@ -2113,6 +2224,7 @@ func file_pb_wire_proto_init() {
 		(*Envelope_Assign)(nil),
 		(*Envelope_State)(nil),
 		(*Envelope_Usage)(nil),
+		(*Envelope_Sum)(nil),
 	}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
@@ -2120,7 +2232,7 @@ func file_pb_wire_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_pb_wire_proto_rawDesc), len(file_pb_wire_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   20,
+			NumMessages:   21,
 			NumExtensions: 0,
 			NumServices:   0,
 		},
