@@ -29,7 +29,7 @@ type costs struct{ checkpointCost, modelCost time.Duration }
 
 // position says how far training has come. Checkpoints store it, so its keys must not change.
 type position struct {
-	Epochs  int    `yaml:"epochs"`  // that have been evaluated
+	Epochs  int    `yaml:"epochs"`  // that have ended, with any evaluation
 	Shuffle uint64 `yaml:"shuffle"` // the number of the first epoch's order
 	// Epoch.Samples is the place in the present epoch's order.
 	Total      work       `yaml:"total"`

@@ -38,15 +38,22 @@ func (t *training) lastEpoch(at *position) int {
 	if !t.patient() {
 		return learn.Epochs
 	}
-	return min(learn.Epochs, max(at.BestEpoch, 1)+learn.Patience)
+	every := learn.EvaluateEvery
+	due := max(at.BestEpoch, every) + learn.Patience
+	return min(learn.Epochs, (due+every-1)/every*every) // Only an evaluation can show that nothing has improved.
+}
+
+// evaluates reports whether the run is scored after an epoch.
+func (t *training) evaluates(epoch int) bool {
+	learn := &t.experiment.Learning
+	return learn.EvaluateEvery > 0 && (epoch%learn.EvaluateEvery == 0 || epoch == learn.Epochs)
 }
 
 func (t *training) ended(at *position) bool { return at.Epochs >= t.lastEpoch(at) }
 
 // stoppedImproving reports whether the run has used up its patience.
 func (t *training) stoppedImproving(at *position) bool {
-	learn := &t.experiment.Learning
-	return t.patient() && at.Epochs < learn.Epochs && at.Epochs-at.BestEpoch >= learn.Patience
+	return t.ended(at) && at.Epochs < t.experiment.Learning.Epochs
 }
 
 // An improvement is at least the sum of these shares, of the best loss and of the first. Without the second, a loss
@@ -63,6 +70,12 @@ func (t *training) improves(loss float64) bool {
 // the last to be kept can count as blown up, since a run may recover. That is returned apart from other errors, because
 // the epoch has ended all the same.
 func (t *training) assess(ctx context.Context, epoch *Epoch) (blownUp, err error) {
+	if !t.evaluates(epoch.Number) {
+		if !t.patient() { // The model that they describe is gone.
+			t.Test, t.Validation, t.Trained, t.fit = nil, nil, nil, nil
+		}
+		return nil, nil
+	}
 	fit, err := t.scores(ctx, epoch)
 	if err != nil {
 		return nil, err

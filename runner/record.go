@@ -217,7 +217,7 @@ func (t *training) refreshReport() {
 func (t *training) finishReport(ctx context.Context) error {
 	resumed := t.options.Resume && t.result.Status == Finished
 	var failed error
-	if resumed && t.fit == nil {
+	if resumed && t.fit == nil && t.evaluates(t.Epochs) {
 		t.fit, failed = t.scores(ctx, new(Epoch))
 	}
 	if resumed && !t.page.HasPhase() && t.engine.load(&t.whole, indices(t.batch)) == nil { // A changed file costs only the replay.

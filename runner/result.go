@@ -13,7 +13,8 @@ import (
 	"github.com/settle-sim/settle/messages"
 )
 
-// Result sums up a run. Its scores are those of the last epoch that ended, or under learning.patience of the best.
+// Result sums up a run. Its scores are those of the last epoch that ended, if it was evaluated, or under
+// learning.patience of the best.
 type Result struct {
 	Status           Status        `json:"status"`
 	Out              string        `json:"out"`     // the run's folder, if any
@@ -78,7 +79,7 @@ type Epoch struct {
 	Energy           float64 // per sample, at the end of inference
 	EquilibriumShare float64
 	MeanSteps        float64
-	Test, Validation *Score // nil without such rows
+	Test, Validation *Score // nil without such rows, and where learning.evaluate_every skips the epoch
 }
 
 // Progress says how far a run has come.

@@ -45,9 +45,9 @@ func Run(ctx context.Context, e *Experiment, options Options) (*Result, error) {
 	return n.Train(ctx, options)
 }
 
-// Train runs the experiment's epochs from the present parameters, and evaluates after each. Under learning.patience it
-// leaves the network with the parameters of the best. Divergence and the end of ctx are no errors: they are the
-// result's Status. If a run fails once it has begun, there is a result beside the error.
+// Train runs the experiment's epochs from the present parameters, and evaluates as learning.evaluate_every says.
+// Under learning.patience it leaves the network with the parameters of the best. Divergence and the end of ctx are no
+// errors: they are the result's Status. If a run fails once it has begun, there is a result beside the error.
 func (n *Network) Train(ctx context.Context, options Options) (*Result, error) {
 	if err := n.source.checkClasses(n.experiment); err != nil {
 		return nil, err

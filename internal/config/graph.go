@@ -58,10 +58,12 @@ func (r *Resolved) BuildGraph(source Source) (*netbuild.Graph, error) {
 	if err != nil {
 		return nil, r.Locate(err)
 	}
-	for _, defaults := range []func(*Experiment){r.graphDefaults, r.patienceDefaults, r.stoppingDefaults, r.rateDefaults, r.decayDefaults, r.replicaDefaults} {
+	for _, defaults := range []func(*Experiment){
+		r.graphDefaults, r.patienceDefaults, r.evaluationDefaults, r.stoppingDefaults, r.rateDefaults, r.decayDefaults, r.replicaDefaults,
+	} {
 		r.derive(defaults)
 	}
-	return r.graph, r.checkHoldout()
+	return r.graph, r.checkStopping()
 }
 
 // nodes returns the listed nodes, or writes out the chain.

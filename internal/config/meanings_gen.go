@@ -97,6 +97,7 @@ var meanings = map[string]string{
 	"Learning.Epochs":           "Passes over the training rows: exactly so many, or with a `patience` at most. Default: with a `patience`, `1000`.",
 	"Learning.Patience":         "Epochs without improvement before the run stops, with the model of its best; see docs/training.md. With 0 it takes all its `epochs`, and keeps the last. Default: for a file without `epochs`, `warmup` or a cosine, 400 updates' worth, from 5 to 50.",
 	"Learning.Holdout":          "The share of the training rows that become the validation rows for `patience` to watch. Without any, it watches the training rows. Default: `0.15` with a `patience`, 50 training rows or more, and no `data.validation_fraction`.",
+	"Learning.EvaluateEvery":    "The epochs from one evaluation to the next. The last epoch has one too, but with 0 there is none at all; see docs/training.md#evaluating-less-often. Default: `0` for a graph without inputs, unless it has `data.inline_test` or a `patience`.",
 	"Simulation.Delay":          "A message takes `delay` + uniform(0, `jitter`). It may be a distribution, as in `{distribution: pareto, mean: 3, shape: 1.5}`. Default: `0`.",
 	"Simulation.Jitter":         "With jitter, messages overtake each other.",
 	"Simulation.Drop":           "The chance that a message between nodes is lost.",

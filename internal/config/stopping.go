@@ -2,8 +2,10 @@ package config
 
 import (
 	"math"
+	"slices"
 
 	"github.com/settle-sim/settle/internal/dataset"
+	"github.com/settle-sim/settle/netbuild"
 )
 
 // The defaults of a run that goes on until it stops improving. docs/training.md measures them.
@@ -38,12 +40,22 @@ func (r *Resolved) patientRate() float64 {
 }
 
 // patienceDefaults let a file train until it stops improving, unless the run has a length: one that was given, or the
-// one that a schedule of rates needs. A user who has asked for no validation rows has left nothing to watch.
+// one that a schedule of rates needs. A user who has asked for no validation rows has left nothing to watch,
+// and so has one who wants no evaluation.
 func (r *Resolved) patienceDefaults(d *Experiment) {
 	learn := &r.Learning
 	hasLength := r.given.Learning.Epochs != 0 || learn.Schedule != "constant" || learn.Warmup > 0
-	if r.Data.Train != "" && !hasLength && r.chosen.Data.ValidationFraction != 0 {
+	if r.Data.Train != "" && !hasLength && r.chosen.Data.ValidationFraction != 0 && learn.EvaluateEvery > 0 {
 		d.Learning.Patience = min(max(int(patientUpdates/r.batches()), leastPatience), mostPatience)
+	}
+}
+
+// evaluationDefaults spare a memory the test on its own rows. Without inputs it predicts the same for each, which tells
+// nothing of what it has stored. And that takes a whole settling, where learning from clamped rows takes no step.
+func (r *Resolved) evaluationDefaults(d *Experiment) {
+	hasInputs := slices.ContainsFunc(r.graph.Nodes, func(n netbuild.Node) bool { return n.Input() })
+	if !hasInputs && r.Data.Train == "" && len(r.Data.InlineTest) == 0 && r.Learning.Patience == 0 {
+		d.Learning.EvaluateEvery = 0
 	}
 }
 
@@ -82,8 +94,10 @@ func (r *Resolved) decayDefaults(d *Experiment) {
 	d.Learning.WeightDecay = short(decayPerEpoch / travel)
 }
 
-func (r *Resolved) checkHoldout() error {
+func (r *Resolved) checkStopping() error {
 	switch {
+	case r.Learning.Patience > 0 && r.Learning.EvaluateEvery == 0:
+		return r.Refuse("learning.evaluate_every", "0 leaves learning.patience no loss to watch; raise this, or set the patience to 0")
 	case r.Learning.Holdout == 0:
 	case r.Learning.Patience == 0:
 		return r.Refuse("learning.holdout", "has no effect without learning.patience; set that, or remove this key")
