@@ -87,7 +87,17 @@ func drawCase(t *testing.T, rng *rand.Rand) (*netbuild.Graph, node.Settings) {
 	if s.Algorithm == "z-il" {
 		g = levelled(t, g, &s)
 	}
+	drawSignals(&s)
 	return g, s
+}
+
+// drawSignals gives half of the cases that can have them cheap signals. It has its own source, so the rest of a case
+// does not depend on it.
+func drawSignals(s *node.Settings) {
+	rng, a := rand.New(rand.NewPCG(s.Seed, 1)), algorithm.Find(s.Algorithm)
+	if !s.Sync && !a.LockStep && !a.NoInference && rng.IntN(2) == 0 {
+		s.Bits, s.Threshold = pick(rng, 0, 1, 2, 4, 16), pick(rng, 0, 0, 1e-3, 0.1, 10)
+	}
 }
 
 // withCycles adds edges, mostly until there is a cycle. Outputs may gain children, and inputs parents.

@@ -9,9 +9,12 @@ const (
 	noteBytes   = 24
 )
 
-// Bytes is the size of the signal: its header, and each row that it carries with its number and its note. Results count
-// it, and a link's bandwidth is spent on it.
+// Bytes is the size of the signal: its header, and each row that it carries with its number and its note, or else its
+// code. Results count it, and a link's bandwidth is spent on it.
 func (s *Signal[T]) Bytes() int {
+	if s.Coded() {
+		return HeaderBytes + len(s.Code())
+	}
 	rows := len(s.Rows)
 	if s.Fixed {
 		rows = s.Block.Rows

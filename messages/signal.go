@@ -93,7 +93,8 @@ type Signal[T tensor.Float] struct {
 	// Rows are the rows of Block that hold state, not increments. They include every row that the receiver may lack.
 	Rows  tensor.Rows
 	Block tensor.Matrix[T]
-	Notes []Note // one for each of Rows, or none
+	Notes []Note  // one for each of Rows, or none
+	code  *[]byte // see [Signal.Code]; a pointer keeps the signals of other runs small
 
 	Loan
 }
@@ -120,6 +121,8 @@ func (s *Loan) Return() { s.returns.Add(1) }
 func (s *Signal[T]) Mute() {
 	if s.Fixed { // The block is only lent.
 		s.Block = tensor.New[T](s.Block.Rows, s.Block.Cols)
+	} else if s.Coded() { // The receiver's copy starts each phase at 0, and so stays there.
+		clear(s.Code())
 	} else if len(s.Rows) > 0 {
 		tensor.Zero(s.Rows, &s.Block)
 	}
@@ -130,6 +133,8 @@ func (s *Signal[T]) Clone() *Signal[T] {
 	clone := &Signal[T]{Header: s.Header, Rows: slices.Clone(s.Rows), Notes: slices.Clone(s.Notes)}
 	if s.Fixed {
 		clone.Block = s.Block
+	} else if s.Coded() {
+		clone.SetCode(s.Code())
 	} else if len(s.Rows) > 0 {
 		clone.Block = tensor.New[T](s.Block.Rows, s.Block.Cols)
 		tensor.Copy(s.Rows, &clone.Block, &s.Block)

@@ -27,6 +27,16 @@ func TestCloneOutlastsReuse(t *testing.T) {
 	}
 }
 
+func TestACodeIsCountedClonedAndMuted(t *testing.T) {
+	s := &Signal[float32]{Rows: tensor.Rows{1}, Block: tensor.New[float32](5, 3)}
+	s.SetCode([]byte{1, 1, 7})
+	clone := s.Clone()
+	s.Mute()
+	if !slices.Equal(clone.Code(), []byte{1, 1, 7}) || !slices.Equal(s.Code(), []byte{0, 0, 0}) || s.Bytes() != 48+3 {
+		t.Errorf("the clone has %v, and the muted signal %v in %d bytes", clone.Code(), s.Code(), s.Bytes())
+	}
+}
+
 func TestBytesCountOnlyTheRowsThatAreCarried(t *testing.T) {
 	block := tensor.New[float32](5, 3)
 	for want, s := range map[int]*Signal[float32]{

@@ -19,6 +19,8 @@ type (
 	Connection = config.Connection
 	// Inference says how values settle.
 	Inference = config.Inference
+	// Signals says how coarsely nodes tell each other of changes.
+	Signals = config.Signals
 	// Learning says how parameters change.
 	Learning = config.Learning
 	// Simulation describes the conditions of a simulated run.

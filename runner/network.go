@@ -162,7 +162,7 @@ func (n *Network) bytes(rows int) float64 {
 	const counted = 4 // The graph's estimate has the weights, their transpose and two moments.
 	more := float64(n.parameterCopies()-counted) * float64(n.graph.Parameters()) * float64(element)
 	s := n.forNodes()
-	return float64(s.Replicas) * (n.graph.Bytes(s.InFlight*(rows+s.Replicas-1)/s.Replicas, element) + more)
+	return float64(s.Replicas) * (n.graph.Bytes(s.BatchesHeld()*(rows+s.Replicas-1)/s.Replicas, element) + more)
 }
 
 // parameterCopies counts the arrays that are as large as the parameters.

@@ -37,6 +37,11 @@ func (a *Algorithm) Accepts(g *netbuild.Graph, s *node.Settings) error {
 		return Refuse("inference.schedule", "waves only descend, so they cannot sample at a temperature; use async or sync")
 	case a.FixedSteps && s.Tolerance != 0:
 		return Refuse("inference.tolerance", "%s takes a fixed number of steps, in which no row rests; remove this key, and set inference.steps", a.Name)
+	case s.Coded() && (a.LockStep || a.NoInference):
+		return Refuse(signalsKey(s), "%s needs each signal to be exact when it arrives, since nothing later makes up for it; remove this key, or use pc", a.Name)
+	case s.Coded() && s.Sync:
+		return Refuse(signalsKey(s), "under sync and waves each round rests on the exact signals of the last, and no round is left "+
+			"for remainders; use inference.schedule: async")
 	case !a.Additive && s.Replicas > 1:
 		return Refuse("replicas", "%s does not learn from one sum over a batch's rows, so replicas cannot share them; remove this key", a.Name)
 	case !a.Additive && s.InFlight > 1:
@@ -45,6 +50,13 @@ func (a *Algorithm) Accepts(g *netbuild.Graph, s *node.Settings) error {
 		return cmp.Or(a.Check(g, s), a.checkTemperature(s), a.checkStepRule(g, *s))
 	}
 	return cmp.Or(a.checkTemperature(s), a.checkStepRule(g, *s))
+}
+
+func signalsKey(s *node.Settings) string {
+	if s.Bits > 0 {
+		return "signals.bits"
+	}
+	return "signals.threshold"
 }
 
 func (a *Algorithm) checkTemperature(s *node.Settings) error {

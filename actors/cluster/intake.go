@@ -138,7 +138,7 @@ func (s *share[T]) hearSignal(from, to int, r *wire.Record) error {
 		carries = messages.Value
 	}
 	bare := d.Kind >= uint32(messages.Ack)
-	if !bare && d.Kind != uint32(carries) || d.Fixed && d.Kind != uint32(messages.Value) ||
+	if !bare && d.Kind != uint32(carries) || d.Fixed && d.Kind != uint32(messages.Value) || d.Code > 0 && !s.Settings.Coded() ||
 		d.Block != nil && (bare || d.Block.Rows == 0 || int(d.Block.Cols) != units) {
 		return wire.ErrMalformed
 	}

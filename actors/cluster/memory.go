@@ -47,7 +47,7 @@ func (s *share[T]) needOf(g *netbuild.Graph, among func(worker int) bool) need {
 	whole := max(s.Demand.Bytes, all.parameters*float64(element)) // The run knows what is kept beside the parameters.
 	return need{
 		fixed:  whole*theirs.parameters/all.parameters + layouts,
-		perRow: (g.Bytes(1, element) - g.Bytes(0, element)) * float64(s.Settings.InFlight) * theirs.units / all.units,
+		perRow: (g.Bytes(1, element) - g.Bytes(0, element)) * float64(s.Settings.BatchesHeld()) * theirs.units / all.units,
 	}
 }
 

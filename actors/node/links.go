@@ -13,6 +13,7 @@ type neighbours[T tensor.Float] struct {
 	links             []link[T]
 	parents, children []link[T]          // the two halves of links
 	byPort            []messages.Traffic // what it has sent on each, or nil
+	coded             *coded[T]          // nil unless signals carry changes
 
 	// By parent node, whose units may come through several links:
 	copies    []tensor.Matrix[T] // of its value, unless it has lent its own block
@@ -81,6 +82,7 @@ func (a *activity[T]) resetLinks() {
 		a.fromChildren[c].Resize(len(a.All), a.Part.Width(len(a.parents)+c))
 	}
 	a.fixUnread()
+	a.resetCoded()
 	a.notesDown, a.notesUp = a.notesDown[:0], a.notesUp[:0]
 	a.values.reset(len(a.All))
 	a.feedbacks.reset(len(a.All))
@@ -90,6 +92,9 @@ func (a *activity[T]) resetLinks() {
 // hear takes in a signal of this phase, and drops one of an earlier phase.
 func (a *activity[T]) hear(s *messages.Signal[T]) {
 	if s.Phase == a.Number && a.running && a.accept(&s.Header) {
+		if a.coded != nil {
+			a.decode(s)
+		}
 		l := &a.links[s.Port]
 		l.weight = s.Weight
 		for i := 0; len(l.notes) == len(a.All) && i < len(s.Notes); i++ {
@@ -313,6 +318,9 @@ func (a *activity[T]) choose(s *messages.Signal[T], port int, h *history, units 
 }
 
 func (a *activity[T]) send(port int, s *messages.Signal[T], seq uint32) {
+	if a.coded != nil {
+		a.encode(port, s, seq)
+	}
 	l := &a.links[port]
 	s.Seq, s.Seen, s.Released = seq, l.seen, l.released
 	l.sent, l.toldSeen, l.toldReleased, l.owesAck = seq, l.seen, l.released, false

@@ -31,6 +31,10 @@ type Settings struct {
 	Init                      string
 	Temperature               float64 // above 0, an Auto tolerance is 0
 
+	// Signals leave out changes below Threshold, and give the others in so many Bits; see coded.go. Either may be 0.
+	Threshold float64
+	Bits      int
+
 	// Beta is how strongly outputs are nudged, for at most NudgedSteps. Centered draws its sign for each batch.
 	Beta        float64
 	NudgedSteps int
@@ -58,6 +62,17 @@ type Settings struct {
 // TakesTurns reports whether every answer shows the child's reaction, so that rate: auto may go beyond the safe rate.
 func (s *Settings) TakesTurns() bool {
 	return s.Rate == Auto && s.Momentum == Auto && (s.StepRule == "" || s.StepRule == "secant") && s.canTakeTurns()
+}
+
+// Coded reports whether signals carry changes in place of rows.
+func (s *Settings) Coded() bool { return s.Threshold > 0 || s.Bits > 0 }
+
+// BatchesHeld is by how many batches' worth of memory to estimate a node. Coded links keep copies, which at most double it.
+func (s *Settings) BatchesHeld() int {
+	if s.Coded() {
+		return 2 * s.InFlight
+	}
+	return s.InFlight
 }
 
 func (s *Settings) canTakeTurns() bool {

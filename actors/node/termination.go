@@ -48,7 +48,7 @@ func (a *activity[T]) accept(h *messages.Header) bool {
 // acknowledge lets the node fall asleep if it can, and sends the acknowledgements that no other signal has carried. A
 // node that is sure to act again keeps them for a later signal, unless the peer has asked.
 func (a *activity[T]) acknowledge(next readiness) {
-	if next == resting && a.waker != asleep && !a.unreleased() {
+	if next == resting && a.waker != asleep && !a.unreleased() && !a.sendRemainders() {
 		if a.waker == coordinator {
 			a.done.Lane, a.done.Phase = a.lane, a.Number
 			a.ports.Tell(&a.done)

@@ -112,7 +112,7 @@ func (r *Resolved) graphDefaults(d *Experiment) {
 	}
 	in := &r.Inference
 	asked := in.Rate != Auto || in.Momentum != Auto || in.Staleness != 0 || in.Temperature != 0 || r.Simulated() ||
-		in.StepRule == "secant"
+		in.StepRule == "secant" || r.Signals != Signals{}
 	if a := r.algorithm; a.AlwaysWaves || a.Waves && !asked && cmp.Or(r.given.Inference.Init, d.Inference.Init) == node.InitForward {
 		d.Inference.Schedule = waves
 	}

@@ -24,6 +24,8 @@ type Experiment struct {
 	Algorithm string `yaml:"algorithm" choices:"@algorithms" default:"pc"`
 	// How values settle.
 	Inference Inference `yaml:"inference"`
+	// Cheaper messages between nodes; see docs/conditions.md#cheap-signals.
+	Signals Signals `yaml:"signals"`
 	// How parameters change.
 	Learning Learning `yaml:"learning"`
 	// A simulated run is one thread in virtual time, with the faults in `simulation`. It repeats byte for byte.
@@ -226,11 +228,19 @@ type Node struct {
 	Worker int `yaml:"worker" range:"[1, inf)"`
 }
 
+// Signals says how coarsely nodes tell each other of changes. A node sends what remains before it falls silent.
+type Signals struct {
+	// A node sends only the units that have changed by this much. It needs the schedule `async`, and makes that the default.
+	Threshold float64 `yaml:"threshold" default:"0" range:"[0, inf)"`
+	// A node sends each change in this many bits, and carries the remainder; 0 sends it exactly. It needs `async` likewise.
+	Bits int `yaml:"bits" default:"0" range:"[0, 16]"`
+}
+
 // Inference says how values settle. Under bp it has no effect.
 type Inference struct {
 	// `waves` is the quickest way to equilibrium, `async` lets nodes run freely, and `sync` is lock-step. `waves` and `sync`
 	// repeat bit for bit on one kind of CPU.
-	// Default: `waves` for a live run of `pc` from a forward start, if no rate, momentum, staleness or temperature is set.
+	// Default: `waves` for a live run of `pc` from a forward start, if no rate, momentum, staleness, temperature or `signals` is set.
 	Schedule string `yaml:"schedule" choices:"async sync waves" default:"async"`
 	// The size of a value's step.
 	Rate Number `yaml:"rate" choices:"auto" default:"auto" range:"(0, inf)"`

@@ -17,7 +17,7 @@ var keysOfSettings = [][2]string{
 	{"Tolerance", "inference.tolerance"}, {"Steps", "inference.steps"}, {"Init", "inference.init"},
 	{"Temperature", "inference.temperature"}, {"Beta", "inference.beta"}, {"NudgedSteps", "inference.nudged_steps"},
 	{"Optimizer", "learning.optimizer"}, {"LearningRate", "learning.rate"}, {"WeightDecay", "learning.weight_decay"},
-	{"LoopNorm", "learning.loop_norm"}, {"Replicas", "replicas"}, {"InFlight", "learning.in_flight"},
+	{"LoopNorm", "learning.loop_norm"}, {"Threshold", "signals.threshold"}, {"Bits", "signals.bits"}, {"Replicas", "replicas"}, {"InFlight", "learning.in_flight"},
 }
 
 // CheckReceived holds what a worker has been sent to the ranges of the keys that it came from. It is the inverse of

@@ -122,7 +122,7 @@ func (r *Resolved) ForNodes() node.Settings {
 		Seed: r.Seed, Algorithm: r.Algorithm, Sync: in.Schedule != "async", Waves: in.Schedule == waves, Staleness: int(in.Staleness),
 		Rate: float64(in.Rate), Momentum: float64(in.Momentum), Tolerance: float64(in.Tolerance),
 		StepRule: strings.TrimPrefix(in.StepRule, "auto"), OneAtATime: r.order() != actors.Natural,
-		Steps: in.Steps, Init: in.Init, Temperature: in.Temperature,
+		Steps: in.Steps, Init: in.Init, Temperature: in.Temperature, Threshold: r.Signals.Threshold, Bits: r.Signals.Bits,
 		Beta: *in.Beta, NudgedSteps: *in.NudgedSteps, Centered: in.Nudge == "centered",
 		Optimizer: learn.Optimizer, LearningRate: learn.Rate, WeightDecay: learn.WeightDecay, LoopNorm: learn.LoopNorm, Own: own,
 		Replicas: r.Replicas, InFlight: learn.InFlight,

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/settle-sim/settle/messages"
+	"github.com/settle-sim/settle/messages/changes"
 	"github.com/settle-sim/settle/messages/wire/pb"
 	"github.com/settle-sim/settle/tensor"
 )
@@ -65,8 +66,13 @@ func attachSignal[T tensor.Float](w *Writer, s *messages.Signal[T]) *pb.Signal {
 	d := &pb.Signal{
 		Kind: uint32(s.Kind), Fixed: s.Fixed, Port: s.Port, Phase: s.Phase, Seq: s.Seq, Seen: s.Seen, Released: s.Released,
 		Answers: s.Answers, Round: s.Round, Curvature: s.Curvature, Rounding: s.Rounding, Weight: s.Weight,
-		Listed: uint32(len(s.Rows)), Noted: len(s.Notes) > 0,
 	}
+	if s.Coded() {
+		d.Code, d.Block = uint64(len(s.Code())), &pb.Matrix{Rows: uint32(s.Block.Rows), Cols: uint32(s.Block.Cols)}
+		w.Attach(s.Code())
+		return d
+	}
+	d.Listed, d.Noted = uint32(len(s.Rows)), len(s.Notes) > 0
 	w.Attach(raw(s.Rows))
 	w.Attach(raw(s.Notes))
 	if s.Fixed || len(s.Rows) == s.Block.Rows {
@@ -135,7 +141,7 @@ func Read[T tensor.Float](r *Record) (message messages.Message, err error) {
 // rows that came, so the caller must first have accepted its shape.
 func ReadSignal[T tensor.Float](r *Record, s *messages.Signal[T]) error {
 	d := r.GetSignal()
-	if d == nil || d.Kind > uint32(messages.Probe) || !holds[int32](r, uint64(d.Listed)) || (d.Block != nil) != (d.Fixed || d.Listed > 0) {
+	if d == nil || d.Kind > uint32(messages.Probe) || !holds[int32](r, uint64(d.Listed)) || (d.Block != nil) != (d.Fixed || d.Listed > 0 || d.Code > 0) {
 		return ErrMalformed
 	}
 	if s.Fixed {
@@ -144,6 +150,10 @@ func ReadSignal[T tensor.Float](r *Record, s *messages.Signal[T]) error {
 	s.Header = messages.Header{
 		Kind: messages.Kind(d.Kind), Fixed: d.Fixed, Lane: messages.Lane(r.Lane), Port: d.Port, Phase: d.Phase, Seq: d.Seq, Seen: d.Seen, Released: d.Released,
 		Answers: d.Answers, Round: d.Round, Curvature: d.Curvature, Rounding: d.Rounding, Weight: d.Weight,
+	}
+	s.SetCode(nil)
+	if d.Code > 0 {
+		return readCode(r, d, s)
 	}
 	s.Rows = slices.Grow(s.Rows[:0], int(d.Listed))[:d.Listed]
 	read(r, s.Rows)
@@ -177,4 +187,19 @@ func ReadSum[T tensor.Float](r *Record, s *messages.Sum[T]) error {
 	s.From, s.Total, s.Numbers = int(d.From), d.Total, slices.Grow(s.Numbers[:0], int(d.Length))[:d.Length]
 	read(r, s.Numbers)
 	return r.Err()
+}
+
+// readCode tries the code on the signal's own block, so that no node gets one that is malformed.
+func readCode[T tensor.Float](r *Record, d *pb.Signal, s *messages.Signal[T]) error {
+	if d.Fixed || d.Listed > 0 || d.Noted || d.Code != uint64(len(r.Raw)) {
+		return ErrMalformed
+	}
+	s.Block.Resize(int(d.Block.Rows), int(d.Block.Cols))
+	rows, ok := new(changes.Coder[T]).Apply(r.Raw, 0, &s.Block, s.Rows[:0])
+	if !ok {
+		return ErrMalformed
+	}
+	s.Rows, s.Notes = rows, s.Notes[:0]
+	s.SetCode(r.Raw)
+	return nil
 }

@@ -21,7 +21,7 @@ import (
 //go:generate protoc --go_out=. --go_opt=paths=source_relative pb/wire.proto
 
 // Version must change whenever the form or the meaning of a message does.
-const Version = 6
+const Version = 7
 
 const (
 	lengthBytes = 4

@@ -12,6 +12,7 @@ import (
 	"testing"
 
 	"github.com/settle-sim/settle/messages"
+	"github.com/settle-sim/settle/messages/changes"
 	"github.com/settle-sim/settle/messages/wire"
 	"github.com/settle-sim/settle/messages/wire/pb"
 	"github.com/settle-sim/settle/tensor"
@@ -151,6 +152,22 @@ func TestASignalCarriesOnlyItsRows(t *testing.T) {
 	got, err := decode[float32](frame)
 	if err != nil || got.(*messages.Signal[float32]).Block.Row(41)[5] != 3 {
 		t.Errorf("the row did not arrive: %v", err)
+	}
+}
+
+func TestACodeTravelsAloneAndMustFitItsBlock(t *testing.T) {
+	told, actual := tensor.New[float32](100, 50), tensor.New[float32](100, 50)
+	actual.Row(41)[5] = 3
+	s := &messages.Signal[float32]{Rows: tensor.Rows{41}, Block: actual}
+	s.SetCode(new(changes.Coder[float32]).Append(nil, 1, s.Rows, &told, &actual, changes.Grain{Bits: 2}))
+	frame := encode[float32](t, s)
+	got, err := decode[float32](frame)
+	if err != nil || !bytes.Equal(got.(*messages.Signal[float32]).Code(), s.Code()) || len(frame) > s.Bytes() {
+		t.Errorf("%d bytes arrived in %d as %+v, %v", s.Bytes(), len(frame), got, err)
+	}
+	s.Block.Resize(41, 50)
+	if _, err := decode[float32](encode[float32](t, s)); err == nil {
+		t.Error("a row beyond the block was accepted")
 	}
 }
 

@@ -1016,6 +1016,7 @@ func (x *Parameter) GetLength() uint64 {
 }
 
 // Signal is followed by its row numbers as int32, by their notes if it is noted, and then by those rows, or by all if it is fixed.
+// One with a code is followed only by that.
 type Signal struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Kind          uint32                 `protobuf:"varint,1,opt,name=kind,proto3" json:"kind,omitempty"`
@@ -1033,6 +1034,7 @@ type Signal struct {
 	Noted         bool                   `protobuf:"varint,13,opt,name=noted,proto3" json:"noted,omitempty"`
 	Weight        float32                `protobuf:"fixed32,14,opt,name=weight,proto3" json:"weight,omitempty"`
 	Rounding      float32                `protobuf:"fixed32,15,opt,name=rounding,proto3" json:"rounding,omitempty"`
+	Code          uint64                 `protobuf:"varint,16,opt,name=code,proto3" json:"code,omitempty"` // its length
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1168,6 +1170,13 @@ func (x *Signal) GetWeight() float32 {
 func (x *Signal) GetRounding() float32 {
 	if x != nil {
 		return x.Rounding
+	}
+	return 0
+}
+
+func (x *Signal) GetCode() uint64 {
+	if x != nil {
+		return x.Code
 	}
 	return 0
 }
@@ -2034,7 +2043,7 @@ const file_pb_wire_proto_rawDesc = "" +
 	"\tParameter\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x14\n" +
 	"\x05shape\x18\x02 \x03(\x03R\x05shape\x12\x16\n" +
-	"\x06length\x18\x03 \x01(\x04R\x06length\"\xf9\x02\n" +
+	"\x06length\x18\x03 \x01(\x04R\x06length\"\x8d\x03\n" +
 	"\x06Signal\x12\x12\n" +
 	"\x04kind\x18\x01 \x01(\rR\x04kind\x12\x14\n" +
 	"\x05fixed\x18\x02 \x01(\bR\x05fixed\x12\x12\n" +
@@ -2051,7 +2060,8 @@ const file_pb_wire_proto_rawDesc = "" +
 	"\x05block\x18\f \x01(\v2\x13.settle.wire.MatrixR\x05block\x12\x14\n" +
 	"\x05noted\x18\r \x01(\bR\x05noted\x12\x16\n" +
 	"\x06weight\x18\x0e \x01(\x02R\x06weight\x12\x1a\n" +
-	"\brounding\x18\x0f \x01(\x02R\brounding\"\xdb\x02\n" +
+	"\brounding\x18\x0f \x01(\x02R\brounding\x12\x12\n" +
+	"\x04code\x18\x10 \x01(\x04R\x04code\"\xdb\x02\n" +
 	"\x05Start\x12\x14\n" +
 	"\x05phase\x18\x01 \x01(\rR\x05phase\x12\x12\n" +
 	"\x04mode\x18\x02 \x01(\rR\x04mode\x12\x14\n" +
