@@ -23,13 +23,14 @@ func TestCheapSignalsLearnTheSameFromFewerBytesOnEveryHost(t *testing.T) {
 		}
 		return bytes
 	}
+	const apart = "workers=4 replicas=1" // Each actor has a worker, so every signal crosses.
 	const faults = " simulation.delay=1 simulation.jitter=2 simulation.drop=0.1 simulation.duplicate=0.1"
-	for _, host := range []string{"runtime=live", "runtime=simulated" + faults, "workers=4", "workers=2 replicas=2 learning.in_flight=2"} {
+	for _, host := range []string{"runtime=live", "runtime=simulated" + faults, apart, "workers=2 replicas=2 learning.in_flight=2"} {
 		exact, want := trainedWith(t, host+" inference.schedule=async")
 		for _, keys := range []string{" signals.bits=4", " signals.bits=2 signals.threshold=1e-4"} {
 			cheap, got := trainedWith(t, host+keys)
 			expectNear(t, got, want, 1e-4)
-			if cheap.EquilibriumShare != 1 || cheap.Bytes > exact.Bytes/2 || host == "workers=4" && sent(cheap) > sent(exact)/2 {
+			if cheap.EquilibriumShare != 1 || cheap.Bytes > exact.Bytes/2 || host == apart && sent(cheap) > sent(exact)/2 {
 				t.Errorf("%s%s settles %v on %d of %d bytes, and workers send %d of %d",
 					host, keys, cheap.EquilibriumShare, cheap.Bytes, exact.Bytes, sent(cheap), sent(exact))
 			}
