@@ -18,7 +18,7 @@ type mission struct {
 	learns          bool
 	schedule        float64
 	replicas        int  // that share its rows
-	pipelined       bool // it takes the next lane in turn, and not the one with the newest parameters
+	pipelined       bool // it takes the next of the further lanes, and not the first
 }
 
 // flight is one batch on its way through its phases, in one lane.
@@ -39,7 +39,7 @@ type flight[T tensor.Float] struct {
 type traffic[T tensor.Float] struct {
 	flights []flight[T]     // by lane
 	flying  []messages.Lane // oldest first
-	newest  messages.Lane   // that has learned
+	learned messages.Lane   // the further lane that did so last
 	latest  messages.Lane   // that has landed
 
 	starting []messages.Lane // whose next phase the coordinator has yet to hear of
@@ -83,9 +83,9 @@ func (n *Network[T]) launch(ctx context.Context, m mission) error {
 	case !n.Room() || !m.pipelined && len(n.flying) > 0:
 		return errors.New("the graph has no room for this batch; land the earlier ones first")
 	}
-	lane := n.newest
+	var lane messages.Lane
 	if m.pipelined {
-		lane = messages.Lane((int(n.newest) + 1 + len(n.flying)) % len(n.flights))
+		lane = messages.Lane(1 + (int(n.learned)+len(n.flying))%n.settings.InFlight)
 	}
 	f := &n.flights[lane]
 	*f = flight[T]{
@@ -171,7 +171,7 @@ func (n *Network[T]) Land(ctx context.Context) (*Outcome, error) {
 	if !f.learns || !f.outcome.Status.Ended() {
 		return &f.outcome, nil
 	}
-	n.newest = lane
+	n.learned = cmp.Or(lane, n.learned)
 	if n.coordinator.Lanes[lane].Learns {
 		return &f.outcome, nil
 	}

@@ -56,8 +56,8 @@ func Start[T tensor.Float](g *netbuild.Graph, s node.Settings, h Hosting) (*Netw
 	s.CountsByPort = countsByEdge(g)
 	plan := algorithm.Blueprint[T](a, g, s)
 	n := &Network[T]{graph: g, layout: plan.Layout, settings: plan.Settings, algorithm: a, assigned: map[int]bool{}}
-	n.coordinator = node.NewCoordinator[T](len(n.layout.Parts), n.settings.InFlight)
-	n.flights = make([]flight[T], n.settings.InFlight)
+	n.coordinator = node.NewCoordinator[T](len(n.layout.Parts), n.settings.Lanes())
+	n.flights = make([]flight[T], n.settings.Lanes())
 	if s.CountsByPort {
 		var edges []EdgeTraffic
 		n.edges, edges = indexEdges(n.layout)
@@ -141,15 +141,15 @@ func (n *Network[T]) Train(ctx context.Context, schedule float64) (*Outcome, err
 // Launch is the first half of Train, and does not wait. Up to learning.in_flight batches may be launched and not yet
 // landed. While any is, only Batch, Launch and Land may be called.
 func (n *Network[T]) Launch(ctx context.Context, schedule float64) error {
-	if len(n.assigned) > 0 { // Those values are with the newest parameters, in the first replica.
+	if len(n.assigned) > 0 { // Those values are in the first lane of the first replica.
 		return n.launch(ctx, mission{learns: true, schedule: schedule, replicas: 1})
 	}
-	return n.launch(ctx, mission{learns: true, schedule: schedule, replicas: n.settings.Replicas, pipelined: true})
+	return n.launch(ctx, mission{learns: true, schedule: schedule, replicas: n.settings.Replicas, pipelined: n.settings.InFlight > 1})
 }
 
 // Room reports whether another batch may be launched.
 func (n *Network[T]) Room() bool {
-	return len(n.flying) == 0 || len(n.flying) < len(n.flights) && n.flights[n.flying[0]].pipelined
+	return len(n.flying) == 0 || len(n.flying) < n.settings.InFlight && n.flights[n.flying[0]].pipelined
 }
 
 // Settle runs one inference phase on the batch. schedule is that of the Learn that may follow, which ipc needs at once.

@@ -82,13 +82,19 @@ func TestReplicasLearnWhatOneDoes(t *testing.T) {
 
 // The reference keeps every version of the parameters, and has a plain network find each batch's update from the right one.
 func TestBatchesInFlightLearnFromTheVersionThatTheyStartedWith(t *testing.T) {
+	t.Run("sgd", func(t *testing.T) { testVersions(t, "learning.optimizer=sgd", 0) })
+	t.Run("adam", func(t *testing.T) { testVersions(t, "learning.optimizer=adam", 0.9+0.81) })
+}
+
+// ahead is how many times its last update a version is moved beyond the parameters.
+func testVersions(t *testing.T, optimizer string, ahead float64) {
 	const lanes, batches = 3, 8
 	eachAdditive(t, func(t *testing.T, overrides ...string) {
 		if slices.Contains([]string{"noise", "nudge", "cycle"}, path.Base(t.Name())) {
 			t.Skip("the reference has other draws, and cannot limit a norm")
 		}
 		// One batch is the whole epoch, so that the order of the rows does not matter.
-		overrides = append(fixedSteps(overrides), "learning={optimizer: sgd, batch: 7, epochs: 8, rate: 0.05}")
+		overrides = append(fixedSteps(overrides), "learning={batch: 7, epochs: 8, rate: 0.05}", optimizer)
 		_, got := trained(t, append(overrides, fmt.Sprint("learning.in_flight=", lanes))...)
 
 		plain := start(t, slices.Concat(short, overrides)...)
@@ -118,13 +124,15 @@ func TestBatchesInFlightLearnFromTheVersionThatTheyStartedWith(t *testing.T) {
 			before := numbersOf(plain)
 			must(plain.Step(t.Context()))
 			must(0, plain.Learn())
-			for i, after := range numbersOf(plain) {
+			version := numbersOf(plain)
+			for i, after := range version {
 				want[i] += after - before[i]
+				version[i] = want[i] + ahead*(after-before[i])
 			}
-			set(want)
+			set(version)
 			versions = append(versions, read())
 		}
-		expectNear(t, got, want, 1e-11)
+		expectNear(t, got, want, 1e-7) // Adam magnifies the rounding of a gradient near 0.
 	})
 }
 

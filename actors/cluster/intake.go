@@ -46,7 +46,7 @@ func (s *share[T]) hear(from int, r *wire.Record) error {
 	switch {
 	case from == messages.Coordinator && r.GetConnect() != nil:
 		return s.connect()
-	case !s.connected || part >= len(s.Placement) || !s.Holds(part) || int(r.Lane) >= s.Settings.InFlight:
+	case !s.connected || part >= len(s.Placement) || !s.Holds(part) || int(r.Lane) >= s.Settings.Lanes():
 		return wire.ErrMalformed
 	case r.GetSum() != nil:
 		return s.hearSum(from, part, r)

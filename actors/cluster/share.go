@@ -55,8 +55,8 @@ func hostShare[T tensor.Float](j *job) error {
 	plan := algorithm.Blueprint[T](a, g, j.Settings)
 	s := &share[T]{job: j, layout: plan.Layout, neighbours: map[int]*outbox{}, outboxes: []*outbox{&j.toCoordinator}}
 	s.signals = map[netbuild.End][]*messages.Signal[T]{}
-	s.sums, s.phases = map[sumSlot]*messages.Sum[T]{}, make([]phase, j.Settings.InFlight*j.Settings.Replicas)
-	s.told = make([]struct{ dones, reports int }, j.Settings.InFlight)
+	s.sums, s.phases = map[sumSlot]*messages.Sum[T]{}, make([]phase, j.Settings.Lanes()*j.Settings.Replicas)
+	s.told = make([]struct{ dones, reports int }, j.Settings.Lanes())
 	s.survey()
 	if err := s.claimMemory(g); err != nil {
 		return err

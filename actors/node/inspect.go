@@ -7,9 +7,9 @@ import (
 
 // inspect copies what is wanted of the node's state.
 func (n *Node[T]) inspect(m *messages.Inspect) *messages.State {
-	a, w, state := &n.activity, n.newest(), &messages.State{}
+	a, w, state := &n.activity, &n.synapses, &messages.State{}
 	if p := n.pipeline; p != nil {
-		a = &p.lanes[p.last].activity
+		a = &p.lanes[p.started].activity
 	}
 	wants := func(what messages.Want) bool { return m.Want&what != 0 }
 	switch {
@@ -31,7 +31,7 @@ func (n *Node[T]) inspect(m *messages.Inspect) *messages.State {
 	}
 	if wants(messages.WantMemory) {
 		state.Memory, state.Bulk = w.save(), w.bulk()
-		n.pipeline.saveOlder(state)
+		n.pipeline.saveVersions(state)
 	}
 	if wants(messages.WantShapes) {
 		state.Parameters = w.shapes()
@@ -57,7 +57,7 @@ func (n *Node[T]) assign(m *messages.Assign) {
 	if len(m.Memory) > 0 {
 		n.restore(m.Memory)
 	}
-	w := n.newest()
+	w := &n.synapses
 	if len(m.Parameters) > 0 || m.RestoreBest {
 		n.pipeline.setFilled(false)
 	}

@@ -1,16 +1,21 @@
 package node
 
 import (
+	"math"
+	"slices"
+
 	"github.com/settle-sim/settle/messages"
 	"github.com/settle-sim/settle/tensor"
 )
 
-// With learning.in_flight: K, a node has K lanes, which take the batches in turn. Each has its own activity, and its own
-// version of the parameters, which stays as it is while the lane settles. A lane learns by applying its gradient to the
-// newest version, and keeps the result. So its next batch, K after the last, starts from parameters that lack exactly
-// the K − 1 updates between the two, however the messages were timed.
+// With learning.in_flight: K, a node has K further lanes, which take the batches in turn. Each has its own activity, and
+// its own version of the parameters, which stays as it is while the lane settles. The first lane keeps the real parameters,
+// and serves batches that have the graph to themselves.
+//
+// A lane learns by applying its gradient to the real parameters, and takes its next version from the result. So its next
+// batch, K after the last, lacks exactly the K − 1 updates between the two, however the messages were timed.
 
-// MostInFlight limits the lanes.
+// MostInFlight limits the batches in flight.
 const MostInFlight = 64
 
 // lane is what a node needs to settle one batch.
@@ -39,12 +44,14 @@ func (l *lane[T]) start(m *messages.Start[T]) {
 
 // pipeline is the lanes of a node that has several.
 type pipeline[T tensor.Float] struct {
-	lanes  []*lane[T]
-	due    []bool        // by lane: it has had mail since it last acted, or wants to act again
-	newest messages.Lane // the last that learned, which also holds the optimizer's state
-	last   messages.Lane // that was started, and whose activity snapshots show
-	// filled is false while only the newest lane has the parameters: at first, and once they have been set.
+	lanes   []*lane[T]
+	due     []bool        // by lane: it has had mail since it last acted, or wants to act again
+	learned messages.Lane // the further lane that did so last
+	started messages.Lane // last, and whose activity snapshots show
+	// filled is false while the further lanes have no versions: at first, and once the parameters have been set.
 	filled bool
+	// outdated says that the first lane's function has not heard that its parameters have changed.
+	outdated bool
 }
 
 func newPipeline[T tensor.Float](first *lane[T], count int, build func(*lane[T])) *pipeline[T] {
@@ -79,22 +86,25 @@ func (n *Node[T]) called(i messages.Lane) *lane[T] {
 	return n.laneAt(i)
 }
 
-// aged returns the lane whose version lacks so many of the newest updates.
+// aged returns the further lane that learned so many batches ago, counted from 1.
 func (p *pipeline[T]) aged(age int) int {
-	return (int(p.newest) + len(p.lanes) - age) % len(p.lanes)
+	further := len(p.lanes) - 1
+	return 1 + (int(p.learned)+further-age)%further
 }
 
 // act gives one lane a turn: the one with the oldest batch, since the later ones cannot learn before it.
 func (p *pipeline[T]) act() (again bool) {
-	acted := false
-	for age := len(p.lanes) - 1; age >= 0; age-- {
-		i := p.aged(age)
-		if p.due[i] && !acted {
-			p.due[i], acted = p.lanes[i].activity.act(), true
-		}
-		again = again || p.due[i]
+	if p.due[0] {
+		p.due[0] = p.lanes[0].activity.act()
+		return slices.Contains(p.due, true)
 	}
-	return again
+	for age := len(p.lanes) - 1; age > 0; age-- {
+		if i := p.aged(age); p.due[i] {
+			p.due[i] = p.lanes[i].activity.act()
+			break
+		}
+	}
+	return slices.Contains(p.due, true)
 }
 
 // prepare comes before a lane starts a phase.
@@ -102,32 +112,32 @@ func (p *pipeline[T]) prepare(i messages.Lane) {
 	if p == nil {
 		return
 	}
-	p.last = i
-	if p.filled || i == p.newest {
-		return
-	}
-	p.filled = true
-	for age := 1; age < len(p.lanes); age++ {
-		p.lanes[p.aged(age)].synapses.become(&p.lanes[p.newest].synapses)
+	p.started = i
+	first := &p.lanes[0].synapses
+	switch {
+	case i == 0 && p.outdated:
+		p.outdated = false
+		first.changed()
+	case i > 0 && !p.filled:
+		p.filled = true
+		for _, l := range p.lanes[1:] {
+			l.synapses.become(first)
+		}
 	}
 }
 
-// advance makes a lane the newest, before it learns. It returns the parameters to start from, unless they are its own.
-func (p *pipeline[T]) advance(i messages.Lane) (origin [][]T) {
-	if p == nil {
-		return nil
-	}
-	if i == p.newest { // A batch that was alone in the graph leaves the other versions too far behind.
+// noteLearning comes before a lane learns.
+func (p *pipeline[T]) noteLearning(i messages.Lane) {
+	switch {
+	case p == nil:
+	case i == 0: // That leaves the versions too far behind.
 		p.filled = false
-		return nil
+	default:
+		p.learned, p.outdated = i, true
 	}
-	from, to := &p.lanes[p.newest].synapses, &p.lanes[i].synapses
-	to.succeed(from)
-	p.newest = i
-	return from.arrays
 }
 
-// become copies the parameters of another version, and what it takes from one batch to the next.
+// become copies other parameters, and what their node takes from one batch to the next.
 func (w *Synapses[T]) become(other *Synapses[T]) {
 	for i, array := range other.arrays {
 		copy(w.arrays[i], array)
@@ -136,9 +146,19 @@ func (w *Synapses[T]) become(other *Synapses[T]) {
 	w.restore(other.save())
 }
 
-// succeed takes over from the newest version what there is only one of.
-func (w *Synapses[T]) succeed(newest *Synapses[T]) {
-	o, from := &w.optimizer, &newest.optimizer
-	o.count, o.means, o.squares, w.best, w.weight = from.count, from.means, from.squares, newest.best, newest.weight
-	from.means, from.squares, newest.best = nil, nil, nil
+// takeOver moves the optimizer's state here, and copies that behind the hidden weight.
+func (w *Synapses[T]) takeOver(other *Synapses[T]) {
+	o, from := &w.optimizer, &other.optimizer
+	o.count, o.means, o.squares, w.weight = from.count, from.means, from.squares, other.weight
+	from.means, from.squares = nil, nil
+}
+
+// foresight returns how many times its last step Adam's momentum will still carry the parameters while a batch is in
+// flight. A version that is moved ahead by that much is nearer to the parameters that its gradient will be applied to
+// (Chen et al. 2018, SpecTrain). Without it, late updates overshoot at rates that suit prompt ones.
+func (s *Settings) foresight() float64 {
+	if s.Optimizer == sgd {
+		return 0
+	}
+	return tensor.AdamBeta1 * (1 - math.Pow(tensor.AdamBeta1, float64(s.InFlight-1))) / (1 - tensor.AdamBeta1)
 }

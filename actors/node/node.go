@@ -40,7 +40,7 @@ func (b Blueprint[T]) New(part int, ports Ports[T], executor tensor.Executor) *N
 	n := new(Node[T])
 	build(&n.lane)
 	if b.Settings.InFlight > 1 {
-		n.pipeline = newPipeline(&n.lane, b.Settings.InFlight, build)
+		n.pipeline = newPipeline(&n.lane, b.Settings.Lanes(), build)
 	}
 	if b.Settings.Replicas > 1 && !b.Parts[part].Node.Input() {
 		n.exchange = newExchange(n, b.Settings.Replicas)
@@ -88,9 +88,9 @@ func (n *Node[T]) obey(order messages.Message) {
 func (n *Node[T]) Hear(s *messages.Signal[T]) { n.called(s.Lane).hear(s) }
 
 func (n *Node[T]) beginLearning(m *messages.Learn) {
+	n.pipeline.noteLearning(m.Lane)
 	switch {
 	case n.activity.Part.Node.Input():
-		n.pipeline.advance(m.Lane)
 	case n.exchange != nil:
 		n.exchange.begin(m)
 	default:
@@ -102,7 +102,12 @@ func (n *Node[T]) beginLearning(m *messages.Learn) {
 func (n *Node[T]) learn(m *messages.Learn, summed [][]T, news weightNews[T]) {
 	l := n.laneAt(m.Lane)
 	a, w := &l.activity, &l.synapses
-	w.optimizer.lesson = lesson[T]{rows: m.Rows, summed: summed, origin: n.pipeline.advance(m.Lane)}
+	w.optimizer.lesson = lesson[T]{rows: m.Rows, summed: summed}
+	if m.Lane > 0 {
+		w.optimizer.real, w.optimizer.ahead = n.synapses.arrays, T(a.Settings.foresight())
+		w.takeOver(&n.synapses)
+		defer n.synapses.takeOver(w)
+	}
 	a.learnerOrUsual().Learn(&a.State, m.Schedule)
 	w.optimizer.lesson = lesson[T]{}
 	w.weight.learn(news, a.Settings)

@@ -37,7 +37,10 @@ type optimizer[T tensor.Float] struct {
 type lesson[T tensor.Float] struct {
 	rows   int   // of the whole batch
 	summed [][]T // the gradient over all replicas
-	origin [][]T // the newest parameters, if another lane has them
+	// real are the parameters to change, if the synapses hold only a version of them. That becomes the result, and so
+	// many times the step ahead of it.
+	real  [][]T
+	ahead T
 }
 
 func (o *optimizer[T]) build(w *Synapses[T], s *Settings, executor tensor.Executor) {
@@ -58,14 +61,17 @@ func (o *optimizer[T]) learn(s *State[T], schedule float64) {
 	if o.loops != nil {
 		o.loops.note(o.synapses, o.starting())
 		defer o.loops.after(o.synapses)
+		if o.real != nil {
+			defer o.loops.confine(o.synapses, o.real)
+		}
 	}
 	o.eachTile(len(s.All), o)
 }
 
 // starting returns the parameters that the step starts from.
 func (o *optimizer[T]) starting() [][]T {
-	if o.origin != nil {
-		return o.origin
+	if o.real != nil {
+		return o.real
 	}
 	return o.synapses.arrays
 }
@@ -88,9 +94,13 @@ func (o *optimizer[T]) eachTile(rows int, task tensor.Task) {
 func (o *optimizer[T]) Do(worker, from, to int) {
 	w := o.synapses
 	for _, t := range w.tiles[from:to] {
-		gradient := o.gradient(worker, t)
-		copy(span(w.arrays, t), span(o.origin, t))
-		o.apply(t, gradient, span(w.arrays, t), span(o.means, t), span(o.squares, t))
+		gradient, own, target := o.gradient(worker, t), span(w.arrays, t), span(o.starting(), t)
+		copy(own, span(o.real, t))
+		o.apply(t, gradient, target, span(o.means, t), span(o.squares, t))
+		if o.real != nil {
+			tensor.VecAdd(own, target, own, -1)
+			tensor.VecAdd(own, target, own, o.ahead)
+		}
 		if t.Array < w.functionArrays() {
 			w.function.Changed(t)
 		}

@@ -70,13 +70,21 @@ func (s *Settings) Coded() bool { return s.Threshold > 0 || s.Bits > 0 }
 // BatchesHeld is by how many batches' worth of memory to estimate a node. Coded links keep copies, which at most double it.
 func (s *Settings) BatchesHeld() int {
 	if s.Coded() {
-		return 2 * s.InFlight
+		return 2 * s.Lanes()
 	}
-	return s.InFlight
+	return s.Lanes()
 }
 
 func (s *Settings) canTakeTurns() bool {
 	return !s.Sync && s.Staleness == 0 && !s.Cyclic && !s.OneAtATime
+}
+
+// Lanes returns how many a node has.
+func (s *Settings) Lanes() int {
+	if s.InFlight > 1 {
+		return 1 + s.InFlight
+	}
+	return 1
 }
 
 // ExtraCopies counts the arrays as large as the parameters that lanes and replicas add to a node: each further lane's
@@ -85,5 +93,5 @@ func (s *Settings) ExtraCopies() (copies int) {
 	if s.Replicas > 1 {
 		copies = 3
 	}
-	return copies + 2*max(s.InFlight-1, 0)
+	return copies + 2*(s.Lanes()-1)
 }

@@ -7,7 +7,7 @@ import (
 	"github.com/settle-sim/settle/messages"
 )
 
-// A checkpoint holds the version of every lane, so that a resumed run goes on exactly. The kinds of an older one have its
+// A checkpoint holds the version of every lane, so that a resumed run goes on exactly. The kinds of a further lane have its
 // age in their names, as in parameters@2.
 
 func withAge(kind string, age int) string { return kind + "@" + strconv.Itoa(age) }
@@ -15,22 +15,16 @@ func withAge(kind string, age int) string { return kind + "@" + strconv.Itoa(age
 // version returns the synapses that a kind belongs to, and its name there.
 func (n *Node[T]) version(kind string) (w *Synapses[T], name string) {
 	p := n.pipeline
-	if p == nil {
+	name, digits, aged := strings.Cut(kind, "@")
+	if p == nil || !aged {
 		return &n.synapses, kind
 	}
-	name, digits, _ := strings.Cut(kind, "@")
 	age, _ := strconv.Atoi(digits)
 	return &p.lanes[p.aged(age)].synapses, name
 }
 
-// newest returns the version that users see.
-func (n *Node[T]) newest() *Synapses[T] {
-	w, _ := n.version(MemoryParameters)
-	return w
-}
-
-// saveOlder adds the older versions to a state that has the newest.
-func (p *pipeline[T]) saveOlder(state *messages.State) {
+// saveVersions adds those of the further lanes to a state.
+func (p *pipeline[T]) saveVersions(state *messages.State) {
 	for age := 1; p != nil && age < len(p.lanes); age++ {
 		w, length := &p.lanes[p.aged(age)].synapses, 0
 		if p.filled {
@@ -56,11 +50,11 @@ func (n *Node[T]) restore(memory []messages.Parameter) {
 	n.pipeline.setFilled(len(shares) > 1)
 }
 
-// writePiece relies on the older parameters coming after the newest, as they do by name.
+// writePiece relies on the versions coming after the real parameters, as they do by name.
 func (n *Node[T]) writePiece(piece messages.Piece) {
 	w, name := n.version(piece.Kind)
 	if name == MemoryParameters {
-		n.pipeline.setFilled(w != n.newest())
+		n.pipeline.setFilled(w != &n.synapses)
 	}
 	piece.Kind = name
 	w.writePiece(piece)
