@@ -21,10 +21,11 @@ type Workload struct {
 // What things cost one core, in seconds and in float32. docs/distributed.md says how they were measured.
 const (
 	productCost   = 1 / 38e9 // a multiplication in a matrix product
+	windowCost    = 2.5      // how many of those a convolution's counts for
 	unitCost      = 2.5e-9   // the element-wise work on one unit of one row, in a pass
 	parameterCost = 1.5e-9   // the optimizer's step
 	actorCost     = 2e-6     // an actor's turn
-	byteCost      = 1e-9     // at each end of a link between workers
+	byteCost      = 0.7e-9   // at each end of a link between workers
 	messageCost   = 3.7e-6   // likewise
 	roundTrip     = 0.3e-3   // between two processes, which no core has to wait for
 )
@@ -63,14 +64,14 @@ func (c costs) work(g *Graph, node int, part *Part) (settling, learning float64)
 	parameters := functions.Find(n.Function).parameters(n, part.branch().Parents) * float64(part.Units) / float64(n.Size)
 	product := c.rows() * parameters * productCost
 	if n.Windowed() { // Every cell of a channel uses all its weights.
-		product *= volume(n.Shape[1:]...)
+		product *= windowCost * volume(n.Shape[1:]...)
 	}
 	// Every parent is multiplied once. A free one also gets feedback, and both again in each further pass.
 	products := 1 + (2*c.Passes-1)*float64(free)/float64(max(1, fanIn(part.Parents)))
 	scale := float64(c.Element) / 4 / c.cores()
 	settling += c.Rounds*actorCost + scale*(products*product+c.Passes*units*unitCost)
-	learning = scale * (product + parameters*parameterCost)
-	others := float64(c.replicas - 1) // It sends and receives an addend and a total for each.
+	learning = scale * (product + parameters*parameterCost*float64(min(c.InFlight, 2))) // A lane also renews its version.
+	others := float64(c.replicas - 1)                                                   // It sends and receives an addend and a total for each.
 	return settling, learning + c.sending(4*others*parameters/float64(c.replicas), 4*others)
 }
 

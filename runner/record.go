@@ -5,7 +5,6 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"strconv"
 	"time"
 
@@ -13,7 +12,6 @@ import (
 
 	"github.com/settle-sim/settle/actors"
 	"github.com/settle-sim/settle/internal/modelfile"
-	"github.com/settle-sim/settle/internal/report"
 	"github.com/settle-sim/settle/internal/report/runpage"
 	"github.com/settle-sim/settle/internal/runfolder"
 	"github.com/settle-sim/settle/internal/score"
@@ -145,40 +143,6 @@ const (
 	// reportRatio is the least time between them, as a multiple of what the last one took.
 	reportRatio = 100
 )
-
-// learnBatch launches batches from the rows that are left, unless it is pausing, and lands the oldest. Where there is a report, it shows the first batch, the one after each
-// rewriting, the first of the last epoch, and any that diverges.
-func (t *training) learnBatch(ctx context.Context, left []int, pausing bool) (*actors.Outcome, error) {
-	firstOfLastEpoch := t.Epoch.Batches == 0 && t.engine.Flying() == 0 && t.Epochs+1 == t.lastEpoch(&t.position)
-	var replay *report.Replay
-	shows := t.page != nil && (!t.page.HasPhase() || t.showNext || firstOfLastEpoch)
-	alone := shows // A batch that is shown or traced has the graph to itself.
-	if !t.mayPause() {
-		alone = t.Total.Batches < 2 // whether or not there is a report or a trace
-	}
-	alone = alone || t.options.Trace != nil && !t.traced
-	if t.engine.Flying() == 0 {
-		defer t.traceBatch()()
-	}
-	wanted, most := shows && alone && t.engine.Flying() == 0, t.experiment.Learning.InFlight
-	if alone || pausing {
-		most = 1
-	}
-	if wanted {
-		replay = t.page.NewReplay()
-		t.recordReplay(replay)
-		defer t.recordReplay(nil)
-	}
-	if err := t.launch(ctx, left, most); err != nil {
-		return nil, err
-	}
-	outcome, err := t.engine.Land(ctx)
-	if err == nil && (wanted || t.page != nil && outcome.Culprit != "") {
-		t.page.Show(fmt.Sprintf("Batch %d of epoch %d", t.Epoch.Batches+1, t.Epochs+1), *outcome, replay)
-		t.showNext = false
-	}
-	return outcome, err
-}
 
 // scores evaluates the held-out rows for e. For a report, it returns the predictions for the test rows, or without any
 // for the validation rows.

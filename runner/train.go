@@ -231,29 +231,6 @@ func (t *training) learnEpoch(ctx, phases context.Context) error {
 	return nil
 }
 
-// mayPause reports whether the graph may be emptied of batches at any time. In a simulation with several in flight, that
-// would change their timing, and so the result.
-func (t *training) mayPause() bool {
-	return !t.experiment.Simulated() || t.experiment.Learning.InFlight == 1
-}
-
-// launch adds batches until most are in flight, or the graph is full. left has the rows of those in flight, and the rest.
-func (t *training) launch(ctx context.Context, left []int, most int) error {
-	for flying := t.engine.Flying(); flying < most && flying*t.batch < len(left) && t.engine.Room(); flying++ {
-		rows := left[flying*t.batch:]
-		switch err := t.engine.load(&t.train, rows[:min(t.batch, len(rows))]); {
-		case err != nil && flying > 0: // Those in flight land first, so that a checkpoint can follow.
-			return nil
-		case err != nil:
-			return errors.Join(err, t.checkpointAfter(0))
-		}
-		if err := t.engine.Launch(ctx, t.rates.at(t.Total.Batches+int64(flying))); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
 func (t *training) count(outcome *actors.Outcome, rows int) {
 	if t.Total.Batches == 0 {
 		t.FirstEnergy = outcome.Energy

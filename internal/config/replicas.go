@@ -41,7 +41,7 @@ func (r *Resolved) Workload() netbuild.Workload {
 	case !r.Detects():
 		w.Passes, w.Rounds, w.Serial = 1+steps, 1+steps, r.Inference.Schedule == waves
 	case r.Inference.Schedule == waves:
-		w.Passes, w.Rounds, w.Serial = 2.5, 4, true
+		w.Passes, w.Rounds, w.Serial = 2.5, 3, true
 	default:
 		w.Passes, w.Rounds = min(20, 1+steps), min(40, 1+steps)
 	}

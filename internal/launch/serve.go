@@ -9,6 +9,7 @@ import (
 	"io"
 	"os"
 	"os/signal"
+	"runtime"
 	"strings"
 	"sync/atomic"
 	"syscall"
@@ -129,6 +130,9 @@ func Serve(ctx context.Context, listen string, credentials *mesh.Credentials, lo
 
 // listenAt starts a worker for runs and sweeps. Stop returns once the sweeps have removed their data.
 func listenAt(address string, credentials *mesh.Credentials, log *zap.Logger, more ...mesh.Service) (_ *cluster.Worker, stop func(), _ error) {
+	if runtime.NumCPU() == 1 { // With one thread, the links would wait for the nodes to run out of work.
+		runtime.GOMAXPROCS(2)
+	}
 	trials, wait := newTrialService(log)
 	worker, err := cluster.Listen(address, credentials, config.CheckReceived, log, append(more, trials)...)
 	if err != nil {
