@@ -14,13 +14,13 @@ const (
 
 // Plan is what all nodes do in a phase.
 type Plan struct {
-	Mode  Mode
-	Steps int     // the most that a node takes
-	Beta  float64 // how strongly outputs are nudged toward their data
-	// Schedule is as in Learn, for an algorithm that learns as it infers.
-	Schedule float64
+	Mode Mode
 	// Resume says that the phase goes on from the state of the last one, on the same batch.
 	Resume bool
+	Steps  int     // the most that a node takes
+	Beta   float64 // how strongly outputs are nudged toward their data
+	// Schedule is as in Learn, for an algorithm that learns as it infers.
+	Schedule float64
 }
 
 // Lane tells apart the batches that are in the graph at once. Each lane runs one phase at a time.
@@ -63,17 +63,17 @@ type Poll struct {
 // Report is a node's account of the phase that has ended.
 type Report struct {
 	Tag
-	Part   int // which actor reports; the host sets it
-	Lane   Lane
-	Status Status
+	Part       int // which actor reports; the host sets it
+	Lane       Lane
+	Status     Status
+	Moved      bool
+	LeftDomain bool // its own loss has
 	// Residual is the node's largest |g| at the end, and FirstResidual the largest before it moved.
 	Residual, FirstResidual float64
 	Energy                  float64 // the node's w ℓ, as the batch mean
 	Weight                  float64 // its w in this phase
 	ForwardLoss             float64 // an output's w ℓ before settling, from a forward start under fixed weights
 	Steps                   int
-	Moved                   bool
-	LeftDomain              bool // its own loss has
 	MaxStaleness            int
 	Traffic                           // what it sent
 	ByPort                  []Traffic // the same for each port, if the settings ask for it; lent until the next phase

@@ -13,7 +13,7 @@ import (
 type activity[T tensor.Float] struct {
 	State[T]
 	progress
-	behaviour[T] // that of this phase's role
+	*behaviour[T] // that of this phase's role
 	neighbours[T]
 
 	// stale says which rows of each quantity are out of date.
@@ -29,7 +29,7 @@ type activity[T tensor.Float] struct {
 
 	rule   Rule[T]
 	byRole [roles]*behaviour[T]
-	spare  tensor.Matrix[T] // holds a value that no later phase starts from
+	spare  *tensor.Matrix[T] // holds a value that no later phase starts from; nil until one is needed
 
 	done   messages.Done
 	report messages.Report
@@ -71,6 +71,7 @@ type progress struct {
 
 func (a *activity[T]) build(self Self[T], rule Rule[T], ports Ports[T], executor tensor.Executor) {
 	a.Self, a.rule = self, rule
+	a.behaviour = new(behaviour[T]) // It has no parts until a phase starts.
 	a.connect(ports)
 	a.stages.build(a, executor)
 	described := a.Part.Node
@@ -129,7 +130,7 @@ func roleIn[T tensor.Float](m *messages.Start[T]) Role {
 
 // start begins a phase, and sends the starting value if that does not wait for the parents'.
 func (a *activity[T]) start(m *messages.Start[T]) {
-	a.behaviour = *a.behaviourIn(roleIn(m))
+	a.behaviour = a.behaviourIn(roleIn(m))
 	a.learner = a.learns
 	if a.learner != nil {
 		a.learner.Begin(&a.State, &m.Plan)
@@ -177,13 +178,20 @@ func (a *activity[T]) resize() {
 		a.Residual, a.Moved = tensor.Filled(a.Residual, rows, 0), tensor.Filled(a.Moved, rows, 0)
 	}
 	if described := a.Part.Node; described.Clamped && !described.NeedsData() { // −log μ is the cross-entropy of a value of 1.
-		a.Shape(&a.spare)
-		tensor.Filled(a.spare.Data, rows*units, 1)
-		a.Data = a.spare
+		a.Data = a.zeroedSpare()
+		tensor.Filled(a.Data.Data, rows*units, 1)
 	}
 	for _, set := range [...]*rowSet{&a.stale.prediction, &a.stale.comparison, &a.stale.gradient, &a.stale.feedback} {
 		set.reset(rows)
 	}
+}
+
+func (a *activity[T]) zeroedSpare() tensor.Matrix[T] {
+	if a.spare == nil {
+		a.spare = new(tensor.Matrix[T])
+	}
+	a.Zeroed(a.spare)
+	return *a.spare
 }
 
 // placeValue points Value at its storage, and reports whether it is known already. If not, it starts at the prediction.
@@ -197,13 +205,11 @@ func (a *activity[T]) placeValue(assigned bool) (known bool) {
 		a.Value = a.Prediction.Out
 		return false
 	case a.Mode == messages.Predict:
-		a.Zeroed(&a.spare)
-		a.Value = a.spare
+		a.Value = a.zeroedSpare()
 		return true
 	}
 	if a.Mode == messages.Complete {
-		a.Zeroed(&a.spare)
-		a.Value = a.spare
+		a.Value = a.zeroedSpare()
 		if assigned && carried.value.Rows == len(a.All) {
 			tensor.Copy(a.All, &a.Value, &carried.value)
 			return true

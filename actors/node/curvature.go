@@ -15,11 +15,11 @@ import (
 
 // curvatureShares is what a node needs to tell its parents their shares.
 type curvatureShares struct {
-	wanted   bool
 	byDrive  float64     // the curvature of the node's own term
 	gains    []float64   // by parent
 	compared tensor.Rows // since the last update
 
+	wanted      bool
 	comparisons uint32  // in this phase
 	magnitude   float64 // of the numbers that make up its error
 }

@@ -22,7 +22,7 @@ type neighbours[T tensor.Float] struct {
 	// outgoingReady says that Outgoing has the rows that the last step moved, copied while they were in the cache.
 	outgoingReady bool
 
-	notesDown, notesUp []messages.Note // by row, under waves: what goes with a value, and with feedback
+	notes *notes // nil unless this phase is in waves
 
 	values, feedbacks history
 	unheard           int // parent links whose first value is still to come
@@ -33,10 +33,24 @@ type neighbours[T tensor.Float] struct {
 type link[T tensor.Float] struct {
 	linkState
 	// The first signal of the pool lies here, with room for one row, since most links of a large graph need no more.
-	own   messages.Signal[T]
-	row   [1]int32
-	pool  []*messages.Signal[T]
-	notes []messages.Note // by row, under waves: the peer's newest
+	pool pooled[T]
+	row  [1]int32
+}
+
+// pooled is one of a link's signals, which form a list.
+type pooled[T tensor.Float] struct {
+	signal messages.Signal[T]
+	next   *pooled[T]
+}
+
+// borrow returns the first signal of the list that has come back, or else adds one.
+func (p *pooled[T]) borrow() *messages.Signal[T] {
+	for ; !p.signal.Borrow(); p = p.next {
+		if p.next == nil {
+			p.next = new(pooled[T])
+		}
+	}
+	return &p.signal
 }
 
 type linkState struct {
@@ -59,7 +73,7 @@ func (a *activity[T]) connect(ports Ports[T]) {
 	a.ports, a.links = ports, make([]link[T], inlets+a.Part.Children)
 	a.parents, a.children = a.links[:inlets], a.links[inlets:]
 	for i := range a.links {
-		a.links[i].own.Rows = a.links[i].row[:0]
+		a.links[i].pool.signal.Rows = a.links[i].row[:0]
 	}
 	matrices := make([]tensor.Matrix[T], 3*p+a.Part.Children)
 	a.Parents, a.copies, a.toParents, a.fromChildren = matrices[:p:p], matrices[p:2*p], matrices[2*p:3*p], matrices[3*p:]
@@ -83,7 +97,7 @@ func (a *activity[T]) resetLinks() {
 	}
 	a.fixUnread()
 	a.resetCoded()
-	a.notesDown, a.notesUp = a.notesDown[:0], a.notesUp[:0]
+	a.notes = nil
 	a.values.reset(len(a.All))
 	a.feedbacks.reset(len(a.All))
 	a.unheard, a.waker, a.outgoingReady = len(a.parents), coordinator, false
@@ -95,11 +109,8 @@ func (a *activity[T]) hear(s *messages.Signal[T]) {
 		if a.coded != nil {
 			a.decode(s)
 		}
-		l := &a.links[s.Port]
-		l.weight = s.Weight
-		for i := 0; len(l.notes) == len(a.All) && i < len(s.Notes); i++ {
-			l.notes[s.Rows[i]] = s.Notes[i]
-		}
+		a.links[s.Port].weight = s.Weight
+		a.hearNotes(s)
 		if s.Kind == messages.Value {
 			a.hearValue(s)
 		} else {
@@ -201,7 +212,7 @@ func (a *activity[T]) sendValue(port int) {
 		tensor.Copy(s.Rows, &s.Block, a.Shown)
 	}
 	s.Weight = float32(a.Weight)
-	attach(s, a.notesDown)
+	a.attachNotes(s)
 	a.send(port, s, a.values.version)
 }
 
@@ -243,15 +254,8 @@ func (a *activity[T]) sendFeedback(port int, seq uint32) {
 		tensor.Copy(s.Rows, &s.Block, &units)
 	}
 	s.Weight = a.askedWeight
-	attach(s, a.notesUp)
+	a.attachNotes(s)
 	a.send(port, s, seq)
-}
-
-// attach gives a signal the notes of its rows, if there are any.
-func attach[T tensor.Float](s *messages.Signal[T], byRow []messages.Note) {
-	for i := 0; len(byRow) > 0 && i < len(s.Rows); i++ {
-		s.Notes = append(s.Notes, byRow[s.Rows[i]])
-	}
 }
 
 // parentsHaveSeenAll reports whether every parent has seen our newest feedback.
@@ -288,14 +292,7 @@ func (a *activity[T]) parentsTurn() (unseen bool) {
 
 // signal returns a blank signal for a port, reusing one that has come back.
 func (a *activity[T]) signal(port int, kind messages.Kind) *messages.Signal[T] {
-	l := &a.links[port]
-	s := &l.own
-	for i := 0; !s.Borrow(); i++ {
-		if i == len(l.pool) {
-			l.pool = append(l.pool, new(messages.Signal[T]))
-		}
-		s = l.pool[i]
-	}
+	s := a.links[port].pool.borrow()
 	if s.Fixed && a.picked(port) == nil {
 		s.Block = tensor.Matrix[T]{} // It was not the signal's own.
 	}

@@ -18,6 +18,8 @@ type Ports[T tensor.Float] interface {
 
 // Node is the state machine of one actor, which holds some or all units of one node of the graph. Its host gives it all
 // the messages that have arrived, with Receive, and then lets it compute once, with Act.
+//
+// A graph may have a million, so what only some modes need lies behind a pointer. The study scale bounds their size.
 type Node[T tensor.Float] struct {
 	lane[T]               // the first
 	pipeline *pipeline[T] // nil unless there are several lanes
@@ -102,7 +104,7 @@ func (n *Node[T]) beginLearning(m *messages.Learn) {
 func (n *Node[T]) learn(m *messages.Learn, summed [][]T, news weightNews[T]) {
 	l := n.laneAt(m.Lane)
 	a, w := &l.activity, &l.synapses
-	w.optimizer.lesson = lesson[T]{rows: m.Rows, summed: summed}
+	w.optimizer.next().lesson = lesson[T]{rows: m.Rows, summed: summed}
 	if m.Lane > 0 {
 		w.optimizer.real, w.optimizer.ahead = n.synapses.arrays, T(a.Settings.foresight())
 		w.takeOver(&n.synapses)

@@ -19,14 +19,18 @@ type optimizer[T tensor.Float] struct {
 	synapses *Synapses[T]
 	settings *Settings
 	executor tensor.Executor
-	scratch  [][]T // by worker
-	size     int   // parameters in all
+	size     int // parameters in all
 
 	means, squares [][]T         // Adam's moments
 	count          int           // of its steps
 	loops          *loopLimit[T] // nil unless weights that close a cycle are limited
 
-	// The step at hand:
+	*update[T] // nil until the node first needs one
+}
+
+// update is the optimizer's step at hand.
+type update[T tensor.Float] struct {
+	scratch [][]T // by worker
 	lesson[T]
 	state *State[T]
 	step  tensor.Step
@@ -45,10 +49,17 @@ type lesson[T tensor.Float] struct {
 
 func (o *optimizer[T]) build(w *Synapses[T], s *Settings, executor tensor.Executor) {
 	o.synapses, o.settings, o.executor = w, s, executor
-	o.scratch = make([][]T, executor.Workers())
 	for _, array := range w.arrays {
 		o.size += len(array)
 	}
+}
+
+// next returns the step at hand. Its storage is reused by the one after.
+func (o *optimizer[T]) next() *update[T] {
+	if o.update == nil {
+		o.update = &update[T]{scratch: make([][]T, o.executor.Workers())}
+	}
+	return o.update
 }
 
 func (o *optimizer[T]) work(rows int) int { return o.size * (rows + 2*passWork) }
@@ -110,6 +121,7 @@ func (o *optimizer[T]) Do(worker, from, to int) {
 // preview returns what learn would add. Stepping from 0 keeps the digits that adding to the parameters would round off,
 // but leaves a decoupled weight decay nothing to act on, so that follows.
 func (o *optimizer[T]) preview(s *State[T], schedule float64) [][]T {
+	defer func(kept *update[T]) { o.update = kept }(o.update) // A node that never learns keeps none.
 	o.prepare(s, schedule)
 	w := o.synapses
 	updates := tensor.ZerosLike(nil, w.arrays)
@@ -130,7 +142,7 @@ func (o *optimizer[T]) preview(s *State[T], schedule float64) [][]T {
 
 func (o *optimizer[T]) prepare(s *State[T], schedule float64) {
 	rate := cmp.Or(s.Part.Node.LearningRate, o.settings.LearningRate) * schedule
-	o.state = s
+	o.next().state = s
 	o.step = tensor.Step{Rate: rate, Decay: o.settings.WeightDecay, Scale: 1 / float64(cmp.Or(o.rows, len(s.All))), Count: o.count + 1}
 	switch decoupled := o.step; o.settings.Optimizer {
 	case sgd:

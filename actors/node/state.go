@@ -51,8 +51,8 @@ type Phase struct {
 	Number   uint32 // counts the run's phases, and so keys random draws
 	Clamped  bool   // the value is the data
 	FirstRow int32  // of this replica's share of the batch, which keys them too
-	Step     int    // how many the node has taken
 	Turn     int32  // counts its chances to step, taken or not
+	Step     int    // how many the node has taken
 }
 
 // Curvature bounds how fast the gradient changes with the value. It is known only where a setting is [Auto].

@@ -17,17 +17,15 @@ import (
 // upstream is not yet true. [messages.Note]s carry that, and what the stepper needs, with each row.
 type waves[T tensor.Float] struct {
 	lockStep[T]
-	sent bool        // this wave's value
-	busy tensor.Rows // as of the last wave
+	sent  bool        // this wave's value
+	busy  tensor.Rows // as of the last wave
+	notes notes
 }
 
 func (p *waves[T]) Begin(a *activity[T]) {
-	*p = waves[T]{busy: p.busy[:0]}
-	rows, blank := len(a.All), messages.Note{}
-	a.Notes, a.notesDown, a.notesUp = tensor.Filled(a.Notes, rows, blank), tensor.Filled(a.notesDown, rows, blank), tensor.Filled(a.notesUp, rows, blank)
-	for i := range a.links {
-		a.links[i].notes = tensor.Filled(a.links[i].notes, rows, blank)
-	}
+	*p = waves[T]{busy: p.busy[:0], notes: p.notes}
+	p.notes.reset(len(a.links), len(a.All))
+	a.Notes, a.notes = tensor.Filled(a.Notes, len(a.All), messages.Note{}), &p.notes
 	a.zeroFeedback = false // Even a row without feedback has a note.
 }
 
@@ -98,10 +96,10 @@ func (p *waves[T]) noteDown(a *activity[T], rows tensor.Rows) {
 		if a.kinks.unsettled(r) {
 			note.Busy |= messages.Multiplier
 		}
-		a.notesDown[r] = note
+		p.notes.down[r] = note
 	}
 	for _, r := range p.busy {
-		a.notesDown[r].Rate = a.Notes[r].Rate
+		p.notes.down[r].Rate = a.Notes[r].Rate
 	}
 }
 
@@ -110,7 +108,7 @@ func (p *waves[T]) noteDown(a *activity[T], rows tensor.Rows) {
 func (p *waves[T]) fromParents(a *activity[T], r int32) (merged messages.Note) {
 	var forward, back struct{ sum, count float32 }
 	for i := range a.parents {
-		note := &a.parents[i].notes[r]
+		note := &p.notes.heard[i][r]
 		if note.Wave != p.round+1 {
 			continue
 		}
@@ -163,14 +161,14 @@ func (p *waves[T]) noteUp(a *activity[T]) {
 	p.busy = p.busy[:0]
 	for _, r := range a.All {
 		note := messages.Note{Wave: wave}
-		if down := &a.notesDown[r]; down.Wave == wave {
+		if down := &p.notes.down[r]; down.Wave == wave {
 			note.Sums, note.Busy = a.Notes[r].Sums, down.Busy
 		}
 		if len(moving) > 0 && moving[0] == r {
 			note.Busy, moving = note.Busy|messages.Gradient, moving[1:]
 		}
 		for c := range a.fromChildren {
-			if child := &a.children[c].notes[r]; child.Wave == wave {
+			if child := &p.notes.heard[len(a.parents)+c][r]; child.Wave == wave {
 				note.Sums, note.Busy = note.Sums.Plus(child.Sums), note.Busy|child.Busy
 			}
 		}
@@ -181,7 +179,7 @@ func (p *waves[T]) noteUp(a *activity[T]) {
 			a.Notes[r] = note
 		}
 		note.Sums = note.Sums.Times(share)
-		a.notesUp[r] = note
+		p.notes.up[r] = note
 	}
 }
 

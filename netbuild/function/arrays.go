@@ -31,9 +31,10 @@ func (s *store[T]) keep(name string, data []T, inputs int, shape ...int) []T {
 }
 
 // Arrays implements [Parameters].
-func (s *store[T]) Arrays() (arrays [][]T) {
-	for _, a := range s.arrays {
-		arrays = append(arrays, a.data)
+func (s *store[T]) Arrays() [][]T {
+	arrays := make([][]T, len(s.arrays))
+	for i, a := range s.arrays {
+		arrays[i] = a.data
 	}
 	return arrays
 }

@@ -108,6 +108,7 @@ type Dense[T tensor.Float] struct {
 func NewDense[T tensor.Float](parents []Parent, from, size int, bias bool, before *activation.Kind, uncoupled func(Parent) bool, learned bool) *Dense[T] {
 	d := &Dense[T]{size: size, image: make([]T, size)}
 	d.arrays = slices.Grow(d.arrays, len(parents)+1) // Growing by doubling would add much to a node of one unit.
+	d.weights = slices.Grow(d.weights, len(parents))
 	add := func(name string, p int, frozen bool) {
 		w := newWeights[T](p, parents[p], from, size)
 		w.frozen = frozen
@@ -198,7 +199,8 @@ var firstRow = tensor.Rows{0}
 func (d *Dense[T]) Cost(p int) int { return d.weights[p].cost() }
 
 // Tiles implements [Parameters]. Frozen weights have none, so no optimizer reaches them.
-func (d *Dense[T]) Tiles() (tiles []Tile) {
+func (d *Dense[T]) Tiles() []Tile {
+	tiles := make([]Tile, 0, len(d.arrays)) // enough for a small node
 	for a := range d.weights {
 		if w := &d.weights[a]; !w.frozen {
 			tiles = w.appendTiles(tiles, a)
