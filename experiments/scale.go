@@ -42,7 +42,7 @@ func scale(ctx context.Context, r *study.Report) {
 	r.All("every size settles to 1e-3", settled, len(actors))
 	r.AtMost("messages per actor at 100,000, over those at 1,000", messages[3]/messages[1], 1.5)
 	r.AtMost("bytes per actor at 100,000, over those at 10,000", bytes[3]/bytes[2], 1.2)
-	r.AtMost("MiB held by 100,000 actors and their result", bytes[3]*actors[3]/(1<<20), 1024)
+	r.AtMost("MiB held by 100,000 actors and their result", bytes[3]*actors[3]/(1<<20), 960)
 	r.Figure("scale",
 		study.NewPanel("Time", "actors", "seconds").LogX().LogY().
 			LinePoints("build", actors, building).LinePoints("settle and read out", actors, settling),
