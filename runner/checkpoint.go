@@ -111,6 +111,7 @@ func (t *training) checkpoint() error {
 		return err
 	}
 	t.last, t.taken, t.checkpointCost = c, time.Now(), time.Since(began)
+	t.setbacks = 0
 	return nil
 }
 

@@ -7,6 +7,7 @@ import (
 	"io"
 	"os"
 	"slices"
+	"time"
 
 	"go.uber.org/zap"
 	"go.uber.org/zap/zapcore"
@@ -73,6 +74,9 @@ func (n *Network) forNodes() node.Settings {
 	return s
 }
 
+// A lost worker that somebody else started is called again for supervisorWait, since a supervisor may be restarting it.
+const supervisorWait, betweenCalls = 2 * time.Second, 100 * time.Millisecond
+
 // startOnWorkers needs every listed worker at first. After a loss it makes do with those that answer.
 func (n *Network) startOnWorkers(ctx context.Context, hosting actors.Hosting) (err error) {
 	e := n.experiment
@@ -86,6 +90,7 @@ func (n *Network) startOnWorkers(ctx context.Context, hosting actors.Hosting) (e
 		}
 	}()
 	group.Resumes = e.Resumes() || launch.Joined().Requeued()
+	supervised, began := len(group.Processes) == 0 && launch.Joined() == nil, time.Now()
 	for {
 		hosting.Workers, err = group.Place(ctx, *n.graph, n.forNodes().Replicas, e.Workload())
 		if err == nil {
@@ -102,6 +107,9 @@ func (n *Network) startOnWorkers(ctx context.Context, hosting actors.Hosting) (e
 			return e.Refuse("workers", "%v", err)
 		case n.engine == nil:
 			return err
+		case supervised && time.Since(began) < supervisorWait:
+			time.Sleep(betweenCalls)
+			continue
 		case len(absent.Workers) == len(hosting.Workers.Names):
 			return fmt.Errorf("no worker is left: %w", err)
 		}
@@ -151,11 +159,13 @@ func (n *Network) startOverSSH(ctx context.Context, hosts []string) (*launch.Gro
 	return group, nil
 }
 
-// MostRestarts is how often a run starts its workers again before it fails. Resuming it starts the count afresh.
+// MostRestarts is how often a run starts its workers again without reaching a new checkpoint, before it fails. So a run
+// that gets on survives any number of losses, and one that loses a worker at the same place each time ends.
 const MostRestarts = 5
 
 // retryAfterLoss calls attempt again whenever it fails by the loss of a worker, and counts those restarts.
 func (n *Network) retryAfterLoss(ctx context.Context, notify func(string), attempt func(again bool) error) error {
+	n.setbacks = 0
 	for again := false; ; again = true {
 		err := attempt(again)
 		lost, ok := errors.AsType[*cluster.LostError](err)
@@ -166,12 +176,13 @@ func (n *Network) retryAfterLoss(ctx context.Context, notify func(string), attem
 		if ctx.Err() != nil {
 			return err
 		}
-		if n.restarts == MostRestarts {
-			return fmt.Errorf("%w; giving up after %d restarts", err, MostRestarts)
+		if n.setbacks == MostRestarts {
+			return fmt.Errorf("%w; giving up after %d restarts that reached no new checkpoint", err, MostRestarts)
 		}
 		n.restarts++
+		n.setbacks++
 		if notify != nil {
-			notify(fmt.Sprintf("%v; restart %d of at most %d, from the last checkpoint", lost, n.restarts, MostRestarts))
+			notify(fmt.Sprintf("%v; restart %d of at most %d from the last checkpoint", lost, n.setbacks, MostRestarts))
 		}
 	}
 }

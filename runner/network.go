@@ -40,6 +40,7 @@ type Network struct {
 	testBatch int    // and in one for evaluation
 	shuffles  uint64 // epochs begun, so that a second Train draws new orders
 	restarts  int    // that no result has counted yet
+	setbacks  int    // the restarts since the last checkpoint
 
 	onlyPredicts bool // It is a saved model, which needs no optimizer.
 	assigned     bool // parameters or values have been set, so a recovery cannot go back to the seed

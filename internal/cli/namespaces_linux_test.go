@@ -10,7 +10,7 @@ import (
 	"time"
 )
 
-// computer is a network namespace with a configuration folder of its own.
+// computer is a network namespace with a configuration folder of its own. Without a namespace, it is this machine.
 type computer struct {
 	*testing.T
 	namespace, config, host string
@@ -23,37 +23,47 @@ func (m computer) ip(args ...string) {
 	}
 }
 
-// twoMachines joins two new namespaces by a cable, whose ends are both named eth0.
-func twoMachines(t *testing.T) (near, far computer) {
+// newComputer makes a namespace, which lasts as long as the test.
+func newComputer(t *testing.T, host string) computer {
 	if _, err := exec.LookPath("ip"); err != nil || os.Geteuid() != 0 {
 		t.Skip("needs root and ip")
 	}
-	add := func(host string) computer {
-		m := computer{t, "settle-" + rand.Text(), t.TempDir(), host}
-		if text, err := exec.Command("ip", "netns", "add", m.namespace).CombinedOutput(); err != nil {
-			t.Skipf("cannot make a namespace, as in an unprivileged container: %s", text)
+	m := computer{t, "settle-" + rand.Text(), t.TempDir(), host}
+	if text, err := exec.Command("ip", "netns", "add", m.namespace).CombinedOutput(); err != nil {
+		t.Skipf("cannot make a namespace, as in an unprivileged container: %s", text)
+	}
+	t.Cleanup(func() {
+		if text, err := exec.Command("ip", "netns", "delete", m.namespace).CombinedOutput(); err != nil {
+			t.Errorf("namespace %s is left: %s", m.namespace, text)
 		}
-		t.Cleanup(func() {
-			if text, err := exec.Command("ip", "netns", "delete", m.namespace).CombinedOutput(); err != nil {
-				t.Errorf("namespace %s is left: %s", m.namespace, text)
-			}
-		})
-		return m
-	}
-	near, far = add("10.0.0.1"), add("10.0.0.2")
+	})
+	return m
+}
+
+// goOnline gives eth0 the computer's address.
+func (m computer) goOnline() {
+	m.ip("address", "add", m.host+"/24", "dev", "eth0")
+	m.ip("link", "set", "eth0", "up")
+	m.ip("link", "set", "lo", "up")
+}
+
+// twoMachines joins two new namespaces by a cable, whose ends are both named eth0.
+func twoMachines(t *testing.T) (near, far computer) {
+	near, far = newComputer(t, "10.0.0.1"), newComputer(t, "10.0.0.2")
 	near.ip("link", "add", "eth0", "type", "veth", "peer", "name", "eth0", "netns", far.namespace)
-	for _, m := range []computer{near, far} {
-		m.ip("address", "add", m.host+"/24", "dev", "eth0")
-		m.ip("link", "set", "eth0", "up")
-		m.ip("link", "set", "lo", "up")
-	}
+	near.goOnline()
+	far.goOnline()
 	return near, far
 }
 
 // settle starts a command there. All but a run's result goes to the file "output", which can be read meanwhile.
 func (m computer) settle(dir string, args ...string) *trial {
 	r := &trial{T: m.T, dir: dir, ended: make(chan struct{})}
-	r.command = exec.CommandContext(m.Context(), "ip", append([]string{"netns", "exec", m.namespace, "settle"}, args...)...)
+	line := append([]string{"settle"}, args...)
+	if m.namespace != "" {
+		line = append([]string{"ip", "netns", "exec", m.namespace}, line...)
+	}
+	r.command = exec.CommandContext(m.Context(), line[0], line[1:]...)
 	r.command.Env = append(os.Environ(), "XDG_CONFIG_HOME="+m.config, "GORACE=atexit_sleep_ms=0")
 	log, err := os.Create(filepath.Join(dir, "output"))
 	if err != nil {
@@ -64,14 +74,7 @@ func (m computer) settle(dir string, args ...string) *trial {
 	if args[0] == "run" {
 		r.command.Stdout = &r.stdout
 	}
-	if err := r.command.Start(); err != nil {
-		m.Fatal(err)
-	}
-	go func() {
-		_ = r.command.Wait() // end reads the status
-		close(r.ended)
-	}()
-	m.Cleanup(func() { <-r.ended })
+	r.start()
 	return r
 }
 
