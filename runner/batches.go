@@ -18,7 +18,7 @@ func (t *training) learnBatch(ctx context.Context, left []int, pausing bool) (*a
 	}
 	var replay *report.Replay
 	shown := empty && alone && t.wantsReplay()
-	if empty {
+	if empty && alone {
 		defer t.traceBatch()()
 	}
 	if shown {
@@ -46,11 +46,8 @@ func (t *training) wantsReplay() bool {
 
 // fliesAlone reports whether the next batch is to have the graph to itself, as one that is replayed or traced must.
 func (t *training) fliesAlone() bool {
-	if t.options.Trace != nil && !t.traced {
-		return true
-	}
 	if t.mayPause() {
-		return t.wantsReplay()
+		return t.wantsReplay() || t.options.Trace != nil && !t.traced
 	}
 	return t.Total.Batches < 2 // Those are the ones for the report and the trace, and neither may change the timing.
 }

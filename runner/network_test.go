@@ -155,7 +155,7 @@ func TestNonFiniteWeightsAreNotSaved(t *testing.T) {
 	n := start(t, "data.inline={x: [[1e10]], y: [[1]]}", "network.hidden=[]", "learning={optimizer: sgd, rate: 1e30}")
 	out := t.TempDir()
 	record := &training{Network: n, options: Options{Out: out}}
-	must(0, record.openFolder())
+	must(0, record.openFolder(t.Context()))
 	defer record.folder.Close()
 	if err := record.saveModel(); err != nil {
 		t.Fatal(err)

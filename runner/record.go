@@ -22,7 +22,7 @@ import (
 const saveInterval = 10 * time.Second
 
 // openFolder starts the run's folder, or takes it over to resume. Without one, a run writes nothing.
-func (t *training) openFolder() (err error) {
+func (t *training) openFolder(ctx context.Context) (err error) {
 	dir := t.options.Out
 	if dir == "" && !t.options.Resume {
 		return nil
@@ -32,7 +32,7 @@ func (t *training) openFolder() (err error) {
 	}
 	t.page, t.reportDue = t.newPage(dir, t.settings), time.Now().Add(reportInterval)
 	if t.options.Resume {
-		err = t.reopen(dir)
+		err = t.reopen(ctx, dir)
 	} else {
 		err = t.create(dir)
 	}

@@ -38,11 +38,12 @@ func Resume(ctx context.Context, dir string, overrides ...string) (*Result, erro
 }
 
 // reopen takes over the run in dir, and makes its checkpoint the last. A refusal leaves the folder as it was.
-func (t *training) reopen(dir string) (err error) {
+func (t *training) reopen(ctx context.Context, dir string) (err error) {
 	if t.folder, err = runfolder.Open(dir); err != nil {
 		return &InputError{Message: err.Error()}
 	}
-	if err = t.folder.UseCheckpoint(t.readCheckpoint); err == nil {
+	err = t.folder.UseCheckpoint(func(stored *modelfile.Checkpoint) error { return t.readCheckpoint(ctx, stored) })
+	if err == nil {
 		err = t.folder.Resume(t.settings, t.log)
 	}
 	if err != nil {
@@ -63,15 +64,18 @@ func (t *training) reopen(dir string) (err error) {
 	return nil
 }
 
-func (t *training) readCheckpoint(stored *modelfile.Checkpoint) error {
+func (t *training) readCheckpoint(ctx context.Context, stored *modelfile.Checkpoint) error {
 	if stored == nil {
 		before, err := t.folder.Unfinished()
 		if err != nil {
 			return &InputError{Message: err.Error()}
 		}
-		return t.experiment.CheckSameRun(before, t.provenance())
+		if t.assigned { // New actors would lack those parameters.
+			return t.experiment.CheckSameRun(before, t.provenance())
+		}
+		return t.goOnWith(ctx, before)
 	}
-	if err := t.experiment.CheckSameRun(stored.Experiment, t.provenance()); err != nil {
+	if err := t.goOnWith(ctx, stored.Experiment); err != nil {
 		return err
 	}
 	t.last = checkpoint{stored: true}
@@ -85,6 +89,23 @@ func (t *training) readCheckpoint(stored *modelfile.Checkpoint) error {
 		return &InputError{Message: err.Error()}
 	}
 	return nil
+}
+
+// goOnWith refuses an experiment.yaml of another run. A requeued job builds its network before it knows the folder, and
+// may have derived another number of replicas. Its actors then start again, with the run's own.
+func (t *training) goOnWith(ctx context.Context, settings []byte) (err error) {
+	built := *t.experiment
+	changed := t.experiment.KeepReplicas(settings)
+	if err := t.experiment.CheckSameRun(settings, t.provenance()); err != nil || !changed {
+		*t.experiment = built
+		return err
+	}
+	if t.settings, err = t.described(); err != nil {
+		return err
+	}
+	t.page = t.newPage(t.options.Out, t.settings)
+	t.say("keeping replicas: %d, with which the run began", t.experiment.Replicas)
+	return t.restart(ctx)
 }
 
 // described is the text of experiment.yaml.

@@ -36,6 +36,8 @@ func (t *training) traceWarnings() []string {
 	switch {
 	case t.traceFault != "":
 		return []string{t.traceFault}
+	case t.options.Trace != nil && !t.traced && !t.mayPause() && t.Total.Batches >= 2:
+		return []string{"there is no trace, since a simulated run with batches in flight can trace only its second batch; trace a new run"}
 	case t.options.Trace != nil && !t.traced:
 		return []string{"there is no trace, since the run ended before the batch that was to be traced; `settle step --trace` traces a first batch"}
 	}

@@ -73,7 +73,7 @@ func (n *Network) Train(ctx context.Context, options Options) (*Result, error) {
 	t.last.Position = t.position
 	t.fitBaseline()
 	n.resetUsage()
-	if err := t.openFolder(); err != nil {
+	if err := t.openFolder(ctx); err != nil {
 		return nil, err
 	}
 	err := t.conclude(ctx, t.run(ctx))

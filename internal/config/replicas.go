@@ -26,6 +26,18 @@ func (r *Resolved) replicaDefaults(d *Experiment) {
 	}
 }
 
+// KeepReplicas takes over the number of replicas that the run with that experiment.yaml derived, unless one is chosen. It
+// reports whether that is a change, as it may be where the workers or their machines differ.
+func (r *Resolved) KeepReplicas(file []byte) (changed bool) {
+	e, err := Parse(file, "experiment.yaml")
+	if err != nil || e.record == nil || e.Replicas > 0 || r.given.Replicas > 0 { // CheckSameRun judges these.
+		return false
+	}
+	had := r.Replicas
+	r.derive(func(d *Experiment) { d.Replicas = max(e.record.Derived.Replicas, 1) })
+	return r.Replicas != had
+}
+
 // Workload describes a batch to the cost model. It takes the workers' machines to be like this one.
 func (r *Resolved) Workload() netbuild.Workload {
 	w := netbuild.Workload{
