@@ -157,7 +157,6 @@ func TestReplicasInNamespacesSurviveKills(t *testing.T) {
 	}
 	for _, lanes := range []string{"learning.in_flight=1", "learning.in_flight=2"} {
 		t.Run(lanes, func(t *testing.T) {
-			t.Parallel()
 			f := &fleet{T: t, head: newComputer(t, "10.0.0.100")}
 			f.head.ip("link", "add", "eth0", "type", "bridge")
 			f.head.goOnline()
