@@ -48,6 +48,7 @@ func sameHistory(t *testing.T, rng *rand.Rand, a, b *rig[float64]) {
 func TestLockStepUnderFaultsEqualsLive(t *testing.T) {
 	eachSeed(t, *seedCount/10, func(t *testing.T, rng *rand.Rand) {
 		g, s := drawCase(t, rng)
+		s.Bits, s.Threshold = 0, 0 // Lock-step refuses them.
 		s.Sync, s.Staleness, s.Steps, s.Tolerance = true, 0, min(s.Steps, 20), pick(rng, 0, s.Tolerance, s.Tolerance)
 		sameHistory(t, rng, newHostedRig[float64](t, g, s, drawSimulation(rng, g)), newRig[float64](t, g, s))
 	})
@@ -98,6 +99,7 @@ func splitInto(t *testing.T, g *netbuild.Graph, units int) *netbuild.Graph {
 func TestSplitLockStepFollowsTheWhole(t *testing.T) {
 	eachSeed(t, serial(40), func(t *testing.T, rng *rand.Rand) {
 		g, s := drawCase(t, rng)
+		s.Bits, s.Threshold = 0, 0 // Lock-step refuses them.
 		if s.Algorithm != "z-il" { // which allows no other settings
 			s.Sync, s.Staleness, s.Rate, s.Tolerance, s.Steps = true, 0, 0.01, 0, 1+rng.IntN(10)
 		}

@@ -61,7 +61,7 @@ func (s *set) fill(node int, rows []int, into *tensor.Matrix[float64]) {
 
 // fitBaseline scores the best constant on the judged rows, unless the run will have no score to compare.
 func (t *training) fitBaseline() {
-	if t.experiment.Learning.EvaluateEvery == 0 {
+	if *t.experiment.Learning.EvaluateEvery == 0 {
 		return
 	}
 	t.constant = score.FitConstant(t.graph, t.outputs, t.targets(&t.train))

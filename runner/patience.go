@@ -38,7 +38,7 @@ func (t *training) lastEpoch(at *position) int {
 	if !t.patient() {
 		return learn.Epochs
 	}
-	every := learn.EvaluateEvery
+	every := *learn.EvaluateEvery
 	due := max(at.BestEpoch, every) + learn.Patience
 	return min(learn.Epochs, (due+every-1)/every*every) // Only an evaluation can show that nothing has improved.
 }
@@ -46,7 +46,7 @@ func (t *training) lastEpoch(at *position) int {
 // evaluates reports whether the run is scored after an epoch.
 func (t *training) evaluates(epoch int) bool {
 	learn := &t.experiment.Learning
-	return learn.EvaluateEvery > 0 && (epoch%learn.EvaluateEvery == 0 || epoch == learn.Epochs)
+	return *learn.EvaluateEvery > 0 && (epoch%(*learn.EvaluateEvery) == 0 || epoch == learn.Epochs)
 }
 
 func (t *training) ended(at *position) bool { return at.Epochs >= t.lastEpoch(at) }

@@ -316,7 +316,7 @@ type Learning struct {
 	// The epochs from one evaluation to the next. The last epoch has one too, but with 0 there is none at all; see
 	// docs/training.md#evaluating-less-often.
 	// Default: `0` for a graph without inputs, unless it has `data.inline_test` or a `patience`.
-	EvaluateEvery int `yaml:"evaluate_every" default:"1" range:"[0, 1e9]" zero:"chosen"`
+	EvaluateEvery *int `yaml:"evaluate_every" default:"1" range:"[0, 1e9]"`
 
 	// Own holds the keys that algorithms add to this section, by name.
 	Own map[string]float64 `yaml:"-"`

@@ -44,7 +44,7 @@ func (e *Experiment) migrate(text []byte) error {
 	if len(e.Network.Nodes) > 0 {
 		p.Derived.Learning.LoopNorm = 0 // Those runs had no limit.
 	}
-	p.Derived.Learning.EvaluateEvery = 1 // They scored every graph.
+	p.Derived.Learning.EvaluateEvery = new(1) // They scored every graph.
 	e.separate(p)
 	p.ChosenHash = e.hash()
 	return nil

@@ -45,7 +45,7 @@ func (r *Resolved) patientRate() float64 {
 func (r *Resolved) patienceDefaults(d *Experiment) {
 	learn := &r.Learning
 	hasLength := r.given.Learning.Epochs != 0 || learn.Schedule != "constant" || learn.Warmup > 0
-	if r.Data.Train != "" && !hasLength && r.chosen.Data.ValidationFraction != 0 && learn.EvaluateEvery > 0 {
+	if r.Data.Train != "" && !hasLength && r.chosen.Data.ValidationFraction != 0 && *learn.EvaluateEvery > 0 {
 		d.Learning.Patience = min(max(int(patientUpdates/r.batches()), leastPatience), mostPatience)
 	}
 }
@@ -55,7 +55,7 @@ func (r *Resolved) patienceDefaults(d *Experiment) {
 func (r *Resolved) evaluationDefaults(d *Experiment) {
 	hasInputs := slices.ContainsFunc(r.graph.Nodes, func(n netbuild.Node) bool { return n.Input() })
 	if !hasInputs && r.Data.Train == "" && len(r.Data.InlineTest) == 0 && r.Learning.Patience == 0 {
-		d.Learning.EvaluateEvery = 0
+		d.Learning.EvaluateEvery = new(0)
 	}
 }
 
@@ -96,7 +96,7 @@ func (r *Resolved) decayDefaults(d *Experiment) {
 
 func (r *Resolved) checkStopping() error {
 	switch {
-	case r.Learning.Patience > 0 && r.Learning.EvaluateEvery == 0:
+	case r.Learning.Patience > 0 && *r.Learning.EvaluateEvery == 0:
 		return r.Refuse("learning.evaluate_every", "0 leaves learning.patience no loss to watch; raise this, or set the patience to 0")
 	case r.Learning.Holdout == 0:
 	case r.Learning.Patience == 0:
