@@ -112,8 +112,8 @@ type training struct {
 	fit         *runpage.Fit // of the epoch that is kept
 }
 
-// grace is how long each batch in flight or an evaluation may go on after an interruption. One that is cut short leaves a state that
-// an undisturbed run never has, so no checkpoint follows it.
+// grace is how long each batch in flight, or an evaluation, may go on after an interruption. One that is cut short leaves
+// a state that an undisturbed run never has, so no checkpoint follows it.
 const grace = time.Second
 
 // run trains and saves, and starts the actors again whenever a worker is lost.
