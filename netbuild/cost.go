@@ -61,7 +61,7 @@ func (c costs) work(g *Graph, node int, part *Part) (settling, learning float64)
 			free += part.Parents[k].Size
 		}
 	}
-	parameters := functions.Find(n.Function).parameters(n, part.branch().Parents) * float64(part.Units) / float64(n.Size)
+	parameters := part.Parameters()
 	product := c.rows() * parameters * productCost
 	if n.Windowed() { // Every cell of a channel uses all its weights.
 		product *= windowCost * volume(n.Shape[1:]...)
@@ -124,14 +124,17 @@ func (p *spread) seconds() float64 {
 // FastestReplicas returns the number of replicas, of those that divide the workers and fit in a machine's memory, with which
 // a batch should take the least time. A memory of 0 is unknown.
 func (g *Graph) FastestReplicas(workers int, w Workload, memory float64) (best int) {
-	least := math.Inf(1)
+	least, layout := math.Inf(1), g.Cut()
 	for replicas := 1; replicas <= min(workers, max(w.Rows, 1)); replicas++ {
-		// An even spread, and twice the bytes of one process for the gradient, the sums and the garbage.
-		bytes := 2 * g.Bytes(w.Rows/replicas, w.Element) * float64(w.InFlight*replicas) / float64(workers) * w.PerMachine
-		if replicas > 1 && (workers%replicas != 0 || memory > 0 && bytes > memory || replicas*g.Actors() > MaxActors) {
+		if workers%replicas != 0 {
 			continue
 		}
-		if seconds := g.spreadOver(workers/replicas, g.Cut(), costs{w, replicas}).seconds(); seconds < least {
+		// An even spread, and twice the bytes of one process for the gradient, the sums and the garbage.
+		bytes := 2 * g.Bytes(w.Rows/replicas, w.Element) * float64(w.InFlight*replicas) / float64(workers) * w.PerMachine
+		if replicas > 1 && (memory > 0 && bytes > memory || replicas*g.Actors() > MaxActors) {
+			continue
+		}
+		if seconds := g.spreadOver(workers/replicas, layout, costs{w, replicas}).seconds(); seconds < least {
 			best, least = replicas, seconds
 		}
 	}

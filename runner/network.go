@@ -156,10 +156,7 @@ func (n *Network) Bytes() float64 {
 
 // bytes is that for batches of so many rows.
 func (n *Network) bytes(rows int) float64 {
-	element := 4
-	if n.isFloat64() {
-		element = 8
-	}
+	element := n.experiment.ElementBytes()
 	const counted = 4 // The graph's estimate has the weights, their transpose and two moments.
 	more := float64(n.parameterCopies()-counted) * float64(n.graph.Parameters()) * float64(element)
 	s := n.forNodes()

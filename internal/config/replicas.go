@@ -11,8 +11,7 @@ import (
 
 // checkReplicas lets a resumed run keep its replicas on any number of workers.
 func (r *Resolved) checkReplicas() error {
-	resumed := r.chosen.record != nil && r.chosen.record.binding
-	if workers := r.Workers.Count(); r.chosen.Replicas > 0 && workers%r.Replicas != 0 && !resumed {
+	if workers := r.Workers.Count(); r.chosen.Replicas > 0 && workers%r.Replicas != 0 && !r.Resumes() {
 		return r.Refuse("replicas", "%d replicas cannot have equal shares of %d workers; use a number that divides them", r.Replicas, workers)
 	}
 	return nil
@@ -41,10 +40,7 @@ func (r *Resolved) KeepReplicas(file []byte) (changed bool) {
 // Workload describes a batch to the cost model. It takes the workers' machines to be like this one.
 func (r *Resolved) Workload() netbuild.Workload {
 	w := netbuild.Workload{
-		Rows: min(r.Learning.Batch, r.source.Rows), InFlight: r.Learning.InFlight, Element: 4, Cores: runtime.NumCPU(), PerMachine: r.Workers.perMachine(),
-	}
-	if r.Precision == "float64" {
-		w.Element = 8
+		Rows: min(r.Learning.Batch, r.source.Rows), InFlight: r.Learning.InFlight, Element: r.ElementBytes(), Cores: runtime.NumCPU(), PerMachine: r.Workers.perMachine(),
 	}
 	// How long settling takes is not known beforehand. These are the figures of the built-in experiments.
 	switch steps := float64(r.Inference.Steps); {

@@ -82,6 +82,14 @@ func (r *Resolved) Energy() bool { return r.Network.Kind == energyKind }
 // listed reports whether the network is a graph of listed nodes, and not a chain.
 func (r *Resolved) listed() bool { return len(r.Network.Nodes) > 0 }
 
+// ElementBytes is the size of a number in the run's precision.
+func (r *Resolved) ElementBytes() int {
+	if r.Precision == "float64" {
+		return 8
+	}
+	return 4
+}
+
 // Traits are the algorithm's.
 func (r *Resolved) Traits() algorithm.Traits { return r.algorithm.Traits }
 
